@@ -1,0 +1,72 @@
+cmake_minimum_required(VERSION 3.25)
+
+find_program(CCACHE_PROGRAM ccache)
+if(CCACHE_PROGRAM)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE_PROGRAM})
+endif()
+
+project(tenantry VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+option(BUILD_TESTING "Build the tests and the benchmark's load generator" ON)
+option(TENANTRY_WERROR "Treat compiler warnings as errors" OFF)
+set(TENANTRY_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+# Designated initializers leave members out on purpose.
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers -fstack-protector-strong)
+if(TENANTRY_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(TENANTRY_SANITIZE)
+  add_compile_options(-fsanitize=${TENANTRY_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${TENANTRY_SANITIZE})
+endif()
+
+find_package(Boost 1.81 REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(Threads REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_path(CPP_JWT_INCLUDE_DIR jwt/jwt.hpp REQUIRED)
+pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
+
+# One static library for each directory. The arguments after it are what the library may include.
+function(tenantry_library name directory)
+  file(GLOB sources CONFIGURE_DEPENDS ${directory}/*.cpp)
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${name} PUBLIC ${ARGN})
+endfunction()
+
+tenantry_library(protocol protocol fmt::fmt)
+tenantry_library(tenancy tenancy fmt::fmt OpenSSL::Crypto)
+tenantry_library(login tenancy/login tenancy nlohmann_json::nlohmann_json)
+tenantry_library(rules tenancy/rules protocol tenancy PkgConfig::RE2)
+tenantry_library(config config login tomlplusplus::tomlplusplus OpenSSL::SSL)
+tenantry_library(net net protocol config OpenSSL::SSL Boost::headers)
+tenantry_library(cluster cluster net spdlog::spdlog Threads::Threads)
+tenantry_library(proxy proxy cluster rules)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(tenantry ${cli_sources})
+target_link_libraries(tenantry PRIVATE proxy CLI11::CLI11)
+target_compile_definitions(tenantry PRIVATE TENANTRY_VERSION="${PROJECT_VERSION}")
+
+include(GNUInstallDirs)
+install(TARGETS tenantry)
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

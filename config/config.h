@@ -1,0 +1,128 @@
+// Everything that a policy file says, after it has been checked.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tenancy/login/jwt.h"
+#include "tenancy/policy.h"
+
+namespace tenantry {
+
+struct HostPort {
+  std::string host;  // an IPv6 address has no brackets here
+  uint16_t port = 0;
+
+  std::string text() const {
+    return (host.find(':') == std::string::npos ? host : '[' + host + ']') + ':' + std::to_string(port);
+  }
+  bool operator==(const HostPort&) const = default;
+};
+
+/// PEM text, read with the policy so that a reload sees one consistent set. Empty where not given.
+struct TlsConfig {
+  std::string certificate;  // with its chain
+  std::string key;
+  std::string authorities;  // a cluster's `ca`, or a listener's `client_ca`
+
+  bool operator==(const TlsConfig&) const = default;
+};
+
+struct SaslConfig {
+  std::string mechanism;
+  std::string username;
+  std::string secret;  // the password, or the token for OAUTHBEARER
+
+  bool operator==(const SaslConfig&) const = default;
+};
+
+struct ClusterConfig {
+  std::string name;
+  std::vector<HostPort> bootstrap;
+  std::optional<TlsConfig> tls;
+  std::optional<SaslConfig> sasl;
+
+  bool operator==(const ClusterConfig&) const = default;
+};
+
+/// Which port serves which broker: a range, or a table from broker id to port.
+struct BrokerPorts {
+  uint16_t first = 0;
+  uint16_t count = 0;
+  std::map<int32_t, uint16_t> table;
+
+  std::optional<uint16_t> port_of(int32_t broker) const {
+    if (broker < 0) return std::nullopt;
+    if (count > 0) return static_cast<uint16_t>(first + broker % count);
+    const auto found = table.find(broker);
+    return found == table.end() ? std::nullopt : std::optional(found->second);
+  }
+  std::vector<uint16_t> all() const {
+    std::vector<uint16_t> ports;
+    ports.reserve(count + table.size());
+    for (int offset = 0; offset < count; ++offset) ports.push_back(static_cast<uint16_t>(first + offset));
+    for (const auto& [broker, port] : table) ports.push_back(port);
+    return ports;
+  }
+  bool operator==(const BrokerPorts&) const = default;
+};
+
+struct ListenerConfig {
+  HostPort bind;
+  std::string advertise;
+  BrokerPorts broker_ports;     // none with `broker_hosts`
+  BrokerPorts advertise_ports;  // with `broker_hosts`, a range of one port
+  std::string broker_hosts;     // has `{id}` once, or is empty
+  std::string cluster;
+  std::optional<TlsConfig> tls;
+  bool proxy_protocol = false;
+  std::string fixed_client;  // the login of every connection, or empty
+};
+
+struct OAuthConfig {
+  std::string jwks_url;             // either this,
+  std::filesystem::path jwks_file;  // or this
+  std::string jwks_document;        // the file's text when the policy was read
+  std::string authorities;          // PEM for an https URL; empty trusts the system's
+  JwtRules rules;
+
+  bool operator==(const OAuthConfig&) const = default;
+};
+
+struct Limits {
+  int64_t request_bytes = int64_t{100} << 20;       // as Kafka's socket.request.max.bytes
+  int64_t login_request_bytes = int64_t{64} << 10;  // room for a large JWT
+  int64_t buffered_bytes = int64_t{512} << 20;      // frames that cannot stream; one namespace may use half
+  std::chrono::seconds login_time{10};
+  std::chrono::seconds idle_time{600};   // as Kafka's connections.max.idle.ms
+  std::chrono::seconds stall_time{30};   // in the middle of a frame, or with a peer that does not read
+  std::chrono::seconds session_time{0};  // until a SASL client must log in again; 0 for never
+  int64_t connections = 50'000;
+  int64_t connections_per_address = 20'000;
+  int64_t failed_logins_per_minute = 1'000;  // from one address
+};
+
+struct AuditConfig {
+  std::filesystem::path file;  // empty for standard output
+  int64_t lines_per_second = 100;
+
+  bool operator==(const AuditConfig&) const = default;
+};
+
+struct Config {
+  std::vector<ClusterConfig> clusters;
+  std::vector<ListenerConfig> listeners;
+  std::shared_ptr<const Policy> policy;
+  std::optional<OAuthConfig> oauth;
+  std::optional<AuditConfig> audit;
+  Limits limits;
+  unsigned threads = 0;  // 0 for one per available core
+};
+
+}  // namespace tenantry

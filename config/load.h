@@ -1,0 +1,26 @@
+// Reads a policy file and all that it includes.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "config/config.h"
+
+namespace tenantry {
+
+struct LoadResult {
+  std::shared_ptr<const Config> config;  // null when there are faults
+  std::vector<std::string> faults;       // each as FILE:LINE:COLUMN: message
+  std::vector<std::string> warnings;     // in the same form
+  /// Every file that was read or tried, and every include pattern, for `fingerprint`.
+  std::vector<std::filesystem::path> sources;
+};
+
+LoadResult load_config(const std::filesystem::path& file);
+
+/// Changes when any source is written, replaced, relinked, added or removed. It reads no file's contents.
+std::string fingerprint(const std::vector<std::filesystem::path>& sources);
+
+}  // namespace tenantry

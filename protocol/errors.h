@@ -1,0 +1,53 @@
+// The Kafka error codes that the proxy gives or reads.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace tenantry {
+
+// clang-format off
+#define TENANTRY_ERROR_CODES(X)                  \
+  X(none, 0)                                     \
+  X(unknown_topic_or_partition, 3)               \
+  X(request_timed_out, 7)                        \
+  X(coordinator_not_available, 15)               \
+  X(invalid_topic_exception, 17)                 \
+  X(invalid_group_id, 24)                        \
+  X(topic_authorization_failed, 29)              \
+  X(group_authorization_failed, 30)              \
+  X(cluster_authorization_failed, 31)            \
+  X(unsupported_sasl_mechanism, 33)              \
+  X(illegal_sasl_state, 34)                      \
+  X(unsupported_version, 35)                     \
+  X(invalid_request, 42)                         \
+  X(policy_violation, 44)                        \
+  X(transactional_id_authorization_failed, 53)   \
+  X(security_disabled, 54)                       \
+  X(operation_not_attempted, 55)                 \
+  X(sasl_authentication_failed, 58)              \
+  X(delegation_token_auth_disabled, 61)          \
+  X(fetch_session_id_not_found, 70)              \
+  X(unknown_topic_id, 100)                       \
+  X(invalid_regular_expression, 128)             \
+  X(rebootstrap_required, 129)
+
+enum class ErrorCode : int16_t {
+#define TENANTRY_ENUMERATOR(name, number) name = (number),
+  TENANTRY_ERROR_CODES(TENANTRY_ENUMERATOR)
+#undef TENANTRY_ENUMERATOR
+};
+// clang-format on
+
+/// Kafka's name for the code, such as TOPIC_AUTHORIZATION_FAILED.
+inline std::string name_of(ErrorCode code) {
+  std::string text = "error " + std::to_string(static_cast<int>(code));
+#define TENANTRY_NAME(name, number) \
+  if (code == ErrorCode::name) text = #name;
+  TENANTRY_ERROR_CODES(TENANTRY_NAME)
+#undef TENANTRY_NAME
+  for (char& c : text) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
+  return text;
+}
+
+}  // namespace tenantry

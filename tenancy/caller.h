@@ -1,0 +1,89 @@
+// One client's view of the cluster: what its names mean, and what it may do with them.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "protocol/errors.h"
+#include "tenancy/policy.h"
+
+namespace tenantry {
+
+/// A topic on which the caller has at least one right.
+struct Topic {
+  const Namespace* space = nullptr;
+  std::string local_name;
+  std::string cluster_name;
+  Rights rights;
+};
+
+struct Refusal {
+  ErrorCode code = ErrorCode::none;
+  std::string message;  // for the client: it tells nothing of other tenants
+  std::string reason;   // for the operator
+};
+
+template <typename T>
+using OrRefusal = std::variant<T, Refusal>;
+
+/// What a request does with a name.
+enum class Need : uint8_t {
+  describe,  // topics: any right. Groups and transactional ids: using them.
+  produce,
+  consume,
+  manage,  // for a group, deleting or altering it
+  create,  // `manage`, and no clash with another namespace
+};
+
+/// The namespace's own name for a topic that it owns.
+std::string local_name_of(const Owner& owner, std::string_view cluster_name);
+/// Whether a pin or an adopted stem has taken the local name of this topic, so that no spelling reaches it.
+bool is_hidden(const Owner& owner, std::string_view cluster_name);
+
+class Caller {
+ public:
+  Caller(std::shared_ptr<const Policy> policy, const Client& client);
+
+  const Policy& policy() const { return *policy_; }
+  const Client& client() const { return *client_; }
+  const Namespace& home() const { return *home_; }
+
+  /// The topic that the client means by `written`.
+  OrRefusal<Topic> resolve_topic(std::string_view written, Need need = Need::describe) const;
+  /// The topic with this cluster name, if the client has a right on it and a way to spell it.
+  std::optional<Topic> find_topic(std::string_view cluster_name) const;
+  /// Why the client may not do this with a topic that it can see.
+  std::optional<Refusal> check(const Topic& topic, Need need) const;
+  /// The spelling that listings use; it resolves back to the topic.
+  std::string spelling_of(const Topic& topic) const;
+  bool lists(const Topic& topic) const;
+
+  /// The cluster's name for a group or transactional id.
+  OrRefusal<std::string> resolve_id(Kind kind, std::string_view written, Need need = Need::describe) const;
+  /// The client's name for a group or transactional id of the cluster, if it may use it.
+  std::optional<std::string> find_id(Kind kind, std::string_view cluster_name) const;
+
+  Rights rights_at_home() const { return at_home_; }
+  Rights rights_anywhere() const { return anywhere_; }
+  /// Whether this caller, from a newer policy, keeps every right and the naming that `before` had.
+  bool keeps_all_of(const Caller& before) const;
+
+ private:
+  Rights rights_on_all_of(const Namespace& space) const;
+  Rights rights_on(const Namespace& space, const NamePattern& topics) const;
+  Rights rights_on(const Namespace& space, std::string_view local_name) const;
+  OrRefusal<Topic> resolve_spelling(std::string_view written) const;
+  OrRefusal<Topic> resolve_in(const Namespace& space, std::string_view local_name) const;
+  std::optional<Refusal> check_ids(Kind kind, Need need) const;
+
+  std::shared_ptr<const Policy> policy_;
+  const Client* client_;
+  const Namespace* home_;
+  Rights at_home_;
+  Rights anywhere_;
+};
+
+}  // namespace tenantry

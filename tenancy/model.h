@@ -1,0 +1,103 @@
+// What a policy declares: namespaces, clients and who may do what. Plain data.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tenancy/rights.h"
+#include "tenancy/token.h"
+
+namespace tenantry {
+
+/// The three kinds of name that tenants share on a cluster.
+enum class Kind : uint8_t { topic, group, transaction };
+inline constexpr std::array all_kinds{Kind::topic, Kind::group, Kind::transaction};
+
+/// A whole name, or every name that starts with a stem (written `stem*`).
+struct NamePattern {
+  std::string text;
+  bool is_stem = false;
+
+  bool matches(std::string_view name) const { return is_stem ? name.starts_with(text) : name == text; }
+  bool operator==(const NamePattern&) const = default;
+};
+
+/// An absent value is no limit.
+struct Quota {
+  std::optional<int64_t> produce_bytes_per_second;
+  std::optional<int64_t> fetch_bytes_per_second;
+  std::optional<int64_t> connections;
+  std::optional<int64_t> topics;
+  std::optional<int64_t> partitions;
+};
+
+/// The values a tenant may give a topic setting: a range of numbers, or a list of words.
+struct SettingBound {
+  std::optional<int64_t> min;
+  std::optional<int64_t> max;
+  std::optional<std::vector<std::string>> allowed;
+};
+
+/// Bounds a new topic's replication factor, which Kafka does not count among a topic's settings.
+inline constexpr std::string_view replication_factor_setting = "replication.factor";
+
+struct Namespace {
+  std::string tenant;
+  std::string name;
+  std::string prefix;
+  std::string app_id;  // empty for none
+  bool dots_are_local = false;
+  bool active = true;
+  Rights everyone;
+  std::array<std::vector<NamePattern>, all_kinds.size()> adopt;  // indexed by Kind
+  Quota quota;
+  std::map<std::string, SettingBound, std::less<>> topic_settings;
+
+  std::string id() const { return tenant + '/' + name; }
+  const std::vector<NamePattern>& adopted(Kind kind) const { return adopt.at(static_cast<size_t>(kind)); }
+};
+
+/// `tenant/name`, or `tenant/*` when the name is absent.
+struct NamespacePattern {
+  std::string tenant;
+  std::optional<std::string> name;
+
+  bool matches(const Namespace& space) const { return space.tenant == tenant && (!name || space.name == *name); }
+  bool operator==(const NamespacePattern&) const = default;
+};
+
+struct Grant {
+  NamespacePattern spaces;
+  std::optional<NamePattern> topics;  // local names; absent for the whole namespace
+  Rights rights;
+};
+
+struct Client {
+  std::string name;
+  std::string vertical;
+  std::string tenant;
+  std::vector<std::string> aliases;
+  std::string home;  // a namespace id
+  Rights rights = Rights::all();
+  std::vector<Grant> grants;
+  std::vector<Token> tokens;
+  bool uses_cluster_names = false;
+
+  std::string login() const { return name + '-' + vertical + '-' + tenant; }
+};
+
+struct PolicySpec {
+  std::string default_tenant = "public";
+  std::string default_vertical = "default";
+  std::vector<NamespacePattern> listing;
+  bool list_granted = false;
+  std::vector<Namespace> namespaces;  // every home among them
+  std::vector<Client> clients;
+};
+
+}  // namespace tenantry

@@ -1,0 +1,64 @@
+#include "tenancy/ownership.h"
+
+#include <algorithm>
+#include <set>
+
+namespace tenantry {
+namespace {
+
+/// Whether what follows a prefix goes on as `<app id>.<topic>`.
+bool has_app_id(std::string_view rest, char separator) {
+  const size_t at = rest.find(separator, 1);
+  return at != std::string_view::npos && at + 1 < rest.size() && (separator != '.' || rest.front() != '.');
+}
+
+}  // namespace
+
+bool is_reserved(Kind kind, std::string_view cluster_name) {
+  if (!cluster_name.starts_with('_')) return false;
+  if (cluster_name.starts_with("_tenantry")) return true;
+  constexpr std::array<std::string_view, 5> internal{"__consumer_offsets", "__transaction_state",
+                                                     "__share_group_state", "__cluster_metadata",
+                                                     "__remote_log_metadata"};
+  return kind == Kind::topic && std::ranges::find(internal, cluster_name) != internal.end();
+}
+
+Ownership::Ownership(std::span<const Namespace> spaces, Kind kind, Reading reading)
+    : kind_(kind), reading_(reading) {
+  const auto key = [&](const std::string& text) { return reading == Reading::exact ? text : fold_dots(text); };
+  // Adopted stems go in first: of a stem and a prefix with the same text, the stem wins.
+  for (const Namespace& space : spaces) {
+    for (const NamePattern& pattern : space.adopted(kind)) {
+      if (pattern.is_stem) {
+        stems_[key(pattern.text)].push_back({&space, true});
+      } else {
+        pins_.emplace(key(pattern.text), &space);
+      }
+    }
+  }
+  for (const Namespace& space : spaces) stems_[key(space.prefix)].push_back({&space, false});
+
+  std::set<size_t, std::greater<>> lengths;
+  for (const auto& [stem, owners] : stems_) lengths.insert(stem.size());
+  stem_lengths_.assign(lengths.begin(), lengths.end());
+}
+
+Owner Ownership::owner_of(std::string_view cluster_name) const {
+  if (is_reserved(kind_, cluster_name)) return {};
+  if (const auto pin = pins_.find(cluster_name); pin != pins_.end()) return {pin->second, true};
+  for (const size_t length : stem_lengths_) {
+    if (length > cluster_name.size()) continue;
+    const auto stem = stems_.find(cluster_name.substr(0, length));
+    if (stem == stems_.end()) continue;
+    for (const Owner& owner : stem->second) {
+      if (owner.adopted || kind_ != Kind::topic) return owner;
+      const std::string_view rest = cluster_name.substr(length);
+      // A topic needs a local name; an id may be empty.
+      if (rest.empty()) continue;
+      if (owner.space->app_id.empty() || has_app_id(rest, reading_ == Reading::exact ? '.' : '_')) return owner;
+    }
+  }
+  return {};
+}
+
+}  // namespace tenantry

@@ -1,0 +1,39 @@
+// Which namespace a name on the cluster belongs to.
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "tenancy/model.h"
+#include "tenancy/text.h"
+
+namespace tenantry {
+
+struct Owner {
+  const Namespace* space = nullptr;  // null for nobody
+  bool adopted = false;              // the local name is the cluster name
+};
+
+/// Kafka's internal topics and the proxy's own names, which belong to nobody.
+bool is_reserved(Kind kind, std::string_view cluster_name);
+
+/// An index over one kind of name. A look-up costs the same with two namespaces as with 10,000.
+class Ownership {
+ public:
+  enum class Reading : uint8_t { exact, dots_folded };
+
+  Ownership(std::span<const Namespace> spaces, Kind kind, Reading reading);
+
+  /// With `Reading::dots_folded`, the name must be folded too.
+  Owner owner_of(std::string_view cluster_name) const;
+
+ private:
+  Kind kind_;
+  Reading reading_;
+  TextMap<const Namespace*> pins_;
+  TextMap<std::vector<Owner>> stems_;  // prefixes and adopted stems
+  std::vector<size_t> stem_lengths_;   // longest first
+};
+
+}  // namespace tenantry

@@ -1,0 +1,49 @@
+// A client's password, kept in a form that can be checked.
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace tenantry {
+
+using WallTime = std::chrono::system_clock::time_point;
+using TokenDigest = std::array<uint8_t, 32>;
+
+enum class ScramHash : uint8_t { sha256, sha512 };
+
+struct ScramKeys {
+  std::string stored_key;
+  std::string server_key;
+};
+
+class Token {
+ public:
+  /// A token given in the clear. `login` is the client's full login, from which the SCRAM salt derives.
+  static Token from_secret(std::string_view login, std::string_view secret);
+  /// A token given as the verifier that `token new` prints; nothing if the text is not one.
+  static std::optional<Token> from_verifier(std::string_view verifier);
+
+  /// SHA-256 of the token. It also tells one token from another across reloads.
+  const TokenDigest& digest() const { return digest_; }
+  /// False for a verifier that was made for another login.
+  bool made_for(std::string_view login) const;
+  /// Slow on first use for a token given in the clear, so not for I/O threads. Thread-safe.
+  const ScramKeys& scram_keys(ScramHash hash) const;
+
+  std::optional<WallTime> expires;
+
+ private:
+  struct Scram;
+  TokenDigest digest_{};
+  std::shared_ptr<Scram> scram_;
+};
+
+std::string random_token();
+std::string make_verifier(std::string_view login, std::string_view token);
+
+}  // namespace tenantry

@@ -1,0 +1,20 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+pkg_check_modules(RDKAFKA REQUIRED IMPORTED_TARGET rdkafka)
+
+# Test code is long and runs once, so optimising it only slows the build.
+function(tenantry_test_program name directory)
+  file(GLOB sources CONFIGURE_DEPENDS ${directory}/*.cpp)
+  add_executable(${name} ${sources})
+  target_compile_options(${name} PRIVATE -O0)
+  target_compile_definitions(${name} PRIVATE TENANTRY_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  target_link_libraries(${name} PRIVATE GTest::gtest_main GTest::gmock ${ARGN})
+endfunction()
+
+foreach(library protocol tenancy login rules config proxy)
+  tenantry_test_program(${library}_test unit/${library} ${library} rapidcheck)
+  add_test(NAME ${library} COMMAND ${library}_test)
+endforeach()
+
+# Needs a cluster and a proxy, so the end-to-end suite starts it.
+tenantry_test_program(librdkafka_test librdkafka PkgConfig::RDKAFKA)
