@@ -87,6 +87,7 @@ class Cluster:
     """A new cluster whose data and logs are in `directory`. It runs while the context is open.
 
     `properties` apply to every node; `configure(id, properties)` may then edit each node's.
+    Each node takes two ports: its plaintext listener's, and the next for its controller.
     """
 
     def __init__(
@@ -98,12 +99,13 @@ class Cluster:
         properties: Mapping[str, object] | None = None,
         configure: Callable[[int, dict[str, str]], object] | None = None,
         jvm_options: Sequence[str] = CHEAP_JVM,
+        first_port: int | None = None,
     ) -> None:
         self.directory = Path(directory).resolve()
         self.version = version
         self._jvm_options = jvm_options
         self._brokers: dict[int, Server] = {}
-        first = free_ports(2 * len(broker_ids))
+        first = first_port or free_ports(2 * len(broker_ids))
         self.ports = {broker: first + 2 * index for index, broker in enumerate(broker_ids)}
         self.bootstrap = ",".join(f"127.0.0.1:{port}" for port in self.ports.values())
         for broker in broker_ids:

@@ -13,19 +13,6 @@ from devtools.proxy import Proxy
 pytest.register_assert_rewrite("tests")
 
 
-def pytest_addoption(parser):
-    parser.addoption("--kafka-version", default=kafka.NEWEST, help="the brokers' release (default: %(default)s)")
-    parser.addoption("--full", action="store_true", help="also run the tests marked `full`")
-
-
-def pytest_collection_modifyitems(config, items):
-    """Leaves the slow tests out, unless --full is given or -m names them."""
-    if config.getoption("--full") or "full" in config.getoption("-m"):
-        return
-    config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("full")])
-    items[:] = [item for item in items if not item.get_closest_marker("full")]
-
-
 @dataclass(frozen=True)
 class RunningCluster:
     """Brokers that were started outside this run."""

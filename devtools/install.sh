@@ -1,0 +1,88 @@
+# shellcheck shell=bash
+# What ./dev installs. An entry is a Debian 12 package, or COMMAND:PACKAGE when any COMMAND on PATH will do.
+
+BUILD_PACKAGES=(
+  g++:g++ cmake:cmake make:make ninja:ninja-build ccache:ccache pkg-config:pkg-config
+  libboost1.81-dev libssl-dev libspdlog-dev libtomlplusplus-dev libcli11-dev nlohmann-json3-dev
+  libre2-dev libcpp-jwt-dev
+)
+JAVA_PACKAGES=(javac:openjdk-17-jdk-headless mvn:maven)
+TEST_PACKAGES=(
+  "${JAVA_PACKAGES[@]}" libgtest-dev libgmock-dev librapidcheck-dev librdkafka-dev kcat:kcat python3-venv
+  openssl:openssl ca-certificates
+)
+CLIENT_PACKAGES=(node:nodejs npm:npm go:golang-go)
+GO_TOOLCHAIN=1.26.8
+
+say() { printf 'dev: %s\n' "$*" >&2; }
+
+fail() {
+  say "$@"
+  exit 1
+}
+
+is_debian_12() { grep -qsx 'ID=debian' /etc/os-release && grep -qsx 'VERSION_ID="12"' /etc/os-release; }
+
+is_installed() {
+  if [[ $1 == *:* ]]; then
+    command -v "${1%%:*}" >/dev/null
+  else
+    [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$1" 2>/dev/null) == installed ]]
+  fi
+}
+
+install_packages() {
+  local entry missing=() lacks_command=false
+  for entry; do
+    is_installed "$entry" && continue
+    missing+=("${entry#*:}")
+    if [[ $entry == *:* ]]; then lacks_command=true; fi
+  done
+  ((${#missing[@]} > 0)) || return 0
+
+  if ! is_debian_12; then
+    say "packages are installed for you only on Debian 12. This needs your system's equivalents of: ${missing[*]}"
+    # Libraries may be there under other names, and CMake names any that is not.
+    if $lacks_command; then exit 1; fi
+    return 0
+  fi
+  local as_root=()
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || fail "there is no sudo here. As root, run: apt-get install ${missing[*]}"
+    as_root=(sudo)
+  fi
+  say "installing with apt-get: ${missing[*]}"
+  "${as_root[@]}" apt-get update -qq >&2 || say "apt-get update failed; trying the package lists at hand"
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends -o DPkg::Lock::Timeout=120 "${missing[@]}" >&2
+}
+
+install_venv() {
+  cmp -s devtools/requirements.txt .dev/venv/requirements.txt && .dev/venv/bin/python -c '' && return
+  say "installing devtools/requirements.txt into .dev/venv"
+  python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' || fail "python3 must be 3.11 or later"
+  python3 -m venv .dev/venv
+  .dev/venv/bin/pip install --quiet --disable-pip-version-check --requirement devtools/requirements.txt >&2
+  cp devtools/requirements.txt .dev/venv/requirements.txt
+}
+
+# The Go clients need a newer Go than Debian's. Go publishes its toolchains as modules, which any Go can fetch.
+use_recent_go() {
+  local installed toolchain
+  installed=$(go env GOVERSION)
+  printf '%s\n' "go${GO_TOOLCHAIN%.*}" "$installed" | sort --check=quiet --version-sort && return
+  toolchain=golang.org/toolchain@v0.0.1-go$GO_TOOLCHAIN.$(go env GOOS)-$(go env GOARCH)
+  local root=$PWD/.dev/go/$toolchain
+  if [[ ! -x $root/bin/go ]]; then
+    say "$installed is too old for the Go clients; fetching Go $GO_TOOLCHAIN into .dev/go"
+    GOMODCACHE=$PWD/.dev/go GOFLAGS=-modcacherw go mod download "$toolchain"
+    chmod -R +x "$root/pkg/tool" "$root/bin"
+  fi
+  export PATH=$root/bin:$PATH GOROOT=$root
+}
+
+install_test_tools() {
+  install_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}" "${CLIENT_PACKAGES[@]}" "$@"
+  install_venv
+  use_recent_go
+}

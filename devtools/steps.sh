@@ -1,0 +1,35 @@
+# shellcheck shell=bash
+# The steps that ./dev's commands and .ci/run are made of.
+
+# stage NAME COMMAND...: runs the command and prints how long it took.
+stage() {
+  local name=$1 started=$SECONDS
+  shift
+  printf '\n== %s\n' "$name" >&2
+  "$@"
+  printf '== %s: %d s\n' "$name" $((SECONDS - started)) >&2
+}
+
+# Runs a command in a process group of its own, so that a signal sent to this script alone still ends all of it.
+stoppable() {
+  local child status=0
+  setsid "$@" &
+  child=$!
+  trap 'kill -- "-$child"; wait; exit 130' INT TERM HUP
+  wait "$child" || status=$?
+  trap - INT TERM HUP
+  return "$status"
+}
+
+configure() { CMAKE_GENERATOR=Ninja stoppable cmake --log-level=WARNING -S . -B "$@"; }
+
+compile() { stoppable cmake --build "$@" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"; }
+
+configure_everything() { configure build -DCMAKE_BUILD_TYPE=Release -DBUILD_TESTING=ON -DTENANTRY_WERROR=ON; }
+
+build_everything() {
+  configure_everything
+  compile build
+}
+
+run_ctest() { ctest --test-dir "$1" --output-on-failure --no-tests=error --parallel "$(nproc)"; }
