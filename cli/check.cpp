@@ -1,0 +1,111 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <iostream>
+
+#include "cli/commands.h"
+#include "cluster/survey.h"
+#include "tenancy/caller.h"
+
+namespace tenantry {
+namespace {
+
+using Row = std::array<std::string, 4>;
+
+std::string count_of(size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+/// Ids may hold any text, so one that could break a row is quoted.
+std::string cell_of(const std::string& name) {
+  return is_valid_topic(name) ? name : printable(name);
+}
+
+/// The owner's name for it, or nothing if an adopted name has taken that.
+std::optional<std::string> find_local_name(Kind kind, const Owner& owner, const std::string& name) {
+  if (kind == Kind::topic)
+    return is_hidden(owner, name) ? std::nullopt : std::optional(local_name_of(owner, name));
+  if (owner.adopted) return name;
+  std::string local_name = name.substr(owner.space->prefix.size());
+  const auto takes_it = [&](const NamePattern& pattern) { return pattern.matches(local_name); };
+  if (std::ranges::any_of(owner.space->adopted(kind), takes_it)) return std::nullopt;
+  return local_name;
+}
+
+void print_table(const std::vector<Row>& rows) {
+  std::array<size_t, 3> widths{};
+  for (const Row& row : rows) {
+    for (size_t column = 0; column < widths.size(); ++column) {
+      widths.at(column) = std::max(widths.at(column), row.at(column).size());
+    }
+  }
+  for (const Row& row : rows) {
+    std::cout << fmt::format("{:{}}  {:{}}  {:{}}  {}\n", row[0], widths[0], row[1], widths[1], row[2],
+                             widths[2], row[3]);
+  }
+}
+
+void print_owners(const Policy& policy, const ClusterNames& existing) {
+  constexpr std::array<const char*, all_kinds.size()> kinds{"topic", "group", "transactional-id"};
+  std::vector<Row> rows{{"KIND", "CLUSTER NAME", "OWNER", "LOCAL NAME"}};
+  for (const Kind kind : all_kinds) {
+    const std::string kind_name = kinds.at(static_cast<size_t>(kind));
+    for (const std::string& name : existing.of(kind)) {
+      const Owner owner = policy.owner_of(kind, name);
+      if (owner.space == nullptr) {
+        rows.push_back({kind_name, cell_of(name), "nobody", "-"});
+        continue;
+      }
+      const std::optional<std::string> local_name = find_local_name(kind, owner, name);
+      rows.push_back(
+          {kind_name, cell_of(name), owner.space->id(), local_name ? cell_of(*local_name) : "(hidden)"});
+      if (local_name) continue;
+      std::cerr << fmt::format(
+          "warning: {} {} is hidden: in namespace {} its local name is not valid or means "
+          "an adopted one; adopt it by its cluster name to reach it\n",
+          kind_name, printable(name), owner.space->id());
+    }
+  }
+  print_table(rows);
+}
+
+Exit survey_clusters(const Config& config) {
+  start_log("error");
+  Exit status = Exit::done;
+  for (const ClusterConfig& cluster : config.clusters) {
+    try {
+      const ClusterNames existing = survey_cluster(cluster);
+      std::cout << "\ncluster " << cell_of(cluster.name) << '\n';
+      print_owners(*config.policy, existing);
+    } catch (const std::runtime_error& error) {
+      std::cerr << fmt::format("tenantry: cannot survey cluster {}: {}\n", printable(cluster.name),
+                               error.what());
+      status = Exit::failed;
+    }
+  }
+  return status;
+}
+
+}  // namespace
+
+LoadResult load_or_complain(const std::filesystem::path& file) {
+  LoadResult loaded = load_config(file);
+  for (const std::string& fault : loaded.faults) std::cerr << fault + '\n';
+  return loaded;
+}
+
+Exit run_check(const std::filesystem::path& file, bool survey) {
+  const LoadResult loaded = load_or_complain(file);
+  if (!loaded.config) return Exit::bad_input;
+  for (const std::string& warning : loaded.warnings) std::cerr << "warning: " + warning + '\n';
+  const Config& config = *loaded.config;
+  const PolicySpec& spec = config.policy->spec();
+  std::cout << fmt::format(
+      "{} is valid: {}, {}, {}, {}\n", file.string(), count_of(config.clusters.size(), "cluster"),
+      count_of(config.listeners.size(), "listener"), count_of(spec.namespaces.size(), "namespace"),
+      count_of(spec.clients.size(), "client"));
+  return survey ? survey_clusters(config) : Exit::done;
+}
+
+}  // namespace tenantry

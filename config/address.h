@@ -1,0 +1,26 @@
+// Hosts and ports as people and Kafka's own settings write them.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "config/config.h"
+#include "config/field.h"
+
+namespace tenantry {
+
+std::optional<int64_t> parse_number(std::string_view digits, int64_t min, int64_t max);
+std::optional<uint16_t> parse_port(std::string_view digits);
+
+/// A name or an IP address, the latter in its shortest form and without brackets.
+std::optional<std::string> parse_host(std::string_view text);
+bool is_loopback(const std::string& host);
+bool is_wildcard(std::string_view host);
+
+/// `host:port`, perhaps after a protocol such as `PLAINTEXT://`. An empty host is the wildcard.
+/// A protocol that promises TLS is a fault unless `has_tls`.
+std::optional<HostPort> read_address(const Field& field, std::string_view text, bool has_tls);
+
+}  // namespace tenantry

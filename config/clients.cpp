@@ -1,0 +1,159 @@
+// [[client]], [defaults] and [listing]: who logs in, and what each may reach.
+#include <fmt/core.h>
+
+#include <array>
+
+#include "config/namespaces.h"
+#include "config/secrets.h"
+#include "config/sections.h"
+
+namespace tenantry {
+namespace {
+
+/// Part of a login. Empty if it is faulty.
+std::string read_part(const Field& field, std::string_view fallback) {
+  if (!field) return std::string(fallback);
+  const std::optional<std::string> part = field.text();
+  if (part && is_valid_part(*part)) return *part;
+  if (part) field.fault(fmt::format("{} {} is not valid; use {}", field.key(), printable(*part), part_rule));
+  return {};
+}
+
+bool has_login(const Client& client) {
+  return !client.name.empty() && !client.vertical.empty() && !client.tenant.empty();
+}
+
+void read_home(const Field& table, Client& client, Namespaces& spaces) {
+  const Field field = table["home"];
+  NamespacePattern home{client.tenant, client.vertical};
+  if (const std::optional<std::string> text = field.text()) {
+    const std::optional<NamespacePattern> given = parse_namespace_pattern(*text);
+    if (!given || !given->name) {
+      field.fault(fmt::format(R"(home {} is not a namespace; write "tenant/name", each part {})",
+                              printable(*text), part_rule));
+      return;
+    }
+    home = *given;
+  }
+  if (home.tenant.empty() || home.name->empty()) return;
+  client.home = home.tenant + '/' + *home.name;
+  spaces.add_home(home.tenant, *home.name, field ? field.place() : table.place());
+}
+
+Client read_client(const Field& table, const PolicySpec& spec, Namespaces& spaces) {
+  const Field name = table["name"];
+  table.is_table_of(name.is<std::string>() ? "client " + printable(*name.text()) : "a client",
+                    {"name", "vertical", "tenant", "tokens", "rights", "grants", "aliases", "home", "names"});
+  Client client;
+  client.name = read_part(table.require("name", R"("billing")"), "");
+  client.vertical = read_part(table["vertical"], spec.default_vertical);
+  client.tenant = read_part(table["tenant"], spec.default_tenant);
+  read_home(table, client, spaces);
+  for (const Field& item : table["aliases"].items()) {
+    if (std::optional<std::string> alias = item.nonempty_text()) client.aliases.push_back(std::move(*alias));
+  }
+  for (const Field& item : table["tokens"].items()) {
+    std::optional<Token> token = read_token(item, has_login(client) ? client.login() : "");
+    if (token) client.tokens.push_back(std::move(*token));
+  }
+  if (table["rights"]) client.rights = read_rights(table["rights"]);
+  constexpr std::array<std::string_view, 2> spellings{"local", "cluster"};
+  client.uses_cluster_names = table["names"].choice(spellings) == "cluster";
+  return client;
+}
+
+std::optional<Grant> parse_grant_target(std::string_view target) {
+  const size_t second_slash = target.find('/', target.find('/') + 1);
+  std::optional<NamespacePattern> spaces = parse_namespace_pattern(target.substr(0, second_slash));
+  if (!spaces) return std::nullopt;
+  Grant grant{.spaces = std::move(*spaces)};
+  if (second_slash == std::string_view::npos) return grant;
+  grant.topics = parse_name_pattern(Kind::topic, target.substr(second_slash + 1));
+  if (!grant.topics || !grant.spaces.name) return std::nullopt;
+  return grant;
+}
+
+std::vector<Grant> read_grants(const Field& table, Namespaces& spaces) {
+  std::vector<Grant> grants;
+  for (const Field& entry : table.entries()) {
+    std::optional<Grant> grant = parse_grant_target(entry.key());
+    if (!grant) {
+      entry.fault_in_key(
+          fmt::format(R"(cannot grant on {}; write "tenant/ns", "tenant/*", "tenant/ns/topic" or )"
+                      R"("tenant/ns/stem*")",
+                      printable(entry.key())));
+      continue;
+    }
+    spaces.expect(grant->spaces, entry.key_place());
+    grant->rights = read_rights(entry);
+    grants.push_back(std::move(*grant));
+  }
+  return grants;
+}
+
+void check_logins(const std::vector<Field>& tables, const PolicySpec& spec) {
+  TextMap<size_t> holders;
+  for (size_t index = 0; index < tables.size(); ++index) {
+    if (!has_login(spec.clients[index])) continue;
+    for (const std::string& login : logins_of(spec.clients[index], spec)) {
+      const size_t holder = holders.emplace(login, index).first->second;
+      if (holder == index) continue;
+      Place place = tables[index]["name"].place();
+      for (const Field& alias : tables[index]["aliases"].items()) {
+        if (alias.is<std::string>() && alias.text() == login) place = alias.place();
+      }
+      tables[index].report().fault(
+          place,
+          fmt::format("the login {} already belongs to client {} ({}); rename one of them", printable(login),
+                      printable(spec.clients[holder].name), tables[holder]["name"].place().seen_from(place)));
+      break;
+    }
+  }
+}
+
+void read_listing(const Field& table, PolicySpec& spec, Namespaces& spaces) {
+  table.is_table_of("[listing]", {"namespaces", "granted"});
+  spec.list_granted = table["granted"].boolean().value_or(false);
+  for (const Field& item : table["namespaces"].items()) {
+    for (const std::string& text : item.comma_separated()) {
+      if (std::optional<NamespacePattern> pattern = parse_namespace_pattern(text)) {
+        spaces.expect(*pattern, item.place());
+        spec.listing.push_back(std::move(*pattern));
+      } else {
+        item.fault(fmt::format(R"(cannot list {}; write "tenant/ns" or "tenant/*")", printable(text)));
+      }
+    }
+  }
+}
+
+}  // namespace
+
+PolicySpec read_tenancy(const Documents& documents) {
+  PolicySpec spec;
+  const Field defaults = documents.single("defaults");
+  defaults.is_table_of("[defaults]", {"tenant", "vertical"});
+  spec.default_tenant = read_part(defaults["tenant"], spec.default_tenant);
+  spec.default_vertical = read_part(defaults["vertical"], spec.default_vertical);
+
+  Namespaces spaces(documents.report());
+  for (const Field& table : documents.named("namespace")) spaces.declare(table);
+
+  const std::vector<Field> tables = documents.repeated("client");
+  if (tables.empty()) {
+    documents.report().fault_of_absence(documents.start(),
+                                        "the policy has no client; add [[client]] with a name and tokens");
+  }
+  spec.clients.reserve(tables.size());
+  for (const Field& table : tables) spec.clients.push_back(read_client(table, spec, spaces));
+  check_logins(tables, spec);
+
+  // Only now is every home known.
+  for (size_t index = 0; index < tables.size(); ++index) {
+    spec.clients[index].grants = read_grants(tables[index]["grants"], spaces);
+  }
+  read_listing(documents.single("listing"), spec, spaces);
+  spec.namespaces = std::move(spaces).finish();
+  return spec;
+}
+
+}  // namespace tenantry

@@ -1,0 +1,85 @@
+// [cluster.*]: where Kafka is, and how the proxy logs in to it.
+#include <fmt/core.h>
+
+#include <array>
+
+#include "config/address.h"
+#include "config/pem.h"
+#include "config/secrets.h"
+#include "config/sections.h"
+
+namespace tenantry {
+namespace {
+
+std::optional<SaslConfig> read_sasl(const Field& table) {
+  if (!table.is_table_of("a cluster's sasl", {"mechanism", "username", "password", "token"}))
+    return std::nullopt;
+  constexpr std::array<std::string_view, 4> mechanisms{"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512",
+                                                       "OAUTHBEARER"};
+  const auto mechanism = table.require("mechanism", R"("SCRAM-SHA-512")").choice(mechanisms);
+  if (!mechanism) return std::nullopt;
+
+  const bool is_bearer = *mechanism == "OAUTHBEARER";
+  for (const std::string_view key : {"username", "password", "token"}) {
+    if (table[key] && is_bearer != (key == "token")) {
+      table[key].fault_in_key(fmt::format("{} does not use \"{}\"; remove it", *mechanism, key));
+    }
+  }
+  SaslConfig sasl{.mechanism = std::string(*mechanism)};
+  if (is_bearer) {
+    sasl.secret = read_secret(table.require("token", R"({ file = "token.jwt" })")).value_or("");
+  } else {
+    sasl.username = table.require("username", R"("tenantry")").nonempty_text().value_or("");
+    sasl.secret = read_secret(table.require("password", R"({ env = "KAFKA_PASSWORD" })")).value_or("");
+  }
+  return sasl;
+}
+
+std::vector<HostPort> read_bootstrap(const Field& cluster) {
+  const Field list = cluster.require("bootstrap", R"(["kafka-1:9092"])");
+  if (list && list.items().empty())
+    list.fault("\"bootstrap\" is empty; give at least one broker as host:port");
+  std::vector<HostPort> addresses;
+  for (const Field& item : list.items()) {
+    for (const std::string& text : item.comma_separated()) {
+      std::optional<HostPort> address = read_address(item, text, static_cast<bool>(cluster["tls"]));
+      if (!address) continue;
+      if (is_wildcard(address->host)) {
+        item.fault(fmt::format("{} names no broker; give its host name or address", printable(text)));
+      } else if (lower_case(text).starts_with("sasl_") && text.find("://") != std::string::npos &&
+                 !cluster["sasl"]) {
+        item.fault(
+            fmt::format("{} asks for SASL, and this cluster has no \"sasl\"; add it, or drop the protocol",
+                        printable(text)));
+      }
+      addresses.push_back(std::move(*address));
+    }
+  }
+  return addresses;
+}
+
+}  // namespace
+
+std::vector<ClusterConfig> read_clusters(const Documents& documents) {
+  std::vector<ClusterConfig> clusters;
+  for (const Field& table : documents.named("cluster")) {
+    ClusterConfig& cluster = clusters.emplace_back(ClusterConfig{.name = table.key()});
+    if (!table.is<Node::Table>()) {
+      table.fault_in_key(
+          fmt::format("a cluster needs a name; put {} under [cluster.main]", printable(table.key())));
+      continue;
+    }
+    table.is_table_of("cluster " + printable(cluster.name), {"bootstrap", "tls", "sasl"});
+    cluster.bootstrap = read_bootstrap(table);
+    cluster.tls = read_cluster_tls(table["tls"]);
+    cluster.sasl = read_sasl(table["sasl"]);
+  }
+  if (clusters.empty()) {
+    documents.report().fault_of_absence(
+        documents.start(),
+        R"(the policy has no cluster; add [cluster.main] with bootstrap = ["kafka-1:9092"])");
+  }
+  return clusters;
+}
+
+}  // namespace tenantry

@@ -1,0 +1,113 @@
+#include "config/document.h"
+
+#include <toml++/toml.h>
+
+#include <algorithm>
+
+namespace tenantry {
+namespace {
+
+constexpr auto npos = std::string_view::npos;
+
+Place place_of(const toml::source_region& region, const PolicyFile& file) {
+  return {&file, std::max<uint32_t>(region.begin.line, 1), std::max<uint32_t>(region.begin.column, 1)};
+}
+
+std::chrono::sys_seconds midnight_of(const toml::date& date) {
+  return std::chrono::sys_days(std::chrono::year(date.year) / date.month / date.day);
+}
+
+void convert(toml::node& from, Node& node) {
+  const PolicyFile& file = *node.key_place.file;
+  node.place = place_of(from.source(), file);
+  if (toml::table* table = from.as_table()) {
+    node.children.reserve(table->size());
+    for (auto&& [key, value] : *table) {
+      convert(value, node.children.emplace_back(Node{std::string(key.str()), place_of(key.source(), file)}));
+    }
+    std::ranges::sort(node.children, {}, [](const Node& child) {
+      return std::pair(child.key_place.line, child.key_place.column);
+    });
+  } else if (toml::array* list = from.as_array()) {
+    node.value = Node::List{};
+    node.children.reserve(list->size());
+    for (toml::node& item : *list) {
+      convert(item, node.children.emplace_back(Node{node.key, place_of(item.source(), file)}));
+    }
+  } else if (auto* text = from.as_string()) {
+    node.value = std::move(text->get());
+  } else if (const auto* integer = from.as_integer()) {
+    node.value = integer->get();
+  } else if (const auto* boolean = from.as_boolean()) {
+    node.value = boolean->get();
+  } else if (const auto* date = from.as_date()) {
+    node.value = midnight_of(date->get());
+  } else if (const auto* moment = from.as_date_time(); moment != nullptr && moment->get().offset) {
+    const auto& [day, time, offset] = moment->get();
+    node.value = midnight_of(day) + std::chrono::hours(time.hour) +
+                 std::chrono::minutes(time.minute - offset->minutes) + std::chrono::seconds(time.second);
+  } else {
+    node.value = Node::Other{from.is_floating_point() ? "a number with a fraction or exponent"
+                             : from.is_time()         ? "a time with no date"
+                                                      : "a time with no zone (add Z for UTC)"};
+  }
+}
+
+std::string_view line_of(std::string_view text, size_t number) {
+  for (; number > 1 && text.find('\n') != npos; --number) text.remove_prefix(text.find('\n') + 1);
+  return text.substr(0, text.find('\n'));
+}
+
+bool has_any(std::string_view text, std::initializer_list<std::string_view> parts) {
+  return std::ranges::any_of(parts, [&](std::string_view part) { return text.find(part) != npos; });
+}
+
+/// The parser's description, less every piece of a value that it quotes.
+std::string without_values(std::string_view description) {
+  if (has_any(description, {"cannot redefine", "cannot insert"})) {
+    return std::string(description.substr(0, description.find_first_of("\r\n")));
+  }
+  description = description.substr(0, description.find(", saw '"));
+  if (!has_any(description, {"'"}) || has_any(description, {": expected "})) return std::string(description);
+  return std::string(description.substr(0, description.find_first_of(":'"))) + ": it is not valid";
+}
+
+std::string explain(std::string_view description, std::string_view line) {
+  if (has_any(description, {"utf-8"})) return "the file is not UTF-8; save it as UTF-8";
+  if (has_any(description, {"after '\\r'"}))
+    return "lines end in a lone carriage return; save it with LF or CRLF";
+  if (has_any(line, {"\u201C", "\u201D", "\u2018", "\u2019", "\u201E"})) {
+    return "this line has curly quotes; type straight ones (\") instead";
+  }
+  if (has_any(line, {"\u00A0", "\u202F", "\u200B", "\uFEFF"})) {
+    return "this line has a non-breaking or invisible space; type plain spaces instead";
+  }
+  if (has_any(description, {"escape sequence"})) {
+    return "a backslash in double quotes starts an escape; double it, or use single quotes";
+  }
+  if (has_any(description, {"parsing value", "parsing boolean", "parsing floating", "integer"})) {
+    return "this is not a TOML value; put text in double quotes, and write true, false and numbers plainly";
+  }
+  std::string message = "not valid TOML: " + without_values(description);
+  if (has_any(description, {"parsing string"})) message += "; check that the quotes are closed";
+  if (has_any(description, {"parsing inline table"})) message += "; { ... } must be on one line";
+  return message;
+}
+
+}  // namespace
+
+std::optional<Node> parse_document(std::string_view text, const PolicyFile& file, Report& report) {
+  try {
+    toml::table table = toml::parse(text);
+    Node root{.key_place = {&file}};
+    convert(table, root);
+    root.place = root.key_place;
+    return root;
+  } catch (const toml::parse_error& error) {
+    const Place place = place_of(error.source(), file);
+    report.fault_in_reading(place, explain(error.description(), line_of(text, place.line)));
+    return std::nullopt;
+  }
+}
+
+}  // namespace tenantry

@@ -1,0 +1,131 @@
+#include "config/includes.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "config/files.h"
+#include "tenancy/text.h"
+
+namespace tenantry {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path identity_of(const fs::path& path) {
+  std::error_code error;
+  const fs::path identity = fs::canonical(path, error);
+  return error ? path : identity;
+}
+
+}  // namespace
+
+struct Documents::Visits {
+  std::vector<fs::path> open;  // from the first file down to the one being read
+  std::set<fs::path> seen;
+};
+
+Documents::Documents(const fs::path& file, Report& report)
+    : report_(&report), start_{&report.add_file(file)} {
+  Visits visits;
+  read(*start_.file, start_, visits);
+}
+
+void Documents::read(const PolicyFile& file, const Place& named_at, Visits& visits) {
+  const fs::path identity = identity_of(file.path);
+  if (!visits.seen.insert(identity).second) return;
+  const FileText contents = read_text_file(file.path);
+  if (!contents.text) {
+    report_->fault_in_reading(
+        named_at, fmt::format("cannot read {}: {}", printable(file.path.native()), contents.error));
+    return;
+  }
+  std::optional<Node> document = parse_document(*contents.text, file, *report_);
+  if (!document) return;
+
+  const Field root(&roots_.emplace_back(std::move(*document)), *report_);
+  root.is_table_of("the policy", {"include", "cluster", "listener", "defaults", "listing", "namespace",
+                                  "client", "server", "limits", "audit", "oauth"});
+  visits.open.push_back(identity);
+  for (const Field& pattern : root["include"].items()) include(pattern, visits);
+  visits.open.pop_back();
+}
+
+void Documents::include(const Field& pattern, Visits& visits) {
+  const std::optional<fs::path> path = pattern.path();
+  if (!path) return;
+  const std::string written = *pattern.text();
+  const bool is_glob = has_wildcards(written);
+  std::optional<std::vector<fs::path>> matches = std::vector{*path};
+  if (is_glob) {
+    const fs::path glob =
+        fs::path(escape_wildcards(pattern.place().file->path.parent_path().native())) / written;
+    report_->add_source(glob);
+    matches = expand_wildcards(glob);
+  }
+  if (!matches) {
+    report_->fault_in_reading(pattern.place(), fmt::format("cannot list the files that match {}; check the "
+                                                           "directory's permissions",
+                                                           printable(written)));
+    return;
+  }
+  for (const fs::path& match : *matches) {
+    const fs::path identity = identity_of(match);
+    if (is_glob && identity == visits.open.back()) continue;
+    if (std::ranges::find(visits.open, identity) != visits.open.end()) {
+      pattern.fault(fmt::format("including {} here makes a cycle; remove one of the includes that lead to it",
+                                printable(match.native())));
+    } else {
+      read(report_->add_file(match), pattern.place(), visits);
+    }
+  }
+}
+
+Field Documents::single(std::string_view key) const {
+  Field first(nullptr, *report_);
+  for (const Node& root : roots_) {
+    const Field table = Field(&root, *report_)[key];
+    if (!first) {
+      first = table;
+    } else if (table) {
+      table.fault_in_key(fmt::format("[{}] is already given at {}; keep it in one file", key,
+                                     first.key_place().seen_from(table.key_place())));
+    }
+  }
+  return first;
+}
+
+std::vector<Field> Documents::named(std::string_view key) const {
+  std::vector<Field> tables;
+  TextMap<Place> places;
+  for (const Node& root : roots_) {
+    const Field group = Field(&root, *report_)[key];
+    if (group.is<Node::List>()) {
+      report_->fault_in_reading(group.key_place(),
+                                fmt::format("each {0} needs a name; write [{0}.\"NAME\"], not [[{0}]]", key));
+      continue;
+    }
+    for (const Field& table : group.entries()) {
+      const auto [first, is_new] = places.emplace(table.key(), table.key_place());
+      if (is_new) {
+        tables.push_back(table);
+      } else {
+        table.fault_in_key(fmt::format("{} {} is already declared at {}; keep it in one file", key,
+                                       printable(table.key()), first->second.seen_from(table.key_place())));
+      }
+    }
+  }
+  return tables;
+}
+
+std::vector<Field> Documents::repeated(std::string_view key) const {
+  std::vector<Field> tables;
+  for (const Node& root : roots_) {
+    const std::vector<Field> items = Field(&root, *report_)[key].items();
+    tables.insert(tables.end(), items.begin(), items.end());
+  }
+  return tables;
+}
+
+}  // namespace tenantry

@@ -1,0 +1,38 @@
+// Gathers the tables of a policy file and of all the files that it includes.
+#pragma once
+
+#include <deque>
+#include <filesystem>
+#include <string_view>
+#include <vector>
+
+#include "config/field.h"
+
+namespace tenantry {
+
+class Documents {
+ public:
+  Documents(const std::filesystem::path& file, Report& report);
+
+  Report& report() const { return *report_; }
+  /// The start of the first file, for faults that have no better place.
+  const Place& start() const { return start_; }
+
+  /// A table such as `[defaults]`, which only one file may have.
+  Field single(std::string_view key) const;
+  /// The tables `[key.NAME]` of all files. A repeated name is a fault.
+  std::vector<Field> named(std::string_view key) const;
+  /// The tables `[[key]]` of all files.
+  std::vector<Field> repeated(std::string_view key) const;
+
+ private:
+  struct Visits;
+  void read(const PolicyFile& file, const Place& named_at, Visits& visits);
+  void include(const Field& pattern, Visits& visits);
+
+  Report* report_;
+  Place start_;
+  std::deque<Node> roots_;  // fields point into it
+};
+
+}  // namespace tenantry

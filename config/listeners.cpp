@@ -1,0 +1,182 @@
+// [[listener]]: the ports that clients reach.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "config/address.h"
+#include "config/pem.h"
+#include "config/ports.h"
+#include "config/sections.h"
+
+namespace tenantry {
+namespace {
+
+constexpr uint16_t default_port_count = 10;
+
+void read_advertise(const Field& table, ListenerConfig& listener) {
+  const Field field = table["advertise"];
+  listener.advertise = listener.bind.host;
+  if (!field && is_wildcard(listener.bind.host) && !table["broker_hosts"]) {
+    table["bind"].fault(
+        "clients cannot be sent to a wildcard address; add advertise = \"HOST\" with the name "
+        "that they reach this listener by");
+  }
+  const std::optional<std::string> text = field.nonempty_text();
+  if (!text) return;
+  const std::optional<std::string> host = parse_host(*text);
+  if (!host) {
+    field.fault(R"("advertise" must be a host name or IP address alone; ports go in "advertise_ports")");
+  } else if (is_wildcard(*host)) {
+    field.fault(R"("advertise" is a wildcard; give the name that clients reach this listener by)");
+  } else {
+    listener.advertise = *host;
+  }
+}
+
+void read_port_per_broker(const Field& table, ListenerConfig& listener, OpenPorts& open_ports) {
+  const Field given = table["broker_ports"];
+  const uint16_t bind_port = listener.bind.port;
+  std::optional<BrokerPorts> ports = read_broker_ports(given);
+  if (!given && bind_port > UINT16_MAX - default_port_count) {
+    table["bind"].fault(
+        R"(the ten ports after this one go past 65535; use a lower one, or set "broker_ports")");
+  } else if (!given && bind_port != 0) {
+    ports = BrokerPorts{static_cast<uint16_t>(bind_port + 1), default_port_count};
+  }
+  const std::optional<BrokerPorts> advertised = read_broker_ports(table["advertise_ports"]);
+  if (!ports) return;
+  listener.broker_ports = *ports;
+  listener.advertise_ports = advertised.value_or(*ports);
+  if (!have_same_shape(listener.broker_ports, listener.advertise_ports)) {
+    table["advertise_ports"].fault(
+        ports->count > 0
+            ? fmt::format(R"("advertise_ports" must be a range of {} ports, as "broker_ports" is)",
+                          ports->count)
+            : R"("advertise_ports" must be a table with the same broker ids as "broker_ports")");
+  }
+  if (bind_port == 0) return;
+  open_ports.open(listener.bind.host, ports->all(), given ? given : table["bind"],
+                  given ? R"("broker_ports")" : R"(the default "broker_ports", the ten after "bind",)");
+}
+
+void read_host_per_broker(const Field& table, ListenerConfig& listener) {
+  const Field field = table["broker_hosts"];
+  if (const std::optional<std::string> pattern = field.text()) {
+    constexpr std::string_view id = "{id}";
+    std::string example = *pattern;
+    const size_t at = example.find(id);
+    if (at == std::string::npos || !is_valid_topic(example.replace(at, id.size(), "1"))) {
+      field.fault(
+          R"("broker_hosts" must be a host name with {id} in it once, such as "b{id}.kafka.example.com")");
+    }
+    listener.broker_hosts = lower_case(*pattern);
+  }
+  if (!table["tls"]) field.fault_in_key(R"("broker_hosts" picks the broker by the name in TLS; add "tls")");
+  if (const Field ports = table["broker_ports"]) {
+    ports.fault_in_key(R"("broker_hosts" serves every broker on the bind port; remove "broker_ports")");
+  }
+  listener.advertise_ports =
+      read_broker_ports(table["advertise_ports"]).value_or(BrokerPorts{listener.bind.port, 1});
+  if (listener.advertise_ports.count != 1) {
+    table["advertise_ports"].fault(R"(with "broker_hosts", "advertise_ports" must be one port)");
+  }
+}
+
+std::string read_cluster_name(const Field& table, const std::vector<ClusterConfig>& clusters) {
+  std::vector<std::string_view> names;
+  names.reserve(clusters.size());
+  for (const ClusterConfig& cluster : clusters) names.emplace_back(cluster.name);
+  if (names.empty()) return {};
+  const Field field = table["cluster"];
+  if (!field && names.size() > 1) {
+    table.fault("there are several clusters; set this listener's \"cluster\" to one of " + list_words(names));
+  }
+  std::string name = field.text().value_or(clusters.front().name);
+  if (std::ranges::find(names, name) == names.end()) {
+    Report& report = table.report();
+    report.fault_of_absence(field.place(),
+                            "unknown cluster " + printable(name) +
+                                report.suggest(name, names, "the clusters are " + list_words(names)));
+  }
+  return name;
+}
+
+void read_fixed_client(const Field& table, const PolicySpec& spec, ListenerConfig& listener) {
+  const Field field = table["client"];
+  const bool trusts_network = table["trust_network"].boolean().value_or(false);
+  if (trusts_network && !field) {
+    table["trust_network"].fault_in_key(
+        R"("trust_network" is only for a listener with a "client"; remove it)");
+  }
+  const std::optional<std::string> login = field.nonempty_text();
+  if (!login) return;
+  listener.fixed_client = *login;
+
+  std::vector<std::string> logins;
+  for (const Client& client : spec.clients)
+    std::ranges::move(logins_of(client, spec), std::back_inserter(logins));
+  if (std::ranges::find(logins, *login) == logins.end()) {
+    const std::vector<std::string_view> known(logins.begin(), logins.end());
+    Report& report = table.report();
+    report.fault_of_absence(field.place(),
+                            "no client has the login " + printable(*login) +
+                                report.suggest(*login, known, "write it as name-vertical-tenant"));
+  }
+  if (listener.bind.port != 0 && !is_loopback(listener.bind.host) && !trusts_network) {
+    field.fault_in_key(
+        fmt::format("whoever reaches {} would be {} with no login; bind to 127.0.0.1, or set "
+                    "trust_network = true",
+                    listener.bind.text(), printable(*login)));
+  }
+  if (table["tls"]["client_ca"]) {
+    field.fault_in_key(R"("client" and "client_ca" both say who a connection is; remove one)");
+  }
+}
+
+}  // namespace
+
+std::vector<ListenerConfig> read_listeners(const Documents& documents,
+                                           const std::vector<ClusterConfig>& clusters,
+                                           const PolicySpec& spec) {
+  const std::vector<Field> tables = documents.repeated("listener");
+  if (tables.empty()) {
+    documents.report().fault_of_absence(
+        documents.start(), R"(the policy has no listener; add [[listener]] with bind = "127.0.0.1:9092")");
+  }
+  std::vector<ListenerConfig> listeners;
+  OpenPorts open_ports;
+  for (const Field& table : tables) {
+    if (!table.is_table_of("a listener",
+                           {"bind", "advertise", "broker_ports", "advertise_ports", "broker_hosts", "cluster",
+                            "tls", "proxy_protocol", "client", "trust_network"})) {
+      continue;
+    }
+    ListenerConfig& listener = listeners.emplace_back();
+    const bool has_tls = static_cast<bool>(table["tls"]);
+    const Field bind = table.require("bind", R"("127.0.0.1:9092")");
+    if (const std::optional<std::string> text = bind.text()) {
+      listener.bind = read_address(bind, *text, has_tls).value_or(HostPort{});
+    }
+    // From here on, port 0 stands for a faulty address, on which no other fault should build.
+    if (listener.bind.port != 0) open_ports.open(listener.bind.host, {listener.bind.port}, bind, R"("bind")");
+    read_advertise(table, listener);
+    if (table["broker_hosts"]) {
+      read_host_per_broker(table, listener);
+    } else {
+      read_port_per_broker(table, listener, open_ports);
+    }
+    listener.cluster = read_cluster_name(table, clusters);
+    listener.tls = read_listener_tls(table["tls"]);
+    listener.proxy_protocol = table["proxy_protocol"].boolean().value_or(false);
+    read_fixed_client(table, spec, listener);
+    if (listener.bind.port != 0 && !is_loopback(listener.bind.host) && !has_tls && !table["client"]) {
+      documents.report().warn(bind.place(),
+                              fmt::format("{} takes PLAIN logins without TLS, so tokens cross the "
+                                          "network in the clear; add \"tls\"",
+                                          listener.bind.text()));
+    }
+  }
+  return listeners;
+}
+
+}  // namespace tenantry

@@ -1,0 +1,95 @@
+#include "config/load.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "config/sections.h"
+
+namespace tenantry {
+namespace {
+
+void read_sizes(const Field& table, Limits& limits) {
+  constexpr int64_t smallest = 1024;
+  constexpr int64_t largest_request = int64_t{1}
+                                      << 30;  // with prefixes added, its length must still fit an int32
+  limits.request_bytes =
+      table["request_bytes"].integer(smallest, largest_request).value_or(limits.request_bytes);
+  limits.login_request_bytes = table["login_request_bytes"]
+                                   .integer(smallest, limits.request_bytes)
+                                   .value_or(std::min(limits.login_request_bytes, limits.request_bytes));
+
+  // A namespace may use half of the buffer, and must be able to hold its largest request.
+  const int64_t least_buffer = 2 * limits.request_bytes;
+  limits.buffered_bytes =
+      table["buffered_bytes"].integer(1).value_or(std::max(limits.buffered_bytes, least_buffer));
+  if (limits.buffered_bytes < least_buffer) {
+    table["buffered_bytes"].fault(
+        fmt::format(R"("buffered_bytes" must be at least twice "request_bytes", which )"
+                    R"(is {}; raise it to {}, or lower "request_bytes")",
+                    limits.request_bytes, least_buffer));
+  }
+}
+
+Limits read_limits(const Field& table) {
+  table.is_table_of("[limits]", {"request_bytes", "login_request_bytes", "buffered_bytes", "login_seconds",
+                                 "idle_seconds", "stall_seconds", "session_seconds", "connections",
+                                 "connections_per_address", "failed_logins_per_minute"});
+  Limits limits;
+  read_sizes(table, limits);
+
+  const auto read_time = [&](std::string_view key, int64_t min, std::chrono::seconds& time) {
+    constexpr int64_t a_year = int64_t{365} * 24 * 3600;
+    time = std::chrono::seconds(table[key].integer(min, a_year).value_or(time.count()));
+  };
+  read_time("login_seconds", 1, limits.login_time);
+  read_time("idle_seconds", 1, limits.idle_time);
+  read_time("stall_seconds", 1, limits.stall_time);
+  read_time("session_seconds", 0, limits.session_time);
+
+  const auto read_count = [&](std::string_view key, int64_t& count) {
+    count = table[key].integer(1, INT32_MAX).value_or(count);
+  };
+  read_count("connections", limits.connections);
+  read_count("connections_per_address", limits.connections_per_address);
+  read_count("failed_logins_per_minute", limits.failed_logins_per_minute);
+  return limits;
+}
+
+std::optional<AuditConfig> read_audit(const Field& table) {
+  if (!table.is_table_of("[audit]", {"file", "lines_per_second"})) return std::nullopt;
+  AuditConfig audit;
+  audit.file = table["file"].path().value_or("");
+  audit.lines_per_second = table["lines_per_second"].integer(1, INT32_MAX).value_or(audit.lines_per_second);
+  return audit;
+}
+
+unsigned read_threads(const Field& table) {
+  constexpr int64_t most_threads = 1024;
+  table.is_table_of("[server]", {"threads"});
+  return static_cast<unsigned>(table["threads"].integer(0, most_threads).value_or(0));
+}
+
+}  // namespace
+
+LoadResult load_config(const std::filesystem::path& file) {
+  Report report;
+  const Documents documents(file, report);
+  auto config = std::make_shared<Config>();
+  PolicySpec spec = read_tenancy(documents);
+  config->clusters = read_clusters(documents);
+  config->listeners = read_listeners(documents, config->clusters, spec);
+  config->oauth = read_oauth(documents.single("oauth"));
+  config->audit = read_audit(documents.single("audit"));
+  config->limits = read_limits(documents.single("limits"));
+  config->threads = read_threads(documents.single("server"));
+
+  LoadResult result = std::move(report).finish();
+  if (result.faults.empty()) {
+    config->policy = std::make_shared<const Policy>(std::move(spec));
+    result.config = std::move(config);
+  }
+  return result;
+}
+
+}  // namespace tenantry

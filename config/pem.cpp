@@ -1,0 +1,96 @@
+#include "config/pem.h"
+
+#include <fmt/core.h>
+#include <openssl/err.h>
+#include <openssl/pem.h>
+#include <openssl/x509.h>
+
+#include <memory>
+
+#include "tenancy/text.h"
+
+namespace tenantry {
+namespace {
+
+using Input = std::unique_ptr<BIO, decltype(&BIO_free)>;
+using Certificate = std::unique_ptr<X509, decltype(&X509_free)>;
+using Key = std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)>;
+
+Input input_of(const std::string& pem) {
+  return {BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), BIO_free};
+}
+
+/// Without this, OpenSSL would ask for a passphrase on the terminal.
+int no_passphrase(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*context*/) {
+  return -1;
+}
+
+Certificate next_certificate(const Input& input) {
+  return {PEM_read_bio_X509(input.get(), nullptr, no_passphrase, nullptr), X509_free};
+}
+
+bool holds_sound_certificates(const std::string& pem) {
+  ERR_clear_error();
+  const Input input = input_of(pem);
+  size_t count = 0;
+  while (next_certificate(input)) ++count;
+  const bool reached_end = ERR_GET_REASON(ERR_peek_last_error()) == PEM_R_NO_START_LINE;
+  ERR_clear_error();
+  return count > 0 && reached_end;
+}
+
+void read_identity(const Field& certificate, const Field& key, TlsConfig& tls) {
+  tls.certificate = read_certificates(certificate);
+  const Certificate leaf = next_certificate(input_of(tls.certificate));
+  if (leaf && X509_cmp_current_time(X509_get0_notAfter(leaf.get())) < 0) {
+    certificate.report().warn(certificate.place(), "this certificate has expired; renew it");
+  }
+  if (std::optional<std::string> pem = key.file_text()) {
+    tls.key = std::move(*pem);
+    const Key parsed(PEM_read_bio_PrivateKey(input_of(tls.key).get(), nullptr, no_passphrase, nullptr),
+                     EVP_PKEY_free);
+    const std::string name = printable(*key.text());
+    if (!parsed && tls.key.find("ENCRYPTED") != std::string::npos) {
+      key.fault(fmt::format("the key in {} is encrypted; remove its passphrase with `openssl pkey`", name));
+    } else if (!parsed) {
+      key.fault(fmt::format("{} holds no PEM private key; give the file with BEGIN PRIVATE KEY", name));
+    } else if (leaf && X509_check_private_key(leaf.get(), parsed.get()) != 1) {
+      key.fault(
+          fmt::format("the key in {} does not match the first certificate in {}; give its own key, and "
+                      "put the rest of the chain after it",
+                      name, printable(*certificate.text())));
+    }
+  }
+  ERR_clear_error();
+}
+
+}  // namespace
+
+std::string read_certificates(const Field& field) {
+  std::optional<std::string> pem = field.file_text();
+  if (!pem) return {};
+  if (holds_sound_certificates(*pem)) return std::move(*pem);
+  field.fault(fmt::format("{} holds no PEM certificate, or a damaged one; give a file with BEGIN CERTIFICATE",
+                          printable(*field.text())));
+  return {};
+}
+
+std::optional<TlsConfig> read_listener_tls(const Field& table) {
+  if (!table.is_table_of("a listener's tls", {"certificate", "key", "client_ca"})) return std::nullopt;
+  TlsConfig tls{.authorities = read_certificates(table["client_ca"])};
+  read_identity(table.require("certificate", R"("server.pem")"), table.require("key", R"("server.key")"),
+                tls);
+  return tls;
+}
+
+std::optional<TlsConfig> read_cluster_tls(const Field& table) {
+  if (!table.is_table_of("a cluster's tls", {"ca", "certificate", "key"})) return std::nullopt;
+  TlsConfig tls{.authorities = read_certificates(table["ca"])};
+  if (table["certificate"] || table["key"]) {
+    read_identity(table.require("certificate", R"("client.pem")"), table.require("key", R"("client.key")"),
+                  tls);
+  }
+  return tls;
+}
+
+}  // namespace tenantry

@@ -1,0 +1,17 @@
+// Certificates and keys, read and checked with the policy so that a bad one never reaches a listener.
+#pragma once
+
+#include <string>
+
+#include "config/config.h"
+#include "config/field.h"
+
+namespace tenantry {
+
+/// The text of a PEM file of certificates; empty if the field is absent or faulty.
+std::string read_certificates(const Field& field);
+
+std::optional<TlsConfig> read_listener_tls(const Field& table);
+std::optional<TlsConfig> read_cluster_tls(const Field& table);
+
+}  // namespace tenantry

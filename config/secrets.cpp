@@ -1,0 +1,113 @@
+#include "config/secrets.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "tenancy/text.h"
+
+namespace tenantry {
+namespace {
+
+constexpr std::string_view secret_forms = R"({ env = "NAME" }, { file = "path" } or { plain = "text" })";
+
+/// The one member that gives the secret. An unknown key is not quoted: it may be a misplaced secret.
+std::optional<Field> find_source(const Field& table, Words known) {
+  std::vector<Field> sources;
+  bool has_unknown_key = false;
+  for (const Field& entry : table.entries()) {
+    if (std::ranges::find(known, entry.key()) == known.end()) {
+      has_unknown_key = true;
+      entry.fault_in_key(
+          "unknown key in a secret" +
+          table.report().suggest(entry.key(), known, "the keys here are " + list_words(known)));
+    } else if (entry.key() != "expires") {
+      sources.push_back(entry);
+    }
+  }
+  if (sources.size() == 1) return sources.front();
+  if (!has_unknown_key) table.fault(fmt::format("a secret must have exactly one source: {}", secret_forms));
+  return std::nullopt;
+}
+
+std::optional<std::string> read_environment(const Field& source) {
+  const std::optional<std::string> name = source.nonempty_text();
+  if (!name) return std::nullopt;
+  if (const char* value = std::getenv(name->c_str())) return value;
+  // What does not look like a variable's name may be the secret itself.
+  const bool is_usual = name->find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == std::string::npos;
+  source.fault(fmt::format("the environment variable {} is not set; set it, or give the secret as a file",
+                           is_usual ? *name : "named here"));
+  return std::nullopt;
+}
+
+std::optional<std::string> read_source(const Field& source) {
+  std::optional<std::string> secret = source.key() == "env"    ? read_environment(source)
+                                      : source.key() == "file" ? source.file_text()
+                                                               : source.text();
+  if (!secret) return std::nullopt;
+  secret->erase(secret->find_last_not_of("\r\n") + 1);
+  if (secret->empty()) {
+    source.fault(fmt::format("the secret from this \"{}\" is empty; give it a value", source.key()));
+  } else if (secret->find_first_of(std::string_view("\r\n\0", 3)) != std::string::npos) {
+    source.fault(fmt::format(
+        "the secret from this \"{}\" has several lines or a NUL; keep only the secret itself", source.key()));
+  } else {
+    return secret;
+  }
+  return std::nullopt;
+}
+
+WallTime read_expiry(const Field& field, std::chrono::sys_seconds time) {
+  // The clock counts nanoseconds, so it cannot hold a date such as 9999-12-31.
+  constexpr std::chrono::sys_seconds latest = std::chrono::sys_days(std::chrono::year(2200) / 1 / 1);
+  const WallTime expiry = std::clamp(time, std::chrono::sys_seconds{}, latest);
+  if (expiry <= std::chrono::system_clock::now()) {
+    field.report().warn(field.place(), "this token has expired and lets nobody in; remove or replace it");
+  }
+  return expiry;
+}
+
+}  // namespace
+
+std::optional<std::string> read_secret(const Field& field) {
+  if (!field) return std::nullopt;
+  if (!field.is<Node::Table>()) {
+    field.fault(fmt::format("{} is a secret; write it as {}", printable(field.key()), secret_forms));
+    return std::nullopt;
+  }
+  const std::optional<Field> source = find_source(field, {"env", "file", "plain"});
+  return source ? read_source(*source) : std::nullopt;
+}
+
+std::optional<Token> read_token(const Field& field, std::string_view login) {
+  const bool is_table = field.is<Node::Table>();
+  const std::optional<std::chrono::sys_seconds> expires = field["expires"].time();
+  const std::optional<Field> source =
+      is_table ? find_source(field, {"env", "file", "plain", "verifier", "expires"}) : field;
+  if (!source) return std::nullopt;
+  const bool must_be_verifier = !is_table || source->key() == "verifier";
+  const std::optional<std::string> text = must_be_verifier ? source->text() : read_source(*source);
+  if (!text) return std::nullopt;
+
+  // A verifier is known for one wherever it comes from, or whoever read it could use it as the password.
+  std::optional<Token> token = Token::from_verifier(*text);
+  if (!token && must_be_verifier) {
+    source->fault(
+        fmt::format("this is not a verifier; use the second line that `tenantry token new LOGIN` "
+                    "prints, or give the token as {}",
+                    secret_forms));
+    return std::nullopt;
+  }
+  if (token && !login.empty() && !token->made_for(login)) {
+    source->fault(fmt::format(
+        "this verifier was made for another login; make one with `tenantry token new {}`", login));
+    return std::nullopt;
+  }
+  if (!token) token = Token::from_secret(login, *text);
+  if (expires) token->expires = read_expiry(field["expires"], *expires);
+  return token;
+}
+
+}  // namespace tenantry

@@ -1,0 +1,20 @@
+// Passwords and tokens. No message from here quotes one.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "config/field.h"
+#include "tenancy/token.h"
+
+namespace tenantry {
+
+/// `{ env = "NAME" }`, `{ file = "path" }` or `{ plain = "text" }`.
+std::optional<std::string> read_secret(const Field& field);
+
+/// A secret or a verifier, perhaps with an expiry. `login` is the client's full login, or empty if that is
+/// faulty.
+std::optional<Token> read_token(const Field& field, std::string_view login);
+
+}  // namespace tenantry
