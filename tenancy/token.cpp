@@ -1,0 +1,100 @@
+#include "tenancy/token.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include "tenancy/login/crypto.h"
+#include "tenancy/login/scram_keys.h"
+#include "tenancy/text.h"
+
+namespace tenantry {
+namespace {
+
+// After the prefix, in Base64url: the salt, the digest, then the stored and server key of each hash.
+constexpr std::string_view verifier_prefix = "tenantry-v1.";
+constexpr std::array hashes{ScramHash::sha256, ScramHash::sha512};
+constexpr size_t verifier_size =
+    scram::salt_size + std::tuple_size_v<TokenDigest> +
+    2 * (crypto::size_of(ScramHash::sha256) + crypto::size_of(ScramHash::sha512));
+
+TokenDigest to_digest(std::string_view bytes) {
+  TokenDigest digest{};
+  std::copy_n(bytes.begin(), digest.size(), digest.begin());
+  return digest;
+}
+
+}  // namespace
+
+struct Token::Scram {
+  struct Clear {
+    std::string login;
+    std::string secret;
+  };
+  std::optional<Clear> clear;  // absent for a verifier, which comes with its salt and keys
+  std::string salt;
+  std::array<std::once_flag, hashes.size()> derived;
+  std::array<ScramKeys, hashes.size()> keys;
+};
+
+Token Token::from_secret(std::string_view login, std::string_view secret) {
+  Token token;
+  token.digest_ = to_digest(crypto::digest(ScramHash::sha256, secret));
+  token.scram_ = std::make_shared<Scram>();
+  token.scram_->clear = Scram::Clear{std::string(login), std::string(secret)};
+  return token;
+}
+
+std::optional<Token> Token::from_verifier(std::string_view verifier) {
+  if (!verifier.starts_with(verifier_prefix)) return std::nullopt;
+  const auto bytes = crypto::from_base64url(verifier.substr(verifier_prefix.size()));
+  if (!bytes || bytes->size() != verifier_size) return std::nullopt;
+
+  size_t offset = 0;
+  const auto take = [&](size_t count) {
+    offset += count;
+    return bytes->substr(offset - count, count);
+  };
+  Token token;
+  token.scram_ = std::make_shared<Scram>();
+  token.scram_->salt = take(scram::salt_size);
+  token.digest_ = to_digest(take(token.digest_.size()));
+  for (const ScramHash hash : hashes) {
+    ScramKeys& keys = token.scram_->keys.at(static_cast<size_t>(hash));
+    keys.stored_key = take(crypto::size_of(hash));
+    keys.server_key = take(crypto::size_of(hash));
+  }
+  return token;
+}
+
+bool Token::made_for(std::string_view login) const {
+  return scram_->clear ? scram_->clear->login == login : scram_->salt == scram::salt_for(login);
+}
+
+const ScramKeys& Token::scram_keys(ScramHash hash) const {
+  const auto index = static_cast<size_t>(hash);
+  ScramKeys& keys = scram_->keys.at(index);
+  if (const auto& clear = scram_->clear) {
+    std::call_once(scram_->derived.at(index), [&] {
+      keys = scram::derive_keys(hash, clear->secret, scram::salt_for(clear->login), scram::iterations).kept;
+    });
+  }
+  return keys;
+}
+
+std::string random_token() {
+  // Hex needs no quoting in a shell, a JAAS line or a URL, and never starts like a flag.
+  return to_hex(crypto::random_bytes(32));
+}
+
+std::string make_verifier(std::string_view login, std::string_view token) {
+  const std::string salt = scram::salt_for(login);
+  std::string bytes = salt + crypto::digest(ScramHash::sha256, token);
+  for (const ScramHash hash : hashes) {
+    const ScramKeys keys = scram::derive_keys(hash, token, salt, scram::iterations).kept;
+    bytes += keys.stored_key;
+    bytes += keys.server_key;
+  }
+  return std::string(verifier_prefix) + crypto::to_base64url(bytes);
+}
+
+}  // namespace tenantry
