@@ -80,14 +80,17 @@ class Relay:
 
     `answer(request)` may return a reply's fields, to answer in the broker's place.
     `edits[api](request, reply)` may change the fields of the broker's reply.
-    `requests` holds each whole request, and `cut_short` the lengths declared by unfinished ones.
+    `withhold[api]` is a number of bytes before the end of a reply at which to hang up.
+    `garble` holds APIs whose replies lose their last bytes, inside a well-formed frame.
+    `requests` holds each request that arrived whole.
     """
 
     def __init__(self, bootstrap, *, port=0, answer=None, edits=None):
         self.answer = answer or (lambda request: None)
         self.edits = edits or {}
         self.requests = []
-        self.cut_short = []
+        self.withhold = {}
+        self.garble = set()
         self._servers = {}
         self._lock = threading.Lock()
         self.bootstrap = self._server_for(split_address(bootstrap), port).address
@@ -123,18 +126,10 @@ class Relay:
             self._server_for(broker).spawn(lambda *ends: self._reply(*ends, awaited), near, far)
             try:
                 while True:
-                    self._forward(self._read(near), far, awaited)
+                    self._forward(frames.Request.parse(frames.read_frame(near)), far, awaited)
             finally:
                 awaited.put(None)
                 _cut(far)
-
-    def _read(self, near):
-        size = int.from_bytes(frames.read_exactly(near, 4))
-        try:
-            return frames.Request.parse(frames.read_exactly(near, size))
-        except frames.Closed:
-            self.cut_short.append(size)
-            raise
 
     def _forward(self, request, far, awaited):
         self.requests.append(request)
@@ -149,6 +144,12 @@ class Relay:
             api, version = request.api, request.version
             if reply is None:
                 payload = frames.read_frame(far)
+                if api in self.withhold:
+                    near.sendall(frames.framed(payload)[: -self.withhold[api]])
+                    return
+                if api in self.garble:
+                    near.sendall(frames.framed(payload[:-6]))
+                    continue
                 if api not in ADDRESS_APIS and api not in self.edits:
                     near.sendall(frames.framed(payload))
                     continue

@@ -1,0 +1,80 @@
+"""Finding the brokers when some are down, silent, or too many for the ports."""
+
+import time
+
+import pytest
+
+from devtools.ports import free_ports
+from tests.e2e.wire import errors
+from tests.e2e.wire.client import Client
+from tests.e2e.wire.frames import Closed
+from tests.e2e.wire.relay import Server
+from tests.e2e.wire.session import eventually
+
+pytestmark = pytest.mark.core
+
+
+def brokers(address, tenant):
+    """The brokers that Metadata gives, or None if the proxy hangs up."""
+    try:
+        with Client(address, tenant.login, tenant.token) as client:
+            return client.call("Metadata", 12, Topics=[])["Brokers"]
+    except Closed:
+        return None
+
+
+def test_the_proxy_starts_while_kafka_is_down(start_proxy, start_relay, log_in, acme):
+    port = free_ports(1)
+    proxy = start_proxy(acme.toml(), bootstrap=f"127.0.0.1:{port}")
+    eventually(lambda: f"127.0.0.1:{port}" in proxy.log())
+    start_relay(port=port)
+    eventually(lambda: brokers(proxy.bootstrap, acme))
+    ours = log_in(proxy, acme)
+    ours.create("orders")
+    assert ours.listing() == ["orders"]
+
+
+def test_kafka_returns_on_other_addresses(start_proxy, start_relay, log_in, acme):
+    port = free_ports(1)
+    relay = start_relay(port=port)
+    proxy = start_proxy(acme.toml(), bootstrap=relay.bootstrap)
+    nodes = log_in(proxy, acme).addresses
+    relay.close()
+    start_relay(port=port)
+    for address in nodes.values():
+        eventually(lambda address=address: brokers(address, acme))
+
+
+def test_a_silent_bootstrap_address_is_passed_over(start_proxy, relay, closing, acme):
+    silent = closing(Server())
+    proxy = start_proxy(acme.toml(), bootstrap=f"{silent.address},{relay.bootstrap}")
+    started = time.monotonic()
+    eventually(lambda: relay.requests)
+    # The promise is 2 s; the rest is room for a busy machine.
+    assert time.monotonic() - started < 3
+    assert brokers(proxy.bootstrap, acme)
+
+
+def test_two_brokers_on_one_port_are_reported_and_never_mixed(start_proxy, direct, acme):
+    first = free_ports(2)
+    proxy = start_proxy(acme.toml(), listener=f'broker_ports = "{first}-{first + 1}"')
+    eventually(
+        lambda: [line for line in proxy.log().splitlines() if all(w in line for w in ("1001", "1003", "broker_ports"))]
+    )
+
+    def broker_behind(port):
+        """A broker describes its own settings only."""
+        resources = [
+            {"ResourceType": 4, "ResourceName": str(node), "ConfigurationKeys": None} for node in direct.addresses
+        ]
+        with Client(f"127.0.0.1:{port}", acme.login, acme.token) as client:
+            results = client.call("DescribeConfigs", 4, Resources=resources)["Results"]
+        return [int(result["ResourceName"]) for result in results if errors.absent_from(result)]
+
+    assert broker_behind(first) == [1002]
+    advertised = brokers(proxy.bootstrap, acme) or []
+    for broker in advertised:
+        try:
+            assert broker_behind(broker["Port"]) == [broker["NodeId"]]
+        except Closed:
+            assert broker["NodeId"] != 1002
