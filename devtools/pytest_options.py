@@ -4,6 +4,9 @@ import pytest
 
 from devtools import kafka
 
+# Failed asserts in helper modules show their values too.
+pytest.register_assert_rewrite("tests")
+
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--kafka-version", default=kafka.NEWEST, help="the brokers' release (default: %(default)s)")

@@ -2,15 +2,14 @@
 
 import os
 import secrets
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
 import pytest
+from confluent_kafka import Consumer, Producer, TopicPartition
 
 from devtools import kafka
 from devtools.proxy import Proxy
-
-pytest.register_assert_rewrite("tests")
 
 
 @dataclass(frozen=True)
@@ -20,6 +19,16 @@ class RunningCluster:
     bootstrap: str
     ports: dict[int, int]
     version: str
+
+
+def wake_coordinators(bootstrap):
+    """Kafka makes its internal topics on first use, and meanwhile gives errors that admin calls do not retry."""
+    # Ids whose hashes are consecutive reach each of the three partitions.
+    for name in ("warm-up-0", "warm-up-1", "warm-up-2"):
+        settings = {"bootstrap.servers": bootstrap, "log_level": 0}
+        Producer(settings | {"transactional.id": name}).init_transactions(120)
+        with closing(Consumer(settings | {"group.id": name})) as consumer:
+            consumer.committed([TopicPartition(name, 0)], timeout=120)
 
 
 @contextmanager
@@ -32,6 +41,7 @@ def brokers(request, tmp_path_factory, name, broker_ids):
         yield RunningCluster(running, dict(zip(broker_ids, ports, strict=True)), version)
     else:
         with kafka.Cluster(tmp_path_factory.mktemp(name), version=version, broker_ids=broker_ids) as started:
+            wake_coordinators(started.bootstrap)
             yield started
 
 
