@@ -11,8 +11,8 @@ TEST_PACKAGES=(
   "${JAVA_PACKAGES[@]}" libgtest-dev libgmock-dev librapidcheck-dev librdkafka-dev kcat:kcat python3-venv
   openssl:openssl ca-certificates
 )
+# shellcheck disable=SC2034  # used by ./dev test --full and ./dev lint
 CLIENT_PACKAGES=(node:nodejs npm:npm go:golang-go)
-GO_TOOLCHAIN=1.26.8
 
 say() { printf 'dev: %s\n' "$*" >&2; }
 
@@ -66,23 +66,8 @@ install_venv() {
   cp devtools/requirements.txt .dev/venv/requirements.txt
 }
 
-# The Go clients need a newer Go than Debian's. Go publishes its toolchains as modules, which any Go can fetch.
-use_recent_go() {
-  local installed toolchain
-  installed=$(go env GOVERSION)
-  printf '%s\n' "go${GO_TOOLCHAIN%.*}" "$installed" | sort --check=quiet --version-sort && return
-  toolchain=golang.org/toolchain@v0.0.1-go$GO_TOOLCHAIN.$(go env GOOS)-$(go env GOARCH)
-  local root=$PWD/.dev/go/$toolchain
-  if [[ ! -x $root/bin/go ]]; then
-    say "$installed is too old for the Go clients; fetching Go $GO_TOOLCHAIN into .dev/go"
-    GOMODCACHE=$PWD/.dev/go GOFLAGS=-modcacherw go mod download "$toolchain"
-    chmod -R +x "$root/pkg/tool" "$root/bin"
-  fi
-  export PATH=$root/bin:$PATH GOROOT=$root
-}
-
+# install_test_tools [MORE PACKAGES...]
 install_test_tools() {
-  install_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}" "${CLIENT_PACKAGES[@]}" "$@"
+  install_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}" "$@"
   install_venv
-  use_recent_go
 }

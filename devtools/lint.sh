@@ -4,7 +4,7 @@
 ESLINT_PACKAGES=(eslint@9.39.1 @eslint/js@9.39.1 globals@16.5.0)
 
 install_lint_tools() {
-  install_test_tools clang-format-16 clang-tidy-16 shellcheck:shellcheck git:git
+  install_test_tools "${CLIENT_PACKAGES[@]}" clang-format-16 clang-tidy-16 shellcheck:shellcheck git:git
   if [[ $(cat .dev/eslint/installed 2>/dev/null) != "${ESLINT_PACKAGES[*]}" ]]; then
     say "installing ${ESLINT_PACKAGES[*]} into .dev/eslint"
     npm install --prefix .dev/eslint --loglevel=error --no-audit --no-fund --ignore-scripts "${ESLINT_PACKAGES[@]}"
@@ -32,10 +32,12 @@ lint_python() {
 lint_shell() { sources dev .ci/run '*.sh' | xargs -0 shellcheck --external-sources; }
 
 lint_go() {
-  local module unformatted
-  unformatted=$(sources '*.go' | xargs -0 gofmt -l)
+  local go module unformatted
+  # Debian's Go is too old for the client drivers, whose tests fetch a newer one.
+  go=$(.dev/venv/bin/python -c 'from tests.e2e.clients.install import go_tool; print(go_tool())')
+  unformatted=$(sources '*.go' | xargs -0 "$("$go" env GOROOT)/bin/gofmt" -l)
   [[ -z $unformatted ]] || fail "gofmt would change: $unformatted"
-  sources '*go.mod' | while read -r -d '' module; do go -C "$(dirname "$module")" vet ./...; done
+  sources '*go.mod' | while read -r -d '' module; do "$go" -C "$(dirname "$module")" vet ./...; done
 }
 
 lint_javascript() {
