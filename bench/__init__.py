@@ -1,0 +1,1 @@
+"""Compares Tenantry with HAProxy and with no proxy, on one real broker."""

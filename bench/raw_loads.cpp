@@ -1,0 +1,242 @@
+// Loads made of prepared frames, so that the generator costs less than what it measures.
+#include <algorithm>
+#include <atomic>
+#include <boost/crc.hpp>
+#include <deque>
+#include <future>
+#include <iostream>
+#include <random>
+#include <thread>
+
+#include "bench/connection.h"
+
+namespace tenantry::bench {
+namespace {
+
+using Crc32c = boost::crc_optimal<32, 0x1EDC6F41, 0xFFFFFFFF, 0xFFFFFFFF, true, true>;
+
+/// The broker sets a batch's offset and leader epoch. It leaves all that follows them as it was.
+constexpr size_t batch_bytes_set_by_broker = 16;
+
+/// A batch of one record, the same in every run so that a reader can compare it.
+std::string record_batch(size_t value_bytes) {
+  std::minstd_rand random;
+  std::string value(value_bytes, '\0');
+  std::generate(value.begin(), value.end(), [&] { return static_cast<char>(random()); });
+  Writer record;  // its varints are zigzag: 1 is a null key
+  record.fixed<int8_t>(0).varint(0).varint(0).varint(1).varint(2 * value.size()).raw(value).varint(0);
+
+  constexpr int64_t timestamp = 1'700'000'000'000;
+  Writer checked;
+  checked.fixed<int16_t>(0).fixed<int32_t>(0).fixed(timestamp).fixed(timestamp);
+  checked.fixed<int64_t>(-1).fixed<int16_t>(-1).fixed<int32_t>(-1);  // no producer id, epoch or sequence
+  checked.fixed<int32_t>(1).varint(2 * record.text().size()).raw(record.text());
+  Crc32c crc;
+  crc.process_bytes(checked.text().data(), checked.text().size());
+
+  Writer batch;
+  batch.fixed<int64_t>(0).fixed(static_cast<int32_t>(checked.text().size() + 9)).fixed<int32_t>(-1);
+  return batch.fixed<int8_t>(2).fixed<uint32_t>(crc.checksum()).raw(checked.text()).text();
+}
+
+Request produce_request(const Options& options) {
+  Writer body;
+  body.compact_null().fixed<int16_t>(1).fixed<int32_t>(30'000);  // no transaction, acks, timeout
+  body.array_of(1).compact(options.topic).array_of(1).fixed<int32_t>(0);
+  return {produce_api, body.compact(record_batch(options.record_bytes)).no_tags().no_tags().no_tags()};
+}
+
+Request fetch_request(const std::string& topic, int64_t offset, int32_t bytes) {
+  Writer body;
+  body.fixed<int32_t>(-1).fixed<int32_t>(500).fixed<int32_t>(1).fixed(bytes);  // consumer, wait, least, most
+  body.fixed<int8_t>(0).fixed<int32_t>(0).fixed<int32_t>(-1);                  // uncommitted, no session
+  body.array_of(1).compact(topic).array_of(1).fixed<int32_t>(0).fixed<int32_t>(-1).fixed(offset);
+  body.fixed<int32_t>(-1).fixed<int64_t>(-1).fixed(bytes).no_tags().no_tags();
+  return {fetch_api, body.array_of(0).compact("").no_tags()};
+}
+
+/// Asks for one topic, or for all when `topic` is empty.
+Request metadata_request(const std::string& topic) {
+  Writer body;
+  if (topic.empty()) {
+    body.compact_null();
+  } else {
+    body.array_of(1).raw(std::string(16, '\0')).compact(topic).no_tags();
+  }
+  return {metadata_api, body.fixed<int8_t>(0).fixed<int8_t>(0).no_tags()};
+}
+
+/// Reads up to the topics of a Metadata reply, checks the first, and gives their number.
+size_t count_topics(Reader reply) {
+  reply.take(4);
+  for (size_t brokers = reply.length(); brokers > 0; --brokers) {
+    reply.take(4);
+    reply.compact();
+    reply.take(4);
+    reply.compact();
+    reply.skip_tags();
+  }
+  reply.compact();
+  reply.take(4);
+  const size_t topics = reply.length();
+  if (topics == 0) throw std::runtime_error("Metadata lists no topic");
+  reply.expect_no_error("Metadata");
+  return topics;
+}
+
+/// Reads a Produce or Fetch reply from its one topic's name to its one partition's error code.
+void enter_partition(Reader& reply, const std::string& topic, std::string_view request) {
+  if (reply.compact() != topic || reply.length() != 1) {
+    throw std::runtime_error(std::string(request) + " was answered for another topic or partition");
+  }
+  reply.take(4);
+  reply.expect_no_error(request);
+}
+
+/// Checks a Produce reply, and gives its throttle time.
+std::chrono::milliseconds read_acknowledgement(Reader reply, const std::string& topic) {
+  reply.length();
+  enter_partition(reply, topic, "Produce");
+  reply.take(24);
+  if (reply.length() != 0) throw std::runtime_error("Produce refused a record");
+  reply.compact();
+  reply.skip_tags();
+  reply.skip_tags();
+  return std::chrono::milliseconds(reply.fixed<int32_t>());
+}
+
+double microseconds_since(Clock::time_point start) {
+  return std::chrono::duration<double, std::micro>(Clock::now() - start).count();
+}
+
+double percentile(std::vector<double>& samples, size_t percent) {
+  const auto rank = samples.begin() + static_cast<std::ptrdiff_t>(samples.size() * percent / 100);
+  std::nth_element(samples.begin(), rank, samples.end());
+  return *rank;
+}
+
+template <typename Work>
+void on_threads(int count, const Work& work) {
+  std::vector<std::future<void>> running(static_cast<size_t>(count));
+  for (auto& thread : running) thread = std::async(std::launch::async, work);
+  for (auto& thread : running) thread.get();
+}
+
+}  // namespace
+
+Figures produce(const Options& options) {
+  struct Sent {
+    Clock::time_point at;
+    Clock::time_point due;  // earlier than `at` when a slow reply held the request back
+  };
+  Request request = produce_request(options);
+  Connection connection(options);
+  const auto interval = std::chrono::nanoseconds(options.rate > 0 ? std::llround(1e9 / options.rate) : 0);
+  std::deque<Sent> in_flight;
+  std::vector<double> round_trips;
+  std::vector<double> waits;
+  int64_t sent = 0;
+  const Stopwatch watch;
+  auto next = Clock::now();
+  const auto wants_more = [&] {
+    return sent == 0 || (sent < options.count && watch.seconds() < options.seconds);
+  };
+  while (wants_more() || !in_flight.empty()) {
+    for (; in_flight.size() < options.in_flight && wants_more(); ++sent, next += interval) {
+      const bool early = Clock::now() < next;
+      std::this_thread::sleep_until(next);
+      const auto now = Clock::now();
+      in_flight.push_back({now, early ? now : next});
+      connection.send(request);
+    }
+    if (in_flight.empty()) break;
+    const auto throttle = read_acknowledgement(connection.receive(produce_api), options.topic);
+    round_trips.push_back(microseconds_since(in_flight.front().at));
+    waits.push_back(microseconds_since(in_flight.front().due));
+    in_flight.pop_front();
+    std::this_thread::sleep_for(throttle);
+  }
+  return {{"seconds", watch.seconds()},
+          {"records", sent},
+          {"p50_us", percentile(round_trips, 50)},
+          {"p99_us", percentile(round_trips, 99)},
+          {"p99_since_due_us", percentile(waits, 99)}};
+}
+
+Figures fetch(const Options& options) {
+  if (options.stored <= 0) throw std::runtime_error("fetch needs --stored");
+  const std::string batch = record_batch(options.record_bytes);
+  const std::string_view expected = std::string_view(batch).substr(batch_bytes_set_by_broker);
+  Connection connection(options);
+  int64_t records = 0;
+  const Stopwatch watch;
+  while (records == 0 || (records < options.count && watch.seconds() < options.seconds)) {
+    const int64_t offset = records % options.stored;
+    Reader reply = connection.call(fetch_request(options.topic, offset, static_cast<int32_t>(batch.size())));
+    const std::chrono::milliseconds throttle(reply.fixed<int32_t>());
+    reply.expect_no_error("Fetch");
+    reply.take(4);
+    std::string_view fetched;
+    if (reply.length() > 0) {
+      enter_partition(reply, options.topic, "Fetch");
+      reply.take(24);
+      reply.length();  // aborted transactions, of which there are none
+      reply.take(4);
+      fetched = reply.compact();
+    }
+    std::this_thread::sleep_for(throttle);
+    if (fetched.empty() && throttle.count() > 0) continue;
+    if (fetched.size() != batch.size() || Reader(fetched).fixed<int64_t>() != offset ||
+        fetched.substr(batch_bytes_set_by_broker) != expected) {
+      throw std::runtime_error("the record at offset " + std::to_string(offset) + " is missing or altered");
+    }
+    ++records;
+  }
+  return {{"seconds", watch.seconds()}, {"records", records}};
+}
+
+Figures list_topics(const Options& options) {
+  Connection connection(options);
+  std::vector<double> round_trips;
+  size_t topics = std::numeric_limits<size_t>::max();
+  const Stopwatch watch;
+  do {
+    const auto start = Clock::now();
+    topics = std::min(topics, count_topics(connection.call(metadata_request(""))));
+    round_trips.push_back(microseconds_since(start));
+  } while (watch.seconds() < options.seconds);
+  return {{"listings", round_trips.size()}, {"topics", topics}, {"p50_us", percentile(round_trips, 50)}};
+}
+
+Figures log_in_repeatedly(const Options& options) {
+  std::atomic<int64_t> logins = 0;
+  const Stopwatch watch;
+  on_threads(options.threads, [&] {
+    do {
+      count_topics(Connection(options).call(metadata_request(options.topic)));
+      ++logins;
+    } while (watch.seconds() < options.seconds);
+  });
+  return {{"seconds", watch.seconds()}, {"logins", logins.load()}};
+}
+
+Figures hold_connections(const Options& options) {
+  constexpr int64_t most_connections = 1'000'000;
+  if (options.count > most_connections) throw std::runtime_error("hold needs a --count of at most a million");
+  std::vector<std::unique_ptr<Connection>> connections(static_cast<size_t>(options.count));
+  std::atomic<size_t> next = 0;
+  on_threads(options.threads, [&] {
+    for (size_t index = next++; index < connections.size(); index = next++) {
+      connections[index] = std::make_unique<Connection>(options);
+      count_topics(connections[index]->call(metadata_request(options.topic)));
+    }
+  });
+  std::cout << "open" << std::endl;
+  std::cin.ignore(std::numeric_limits<std::streamsize>::max());
+  for (const auto& connection : connections) {
+    if (!connection->is_quiet()) throw std::runtime_error("an idle connection was closed");
+  }
+  return {{"connections", connections.size()}};
+}
+
+}  // namespace tenantry::bench

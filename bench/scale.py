@@ -1,0 +1,67 @@
+"""Workloads with many of something: connections, logins and namespaces."""
+
+import time
+from contextlib import ExitStack
+
+from bench.lab import Lab
+from bench.results import Metric
+from bench.targets import HAPROXY, TENANTRY, Tenant
+from bench.traffic import KB, TLS_TARGETS, WARM_UP_SHARE
+
+THREADS = 4
+NAMESPACES = 10_000
+MOST_TLS_CONNECTIONS = 2_000
+FEWER_ROUNDS = 3
+
+
+def idle_connections(lab: Lab, tls: bool = False) -> None:
+    total = min(lab.settings.connections, MOST_TLS_CONNECTIONS) if tls else lab.settings.connections
+    first = min(1_000, total // 2)
+    kind = "idle TLS connections" if tls else "idle connections"
+    resident = Metric(f"RSS with {first:,} {kind}", "MiB", most=None if tls else 20)
+    each = Metric(f"RSS for each of {total:,} {kind}", "KiB", most=24 if tls else 4)
+    with lab.topic() as topic:
+        for name in lab.chosen(TLS_TARGETS if tls else (*HAPROXY, TENANTRY)):
+            with lab.launcher.start(name, lab.policy, tls) as target, ExitStack() as running:
+                # The first few bring in code and pools that do not grow with the number of connections.
+                steps, holders, rss = (THREADS, first - THREADS, total - first), [], []
+                for count in steps:
+                    holders.append(
+                        running.enter_context(lab.start(target, "hold", topic, count=count, threads=THREADS))
+                    )
+                    holders[-1].await_line()
+                    rss.append(target.rss_kib())
+                for holder in holders:
+                    holder.figures()
+                lab.record(target, {resident: rss[1] / 1024, each: (rss[2] - rss[0]) / (total - THREADS)})
+
+
+def logins(lab: Lab) -> None:
+    title = "Connect, log in and one request"
+    rate, cpu = Metric(title, "logins/s", higher_is_better=True), Metric(title, "CPU µs")
+    with lab.targets() as targets, lab.topic() as topic:
+        for target in targets:
+            lab.run(target, "log-in", topic, threads=THREADS, seconds=lab.settings.seconds * WARM_UP_SHARE)
+        for order in lab.rounds(targets, FEWER_ROUNDS):
+            for target in order:
+                figures = lab.run(target, "log-in", topic, threads=THREADS)
+                count = figures["logins"]
+                lab.record(target, {rate: count / figures["seconds"], cpu: figures["cpu_ns"] / 1e3 / count})
+
+
+def many_namespaces(lab: Lab) -> None:
+    if not lab.chosen([TENANTRY]):
+        return
+    few = Metric("1 KB requests with 2 namespaces", "CPU µs")
+    many = Metric(f"1 KB requests with {NAMESPACES:,}, against 2", "CPU µs", max_ratio=1.05, against=few)
+    start = Metric(f"Start with {NAMESPACES:,} namespaces and clients", "ms", most=1000)
+    large = lab.policy + "".join(Tenant.unique(f"t{index}x").policy() for index in range(NAMESPACES - 2))
+    with lab.topic() as topic:
+        for order in lab.rounds([(few, lab.policy), (many, large)]):
+            for metric, policy in order:
+                began = time.monotonic()
+                with lab.launcher.start(TENANTRY, policy) as target:
+                    values = {start: (time.monotonic() - began) * 1e3} if metric is many else {}
+                    lab.write(target, "produce", topic, seconds=lab.settings.seconds * WARM_UP_SHARE)
+                    figures = lab.write(target, "produce", topic, record_bytes=KB)
+                    lab.record(target, {metric: figures["cpu_ns"] / 1e3 / figures["records"]} | values)

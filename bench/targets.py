@@ -1,0 +1,171 @@
+"""What stands between the load and the broker: nothing, HAProxy in three set-ups, or Tenantry."""
+
+import resource
+import secrets
+import shutil
+import socket
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.broker import Broker
+from devtools import DevError
+from devtools.ports import free_ports
+from devtools.process import Server
+from devtools.proxy import Proxy
+
+DIRECT, TENANTRY = "direct", "tenantry"
+# Each set-up's lines for the `global` and `defaults` sections.
+HAPROXY = {
+    "haproxy": ("", ""),
+    "haproxy-buffers": ("nbthread 1\ntune.bufsize 262144", ""),
+    "haproxy-splice": (
+        "nbthread 1\ntune.pipesize 1048576\nmaxpipes 32",
+        "option splice-request\noption splice-response",
+    ),
+}
+TITLES = {
+    DIRECT: "Direct",
+    "haproxy": "HAProxy defaults",
+    "haproxy-buffers": "HAProxy 256 KiB",
+    "haproxy-splice": "HAProxy splice",
+    TENANTRY: "Tenantry",
+}
+SPARE_FILES = 300
+
+
+def most_connections() -> int:
+    """As many as the file limit allows a proxy, which needs two sockets for each."""
+    return (min(resource.getrlimit(resource.RLIMIT_NOFILE)[1], 24_000) - SPARE_FILES) // 2
+
+
+@dataclass(frozen=True)
+class Tenant:
+    name: str
+    token: str
+
+    @classmethod
+    def unique(cls, stem: str) -> "Tenant":
+        return cls(stem + secrets.token_hex(3), secrets.token_hex(16))
+
+    @property
+    def prefix(self) -> str:
+        return f"{self.name}.prod."
+
+    def policy(self, namespace: str = "") -> str:
+        return (
+            f'[namespace."{self.name}/prod"]\n{namespace}\n'
+            f'[[client]]\nname = "app"\nvertical = "prod"\ntenant = "{self.name}"\n'
+            f'tokens = [{{ plain = "{self.token}" }}]\n'
+        )
+
+
+@dataclass(frozen=True)
+class Target:
+    """A running target. `port` leads to the broker."""
+
+    name: str
+    host: str
+    port: int
+    pid: int | None
+    broker: Broker
+    authority: Path | None = None
+
+    def credentials(self, tenant: Tenant) -> tuple[str, str]:
+        if self.name == TENANTRY:
+            return f"app-prod-{tenant.name}", tenant.token
+        return self.broker.login, self.broker.token
+
+    def spell(self, tenant: Tenant, topic: str) -> str:
+        return topic if self.name == TENANTRY else tenant.prefix + topic
+
+    def cpu_ns(self) -> int:
+        """User plus system time over all threads, from the clock that clock_getcpuclockid(3) names."""
+        return 0 if self.pid is None else time.clock_gettime_ns(~self.pid << 3 | 2)
+
+    def rss_kib(self) -> int:
+        lines = Path(f"/proc/{self.pid}/smaps_rollup").read_text().splitlines()
+        return next(int(line.split()[1]) for line in lines if line.startswith("Rss:"))
+
+
+class Launcher:
+    def __init__(self, directory: Path, broker: Broker, binary: Path | None) -> None:
+        self._directory = directory
+        self._broker = broker
+        self._binary = binary
+
+    def start(self, name: str, policy: str, tls: bool = False) -> AbstractContextManager[Target]:
+        if name == TENANTRY:
+            return self._tenantry(policy, tls)
+        return self._direct() if name == DIRECT else self._haproxy(name, tls)
+
+    @contextmanager
+    def _direct(self) -> Iterator[Target]:
+        yield Target(DIRECT, self._broker.host, self._broker.port, None, self._broker)
+
+    @contextmanager
+    def _haproxy(self, name: str, tls: bool) -> Iterator[Target]:
+        broker = self._broker
+        port, upstream = broker.relays.get(name) or (free_ports(), broker.port)
+        certificate = self._certificate() if tls else None
+        tuning, options = HAPROXY[name]
+        config = self._directory / f"{name}.cfg"
+        config.write_text(
+            f"global\nmaxconn {most_connections() + 10}\n{tuning}\n"
+            f"defaults\nmode tcp\ntimeout connect 30s\ntimeout client 10m\ntimeout server 10m\n{options}\n"
+            f"listen kafka\nbind 127.0.0.1:{port} {f'ssl crt {certificate}' if tls else ''}\n"
+            f"server broker {broker.host}:{upstream}\n"
+        )
+        server = Server(name, [haproxy_binary(), "-db", "-f", str(config)], config.with_suffix(".log"))
+        try:
+            _await_port(server, port)
+            yield Target(name, "127.0.0.1", port, server.process.pid, broker, certificate)
+        finally:
+            server.stop()
+
+    @contextmanager
+    def _tenantry(self, policy: str, tls: bool) -> Iterator[Target]:
+        broker = self._broker
+        certificate = self._certificate() if tls else None
+        sasl = f'mechanism = "PLAIN", username = "{broker.login}", password = {{ plain = "{broker.token}" }}'
+        with Proxy(
+            self._directory / f"tenantry-{secrets.token_hex(3)}",
+            f"{broker.host}:{broker.port}",
+            policy,
+            cluster=f"sasl = {{ {sasl} }}" if broker.login else "",
+            listener=f'tls = {{ certificate = "{certificate}", key = "{certificate}.key" }}' if tls else "",
+            binary=self._binary,
+        ) as proxy:
+            try:
+                yield Target(TENANTRY, "127.0.0.1", proxy.broker_port(broker.id), proxy.pid, broker, certificate)
+            except DevError as error:
+                raise DevError(f"{error}\nTenantry's log ends:\n{proxy.log()[-1500:]}") from error
+
+    def _certificate(self) -> Path:
+        """A self-signed certificate. Its key is beside it, where HAProxy looks."""
+        path = self._directory / "server.pem"
+        if not path.exists():
+            key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", f"{path}.key"]
+            names = ["-subj", "/CN=localhost", "-addext", "subjectAltName=IP:127.0.0.1"]
+            subprocess.run(["openssl", "req", "-x509", *key, *names, "-out", path], check=True, capture_output=True)
+        return path
+
+
+def haproxy_binary() -> str:
+    found = shutil.which("haproxy") or shutil.which("haproxy", path="/usr/sbin")
+    if found is None:
+        raise DevError("haproxy is not on PATH; install it, or leave it out with --targets")
+    return found
+
+
+def _await_port(server: Server, port: int) -> None:
+    deadline = time.monotonic() + 30
+    while server.process.poll() is None and time.monotonic() < deadline:
+        with socket.socket() as probe:
+            if probe.connect_ex(("127.0.0.1", port)) == 0:
+                return
+        time.sleep(0.01)
+    raise DevError(f"{server.name} did not open port {port}:\n{server.log()}")
