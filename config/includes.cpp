@@ -56,7 +56,9 @@ void Documents::include(const Field& pattern, Visits& visits) {
   const std::optional<fs::path> path = pattern.path();
   if (!path) return;
   const std::string written = *pattern.text();
-  const bool is_glob = has_wildcards(written);
+  // A file whose name has brackets would, as a pattern, silently match nothing.
+  std::error_code ignored;
+  const bool is_glob = has_wildcards(written) && !fs::exists(*path, ignored);
   std::optional<std::vector<fs::path>> matches = std::vector{*path};
   if (is_glob) {
     const fs::path glob =
