@@ -1,0 +1,18 @@
+"""Runs the binary as an operator does."""
+
+import os
+import subprocess
+
+from devtools.proxy import default_binary
+
+
+def tenantry(*args, env=None, cwd=None):
+    return subprocess.run(
+        [default_binary(), *args], capture_output=True, text=True, timeout=60, env=os.environ | (env or {}), cwd=cwd
+    )
+
+
+def owners(output):
+    """The rows of `check --cluster`, as (kind, cluster name) -> (owner, local name)."""
+    rows = (line.split() for line in output.splitlines())
+    return {(row[0], row[1]): (row[2], row[3]) for row in rows if len(row) == 4}
