@@ -22,7 +22,7 @@ class Driver:
     def lines(self):
         """The whole lines printed so far, each as a tuple of words."""
         assert not self._process.poll(), f"the driver exited with status {self._process.returncode}"
-        return [tuple(line.split()) for line in self._output.read_text().split("\n")[:-1]]
+        return [tuple(line.split(" ")) for line in self._output.read_text().split("\n")[:-1]]
 
     def await_lines(self, count):
         return eventually(self.lines, lambda lines: len(lines) >= count, within=60)
