@@ -307,9 +307,15 @@ TEST_F(Jwt, OAuthBearerFollowsRfc7628) {
   EXPECT_THAT(outcome(log_in("n,a=app-prod-acme,\1" + auth + '\1')), HasSubstr("authorization id"));
   EXPECT_EQ(outcome(log_in("n,,\1auth=Bearer " + sign(key, claims({{"sub", "nobody"}}).dump()) + "\1\1")),
             "unknown login");
-  for (const std::string& message :
-       {""s, "\1"s, "n,,\1\1"s, "n,,\1auth=Bearer \1\1"s, "n,,\1auth=Basic AAAA\1\1"s, "n,,\1" + auth,
-        "n,," + auth + '\1', "n,,\1" + auth + auth + '\1'}) {
+  const std::string malformed[] = {""s,
+                                   "\1"s,
+                                   "n,,\1\1"s,
+                                   "n,,\1auth=Bearer \1\1"s,
+                                   "n,,\1auth=Basic AAAA\1\1"s,
+                                   "n,,\1" + auth,
+                                   "n,," + auth + '\1',
+                                   "n,,\1" + auth + auth + '\1'};
+  for (const std::string& message : malformed) {
     EXPECT_EQ(outcome(log_in(message)), "malformed OAUTHBEARER message");
   }
 }
