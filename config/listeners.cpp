@@ -63,9 +63,9 @@ void read_host_per_broker(const Field& table, ListenerConfig& listener) {
   const Field field = table["broker_hosts"];
   if (const std::optional<std::string> pattern = field.text()) {
     constexpr std::string_view id = "{id}";
-    std::string example = *pattern;
-    const size_t at = example.find(id);
-    if (at == std::string::npos || !is_valid_topic(example.replace(at, id.size(), "1"))) {
+    const size_t at = pattern->find(id);
+    if (at == std::string::npos ||
+        !is_valid_topic(pattern->substr(0, at) + '1' + pattern->substr(at + id.size()))) {
       field.fault(
           R"("broker_hosts" must be a host name with {id} in it once, such as "b{id}.kafka.example.com")");
     }

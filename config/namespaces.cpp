@@ -112,7 +112,7 @@ Rights read_rights(const Field& list) {
 }
 
 Namespace& Namespaces::add(const std::string& tenant, const std::string& name) {
-  for (std::string pattern : {tenant + '/' + name, tenant + "/*"}) {
+  for (std::string pattern : {fmt::format("{}/{}", tenant, name), fmt::format("{}/*", tenant)}) {
     const auto [entry, is_new] = patterns_.emplace(std::move(pattern), true);
     if (is_new) guesses_.emplace_back(entry->first);
   }
