@@ -34,7 +34,7 @@ class Site:
         self.config.write_text(text.replace("127.0.0.1:9092", self.address).replace("127.0.0.1:19092", bootstrap))
 
     def own(self, text):
-        return re.sub(r"\b(acme|beta|invoices|legacy|billing|reporting|stray)\b", rf"\1{self.tag}", text)
+        return re.sub(r"\b(acme|beta|invoices|legacy|billing|reporting|stray)\b", rf"\g<1>{self.tag}", text)
 
     def user(self, login, token):
         return User(self.address, SimpleNamespace(login=self.own(login), token=TOKENS[token]))
