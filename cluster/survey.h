@@ -22,6 +22,7 @@ ClusterNames survey_cluster(const ClusterConfig& cluster);
 bool ownership_may_differ(const Policy& before, const Policy& after);
 
 /// A sentence for each existing name that `after` would take from the namespace that owns it in `before`.
-std::vector<std::string> find_handovers(const Policy& before, const Policy& after, const ClusterNames& existing);
+std::vector<std::string> find_handovers(const Policy& before, const Policy& after,
+                                        const ClusterNames& existing);
 
 }  // namespace tenantry

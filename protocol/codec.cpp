@@ -175,14 +175,15 @@ void encode_member(Writer& writer, const Value& value, Dialect dialect) {
   }
 }
 
-void encode_tagged(Writer& writer, const Value& structure, Dialect dialect) {
+void encode_tagged(Writer& writer, const Value& structure, Dialect dialect, size_t more_tags) {
   std::vector<const Value*> present;
   for (const Value& member : structure.items()) {
     const Field& field = member.field();
-    if (field.is_tagged() && field.versions.has(dialect.version) && !is_default(member)) present.push_back(&member);
+    if (field.is_tagged() && field.versions.has(dialect.version) && !is_default(member))
+      present.push_back(&member);
   }
   std::ranges::sort(present, {}, [](const Value* member) { return member->field().tag; });
-  writer.varint(present.size());
+  writer.varint(present.size() + more_tags);
   for (const Value* member : present) {
     std::string bytes;
     Writer inner(bytes);
@@ -232,11 +233,11 @@ Value decode_from(Reader& reader, const Field& structure, size_t first, Dialect 
   return Decoder(dialect, {}).structure(reader, structure, first);
 }
 
-void encode_from(Writer& writer, const Value& structure, size_t first, Dialect dialect) {
+void encode_from(Writer& writer, const Value& structure, size_t first, Dialect dialect, size_t more_tags) {
   for (const Value& member : std::span(structure.items()).subspan(first)) {
     if (is_inline(member.field(), dialect)) encode_member(writer, member, dialect);
   }
-  if (dialect.flexible) encode_tagged(writer, structure, dialect);
+  if (dialect.flexible) encode_tagged(writer, structure, dialect, more_tags);
 }
 
 bool skip_fields(Reader& reader, std::span<const Field> fields, Dialect dialect) {

@@ -25,7 +25,8 @@ void encode(Writer& writer, const Value& message, Dialect dialect);
 
 /// The end of a struct: its fields from `first` on, and its tagged fields. The others stay at their defaults.
 Value decode_from(Reader& reader, const Field& structure, size_t first, Dialect dialect);
-void encode_from(Writer& writer, const Value& structure, size_t first, Dialect dialect);
+/// The caller appends `more_tags` tagged fields of its own.
+void encode_from(Writer& writer, const Value& structure, size_t first, Dialect dialect, size_t more_tags = 0);
 
 /// Passes over the untagged ones of `fields`. False if they held an unknown tagged field.
 bool skip_fields(Reader& reader, std::span<const Field> fields, Dialect dialect);

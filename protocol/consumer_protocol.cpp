@@ -9,7 +9,8 @@ namespace {
 
 class Renamer {
  public:
-  Renamer(std::string_view bytes, const RenameTopic& rename) : bytes_(bytes), reader_(bytes), rename_(rename) {}
+  Renamer(std::string_view bytes, const RenameTopic& rename)
+      : bytes_(bytes), reader_(bytes), rename_(rename) {}
 
   int16_t copy_version() {
     const auto version = reader_.number<int16_t>();

@@ -10,6 +10,7 @@ namespace tenantry {
 #define TENANTRY_ERROR_CODES(X)                  \
   X(none, 0)                                     \
   X(unknown_topic_or_partition, 3)               \
+  X(leader_not_available, 5)                     \
   X(request_timed_out, 7)                        \
   X(coordinator_not_available, 15)               \
   X(invalid_topic_exception, 17)                 \
@@ -20,6 +21,7 @@ namespace tenantry {
   X(unsupported_sasl_mechanism, 33)              \
   X(illegal_sasl_state, 34)                      \
   X(unsupported_version, 35)                     \
+  X(topic_already_exists, 36)                    \
   X(invalid_request, 42)                         \
   X(policy_violation, 44)                        \
   X(transactional_id_authorization_failed, 53)   \

@@ -60,7 +60,8 @@ void write_request(std::string& bytes, Dialect dialect, int32_t correlation_id,
 }
 
 void write_response(std::string& bytes, Dialect dialect, int32_t correlation_id, const Value& response) {
-  write_frame(bytes, dialect, response, [&](Writer& writer) { write_response_header(writer, dialect, correlation_id); });
+  write_frame(bytes, dialect, response,
+              [&](Writer& writer) { write_response_header(writer, dialect, correlation_id); });
 }
 
 bool looks_like_tls(std::string_view bytes) {

@@ -10,7 +10,20 @@
 
 namespace tenantry {
 
-enum class Type : uint8_t { boolean, int8, int16, uint16, int32, int64, float64, uuid, string, bytes, records, structure };
+enum class Type : uint8_t {
+  boolean,
+  int8,
+  int16,
+  uint16,
+  int32,
+  int64,
+  float64,
+  uuid,
+  string,
+  bytes,
+  records,
+  structure
+};
 
 struct Versions {
   int16_t min = 0;

@@ -49,7 +49,8 @@ Value* Value::find(std::string_view name) {
 
 const Value& Value::operator[](std::string_view name) const {
   const Value* member = find(name);
-  if (member == nullptr) throw std::logic_error(std::string(field_->name) + " has no field " + std::string(name));
+  if (member == nullptr)
+    throw std::logic_error(std::string(field_->name) + " has no field " + std::string(name));
   return *member;
 }
 

@@ -18,7 +18,8 @@ class Reader {
  public:
   explicit Reader(std::string_view frame) : Reader(frame, frame.size()) {}
   /// `arrived` is the start of the `frame_left` bytes that the frame still has, or more than those.
-  Reader(std::string_view arrived, size_t frame_left) : bytes_(arrived.substr(0, frame_left)), end_(frame_left) {}
+  Reader(std::string_view arrived, size_t frame_left)
+      : bytes_(arrived.substr(0, frame_left)), end_(frame_left) {}
 
   bool ok() const { return fault_ == nullptr; }
   /// The failure is only that the bytes have not arrived yet.
@@ -124,6 +125,7 @@ class Writer {
 
   size_t position() const { return bytes_.size(); }
   void raw(std::string_view bytes) { bytes_ += bytes; }
+  void truncate(size_t position) { bytes_.resize(position); }
 
   template <typename T>
   void number(T value) {

@@ -17,8 +17,10 @@ Refusal invalid_topic(std::string why) {
 /// Every cause reads the same to the client, which must not learn what exists.
 Refusal unauthorized(Kind kind, std::string reason) {
   switch (kind) {
-    case Kind::topic: return {ErrorCode::topic_authorization_failed, "Topic authorization failed.", std::move(reason)};
-    case Kind::group: return {ErrorCode::group_authorization_failed, "Group authorization failed.", std::move(reason)};
+    case Kind::topic:
+      return {ErrorCode::topic_authorization_failed, "Topic authorization failed.", std::move(reason)};
+    case Kind::group:
+      return {ErrorCode::group_authorization_failed, "Group authorization failed.", std::move(reason)};
     case Kind::transaction: break;
   }
   return {ErrorCode::transactional_id_authorization_failed, "Transactional Id authorization failed.",
@@ -37,7 +39,8 @@ std::string describe_owner(const Owner& owner) {
 }
 
 bool adopts(const Namespace& space, Kind kind, std::string_view name) {
-  return std::ranges::any_of(space.adopted(kind), [&](const NamePattern& pattern) { return pattern.matches(name); });
+  return std::ranges::any_of(space.adopted(kind),
+                             [&](const NamePattern& pattern) { return pattern.matches(name); });
 }
 
 std::string cluster_name_of(const Namespace& space, std::string_view local_name) {
@@ -59,7 +62,8 @@ std::optional<Qualified> split(std::string_view name, char separator) {
   const size_t first = name.find(separator);
   const size_t second = first == npos ? npos : name.find(separator, first + 1);
   if (second == npos) return std::nullopt;
-  return Qualified{name.substr(0, first), name.substr(first + 1, second - first - 1), name.substr(second + 1)};
+  return Qualified{name.substr(0, first), name.substr(first + 1, second - first - 1),
+                   name.substr(second + 1)};
 }
 
 }  // namespace
@@ -110,7 +114,8 @@ Rights Caller::rights_on(const Namespace& space, std::string_view local_name) co
   if (!space.active) return {};
   Rights rights = &space == home_ ? at_home_ : rights_on_all_of(space);
   for (const Grant& grant : client_->grants) {
-    if (grant.topics && grant.spaces.matches(space) && grant.topics->matches(local_name)) rights |= grant.rights;
+    if (grant.topics && grant.spaces.matches(space) && grant.topics->matches(local_name))
+      rights |= grant.rights;
   }
   return rights;
 }
@@ -129,7 +134,8 @@ OrRefusal<Topic> Caller::resolve_in(const Namespace& space, std::string_view loc
   topic.local_name = owned ? local_name_of(owner, topic.cluster_name) : std::string(local_name);
   topic.rights = rights_on(space, topic.local_name);
   if (!topic.rights.any()) {
-    return unauthorized(Kind::topic, fmt::format("the client has no right on it in namespace {}", space.id()));
+    return unauthorized(Kind::topic,
+                        fmt::format("the client has no right on it in namespace {}", space.id()));
   }
   if (topic.cluster_name.size() > max_topic_length) {
     return invalid_topic(fmt::format("with its namespace's prefix it has {} characters, and Kafka allows {}",
@@ -137,8 +143,8 @@ OrRefusal<Topic> Caller::resolve_in(const Namespace& space, std::string_view loc
   }
   if (!is_valid_topic(topic.cluster_name)) return invalid_local_name(topic.cluster_name);
   if (!owned) {
-    return unauthorized(Kind::topic, fmt::format("its cluster name {} belongs to {}", printable(topic.cluster_name),
-                                                 describe_owner(owner)));
+    return unauthorized(Kind::topic, fmt::format("its cluster name {} belongs to {}",
+                                                 printable(topic.cluster_name), describe_owner(owner)));
   }
   if (topic.local_name != local_name && is_hidden(owner, topic.cluster_name)) {
     return unauthorized(Kind::topic, "an adopted topic has taken its local name");
@@ -177,8 +183,9 @@ OrRefusal<Topic> Caller::resolve_spelling(std::string_view written) const {
   if (const Namespace* space = policy_->find_namespace(id)) return resolve_in(*space, local_name);
   std::string reason = fmt::format("there is no namespace {}", id);
   if (!slashed) {
-    reason += fmt::format(R"(; if the dots are part of the topic's name, set dotted_names = "local" on namespace {})",
-                          home_->id());
+    reason += fmt::format(
+        R"(; if the dots are part of the topic's name, set dotted_names = "local" on namespace {})",
+        home_->id());
   }
   return unauthorized(Kind::topic, std::move(reason));
 }
@@ -210,20 +217,22 @@ std::optional<Refusal> Caller::check(const Topic& topic, Need need) const {
                         : need == Need::consume ? Action::consume
                                                 : Action::manage;
   if (!topic.rights.has(action)) {
-    return unauthorized(Kind::topic, fmt::format("the client lacks the right to {} in namespace {}", name_of(action),
-                                                 topic.space->id()));
+    return unauthorized(Kind::topic, fmt::format("the client lacks the right to {} in namespace {}",
+                                                 name_of(action), topic.space->id()));
   }
   if (need == Need::create && policy_->clashes_beyond(*topic.space, topic.cluster_name)) {
-    return unauthorized(Kind::topic, fmt::format("Kafka reads '.' and '_' alike, so {} would take a name outside "
-                                                 "namespace {}",
-                                                 printable(topic.cluster_name), topic.space->id()));
+    return unauthorized(Kind::topic,
+                        fmt::format("Kafka reads '.' and '_' alike, so {} would take a name outside "
+                                    "namespace {}",
+                                    printable(topic.cluster_name), topic.space->id()));
   }
   return std::nullopt;
 }
 
 std::string Caller::spelling_of(const Topic& topic) const {
   if (client_->uses_cluster_names) return topic.cluster_name;
-  if (topic.space == home_ && (home_->dots_are_local || !split(topic.local_name, '.'))) return topic.local_name;
+  if (topic.space == home_ && (home_->dots_are_local || !split(topic.local_name, '.')))
+    return topic.local_name;
   const char separator = home_->dots_are_local ? '/' : '.';
   return topic.space->tenant + separator + topic.space->name + separator + topic.local_name;
 }
@@ -274,7 +283,8 @@ bool Caller::keeps_all_of(const Caller& before) const {
   const auto keeps = [&](const Namespace& old_space, const std::optional<NamePattern>& topics, Rights had) {
     if (!had.any()) return true;
     const Namespace* space = policy_->find_namespace(old_space.id());
-    if (space == nullptr || space->prefix != old_space.prefix || space->app_id != old_space.app_id) return false;
+    if (space == nullptr || space->prefix != old_space.prefix || space->app_id != old_space.app_id)
+      return false;
     return (topics ? rights_on(*space, *topics) : rights_on_all_of(*space)).covers(had);
   };
   if (!keeps(*before.home_, std::nullopt, before.at_home_)) return false;

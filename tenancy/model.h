@@ -67,7 +67,9 @@ struct NamespacePattern {
   std::string tenant;
   std::optional<std::string> name;
 
-  bool matches(const Namespace& space) const { return space.tenant == tenant && (!name || space.name == *name); }
+  bool matches(const Namespace& space) const {
+    return space.tenant == tenant && (!name || space.name == *name);
+  }
   bool operator==(const NamespacePattern&) const = default;
 };
 

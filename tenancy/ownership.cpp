@@ -25,7 +25,9 @@ bool is_reserved(Kind kind, std::string_view cluster_name) {
 
 Ownership::Ownership(std::span<const Namespace> spaces, Kind kind, Reading reading)
     : kind_(kind), reading_(reading) {
-  const auto key = [&](const std::string& text) { return reading == Reading::exact ? text : fold_dots(text); };
+  const auto key = [&](const std::string& text) {
+    return reading == Reading::exact ? text : fold_dots(text);
+  };
   // Adopted stems go in first: of a stem and a prefix with the same text, the stem wins.
   for (const Namespace& space : spaces) {
     for (const NamePattern& pattern : space.adopted(kind)) {
@@ -55,7 +57,8 @@ Owner Ownership::owner_of(std::string_view cluster_name) const {
       const std::string_view rest = cluster_name.substr(length);
       // A topic needs a local name; an id may be empty.
       if (rest.empty()) continue;
-      if (owner.space->app_id.empty() || has_app_id(rest, reading_ == Reading::exact ? '.' : '_')) return owner;
+      if (owner.space->app_id.empty() || has_app_id(rest, reading_ == Reading::exact ? '.' : '_'))
+        return owner;
     }
   }
   return {};

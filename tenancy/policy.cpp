@@ -17,7 +17,8 @@ Policy::Policy(PolicySpec spec)
     : spec_(std::move(spec)),
       folded_topics_(spec_.namespaces, Kind::topic, Ownership::Reading::dots_folded),
       in_listing_(spec_.namespaces.size()) {
-  for (const Kind kind : all_kinds) ownership_.emplace_back(spec_.namespaces, kind, Ownership::Reading::exact);
+  for (const Kind kind : all_kinds)
+    ownership_.emplace_back(spec_.namespaces, kind, Ownership::Reading::exact);
   for (const Client& client : spec_.clients) {
     for (std::string& login : logins_of(client, spec_)) clients_.emplace(std::move(login), &client);
   }
@@ -57,7 +58,8 @@ bool Policy::in_listing(const Namespace& space) const {
 std::vector<const Namespace*> Policy::active_namespaces(const NamespacePattern& pattern) const {
   std::vector<const Namespace*> spaces;
   if (pattern.name) {
-    if (const Namespace* space = find_namespace(pattern.tenant + '/' + *pattern.name)) spaces.push_back(space);
+    if (const Namespace* space = find_namespace(pattern.tenant + '/' + *pattern.name))
+      spaces.push_back(space);
   } else if (const auto tenant = by_tenant_.find(pattern.tenant); tenant != by_tenant_.end()) {
     spaces = tenant->second;
   }

@@ -26,7 +26,8 @@ class Policy {
   const Namespace* find_namespace(std::string_view id) const;
 
   Owner owner_of(Kind kind, std::string_view cluster_name) const;
-  /// Whether a new topic of `space` would take, in Kafka's reading of `.` and `_`, a name that is not its own.
+  /// Whether a new topic of `space` would take, in Kafka's reading of `.` and `_`, a name that is not its
+  /// own.
   bool clashes_beyond(const Namespace& space, std::string_view cluster_name) const;
 
   bool in_listing(const Namespace& space) const;
@@ -36,7 +37,9 @@ class Policy {
   std::vector<const Namespace*> active_namespaces(const NamespacePattern& pattern) const;
   /// The most by which a cluster name can be longer than any spelling of it.
   size_t longest_prefix() const { return longest_prefix_; }
-  size_t index_of(const Namespace& space) const { return static_cast<size_t>(&space - spec_.namespaces.data()); }
+  size_t index_of(const Namespace& space) const {
+    return static_cast<size_t>(&space - spec_.namespaces.data());
+  }
 
  private:
   PolicySpec spec_;

@@ -22,7 +22,8 @@ class SaslClient {
   virtual std::optional<std::string> next_message(std::string_view from_broker) = 0;
 };
 
-/// The service account. Thread-safe. It keeps the SCRAM keys that it derives, so only its first login is slow.
+/// The service account. Thread-safe. It keeps the SCRAM keys that it derives, so only its first login is
+/// slow.
 class SaslAccount {
  public:
   virtual ~SaslAccount() = default;

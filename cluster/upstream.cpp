@@ -1,0 +1,100 @@
+#include "cluster/upstream.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "protocol/codec.h"
+#include "protocol/frame.h"
+
+namespace tenantry {
+namespace {
+
+Value read_reply(std::string_view frame, Dialect dialect) {
+  Reader reader(frame);
+  read_response_header(reader, dialect);
+  Value reply = decode(reader, dialect.api->response, dialect);
+  if (!reader.ok())
+    throw std::runtime_error(fmt::format("its {} reply is malformed: {}", dialect.api->name, reader.fault()));
+  return reply;
+}
+
+Dialect handshake_dialect() {
+  return {Api::sasl_handshake, 1};
+}
+
+void check_handshake(const Value& reply, const std::string& mechanism) {
+  if (reply["ErrorCode"].error() == ErrorCode::none) return;
+  if (reply["ErrorCode"].error() == ErrorCode::illegal_sasl_state) {
+    throw std::runtime_error(
+        "it takes no SASL login on this port; remove sasl from the cluster, or use its SASL port");
+  }
+  std::vector<std::string> offered;
+  for (const Value& name : reply["Mechanisms"].items()) offered.push_back(printable(name.text()));
+  throw std::runtime_error(
+      fmt::format("it does not offer the SASL mechanism {}, only {}", mechanism, fmt::join(offered, ", ")));
+}
+
+}  // namespace
+
+Dialect newest_dialect(const ApiRanges& broker, Api api, int16_t at_most) {
+  const ApiSchema& schema = schema_of(api);
+  const auto theirs = broker.find(static_cast<int16_t>(api));
+  const Versions shared = theirs == broker.end()
+                              ? Versions{0, -1}
+                              : theirs->second.overlap(schema.versions).overlap({0, at_most});
+  if (shared.empty())
+    throw std::runtime_error(fmt::format("it has no version of {} that the proxy speaks", schema.name));
+  return {schema, shared.max};
+}
+
+Upstream::Upstream(ClusterConfig cluster) : config(std::move(cluster)) {
+  if (config.tls) tls.emplace(*config.tls, TlsContext::Side::broker);
+  if (config.sasl)
+    account = make_sasl_account(config.sasl->mechanism, config.sasl->username, config.sasl->secret);
+}
+
+BrokerLogin::BrokerLogin(const Upstream& upstream, const ApiRanges& versions)
+    : mechanism_(upstream.config.sasl->mechanism),
+      sasl_(upstream.account->start_login()),
+      authenticate_(newest_dialect(versions, Api::sasl_authenticate)) {}
+
+std::string BrokerLogin::first_frame() const {
+  Value request = new_request(Api::sasl_handshake);
+  request["Mechanism"].set(mechanism_);
+  std::string frame;
+  write_request(frame, handshake_dialect(), 0, own_client_id, request);
+  return frame;
+}
+
+std::optional<std::string> BrokerLogin::next_frame(std::string_view reply) {
+  std::optional<std::string> message;
+  if (!std::exchange(handshaken_, true)) {
+    check_handshake(read_reply(reply, handshake_dialect()), mechanism_);
+    message = sasl_->first_message();
+  } else {
+    const Value answer = read_reply(reply, authenticate_);
+    if (answer["ErrorCode"].error() != ErrorCode::none) {
+      throw std::runtime_error("it refused the proxy's SASL login: " +
+                               printable(answer["ErrorMessage"].text()));
+    }
+    lifetime_ = std::chrono::milliseconds(answer["SessionLifetimeMs"].number());
+    message = sasl_->next_message(answer["AuthBytes"].text());
+  }
+  if (!message) return std::nullopt;
+  Value request = new_request(Api::sasl_authenticate);
+  request["AuthBytes"].set(*message);
+  std::string frame;
+  write_request(frame, authenticate_, 0, own_client_id, request);
+  return frame;
+}
+
+std::optional<std::chrono::milliseconds> BrokerLogin::renew_after() const {
+  using namespace std::chrono_literals;
+  if (lifetime_ <= 0ms) return std::nullopt;
+  // Half leaves time for requests that are queued at the broker. It refuses two renewals within a second.
+  return std::clamp<std::chrono::milliseconds>(lifetime_ / 2, 1100ms, 24h);
+}
+
+}  // namespace tenantry

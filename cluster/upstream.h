@@ -1,0 +1,56 @@
+// How the proxy reaches a cluster and logs in to it.
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "config/config.h"
+#include "net/tls.h"
+#include "protocol/schema.h"
+#include "tenancy/login/sasl_client.h"
+
+namespace tenantry {
+
+inline constexpr std::string_view own_client_id = "tenantry";
+/// An address that has sent nothing by then is given up for the next.
+inline constexpr std::chrono::milliseconds silence_limit{1800};
+/// Once a broker has shown that it is there.
+inline constexpr std::chrono::seconds answer_limit{10};
+
+using ApiRanges = std::map<int16_t, Versions>;
+
+/// The newest version that both we and the broker have. Throws std::runtime_error if there is none.
+Dialect newest_dialect(const ApiRanges& broker, Api api, int16_t at_most = Versions{}.max);
+
+struct Upstream {
+  explicit Upstream(ClusterConfig cluster);
+
+  ClusterConfig config;
+  std::optional<TlsContext> tls;
+  std::shared_ptr<const SaslAccount> account;  // null without SASL
+};
+
+/// One SASL login to a broker, first or renewed: frames in, frames out.
+class BrokerLogin {
+ public:
+  BrokerLogin(const Upstream& upstream, const ApiRanges& versions);
+
+  std::string first_frame() const;
+  /// `reply` is a frame without its length. Gives the next frame to send, or nothing once the login is
+  /// done. Throws std::runtime_error with the cause if it failed.
+  std::optional<std::string> next_frame(std::string_view reply);
+  /// When to log in again, counted from the start of this login; nothing if the broker sets no limit.
+  std::optional<std::chrono::milliseconds> renew_after() const;
+
+ private:
+  std::string mechanism_;
+  std::unique_ptr<SaslClient> sasl_;
+  Dialect authenticate_;
+  bool handshaken_ = false;
+  std::chrono::milliseconds lifetime_{0};
+};
+
+}  // namespace tenantry

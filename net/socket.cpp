@@ -1,0 +1,76 @@
+#include "net/socket.h"
+
+#include <netinet/tcp.h>
+#include <unistd.h>
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <cstring>
+
+namespace tenantry {
+
+using boost::asio::ip::tcp;
+
+Descriptor::~Descriptor() {
+  if (fd_ < 0) return;
+  const int error = errno;
+  ::close(fd_);
+  errno = error;
+}
+
+std::vector<SocketAddress> resolve(const HostPort& address) {
+  boost::asio::io_context context;
+  boost::system::error_code error;
+  const auto results = tcp::resolver(context).resolve(address.host, std::to_string(address.port),
+                                                      tcp::resolver::numeric_service, error);
+  if (error) throw std::runtime_error("its name does not resolve: " + error.message());
+  std::vector<SocketAddress> addresses;
+  for (const auto& result : results) {
+    const tcp::endpoint endpoint = result.endpoint();
+    SocketAddress& resolved = addresses.emplace_back();
+    resolved.size = static_cast<socklen_t>(endpoint.size());
+    std::memcpy(&resolved.storage, endpoint.data(), endpoint.size());
+  }
+  return addresses;
+}
+
+HostPort to_host_port(const SocketAddress& address) {
+  tcp::endpoint endpoint;
+  std::memcpy(endpoint.data(), &address.storage, std::min<size_t>(address.size, endpoint.capacity()));
+  boost::asio::ip::address ip = endpoint.address();
+  if (ip.is_v6() && ip.to_v6().is_v4_mapped()) ip = make_address_v4(boost::asio::ip::v4_mapped, ip.to_v6());
+  return {ip.to_string(), endpoint.port()};
+}
+
+HostPort local_address(int fd) {
+  SocketAddress address;
+  getsockname(fd, reinterpret_cast<sockaddr*>(&address.storage), &address.size);
+  return to_host_port(address);
+}
+
+void tune(int fd) {
+  const int on = 1;
+  setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
+}
+
+Descriptor start_connecting(const SocketAddress& address) {
+  Descriptor socket(::socket(address.storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  if (!socket) return {};
+  tune(socket.get());
+  const int result =
+      ::connect(socket.get(), reinterpret_cast<const sockaddr*>(&address.storage), address.size);
+  return result == 0 || errno == EINPROGRESS ? std::move(socket) : Descriptor{};
+}
+
+int connect_error(int fd) {
+  int error = 0;
+  socklen_t size = sizeof error;
+  return getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &size) == 0 ? error : errno;
+}
+
+std::string describe_errno(int error) {
+  return std::generic_category().message(error);
+}
+
+}  // namespace tenantry

@@ -1,0 +1,51 @@
+// File descriptors and socket addresses.
+#pragma once
+
+#include <sys/socket.h>
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "config/config.h"
+
+namespace tenantry {
+
+class Descriptor {
+ public:
+  Descriptor() = default;
+  explicit Descriptor(int fd) : fd_(fd) {}
+  Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~Descriptor();
+
+  int get() const { return fd_; }
+  explicit operator bool() const { return fd_ >= 0; }
+
+ private:
+  int fd_ = -1;
+};
+
+struct SocketAddress {
+  sockaddr_storage storage{};
+  socklen_t size = sizeof(sockaddr_storage);
+};
+
+/// Blocks. Throws std::runtime_error if the name does not resolve.
+std::vector<SocketAddress> resolve(const HostPort& address);
+/// An IPv4 address that came over IPv6 is given in its own form.
+HostPort to_host_port(const SocketAddress& address);
+HostPort local_address(int fd);
+
+/// Turns Nagle's delay off and keep-alive on.
+void tune(int fd);
+/// Starts to connect without blocking. Empty, with errno set, if that failed at once.
+Descriptor start_connecting(const SocketAddress& address);
+/// The errno of a connection attempt that has ended, or zero.
+int connect_error(int fd);
+std::string describe_errno(int error);
+
+}  // namespace tenantry

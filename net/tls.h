@@ -1,0 +1,64 @@
+// TLS over bytes in memory, so that one system call can carry many records.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "config/config.h"
+
+struct ssl_st;
+struct ssl_ctx_st;
+
+namespace tenantry {
+
+class TlsContext {
+ public:
+  enum class Side : uint8_t { listener, broker };
+
+  /// Throws std::runtime_error.
+  TlsContext(const TlsConfig& config, Side side);
+
+ private:
+  friend class TlsSession;
+  std::shared_ptr<ssl_ctx_st> context_;
+};
+
+class TlsSession {
+ public:
+  /// `decrypt` may yield this much more than it is given: the rest of a record that began earlier.
+  static constexpr size_t carry_over = size_t{17} << 10U;
+
+  /// The listener's side.
+  explicit TlsSession(const TlsContext& context);
+  /// The side that connects, and checks that the certificate is for `host`.
+  TlsSession(const TlsContext& context, const std::string& host);
+
+  /// Takes all of `received`, and appends any answer of the handshake to `to_send`. Returns how many bytes
+  /// it put in `plain`; check `ended` afterwards.
+  size_t decrypt(std::string_view received, std::span<char> plain, std::string& to_send);
+  void encrypt(std::string_view plain, std::string& to_send);
+
+  bool established() const;
+  bool ended() const { return ended_; }
+  /// Empty if the peer ended the session in good order.
+  const std::string& fault() const { return fault_; }
+  std::string server_name() const;
+  /// The common name of the peer's verified certificate, if it has exactly one.
+  std::optional<std::string> peer_name() const;
+
+ private:
+  struct Free {
+    void operator()(ssl_st* ssl) const;
+  };
+
+  void note_failure(int result);
+
+  std::unique_ptr<ssl_st, Free> ssl_;
+  bool ended_ = false;
+  std::string fault_;
+};
+
+}  // namespace tenantry

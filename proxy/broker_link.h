@@ -1,0 +1,72 @@
+// Opens a client's connection to its broker, logs in, and logs in again when the broker demands it.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "cluster/broker_watch.h"
+#include "net/channel.h"
+#include "proxy/poller.h"
+
+namespace tenantry {
+
+class BrokerLink {
+ public:
+  struct Means {
+    BrokerWatch& brokers;
+    Poller& poller;
+    Poller::Watcher& watcher;
+    std::span<char> buffer;
+  };
+
+  Channel channel;
+
+  bool started() const { return ready_ || attempt_ != nullptr; }
+  /// Logged in, so that the channel carries the client's traffic.
+  bool ready() const { return ready_; }
+  int32_t broker_id() const { return broker_id_; }
+  /// Whether the broker limits how long a login lasts.
+  bool expires() const { return renew_at_ != Clock::time_point::max(); }
+  bool renewal_due(Clock::time_point now) const { return now >= renew_at_; }
+
+  // These three throw std::runtime_error with the cause when no broker can be reached.
+
+  /// With no `broker`, tries each in turn from the one that `spread` picks.
+  void open(const Means& means, std::optional<int32_t> broker, uint64_t spread);
+  /// Nothing may be in flight.
+  void renew(const Means& means);
+  /// Call when the socket is ready and now and then, until `ready`.
+  void advance(const Means& means, bool socket_event);
+
+ private:
+  enum class Phase : uint8_t { connecting, securing, logging_in };
+  struct Target {
+    int32_t id;
+    const Broker* broker;
+    const SocketAddress* address;
+  };
+  /// Dropped once the link is ready, so that an idle connection stays small.
+  struct Attempt {
+    std::shared_ptr<const ClusterView> view;
+    std::vector<Target> untried;  // the next is last
+    Target target{};
+    Phase phase = Phase::connecting;
+    Clock::time_point began;
+    Clock::time_point deadline;
+    std::optional<BrokerLogin> login;
+    std::string received;
+  };
+
+  void try_next(const Means& means, std::string fault);
+  void step(const Means& means, bool socket_event);
+  void start_login(const Means& means);
+  void continue_login();
+
+  std::unique_ptr<Attempt> attempt_;
+  Clock::time_point renew_at_ = Clock::time_point::max();
+  int32_t broker_id_ = -1;
+  bool ready_ = false;
+};
+
+}  // namespace tenantry

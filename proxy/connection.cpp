@@ -1,0 +1,243 @@
+// A connection's life, from accepting to closing.
+#include "proxy/connection.h"
+
+#include <fmt/core.h>
+
+#include "net/proxy_header.h"
+
+namespace tenantry {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// How long a closed connection may take to deliver what was already accepted.
+constexpr auto linger_limit = 5s;
+
+}  // namespace
+
+Connection::Connection(Worker& worker, uint64_t id, Arrival arrival)
+    : ConnectionHost(worker, arrival),
+      id_(id),
+      client_(std::move(arrival.socket)),
+      conversation_(*this),
+      requests_(*this, Peer::client),
+      replies_(*this, Peer::broker),
+      deadline_(now() + limits().login_time),
+      active_at_(now()) {}
+
+void Connection::start() {
+  if (!worker().poller().watch(client_.fd(), requests_))
+    close("cannot watch its socket: " + describe_errno(errno));
+  run();
+}
+
+void Connection::Flow::on_ready(bool readable, bool writable, bool hung_up) {
+  connection.channel_of(from).notify(readable, writable, hung_up);
+  connection.run(from == Peer::broker);
+}
+
+BrokerLink::Means Connection::means() {
+  return {shared_cluster().brokers, worker().poller(), replies_, worker().buffer()};
+}
+
+void Connection::run(bool broker_event) {
+  try {
+    if (phase_ == Phase::proxy_header) read_proxy_header();
+    if (phase_ == Phase::handshake) continue_handshake();
+    if (phase_ == Phase::serving && link_.started() && !link_.ready()) link_.advance(means(), broker_event);
+    if (phase_ == Phase::serving) relay();
+    if (phase_ == Phase::serving) check_ends();
+  } catch (const std::exception& error) {
+    // The outputs may end in half a frame, and must not reach the next connection either.
+    worker().to_client.clear();
+    worker().to_broker.clear();
+    close(error.what());
+  }
+  if (phase_ == Phase::closing) linger();
+}
+
+void Connection::read_proxy_header() {
+  ProxyHeader header;
+  if (listener().proxy_protocol) {
+    if (!client_.readable()) return;
+    header = parse_proxy_header(client_.peek(worker().buffer().first(max_proxy_header)));
+    if (header.state == ProxyHeader::State::invalid)
+      return close("it sent no valid PROXY header, and this listener has proxy_protocol");
+    if (header.state == ProxyHeader::State::incomplete) {
+      if (client_.ended()) close("the client closed it", true);
+      return;
+    }
+    client_.read(worker().buffer(), header.size);
+    client_.notify(true, false, false);
+  }
+  if (std::optional<std::string> reason = enter_from(std::move(header.client))) return close(*reason);
+  if (listener_tls()) client_.start_tls(std::make_unique<TlsSession>(*listener_tls()));
+  phase_ = Phase::handshake;
+}
+
+void Connection::continue_handshake() {
+  if (const TlsSession* tls = client_.tls()) {
+    client_.flush();
+    while (client_.readable() && !tls->established()) requests_.carry += client_.read(worker().buffer());
+    requests_.unfed = requests_.has_carry();
+    if (!client_.fault().empty()) return close(client_.fault());
+    if (!tls->established()) {
+      if (client_.ended()) close("the client closed it in the TLS handshake", client_.bytes_received() == 0);
+      return;
+    }
+  }
+  phase_ = Phase::routing;
+  route(true);
+}
+
+void Connection::route(bool may_wait) {
+  const TlsSession* tls = client_.tls();
+  if (const std::optional<std::string> reason = choose_route(tls != nullptr ? tls->server_name() : "")) {
+    if (!may_wait) return close(*reason);
+    // The broker may have joined since the last look.
+    return shared_cluster().brokers.refresh([&owner = worker(), id = id_] {
+      owner.post(id, [](Connection& connection) {
+        if (connection.phase_ == Phase::routing) connection.route(false);
+        connection.run();
+      });
+    });
+  }
+  std::optional<std::string> fault;
+  if (!listener().fixed_client.empty()) {
+    fault = conversation_.reception().assume(listener().fixed_client);
+  } else if (tls != nullptr && !listener().tls->authorities.empty()) {
+    const std::optional<std::string> name = tls->peer_name();
+    fault = name ? conversation_.reception().assume(*name)
+                 : "its certificate does not have exactly one common name";
+  }
+  if (fault) return close(*fault);
+  phase_ = Phase::serving;
+}
+
+bool Connection::broker_ready() {
+  if (!link_.started()) link_.open(means(), broker_id(), id_);
+  if (!link_.ready() || !link_.expires()) return link_.ready();
+  // The broker ends a connection whose next request finds the login expired. It takes requests one at a
+  // time, so holding one back behind a slow one costs nothing.
+  if (conversation_.broker_may_linger()) return false;
+  if (!link_.renewal_due(now())) return true;
+  if (conversation_.replies_awaited() == 0 && !link_.channel.congested()) link_.renew(means());
+  return link_.ready();
+}
+
+void Connection::check_ends() {
+  const bool mid_frame = requests_.has_carry() || conversation_.frame_left(Peer::client) > 0;
+  if (client_.ended() && (!client_.fault().empty() || (!requests_.unfed && !requests_.waiting))) {
+    if (mid_frame && !requests_.unfed) return close("the client closed it in the middle of a frame");
+    const bool tls_fault = client_.tls() != nullptr && !client_.tls()->fault().empty();
+    return close(client_.fault().empty() ? "the client closed it" : client_.fault(), !tls_fault);
+  }
+  const Channel& broker = link_.channel;
+  if (link_.ready() && broker.ended() && !replies_.unfed && !replies_.waiting) {
+    const std::string why = broker.fault().empty() ? "" : ": " + broker.fault();
+    return close(fmt::format("broker {} closed its side{}", link_.broker_id(), why),
+                 conversation_.replies_awaited() == 0);
+  }
+  if (draining_ && conversation_.replies_awaited() == 0 && conversation_.frame_left(Peer::client) == 0) {
+    close("the proxy is stopping", true);
+  }
+}
+
+bool Connection::Stall::check(bool waiting, uint64_t bytes, uint64_t enough, Clock::time_point now,
+                              Clock::duration limit) {
+  if (!waiting || !since || bytes - bytes_then >= enough) {
+    since = waiting ? std::optional(now) : std::nullopt;
+    bytes_then = bytes;
+  }
+  return since && now - *since >= limit;
+}
+
+void Connection::check_deadlines() {
+  const Limits& limit = limits();
+  if (conversation_.reception().session() == nullptr && now() >= deadline_) {
+    return close(fmt::format("it did not log in within {} s (login_seconds)", limit.login_time.count()));
+  }
+  if (phase_ != Phase::serving) return;
+  if (const std::optional<std::string> fault = conversation_.reception().credential_fault())
+    return close(*fault);
+  if (now() - std::max(active_at_, conversation_.throttled_until()) >= limit.idle_time) {
+    return close(fmt::format("it was idle for {} s (idle_seconds)", limit.idle_time.count()));
+  }
+  if (room_wanted_since_ && now() - *room_wanted_since_ >= limit.stall_time) {
+    return close(fmt::format("its frame found no room in {} s (buffered_bytes, stall_seconds)",
+                             limit.stall_time.count()));
+  }
+
+  // A frame that takes room from others must arrive at a real pace; any other, at any pace.
+  const uint64_t enough = conversation_.holds_room(Peer::client) ? uint64_t{64} << 10U : 1;
+  const bool owes_bytes = (requests_.has_carry() || conversation_.frame_left(Peer::client) > 0) &&
+                          !requests_.unfed && !requests_.waiting && !client_.readable();
+  if (sending_.check(owes_bytes, client_.bytes_received(), enough, now(), limit.stall_time)) {
+    return close(fmt::format("it stalled for {} s in the middle of a frame (stall_seconds)",
+                             limit.stall_time.count()));
+  }
+  if (reading_.check(client_.congested(), client_.bytes_sent(), 1, now(), limit.stall_time)) {
+    close(fmt::format("it read nothing for {} s (stall_seconds)", limit.stall_time.count()));
+  }
+}
+
+void Connection::on_tick() {
+  if (phase_ < Phase::closing) check_deadlines();
+  if (phase_ == Phase::closing || (link_.started() && !link_.ready())) run();
+}
+
+void Connection::on_reload(const Snapshot& before) {
+  if (phase_ >= Phase::closing) return;
+  const ListenerConfig& old = listener_in(before);
+  const auto needs_certificate = [](const ListenerConfig& config) {
+    return config.tls && !config.tls->authorities.empty();
+  };
+  if (old.fixed_client != listener().fixed_client || old.tls.has_value() != listener().tls.has_value() ||
+      needs_certificate(old) != needs_certificate(listener())) {
+    close("its listener now takes logins in another way");
+  } else if (const std::optional<std::string> fault = conversation_.reception().follow_policy()) {
+    close("after the reload, " + *fault);
+  }
+  if (phase_ == Phase::closing) linger();
+}
+
+void Connection::drain() {
+  draining_ = true;
+  conversation_.drain();
+  if (phase_ < Phase::serving) close("the proxy is stopping", true);
+  run();
+}
+
+void Connection::close(std::string_view reason, bool routine) {
+  if (phase_ >= Phase::closing) return;
+  log_close(reason, routine);
+  phase_ = Phase::closing;
+  deadline_ = now() + linger_limit;
+  if (!link_.ready()) link_.channel = {};
+}
+
+/// Delivers what each side was already given. Closing a socket with unread bytes resets it, which can
+/// destroy what the peer has not read yet, so those are read and dropped first.
+void Connection::linger() {
+  for (Channel* channel : {&client_, &link_.channel}) {
+    if (!channel->is_open()) continue;
+    channel->flush();
+    constexpr int max_reads = 16;
+    for (int reads = 0; reads < max_reads && channel->readable(); ++reads) channel->read(worker().buffer());
+  }
+  if (client_.is_open() && !client_.congested()) client_ = {};
+  Channel& broker = link_.channel;
+  if (broker.is_open() && !broker.congested()) {
+    // A frame that the client abandoned is never completed: the broker sees the stream end within it.
+    if (broker.ended() || conversation_.replies_awaited() == 0) {
+      broker = {};
+    } else if (!std::exchange(broker_told_, true)) {
+      broker.stop_writing();
+    }
+  }
+  if ((client_.is_open() || broker.is_open()) && now() < deadline_) return;
+  phase_ = Phase::closed;
+  worker().retire(id_);
+}
+
+}  // namespace tenantry

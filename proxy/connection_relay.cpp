@@ -1,0 +1,161 @@
+// Moves bytes between a connection's sockets and its conversation.
+#include "proxy/connection.h"
+
+namespace tenantry {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A connection's share of a turn, after which the others on its thread get theirs.
+constexpr int rounds_per_turn = 4;
+constexpr int frames_per_round = 32;
+/// Below this, two more system calls cost more than two copies.
+constexpr size_t worth_splicing = size_t{32} << 10U;
+/// Enough for the fields ahead of the records, when the records can be spliced.
+constexpr size_t head_read = 1024;
+constexpr auto room_retry = 10ms;
+
+Peer other(Peer peer) {
+  return peer == Peer::client ? Peer::broker : Peer::client;
+}
+
+}  // namespace
+
+void Connection::relay() {
+  for (int round = 0; round < rounds_per_turn; ++round) {
+    if (client_.congested()) client_.flush();
+    if (link_.channel.congested()) link_.channel.flush();
+    bool moved = link_.ready() && advance(replies_);
+    moved |= phase_ == Phase::serving && advance(requests_);
+    if (!moved || phase_ != Phase::serving) return;
+    active_at_ = now();
+  }
+  if (std::exchange(turn_booked_, true)) return;
+  worker().defer(id_, [](Connection& connection) {
+    connection.turn_booked_ = false;
+    connection.run();
+  });
+}
+
+/// False if nothing could be done.
+bool Connection::advance(Flow& flow) {
+  // Each side pauses the other when it is slow. The client pauses itself too, as the proxy answers some
+  // requests.
+  if (flow.waiting || client_.congested() || channel_of(other(flow.from)).congested()) return false;
+  if (flow.unfed) return feed(flow, {});
+  Channel& source = channel_of(flow.from);
+  if (!source.readable()) return false;
+  const size_t passable = conversation_.passable(flow.from);
+  if (passable >= (flow.spliced ? 1 : worth_splicing) && !flow.has_carry() && splice(flow)) return true;
+
+  const bool head_only = std::exchange(flow.spliced, false) && passable == 0;
+  const std::string_view fresh = source.read(worker().buffer(), head_only ? head_read : Channel::buffer_size);
+  if (!fresh.empty()) feed(flow, fresh);
+  // The end of a large frame says nothing about the size of the next.
+  flow.spliced |=
+      head_only && fresh.size() < head_read && conversation_.frame_left(flow.from) == 0 && fresh.size() < 16;
+  return !fresh.empty() || source.readable();
+}
+
+bool Connection::splice(Flow& flow) {
+  const std::optional<size_t> moved =
+      channel_of(other(flow.from))
+          .splice_from(channel_of(flow.from), conversation_.passable(flow.from),
+                       conversation_.passable_ends_frame(flow.from));
+  if (!moved) return false;
+  flow.spliced = true;
+  conversation_.passed(flow.from, *moved);
+  if (conversation_.passable(flow.from) == 0) feed(flow, {});
+  return true;
+}
+
+/// False if the conversation could do nothing.
+bool Connection::feed(Flow& flow, std::string_view fresh) {
+  const bool carried = flow.has_carry();
+  if (carried) {
+    flow.carry += fresh;
+    if (flow.carry.size() < flow.wanted) return true;
+  }
+  std::string_view input = carried ? std::string_view(flow.carry).substr(flow.carry_used) : fresh;
+  const size_t given = input.size();
+  Output& to_client = worker().to_client;
+  Output& to_broker = worker().to_broker;
+  Step next = conversation_.feed(flow.from, input, {to_client, to_broker});
+  int frames = 0;
+  while (std::holds_alternative<step::Again>(next) && ++frames < frames_per_round && !input.empty()) {
+    next = conversation_.feed(flow.from, input, {to_client, to_broker});
+  }
+
+  // Part of a frame is of no use to the peer yet, so the kernel may wait to fill its packets.
+  const bool more = frames == 0 && conversation_.frame_left(flow.from) > 0;
+  if (!to_broker.empty()) link_.channel.write(to_broker, more);
+  if (!to_client.empty()) client_.write(to_client, more);
+  to_broker.clear();
+  to_client.clear();
+
+  const auto* need = std::get_if<step::NeedBytes>(&next);
+  flow.wanted = need != nullptr ? need->total : 0;
+  flow.unfed = need == nullptr && !(input.empty() && std::holds_alternative<step::Again>(next));
+  if (input.empty()) {
+    flow.carry = std::string();
+    flow.carry.shrink_to_fit();
+    flow.carry_used = 0;
+  } else if (!carried || (need != nullptr && input.size() != flow.carry.size())) {
+    flow.carry = std::string(input);
+    flow.carry_used = 0;
+  } else {
+    flow.carry_used = flow.carry.size() - input.size();
+  }
+  // The size has passed the limits and the budget, and pages cost nothing until they are written.
+  if (flow.wanted > flow.carry.capacity())
+    flow.carry.reserve(flow.wanted + Channel::buffer_size * (flow.wanted > Channel::buffer_size ? 1 : 0));
+
+  const bool progressed = frames > 0 || input.size() != given || need != nullptr;
+  obey(flow, std::move(next));
+  return progressed;
+}
+
+void Connection::obey(Flow& flow, Step next) {
+  if (!std::holds_alternative<step::NeedRoom>(next)) {
+    if (!flow_of(other(flow.from)).waiting) room_wanted_since_.reset();
+  } else {
+    if (!room_wanted_since_) room_wanted_since_ = now();
+    wait_until(flow, now() + room_retry);
+  }
+
+  if (std::holds_alternative<step::Blocked>(next) && conversation_.throttled_until() > now()) {
+    wait_until(flow, conversation_.throttled_until());
+  } else if (auto* end = std::get_if<step::Close>(&next)) {
+    close(end->reason);
+  } else if (auto* work = std::get_if<step::Work>(&next)) {
+    flow.waiting = true;
+    worker().services().run_slowly(
+        [run = std::move(work->run), &owner = worker(), id = id_, from = flow.from] {
+          run();
+          owner.post(id, [from](Connection& connection) { connection.resume(from); });
+        });
+  } else if (const Ask* ask = std::get_if<Ask>(&next)) {
+    flow.waiting = true;
+    const auto done = [ask = *ask, &owner = worker(), id = id_,
+                       from = flow.from](const TopicDirectory::Answer& answer) {
+      owner.post(id, [ask, answer, from](Connection& connection) {
+        if (!answer.fault.empty()) connection.close("cannot look topics up: " + answer.fault);
+        connection.conversation_.answer(from, ask, answer.topics);
+        connection.resume(from);
+      });
+    };
+    shared_cluster().topics.ask({ask->topic_ids, ask->topic_list, link_.broker_id(), done});
+  }
+}
+
+void Connection::wait_until(Flow& flow, Clock::time_point when) {
+  flow.waiting = true;
+  worker().call_at(when, id_, [from = flow.from](Connection& connection) { connection.resume(from); });
+}
+
+void Connection::resume(Peer from) {
+  flow_of(from).waiting = false;
+  run();
+}
+
+}  // namespace tenantry

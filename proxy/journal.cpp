@@ -1,0 +1,108 @@
+#include "proxy/journal.h"
+
+#include <fcntl.h>
+#include <fmt/chrono.h>
+#include <spdlog/spdlog.h>
+#include <unistd.h>
+
+#include <nlohmann/json.hpp>
+
+namespace tenantry {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int64_t log_lines_per_second = 100;
+constexpr Clock::duration log_burst = 10s;
+
+nlohmann::ordered_json new_line(std::string_view event) {
+  const auto now = std::chrono::system_clock::now();
+  const auto milliseconds =
+      std::chrono::duration_cast<std::chrono::milliseconds>(now.time_since_epoch()) % 1s;
+  return {{"time", fmt::format("{:%FT%T}.{:03}Z", fmt::gmtime(std::chrono::system_clock::to_time_t(now)),
+                               milliseconds.count())},
+          {"event", event}};
+}
+
+/// In ASCII alone, so that no character that a reader takes for a line break gets through.
+std::string text_of(const nlohmann::ordered_json& line) {
+  return line.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace
+
+void Journal::configure(const std::optional<AuditConfig>& config) {
+  Descriptor file;
+  if (config && !config->file.empty()) {
+    file = Descriptor(
+        open(config->file.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR | S_IRGRP));
+    if (!file)
+      throw std::runtime_error(
+          fmt::format("cannot open the audit log {}: {}", config->file.string(), describe_errno(errno)));
+  }
+  const std::lock_guard lock(mutex_);
+  config_ = config;
+  file_ = std::move(file);
+}
+
+bool Journal::admit(Rates& rates, std::string_view kind, std::string_view home, int64_t per_second,
+                    Clock::duration burst) {
+  Rate& rate = rates[{std::string(kind), std::string(home)}];
+  const Clock::duration cost = Clock::duration(1s) / per_second;
+  const Clock::time_point now = Clock::now();
+  const bool admitted = rate.allowance.covers(cost, now);
+  if (admitted) {
+    rate.allowance.spend(cost, burst, now);
+  } else {
+    ++rate.dropped;
+  }
+  return admitted;
+}
+
+bool Journal::may_log(std::string_view kind, std::string_view home) {
+  const std::lock_guard lock(mutex_);
+  return admit(log_rates_, kind, home, log_lines_per_second, log_burst);
+}
+
+void Journal::audit(const AuditEvent& event) {
+  const std::lock_guard lock(mutex_);
+  if (!config_ || !admit(audit_rates_, event.event, event.home, config_->lines_per_second, 1s)) return;
+  constexpr size_t longest_text = 1024;
+  nlohmann::ordered_json line = new_line(event.event);
+  line["login"] = event.login.substr(0, longest_text);
+  for (const auto& [key, text] : {std::pair{"address", event.address},
+                                  {"home", event.home},
+                                  {"api", event.api},
+                                  {"name", event.name},
+                                  {"error", event.error},
+                                  {"reason", event.reason}}) {
+    if (!text.empty()) line[key] = text.substr(0, longest_text);
+  }
+  write(text_of(line));
+}
+
+void Journal::write(const std::string& line) {
+  const bool failed =
+      ::write(file_ ? file_.get() : STDOUT_FILENO, line.data(), line.size()) != std::ssize(line);
+  if (failed && !write_failed_) spdlog::error("cannot write the audit log: {}", describe_errno(errno));
+  write_failed_ = failed;
+}
+
+void Journal::report_dropped() {
+  const std::lock_guard lock(mutex_);
+  for (auto& [key, rate] : audit_rates_) {
+    if (rate.dropped == 0 || !config_) continue;
+    nlohmann::ordered_json line = new_line("dropped");
+    line["of"] = key.first;
+    if (!key.second.empty()) line["home"] = key.second;
+    line["count"] = std::exchange(rate.dropped, 0);
+    write(text_of(line));
+  }
+  for (auto& [key, rate] : log_rates_) {
+    if (rate.dropped == 0) continue;
+    spdlog::warn("left out {} more {} lines for {}", std::exchange(rate.dropped, 0), key.first,
+                 key.second.empty() ? "clients that had not logged in" : key.second);
+  }
+}
+
+}  // namespace tenantry

@@ -1,0 +1,58 @@
+#include "proxy/machine.h"
+
+#include <sched.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <string>
+#include <thread>
+
+namespace tenantry {
+namespace {
+
+/// A quota of "max" or -1 is no limit.
+void apply_quota(std::istream& quota_file, std::istream& period_file, unsigned& cores) {
+  int64_t quota = 0;
+  int64_t period = 0;
+  if (quota_file >> quota && period_file >> period && quota > 0 && period > 0) {
+    cores = static_cast<unsigned>(std::min<int64_t>(cores, (quota + period - 1) / period));
+  }
+}
+
+}  // namespace
+
+unsigned available_cores() {
+  unsigned cores = std::max(std::thread::hardware_concurrency(), 1U);
+  if (cpu_set_t allowed; sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+    cores = static_cast<unsigned>(CPU_COUNT(&allowed));
+
+  // Each line is `id:controllers:path`. A limit may be on the process's own group or on any above it.
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    const size_t first = line.find(':');
+    const size_t second = line.find(':', first + 1);
+    const std::string controllers = line.substr(first + 1, second - first - 1);
+    const std::filesystem::path root = std::filesystem::path("/sys/fs/cgroup") / controllers;
+    for (auto group = std::filesystem::path(line.substr(second + 1)).relative_path();;
+         group = group.parent_path()) {
+      std::ifstream both(root / group / "cpu.max");
+      apply_quota(both, both, cores);
+      std::ifstream quota(root / group / "cpu.cfs_quota_us");
+      std::ifstream period(root / group / "cpu.cfs_period_us");
+      apply_quota(quota, period, cores);
+      if (group.empty()) break;
+    }
+  }
+  return cores;
+}
+
+void raise_file_limit() {
+  if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+  }
+}
+
+}  // namespace tenantry

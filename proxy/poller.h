@@ -1,0 +1,57 @@
+// One thread's event loop for data sockets.
+//
+// Asio runs the listeners, signals and timers. It is not used here because each of its waits for readiness
+// costs a call to epoll_ctl, and each of its reads one more recv to learn that nothing is left. A socket
+// registered once, by edge, needs neither.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <vector>
+
+#include "net/socket.h"
+#include "tenancy/topic_list.h"
+
+namespace tenantry {
+
+class Poller {
+ public:
+  using Task = std::function<void()>;
+
+  class Watcher {
+   public:
+    virtual ~Watcher() = default;
+    virtual void on_ready(bool readable, bool writable, bool hung_up) = 0;
+  };
+
+  Poller();
+
+  /// Until the socket is closed. The watcher must outlive the turn in which that happens.
+  bool watch(int fd, Watcher& watcher);
+  /// The only call that another thread may make.
+  void post(Task task);
+  /// Runs the task at the end of a turn, no sooner than `when`.
+  void run_at(Clock::time_point when, Task task);
+  /// Runs the task after the other sockets have had a turn.
+  void defer(Task task) { deferred_.push_back(std::move(task)); }
+
+  /// When this turn began.
+  Clock::time_point now() const { return now_; }
+  /// Waits for events, and handles them.
+  void turn();
+
+ private:
+  int timeout_ms() const;
+  void run_posted();
+
+  Descriptor epoll_;
+  Descriptor wake_;
+  Clock::time_point now_ = Clock::now();
+  std::multimap<Clock::time_point, Task> timers_;
+  std::vector<Task> deferred_;
+  std::mutex mutex_;
+  std::vector<Task> posted_;
+};
+
+}  // namespace tenantry

@@ -1,0 +1,148 @@
+#include "proxy/reception.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace tenantry {
+
+std::variant<const Client*, std::string> Reception::look_up(Identity& identity) const {
+  const Authorities& authorities = host_.authorities();
+  const Client* client = authorities.policy->find_client(identity.login);
+  if (client == nullptr) return "no client has this login";
+  if (identity.token) {
+    const auto token = std::ranges::find(client->tokens, *identity.token, &Token::digest);
+    if (token == client->tokens.end()) return "its token has been withdrawn";
+    identity.expires = token->expires;
+  } else if (!assumed_ && !authorities.jwt) {
+    return "OAUTHBEARER has been turned off";
+  }
+  return client;
+}
+
+std::optional<std::string> Reception::accept(Identity identity) {
+  auto found = look_up(identity);
+  if (std::string* fault = std::get_if<std::string>(&found)) return std::move(*fault);
+  const Client& client = *std::get<const Client*>(found);
+  if (session_ && &session_->caller.client() != &client)
+    return "a connection cannot log in again as another client";
+  if (!session_) {
+    Caller caller(host_.authorities().policy, client);
+    if (std::optional<std::string> fault = host_.admit(caller, identity.login)) return fault;
+    session_ = std::make_unique<Session>(std::move(caller));
+  }
+  identity_ = std::move(identity);
+  const std::chrono::seconds limit = host_.limits().session_time;
+  session_ends_ = limit.count() > 0 && !assumed_ ? std::optional(host_.now() + limit) : std::nullopt;
+  return std::nullopt;
+}
+
+std::optional<std::string> Reception::assume(std::string login) {
+  assumed_ = true;
+  std::optional<std::string> fault = accept({.login = login});
+  if (!fault) return std::nullopt;
+  host_.login_failed(login, *fault);
+  return "login " + printable(login) + " failed: " + *fault;
+}
+
+Step Reception::on_handshake(const Value& request, int16_t version, Value& reply) {
+  if (assumed_ || exchange_) {
+    reply["ErrorCode"].set(ErrorCode::illegal_sasl_state);
+    return step::Close{assumed_ ? "it tried SASL on a listener that takes no SASL login"
+                                : "it sent a second SaslHandshake"};
+  }
+  if (std::optional<std::string> fault = session_ ? std::nullopt : host_.refuse_login_attempt()) {
+    reply["ErrorCode"].set(ErrorCode::illegal_sasl_state);
+    return step::Close{std::move(*fault)};
+  }
+  for (const std::string& name : offered_mechanisms(host_.authorities()))
+    reply["Mechanisms"].append().set(name);
+  const std::string_view mechanism = request["Mechanism"].text();
+  std::unique_ptr<SaslServer> server = make_sasl_server(mechanism, host_.authorities());
+  if (!server) {
+    reply["ErrorCode"].set(ErrorCode::unsupported_sasl_mechanism);
+    return step::Close{"the SASL mechanism " + printable(mechanism) + " is not offered"};
+  }
+  exchange_ = std::make_shared<Sasl>(Sasl{std::move(server), std::nullopt});
+  bare_tokens_ = version == 0;
+  return step::Again{};
+}
+
+Step Reception::on_token(std::string_view token, std::string& reply) {
+  if (!exchange_->result) {
+    const WallTime now = host_.wall_time();
+    if (exchange_->server->is_slow()) {
+      return step::Work{[sasl = exchange_, message = std::string(token), now] {
+        sasl->result = sasl->server->step(message, now);
+      }};
+    }
+    exchange_->result = exchange_->server->step(token, now);
+  }
+  SaslStep result = *std::exchange(exchange_->result, std::nullopt);
+  reply = std::move(result.reply);
+  if (result.state == SaslStep::State::more) return step::Again{};
+
+  exchange_.reset();
+  const std::optional<std::string> fault =
+      result.state == SaslStep::State::done ? accept(result.identity) : result.reason;
+  if (!fault) return step::Again{};
+  host_.login_failed(result.identity.login, *fault);
+  // A login that is not known may be a token typed in the wrong place.
+  const bool known = host_.authorities().policy->find_client(result.identity.login) != nullptr;
+  return step::Close{"login " + (known ? printable(result.identity.login) + ' ' : "") + "failed: " + *fault};
+}
+
+Step Reception::on_authenticate(const Value& request, Value& reply) {
+  if (!exchange_) {
+    reply["ErrorCode"].set(ErrorCode::illegal_sasl_state);
+    reply["ErrorMessage"].set("SaslAuthenticate must follow a SaslHandshake.");
+    return step::Close{"it sent SaslAuthenticate with no SaslHandshake"};
+  }
+  std::string bytes;
+  Step next = on_token(request["AuthBytes"].text(), bytes);
+  if (std::holds_alternative<step::Close>(next)) {
+    reply["ErrorCode"].set(ErrorCode::sasl_authentication_failed);
+    reply["ErrorMessage"].set("Authentication failed: Invalid username or password");
+    return next;
+  }
+  reply["AuthBytes"].set(bytes);
+  if (!exchange_) reply["SessionLifetimeMs"].set(lifetime_ms());
+  return next;
+}
+
+int64_t Reception::lifetime_ms() const {
+  if (!session_ends_ && !identity_.expires) return 0;
+  using std::chrono::duration_cast;
+  using std::chrono::milliseconds;
+  // Clients turn this into nanoseconds, so a far date must not overflow. Renewing early does no harm.
+  int64_t left = std::numeric_limits<int32_t>::max();
+  if (session_ends_) left = std::min(left, duration_cast<milliseconds>(*session_ends_ - host_.now()).count());
+  if (identity_.expires)
+    left = std::min(left, duration_cast<milliseconds>(*identity_.expires - host_.wall_time()).count());
+  return std::max<int64_t>(left, 1);
+}
+
+std::optional<std::string> Reception::credential_fault() const {
+  if (identity_.expires && host_.wall_time() >= *identity_.expires) return "its login has expired";
+  return std::nullopt;
+}
+
+std::optional<std::string> Reception::session_fault() const {
+  if (session_ends_ && host_.now() >= *session_ends_)
+    return "its login has expired, and it did not log in again";
+  return credential_fault();
+}
+
+std::optional<std::string> Reception::follow_policy() {
+  if (!session_) return std::nullopt;
+  auto found = look_up(identity_);
+  if (std::string* fault = std::get_if<std::string>(&found)) return std::move(*fault);
+  Caller caller(host_.authorities().policy, *std::get<const Client*>(found));
+  if (caller.client().login() != session_->caller.client().login())
+    return "its login now names another client";
+  if (!caller.keeps_all_of(session_->caller)) return "it has lost a right, or its names have changed";
+  session_->caller = std::move(caller);
+  for (auto& [key, member] : session_->pattern_members) member.matched_against.reset();
+  return credential_fault();
+}
+
+}  // namespace tenantry

@@ -1,0 +1,30 @@
+// Which broker a listener's port or host name stands for, and the other way round.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "cluster/broker_watch.h"
+#include "config/config.h"
+#include "tenancy/rules/surroundings.h"
+
+namespace tenantry {
+
+struct Route {
+  std::optional<int32_t> broker;  // absent for the bootstrap address: any broker will do
+};
+
+/// The route, or why there is none.
+std::variant<Route, std::string> find_route(const ListenerConfig& listener, const ClusterView& cluster,
+                                            uint16_t port, std::string_view server_name);
+
+/// Nothing if the broker has no port, or would share one.
+std::optional<Address> advertised_address(const ListenerConfig& listener, const ClusterView& cluster,
+                                          int32_t broker);
+
+/// A sentence, with the fix, for each broker that this listener cannot serve.
+std::vector<std::string> find_port_faults(const ListenerConfig& listener, const ClusterView& cluster);
+
+}  // namespace tenantry

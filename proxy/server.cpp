@@ -1,0 +1,245 @@
+#include "proxy/server.h"
+
+#include <fcntl.h>
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/signal_set.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/thread_pool.hpp>
+#include <csignal>
+#include <list>
+#include <map>
+
+#include "proxy/machine.h"
+#include "proxy/reload.h"
+#include "proxy/routing.h"
+#include "proxy/worker.h"
+#include "tenancy/rules/rule.h"
+
+namespace tenantry {
+namespace {
+
+namespace asio = boost::asio;
+using asio::ip::tcp;
+using boost::system::error_code;
+using namespace std::chrono_literals;
+
+/// Within the 10 s that Docker waits before it kills.
+constexpr auto drain_limit = 8s;
+constexpr auto dropped_lines_interval = 1s;
+/// A key set that is slow to fetch takes one; SCRAM goes on with the others.
+constexpr size_t slow_threads = 4;
+
+class Server {
+ public:
+  Server(const std::filesystem::path& file, LoadResult loaded)
+      : snapshot_(make_snapshot(loaded.config, nullptr)) {
+    const Config& config = *loaded.config;
+    services_.journal.configure(config.audit);
+    services_.run_slowly = [this](std::function<void()> work) { asio::post(slow_pool_, std::move(work)); };
+    for (size_t index = 0; index < config.listeners.size(); ++index)
+      open_ports(config.listeners[index], index);
+    const unsigned threads = config.threads > 0 ? config.threads : available_cores();
+    for (unsigned count = 0; count < threads; ++count) workers_.emplace_back(services_, snapshot_);
+    for (const ClusterConfig& cluster : config.clusters) {
+      clusters_.try_emplace(cluster.name, cluster, [this, name = cluster.name](const ClusterView& view) {
+        asio::post(io_, [this, name, view] { on_brokers_changed(name, view); });
+      });
+    }
+    for (Port& port : ports_) port.cluster = &clusters_.at(config.listeners[port.listener].cluster);
+    reloader_.emplace(file, std::move(loaded),
+                      [this](std::shared_ptr<const Config> next) { apply(std::move(next)); });
+  }
+
+  /// Connections use the clusters, whose threads post to the workers, so each part stops before any is freed.
+  ~Server() {
+    reloader_.reset();
+    for (Worker& worker : workers_) worker.drain(Clock::now() + drain_limit);
+    for (Worker& worker : workers_) worker.join();
+    slow_pool_.stop();
+    slow_pool_.join();
+    clusters_.clear();
+    services_.journal.report_dropped();
+  }
+
+  void run() {
+    for (Port& port : ports_) accept_on(port);
+    await_signal();
+    report_dropped_lines();
+    const std::shared_ptr<const Snapshot> current = snapshot();
+    for (const ListenerConfig& listener : current->config->listeners) {
+      spdlog::info("listening on {} for cluster {}", listener.bind.text(), listener.cluster);
+    }
+    spdlog::info("ready, with {} threads", workers_.size());
+    io_.run();
+  }
+
+ private:
+  struct Port {
+    tcp::acceptor acceptor;
+    size_t listener;
+    uint16_t number;
+    Cluster* cluster = nullptr;
+  };
+
+  std::shared_ptr<const Snapshot> snapshot() {
+    const std::lock_guard lock(mutex_);
+    return snapshot_;
+  }
+
+  void open_ports(const ListenerConfig& listener, size_t index) {
+    std::vector<uint16_t> numbers = listener.broker_ports.all();
+    numbers.insert(numbers.begin(), listener.bind.port);
+    for (const uint16_t number : numbers) {
+      const HostPort address{listener.bind.host, number};
+      try {
+        const auto found =
+            tcp::resolver(io_).resolve(address.host, std::to_string(number), tcp::resolver::numeric_service);
+        for (const auto& result : found) open_port(result.endpoint(), index, found.size() > 1);
+      } catch (const boost::system::system_error& error) {
+        throw std::runtime_error(
+            fmt::format("cannot listen on {}: {}", address.text(), error.code().message()));
+      }
+    }
+  }
+
+  void open_port(const tcp::endpoint& endpoint, size_t listener, bool one_of_several) {
+    try {
+      ports_.push_back({tcp::acceptor(io_, endpoint), listener, endpoint.port()});
+      ports_.back().acceptor.non_blocking(true);
+      tune(ports_.back().acceptor.native_handle());  // accepted sockets inherit it
+    } catch (const boost::system::system_error& error) {
+      // `localhost` also names ::1 on machines that have no IPv6.
+      const bool no_ipv6 =
+          one_of_several && endpoint.address().is_v6() && error.code() != asio::error::address_in_use;
+      if (!no_ipv6) throw;
+    }
+  }
+
+  void accept_on(Port& port) {
+    port.acceptor.async_wait(tcp::acceptor::wait_read, [this, &port](const error_code& error) {
+      if (error || !port.acceptor.is_open()) return;
+      constexpr int batch = 64;
+      for (int count = 0; count < batch; ++count) {
+        SocketAddress peer;
+        Descriptor socket(accept4(port.acceptor.native_handle(), reinterpret_cast<sockaddr*>(&peer.storage),
+                                  &peer.size, SOCK_NONBLOCK | SOCK_CLOEXEC));
+        if (socket) {
+          hand_over(port, std::move(socket), to_host_port(peer));
+        } else if (errno == EMFILE || errno == ENFILE) {
+          if (!turn_away(port)) return accept_later(port);
+        } else {
+          break;
+        }
+      }
+      accept_on(port);
+    });
+  }
+
+  /// With no descriptor left, gives up a spare one to accept and close, so that the client is not left
+  /// waiting.
+  bool turn_away(Port& port) {
+    const bool had_spare = static_cast<bool>(std::exchange(spare_, {}));
+    const bool accepted = had_spare && Descriptor(accept(port.acceptor.native_handle(), nullptr, nullptr));
+    spare_ = open_spare();
+    if (accepted && services_.journal.may_log("close", {})) {
+      spdlog::error(
+          "closed a new connection: the proxy has run out of file descriptors; raise its limit on open "
+          "files");
+    }
+    return accepted;
+  }
+
+  static Descriptor open_spare() { return Descriptor(open("/", O_RDONLY | O_CLOEXEC)); }
+
+  void accept_later(Port& port) {
+    auto timer = std::make_shared<asio::steady_timer>(io_, 20ms);
+    timer->async_wait([this, &port, timer](const error_code& /*error*/) { accept_on(port); });
+  }
+
+  void hand_over(const Port& port, Descriptor socket, HostPort peer) {
+    Meters::TicketOrReason entry = services_.meters.enter(snapshot()->config->limits);
+    if (const std::string* reason = std::get_if<std::string>(&entry)) {
+      if (services_.journal.may_log("close", {}))
+        spdlog::warn("closed the connection of {}: {}", peer.text(), *reason);
+      return;
+    }
+    std::ranges::min_element(workers_, {}, &Worker::load)
+        ->adopt({std::move(socket), std::move(peer), port.listener, port.number, port.cluster,
+                 std::get<Meters::Ticket>(std::move(entry))});
+  }
+
+  void on_brokers_changed(const std::string& cluster, const ClusterView& view) {
+    clusters_.at(cluster).topics.ask({.topic_list = true});  // so that ids are known before clients use them
+    const std::shared_ptr<const Snapshot> current = snapshot();
+    for (const ListenerConfig& listener : current->config->listeners) {
+      if (listener.cluster != cluster) continue;
+      for (const std::string& fault : find_port_faults(listener, view))
+        spdlog::error("listener {}: {}", listener.bind.text(), fault);
+    }
+  }
+
+  /// On the reloader's thread. All that can fail comes before anything changes.
+  void apply(std::shared_ptr<const Config> config) {
+    std::shared_ptr<const Snapshot> next = make_snapshot(std::move(config), snapshot().get());
+    std::vector<std::shared_ptr<const Upstream>> changed;
+    for (const ClusterConfig& cluster : next->config->clusters) {
+      if (clusters_.at(cluster.name).brokers.upstream()->config != cluster)
+        changed.push_back(std::make_shared<const Upstream>(cluster));
+    }
+    services_.journal.configure(next->config->audit);
+    for (const auto& upstream : changed) clusters_.at(upstream->config.name).brokers.reconfigure(upstream);
+    for (Worker& worker : workers_) worker.publish(next);
+    const std::lock_guard lock(mutex_);
+    snapshot_ = std::move(next);
+  }
+
+  void await_signal() {
+    signals_.async_wait([this](const error_code& error, int signal) {
+      if (error) return;
+      if (signal == SIGHUP) {
+        reloader_->request();
+        return await_signal();
+      }
+      spdlog::info("stopping, once the requests in flight are answered");
+      for (Port& port : ports_) port.acceptor.close();
+      io_.stop();
+    });
+  }
+
+  void report_dropped_lines() {
+    services_.journal.report_dropped();
+    report_timer_.expires_after(dropped_lines_interval);
+    report_timer_.async_wait([this](const error_code& error) {
+      if (!error) report_dropped_lines();
+    });
+  }
+
+  Services services_;
+  asio::io_context io_{1};
+  asio::signal_set signals_{io_, SIGHUP, SIGINT, SIGTERM};
+  asio::steady_timer report_timer_{io_};
+  Descriptor spare_ = open_spare();
+  std::mutex mutex_;
+  std::shared_ptr<const Snapshot> snapshot_;
+  std::list<Port> ports_;
+  std::list<Worker> workers_;
+  std::map<std::string, Cluster> clusters_;
+  asio::thread_pool slow_pool_{slow_threads};
+  std::optional<Reloader> reloader_;
+};
+
+}  // namespace
+
+void serve(const std::filesystem::path& file, LoadResult loaded) {
+  std::signal(SIGPIPE, SIG_IGN);  // splice has no flag to suppress it
+  raise_file_limit();
+  plan_of(all_fields.front());  // an incomplete rule table stops the proxy here
+  Server(file, std::move(loaded)).run();
+}
+
+}  // namespace tenantry

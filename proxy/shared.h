@@ -1,0 +1,56 @@
+// What every worker shares.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "cluster/broker_watch.h"
+#include "cluster/topic_directory.h"
+#include "config/config.h"
+#include "net/tls.h"
+#include "proxy/journal.h"
+#include "proxy/meters.h"
+#include "tenancy/login/sasl_server.h"
+#include "tenancy/topic_ledger.h"
+
+namespace tenantry {
+
+/// A policy file made ready for use. It never changes: a reload posts a new one to each worker.
+struct Snapshot {
+  std::shared_ptr<const Config> config;
+  Authorities authorities;
+  std::vector<std::optional<TlsContext>> tls;  // by listener
+};
+
+/// `before` lends the parts that have not changed. Throws std::runtime_error.
+std::shared_ptr<const Snapshot> make_snapshot(std::shared_ptr<const Config> config, const Snapshot* before);
+
+struct Cluster {
+  Cluster(const ClusterConfig& config, BrokerWatch::Listener listener)
+      : brokers(std::make_shared<const Upstream>(config), std::move(listener)), topics(brokers) {}
+
+  BrokerWatch brokers;
+  TopicDirectory topics;
+  TopicLedger ledger;
+};
+
+struct Services {
+  Meters meters;
+  Journal journal;
+  /// Runs slow work off the I/O threads.
+  std::function<void(std::function<void()>)> run_slowly;
+};
+
+/// A client that has just connected.
+struct Arrival {
+  Descriptor socket;
+  HostPort peer;
+  size_t listener;
+  uint16_t port;
+  Cluster* cluster;
+  Meters::Ticket ticket;
+};
+
+}  // namespace tenantry

@@ -1,0 +1,68 @@
+// One I/O thread and the connections that live on it.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <span>
+#include <thread>
+#include <unordered_map>
+#include <vector>
+
+#include "proxy/poller.h"
+#include "proxy/shared.h"
+
+namespace tenantry {
+
+class Connection;
+
+class Worker {
+ public:
+  using Call = std::function<void(Connection&)>;
+
+  Worker(Services& services, std::shared_ptr<const Snapshot> snapshot);
+  ~Worker();
+
+  // From any thread.
+  size_t load() const { return load_.load(std::memory_order_relaxed); }
+  void adopt(Arrival arrival);
+  void publish(std::shared_ptr<const Snapshot> snapshot);
+  /// Lets requests in flight finish, closes each connection as they do, and ends the thread by `deadline`.
+  void drain(Clock::time_point deadline);
+  void join() { thread_.join(); }
+  /// Does nothing if the connection has gone by then. The same holds for the two below.
+  void post(uint64_t connection, Call call);
+
+  // From the worker's own thread.
+  void call_at(Clock::time_point when, uint64_t connection, Call call);
+  void defer(uint64_t connection, Call call);
+  void retire(uint64_t connection) { retired_.push_back(connection); }
+
+  Services& services() const { return services_; }
+  const Snapshot& snapshot() const { return *snapshot_; }
+  Poller& poller() { return poller_; }
+  Clock::time_point now() const { return poller_.now(); }
+
+  /// Scratch that a connection borrows for one step, so that an idle one holds none.
+  std::span<char> buffer() { return {buffer_.get(), Channel::buffer_size}; }
+  Output to_client;
+  Output to_broker;
+
+ private:
+  Poller::Task bind(uint64_t connection, Call call);
+  void run();
+  void tick();
+
+  Services& services_;
+  std::shared_ptr<const Snapshot> snapshot_;
+  Poller poller_;
+  std::unique_ptr<char[]> buffer_;
+  std::unordered_map<uint64_t, std::unique_ptr<Connection>> connections_;
+  std::vector<uint64_t> retired_;
+  uint64_t next_id_ = 0;
+  std::atomic<size_t> load_ = 0;
+  std::optional<Clock::time_point> stop_by_;
+  std::thread thread_;
+};
+
+}  // namespace tenantry

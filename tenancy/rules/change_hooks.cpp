@@ -1,0 +1,198 @@
+// Requests that make or change topics: quotas and bounds on settings before, and a report after.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <limits>
+
+#include "tenancy/rules/hooks.h"
+#include "tenancy/rules/mapping.h"
+
+namespace tenantry::hooks {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Kafka trims every character up to the space from a setting.
+std::string_view trimmed(std::string_view text) {
+  while (!text.empty() && static_cast<unsigned char>(text.front()) <= ' ') text.remove_prefix(1);
+  while (!text.empty() && static_cast<unsigned char>(text.back()) <= ' ') text.remove_suffix(1);
+  return text;
+}
+
+bool is_within(const SettingBound& bound, std::string_view name, std::string_view value) {
+  if (bound.allowed) {
+    for (size_t start = 0; start <= value.size();) {
+      const size_t end = std::min(value.find(',', start), value.size());
+      if (std::ranges::find(*bound.allowed, trimmed(value.substr(start, end - start))) ==
+          bound.allowed->end())
+        return false;
+      start = end + 1;
+    }
+  }
+  if (!bound.min && !bound.max) return true;
+  value = trimmed(value);
+  long double number = 0;
+  const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), number);
+  if (error != std::errc{} || end != value.data() + value.size()) return false;
+  // A negative retention is for ever, which is more than any maximum.
+  if (number < 0 && name.starts_with("retention.")) number = std::numeric_limits<long double>::infinity();
+  return (!bound.min || number >= *bound.min) && (!bound.max || number <= *bound.max);
+}
+
+Verdict check_setting(const Namespace& space, std::string_view name, std::string_view value) {
+  const auto found = space.topic_settings.find(name);
+  if (found == space.topic_settings.end() || is_within(found->second, name, value)) return std::nullopt;
+  const SettingBound& bound = found->second;
+  std::vector<std::string> terms;
+  if (bound.min) terms.push_back(fmt::format("at least {}", *bound.min));
+  if (bound.max) terms.push_back(fmt::format("at most {}", *bound.max));
+  if (bound.allowed) terms.push_back(fmt::format("one of [{}]", fmt::join(*bound.allowed, ", ")));
+  return refuse(ErrorCode::policy_violation, fmt::format("{} must be {} here, not {}.", name,
+                                                         fmt::join(terms, " and "), printable(value)));
+}
+
+Verdict check_settings(const Namespace& space, const Value& settings, std::string_view name_field) {
+  constexpr int64_t reset = 1;
+  constexpr int64_t subtract = 3;
+  for (const Value& setting : settings.items()) {
+    const Value* operation = setting.find("ConfigOperation");
+    const bool to_default = operation != nullptr ? operation->number() == reset : setting["Value"].is_null();
+    if (to_default) continue;
+    const std::string_view name = setting[name_field].text();
+    // What is left after a subtraction cannot be known here, and may be nothing.
+    if (operation != nullptr && operation->number() == subtract && space.topic_settings.contains(name)) {
+      return refuse(ErrorCode::policy_violation,
+                    fmt::format("{} is bounded here, so set its whole value.", name));
+    }
+    if (Verdict refusal = check_setting(space, name, setting["Value"].text())) return refusal;
+  }
+  return std::nullopt;
+}
+
+/// Zero and less leave the factor to the broker.
+Verdict check_replication(const Namespace& space, int64_t factor) {
+  return factor > 0 ? check_setting(space, replication_factor_setting, std::to_string(factor)) : std::nullopt;
+}
+
+Verdict admit(Context& context, const TopicList& existing, const Topic& topic, int64_t partitions) {
+  return context.surroundings.ledger().admit(
+      context.caller().policy(), existing,
+      {topic, partitions > 0 ? partitions : existing.default_partitions, context.exchange.dry_run},
+      context.surroundings.now());
+}
+
+Verdict check_quota(Context& context, const Topic& topic, int64_t partitions, bool grows) {
+  const std::shared_ptr<const TopicList> existing =
+      limits_topics(*topic.space) ? context.topic_list(0s) : nullptr;
+  if (!existing) return std::nullopt;
+  // Creating a topic that exists adds nothing.
+  if (!grows && existing->partitions.contains(topic.cluster_name)) return std::nullopt;
+  return admit(context, *existing, topic, partitions);
+}
+
+/// The broker gives an internal topic with no count of its own as many partitions as the topics that feed it.
+int64_t most_source_partitions(Context& context, const TopicList& existing) {
+  int64_t most = 0;
+  for (const Value& subtopology : (*context.request)["Topology"]["Subtopologies"].items()) {
+    for (const Value& source : subtopology["SourceTopics"].items()) {
+      const OrRefusal<Topic> resolved = context.caller().resolve_topic(source.text());
+      const Topic* topic = std::get_if<Topic>(&resolved);
+      const auto found =
+          topic != nullptr ? existing.partitions.find(topic->cluster_name) : existing.partitions.end();
+      if (found != existing.partitions.end()) most = std::max<int64_t>(most, found->second);
+    }
+    for (const Value& source : subtopology["RepartitionSourceTopics"].items()) {
+      most = std::max(most, source["Partitions"].number());
+    }
+  }
+  return most;
+}
+
+void report(Context& context, std::string_view cluster_name) {
+  if (const std::optional<Topic> topic = context.caller().find_topic(cluster_name)) {
+    context.surroundings.topic_changed(*context.exchange.dialect.api, *topic);
+  }
+}
+
+}  // namespace
+
+Verdict guard_auto_creation(Context& context, const Value& /*entry*/, const Topic& topic) {
+  if ((*context.request)["AllowAutoTopicCreation"].number() == 0) return std::nullopt;
+  if (context.caller().check(topic, Need::create)) return std::nullopt;
+  if (limits_topics(*topic.space)) {
+    // Most requests name topics that exist. Those go with creation off, so an older list does no harm.
+    const std::shared_ptr<const TopicList> recent = context.topic_list(5s);
+    if (!recent || recent->partitions.contains(topic.cluster_name)) return std::nullopt;
+    const std::shared_ptr<const TopicList> existing = context.topic_list(0s);
+    if (!existing || existing->partitions.contains(topic.cluster_name)) return std::nullopt;
+    if (Verdict refusal = admit(context, *existing, topic, 0)) return refusal;
+  }
+  context.exchange.creatable.push_back(topic.cluster_name);
+  return std::nullopt;
+}
+
+Verdict guard_new_topic(Context& context, const Value& entry, const Topic& topic) {
+  const Value::List& placed = entry["Assignments"].items();
+  if (Verdict refusal = check_settings(*topic.space, entry["Configs"], "Name")) return refusal;
+  if (Verdict refusal = check_replication(*topic.space, entry["ReplicationFactor"].number())) return refusal;
+  for (const Value& partition : placed) {
+    if (Verdict refusal = check_replication(*topic.space, std::ssize(partition["BrokerIds"].items())))
+      return refusal;
+  }
+  return check_quota(context, topic, placed.empty() ? entry["NumPartitions"].number() : std::ssize(placed),
+                     false);
+}
+
+Verdict guard_internal_topic(Context& context, const Value& entry, const Topic& topic) {
+  if (Verdict refusal = check_settings(*topic.space, entry["TopicConfigs"], "Key")) return refusal;
+  if (Verdict refusal = check_replication(*topic.space, entry["ReplicationFactor"].number())) return refusal;
+  int64_t partitions = entry["Partitions"].number();
+  if (partitions <= 0 && context.answers.topic_list) {
+    partitions = most_source_partitions(context, *context.answers.topic_list);
+  }
+  return check_quota(context, topic, partitions, false);
+}
+
+Verdict guard_growth(Context& context, const Value& entry, const Topic& topic) {
+  return check_quota(context, topic, entry["Count"].number(), true);
+}
+
+Verdict guard_settings(Context& /*context*/, const Value& entry, const Topic& topic) {
+  return check_settings(*topic.space, entry["Configs"], "Name");
+}
+
+void report_changes(Context& context, Value& response) {
+  if (context.exchange.dry_run) return;
+  const Api api = context.exchange.dialect.key();
+  const auto succeeded = [](const Value& result) { return result["ErrorCode"].error() == ErrorCode::none; };
+  // Each of these replies has one array, after its throttle time.
+  for (const Value& result : response.items().at(1).items()) {
+    const Value* resource = result.find("ResourceName");
+    if (resource != nullptr && !is_resource(result, Resource::topic)) continue;
+    const std::string_view name = resource != nullptr ? resource->text() : result["Name"].text();
+    const bool done = api == Api::delete_records
+                          ? std::ranges::any_of(result["Partitions"].items(), succeeded)
+                          : succeeded(result);
+    if (done) report(context, name);
+
+    const bool grows = api == Api::create_topics || api == Api::create_partitions;
+    // After a time-out the topic may still come to be, and one that exists was claimed by another request.
+    const bool failed = grows && !done && result["ErrorCode"].error() != ErrorCode::topic_already_exists &&
+                        result["ErrorCode"].error() != ErrorCode::request_timed_out;
+    if (failed || (api == Api::delete_topics && done)) context.surroundings.ledger().release(name);
+  }
+}
+
+void report_auto_creation(Context& context, Value& response) {
+  if (context.exchange.creatable.empty()) return;
+  // When there are any, every topic of the request may be created.
+  for (const Value& topic : response["Topics"].items()) {
+    const ErrorCode error = topic["ErrorCode"].error();
+    if (error == ErrorCode::unknown_topic_or_partition || error == ErrorCode::leader_not_available) {
+      report(context, topic["Name"].text());
+    }
+  }
+}
+
+}  // namespace tenantry::hooks

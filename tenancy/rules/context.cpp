@@ -1,0 +1,80 @@
+#include "tenancy/rules/context.h"
+
+namespace tenantry {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::string_view disguise = "_tenantry.refused.";
+constexpr size_t max_ids_per_lookup = 1000;
+// A connection may cause five look-ups that find nothing, then one a second.
+constexpr Clock::duration vain_lookup_cost = 1s;
+constexpr Clock::duration vain_lookup_burst = 5s;
+
+Refusal unknown_id(std::string reason) {
+  return {ErrorCode::unknown_topic_id, "This server does not host this topic ID.", std::move(reason)};
+}
+
+std::optional<std::string> name_of_id(Context& context, std::string_view id) {
+  const auto known = context.session.topic_names.find(id);
+  return known != context.session.topic_names.end() ? known->second : context.surroundings.topic_name(id);
+}
+
+void ask_for_id(Context& context, std::string_view id) {
+  if (context.ask.topic_ids.size() < max_ids_per_lookup) context.ask.topic_ids.emplace_back(id);
+}
+
+}  // namespace
+
+OrRefusal<Topic> Context::resolve_topic_id(std::string_view id, Need need) {
+  const std::optional<std::string> name = name_of_id(*this, id);
+  if (!name) {
+    const Clock::time_point now = surroundings.now();
+    if (!is_zero_id(id) && session.vain_lookups.covers(vain_lookup_cost, now)) {
+      if (answers.topic_ids) {
+        session.vain_lookups.spend(vain_lookup_cost, vain_lookup_burst, now);
+      } else {
+        ask_for_id(*this, id);
+      }
+    }
+    return unknown_id("no topic has this id");
+  }
+  std::optional<Topic> topic = caller().find_topic(*name);
+  if (!topic)
+    return unknown_id("the id is that of " + printable(*name) + ", on which the client has no right");
+  if (std::optional<Refusal> refusal = caller().check(*topic, need)) return std::move(*refusal);
+  if (!session.topic_names.contains(id)) session.topic_names.emplace(id, *name);
+  return std::move(*topic);
+}
+
+std::optional<Topic> Context::find_topic_id(std::string_view id) {
+  if (const std::optional<std::string> name = name_of_id(*this, id)) return caller().find_topic(*name);
+  if (!answers.topic_ids) ask_for_id(*this, id);
+  return std::nullopt;
+}
+
+std::shared_ptr<const TopicList> Context::topic_list(Clock::duration max_age) {
+  if (answers.topic_list) return answers.topic_list;
+  std::shared_ptr<const TopicList> list =
+      max_age > 0s ? surroundings.topic_list(surroundings.now() - max_age) : nullptr;
+  ask.topic_list |= list == nullptr;
+  return list;
+}
+
+std::string Context::label_for_cluster(std::string_view written, bool to_read) {
+  OrRefusal<Topic> resolved = caller().resolve_topic(written);
+  Topic* topic = std::get_if<Topic>(&resolved);
+  // Longer than any spelling of a topic, and short enough that its hex fits in a string.
+  constexpr size_t longest = 16'000;
+  if (topic == nullptr) return std::string(disguise) + to_hex(written.substr(0, longest));
+  session.spellings.note(caller(), *topic, written, to_read);
+  return std::move(topic->cluster_name);
+}
+
+std::optional<std::string> Context::label_for_client(std::string_view cluster_name) const {
+  if (cluster_name.starts_with(disguise)) return from_hex(cluster_name.substr(disguise.size()));
+  const std::optional<Topic> topic = caller().find_topic(cluster_name);
+  return topic ? std::optional(session.spellings.of(caller(), *topic)) : std::nullopt;
+}
+
+}  // namespace tenantry

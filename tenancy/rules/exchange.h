@@ -1,0 +1,55 @@
+// What must be kept of a request in order to map its reply.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "protocol/value.h"
+#include "tenancy/rules/session.h"
+
+namespace tenantry {
+
+/// A name in the request, as the cluster knows it and as the client wrote it.
+struct Asked {
+  Kind kind;
+  std::string cluster_name;
+  std::string written;
+  bool answered = false;
+};
+
+/// The reply's entry for a part of the request that did not go to the broker.
+struct RefusedEntry {
+  Value entry;                       // its field is the array that it joins
+  size_t position;                   // in the request
+  std::optional<std::string> group;  // as written, when that array lies within a group's entry
+};
+
+struct Exchange {
+  Exchange(Dialect spoken, int32_t id) : dialect(spoken), broker_dialect(spoken), correlation_id(id) {}
+
+  /// Must be called once the request is mapped, before `spellings_of`.
+  void index_names();
+  /// The request's mentions of a name, in order.
+  std::span<Asked> spellings_of(Kind kind, std::string_view cluster_name);
+
+  Dialect dialect;
+  Dialect broker_dialect;
+  int32_t correlation_id;
+  std::vector<Asked> asked;
+  std::vector<RefusedEntry> refused;
+
+  /// The proxy's own request, whose reply the client never sees.
+  bool aside = false;
+  bool is_listing = false;
+  bool dry_run = false;
+  /// Whether group members' bytes follow the consumer protocol, and so hold topic names.
+  bool consumer_bytes = true;
+  Kind coordinator_kind = Kind::group;
+  std::vector<std::string> creatable;  // cluster names that this Metadata request may auto-create
+  std::string member;                  // a `member_key`, or for JoinGroup the group
+  std::shared_ptr<const re2::RE2> pattern;
+};
+
+}  // namespace tenantry

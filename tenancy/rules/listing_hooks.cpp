@@ -1,0 +1,147 @@
+// Requests that list or describe the cluster, where null or empty can mean "all".
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "tenancy/rules/hooks.h"
+#include "tenancy/rules/mapping.h"
+
+namespace tenantry::hooks {
+namespace {
+
+/// The first Metadata version that can turn auto-creation off.
+constexpr int16_t metadata_with_creation_flag = 4;
+
+/// The broker settings that shape what a tenant's own topics, groups and transactions do.
+bool is_public_broker_setting(std::string_view name) {
+  constexpr std::string_view whole[] = {"auto.create.topics.enable",
+                                        "default.replication.factor",
+                                        "delete.topic.enable",
+                                        "fetch.max.bytes",
+                                        "log.cleaner.delete.retention.ms",
+                                        "log.cleaner.max.compaction.lag.ms",
+                                        "log.cleaner.min.cleanable.ratio",
+                                        "log.cleaner.min.compaction.lag.ms",
+                                        "log.cleanup.policy",
+                                        "log.segment.bytes",
+                                        "message.max.bytes",
+                                        "min.insync.replicas",
+                                        "num.partitions",
+                                        "offset.metadata.max.bytes",
+                                        "offsets.retention.minutes",
+                                        "transaction.max.timeout.ms",
+                                        "transactional.id.expiration.ms",
+                                        "unclean.leader.election.enable"};
+  constexpr std::string_view stems[] = {"compression.",   "group.consumer.",        "group.max.",
+                                        "group.min.",     "group.share.",           "group.streams.",
+                                        "log.retention.", "log.message.timestamp.", "log.roll."};
+  return std::ranges::find(whole, name) != std::end(whole) ||
+         std::ranges::any_of(stems, [&](std::string_view stem) { return name.starts_with(stem); });
+}
+
+void list_from_cursor(Context& context, Value& request) {
+  const Caller& caller = context.caller();
+  Value& cursor = request["Cursor"];
+  const std::string from(cursor.is_null() ? "" : cursor["TopicName"].text());
+  const OrRefusal<Topic> resolved = caller.resolve_topic(from);
+  const Topic* start = std::get_if<Topic>(&resolved);
+  Value& topics = request["Topics"];
+  for (const auto& [name, partitions] : context.answers.topic_list->partitions) {
+    const std::optional<Topic> topic = caller.find_topic(name);
+    if (!topic || !caller.lists(*topic)) continue;
+    // The broker pages in the order of cluster names.
+    if (start != nullptr ? name >= start->cluster_name : caller.spelling_of(*topic) >= from) {
+      topics.append()["Name"].set(name);
+    }
+  }
+  if (start != nullptr && !topics.items().empty() &&
+      topics.items().front()["Name"].text() == start->cluster_name) {
+    cursor["TopicName"].set(start->cluster_name);
+  } else {
+    cursor.set_null();
+  }
+  // Empty would mean every topic of the cluster. Nobody can make this one, and its error is dropped.
+  if (topics.items().empty()) topics.append()["Name"].set("_tenantry.none");
+}
+
+}  // namespace
+
+Verdict prepare_metadata(Context& context, Value& request) {
+  Value& topics = request["Topics"];
+  if (context.version() == 0 && topics.items().empty()) topics.set_null();
+  context.exchange.is_listing = topics.is_null();
+  if (topics.items().size() > 1) {
+    std::set<std::string> seen;
+    std::erase_if(topics.edit_items(), [&](const Value& topic) {
+      return !seen.insert(std::string(topic["TopicId"].text()).append(topic["Name"].text())).second;
+    });
+  }
+  return std::nullopt;
+}
+
+/// One flag turns auto-creation on for a whole request. With mixed rights, the topics that the client may
+/// create go ahead in a request of their own, and the client's follows with the flag off.
+void confine_auto_creation(Context& context, Value& request) {
+  Exchange& exchange = context.exchange;
+  const size_t asked = request["Topics"].items().size();
+  if (exchange.is_listing || (asked > 0 && exchange.creatable.size() == asked)) return;
+
+  exchange.broker_dialect = Dialect(Api::metadata, std::max(context.version(), metadata_with_creation_flag));
+  if (!exchange.creatable.empty()) {
+    Aside creation{Exchange(exchange.broker_dialect, exchange.correlation_id),
+                   Value::element_of(request.field())};
+    creation.exchange.aside = true;
+    for (const std::string& name : exchange.creatable) creation.request["Topics"].append()["Name"].set(name);
+    creation.exchange.creatable = std::exchange(exchange.creatable, {});
+    context.asides.push_back(std::move(creation));
+  }
+  request["AllowAutoTopicCreation"].set(int64_t{0});
+}
+
+Verdict prepare_page(Context& context, Value& request) {
+  context.exchange.is_listing = request["Topics"].items().empty();
+  if (context.exchange.is_listing) context.topic_list({});
+  return std::nullopt;
+}
+
+/// A listing goes to the broker as the names that the client may list, so no page or cursor holds any other.
+void confine_page(Context& context, Value& request) {
+  if (context.exchange.is_listing) return list_from_cursor(context, request);
+  Value& cursor = request["Cursor"];
+  if (cursor.is_null()) return;
+  Value& name = cursor["TopicName"];
+  const bool at_refused_topic = std::ranges::any_of(
+      context.exchange.refused,
+      [&](const RefusedEntry& refused) { return refused.entry["Name"].text() == name.text(); });
+  if (at_refused_topic) {
+    cursor.set_null();
+  } else {
+    name.set(context.label_for_cluster(name.text()));
+  }
+}
+
+void drop_vanished_topics(Context& context, Value& response) {
+  if (!context.exchange.is_listing) return;
+  std::erase_if(response["Topics"].edit_items(), [](const Value& topic) {
+    return topic["ErrorCode"].error() == ErrorCode::unknown_topic_or_partition;
+  });
+}
+
+void hide_log_dirs(Context& /*context*/, Value& response) {
+  int number = 0;
+  for (Value& directory : response["Results"].edit_items()) {
+    directory["LogDir"].set("/log-dir-" + std::to_string(number++));
+    directory["TotalBytes"].set(int64_t{-1});
+    directory["UsableBytes"].set(int64_t{-1});
+  }
+}
+
+void hide_broker_settings(Context& /*context*/, Value& response) {
+  for (Value& result : response["Results"].edit_items()) {
+    if (!is_resource(result, Resource::broker)) continue;
+    std::erase_if(result["Configs"].edit_items(),
+                  [](const Value& setting) { return !is_public_broker_setting(setting["Name"].text()); });
+  }
+}
+
+}  // namespace tenantry::hooks

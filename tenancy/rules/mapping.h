@@ -1,0 +1,48 @@
+// Applies the rule table to decoded messages.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "protocol/codec.h"
+#include "tenancy/rules/rule.h"
+
+namespace tenantry {
+
+/// Turns the client's request into the broker's, in place; or returns the whole reply, if nothing is left
+/// to forward. If `context.ask` is not empty afterwards, neither holds: fetch it and start again.
+std::optional<Value> map_request(Context& context, Value& request);
+
+/// Turns the broker's reply into the client's, in place. `context.ask` means the same as above.
+void map_response(Context& context, Value& response);
+
+/// Lets the decoder skip the parts of a reply that `map_response` would drop.
+DecodeOptions response_filter(Context& context);
+
+/// Rewrites the brokers' addresses in an array of them, and leaves out those that have none here.
+void map_addresses(Context& context, Value& brokers);
+
+/// A broker's free text, with only names that this client may see, in its own spelling.
+std::string scrub(Context& context, std::string_view text);
+
+/// The reply that refuses a whole request.
+Value refusal_reply(Dialect dialect, const Value& request, const Refusal& refusal);
+/// The element of the reply's array `answers` that refuses one entry of a request.
+Value refusal_entry(Dialect dialect, const Field& answers, const Value& entry, const Refusal& refusal);
+/// Puts the entries that were refused among those that the broker answered.
+void merge_refused(Exchange& exchange, Value& response);
+
+/// Kafka's numbers for what a configuration belongs to.
+enum class Resource : uint8_t { topic = 2, broker = 4, broker_logger = 8, client_metrics = 16, group = 32 };
+
+inline bool is_resource(const Value& entry, Resource type) {
+  return entry["ResourceType"].number() == static_cast<int64_t>(type);
+}
+
+/// The one setting whose value is a topic: where the broker writes a share group's failed records.
+inline constexpr std::string_view dead_letter_setting = "errors.deadletterqueue.topic.name";
+
+/// The id beside a topic's name, if this version has one and it is set.
+std::optional<std::string_view> id_beside(const Value& entry, int16_t version);
+
+}  // namespace tenantry

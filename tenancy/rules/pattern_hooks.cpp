@@ -1,0 +1,212 @@
+// Patterns that the broker would evaluate. No prefix can confine one, so the proxy evaluates them itself.
+//
+// A member's pattern goes to the broker as the names that it matches. In its place the broker gets a
+// "carrier": a pattern that no topic can match, which spells out the original and the names that the member
+// gave itself. Describing the group reads it back, and so does a new connection of the same member.
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <set>
+
+#include "protocol/frame.h"
+#include "tenancy/rules/hooks.h"
+
+namespace tenantry::hooks {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// How late a pattern subscriber may learn of a new topic, beyond its own heartbeat interval.
+constexpr Clock::duration topic_list_age = 2s;
+constexpr char separator = '#';  // in no topic's name, and plain text in a pattern
+
+struct Carried {
+  std::string pattern;
+  std::vector<std::string> named;
+};
+
+std::string write_carrier(std::string_view pattern, const std::vector<std::string>& named) {
+  std::string carrier = separator + to_hex(pattern);
+  for (const std::string& name : named) carrier += separator + name;
+  return carrier;
+}
+
+std::optional<Carried> read_carrier(std::string_view carrier) {
+  std::vector<std::string> parts;
+  while (carrier.starts_with(separator)) {
+    const size_t end = std::min(carrier.find(separator, 1), carrier.size());
+    parts.emplace_back(carrier.substr(1, end - 1));
+    carrier.remove_prefix(end);
+  }
+  std::optional<std::string> pattern = parts.empty() ? std::nullopt : from_hex(parts.front());
+  if (!pattern) return std::nullopt;
+  return Carried{std::move(*pattern), {parts.begin() + 1, parts.end()}};
+}
+
+std::shared_ptr<const RE2> compile(std::string_view pattern) {
+  RE2::Options options;
+  options.set_log_errors(false);
+  options.set_max_mem(int64_t{1} << 20);
+  return std::make_shared<const RE2>(re2::StringPiece(pattern.data(), pattern.size()), options);
+}
+
+Verdict take_pattern(Context& context, std::string_view field, std::string_view pattern) {
+  if (pattern.empty()) return std::nullopt;
+  context.exchange.pattern = compile(pattern);
+  if (context.exchange.pattern->ok()) return std::nullopt;
+  return refuse(ErrorCode::invalid_regular_expression,
+                std::string(field) + ' ' + printable(pattern) +
+                    " is not a valid regular expression: " + printable(context.exchange.pattern->error()));
+}
+
+std::vector<std::string> texts_of(const Value& array) {
+  std::vector<std::string> texts;
+  texts.reserve(array.items().size());
+  for (const Value& element : array.items()) texts.emplace_back(element.text());
+  return texts;
+}
+
+void set_texts(Value& array, const std::vector<std::string>& texts) {
+  array.edit_items().clear();
+  for (const std::string& text : texts) array.append().set(text);
+}
+
+PatternMember* find_member(Context& context) {
+  const auto found = context.session.pattern_members.find(context.exchange.member);
+  return found == context.session.pattern_members.end() ? nullptr : &found->second;
+}
+
+/// Asks the coordinator what this member subscribed to on an earlier connection.
+void recover_member(Context& context, const Value& request) {
+  Aside describe{Exchange(Dialect(Api::consumer_group_describe, 0), context.exchange.correlation_id),
+                 new_request(Api::consumer_group_describe)};
+  describe.request["GroupIds"].append().set(request["GroupId"].text());
+  describe.exchange.aside = true;
+  describe.exchange.member = context.exchange.member;
+  context.asides.push_back(std::move(describe));
+}
+
+std::vector<std::string> subscribed_names(const Caller& caller, const std::vector<std::string>& named,
+                                          const RE2& pattern, const TopicList& topics) {
+  std::set<std::string> names(named.begin(), named.end());
+  for (const auto& [name, partitions] : topics.partitions) {
+    const std::optional<Topic> topic = caller.find_topic(name);
+    if (topic && caller.lists(*topic) && RE2::FullMatch(caller.spelling_of(*topic), pattern))
+      names.insert(name);
+  }
+  return {names.begin(), names.end()};
+}
+
+}  // namespace
+
+Verdict prepare_subscription(Context& context, Value& request) {
+  const OrRefusal<std::string> group = context.caller().resolve_id(Kind::group, request["GroupId"].text());
+  if (std::holds_alternative<Refusal>(group)) return std::nullopt;  // the field's own rule refuses it
+  context.exchange.member = member_key(std::get<std::string>(group), request["MemberId"].text());
+
+  const Value& pattern = request["SubscribedTopicRegex"];
+  if (Verdict refusal = take_pattern(context, "SubscribedTopicRegex", pattern.text())) return refusal;
+  const PatternMember* member = find_member(context);
+  const std::string_view in_force = pattern.is_null() && member != nullptr ? member->pattern : pattern.text();
+  if (in_force.empty()) return std::nullopt;
+
+  const Value& names = request["SubscribedTopicNames"];
+  size_t carrier_size =
+      write_carrier(in_force,
+                    names.is_null() && member != nullptr && member->named ? *member->named : texts_of(names))
+          .size();
+  carrier_size += names.items().size() * context.caller().policy().longest_prefix();
+  if (carrier_size > max_string_size) {
+    return refuse(ErrorCode::invalid_regular_expression,
+                  "The pattern, counted twice, and the topic names beside it exceed 32767 bytes.");
+  }
+  context.topics_to_match = context.topic_list(topic_list_age);
+  return std::nullopt;
+}
+
+void expand_pattern(Context& context, Value& request) {
+  Value& pattern = request["SubscribedTopicRegex"];
+  Value& names = request["SubscribedTopicNames"];
+  if (!pattern.field().versions.has(context.version())) return;
+  const int64_t epoch = request["MemberEpoch"].number();
+  auto& members = context.session.pattern_members;
+  if (epoch < 0) {  // it is leaving
+    members.erase(context.exchange.member);
+    return pattern.set_null();
+  }
+
+  if (find_member(context) == nullptr) {
+    constexpr size_t cap = 256;
+    make_room(members, cap);
+    if (epoch > 0 && (pattern.is_null() || names.is_null())) recover_member(context, request);
+  }
+  PatternMember& member = members[context.exchange.member];
+  const bool had_pattern = !member.pattern.empty();
+  const bool changed = !names.is_null() || !pattern.is_null();
+  if (!names.is_null()) member.named = texts_of(names);
+  if (!pattern.is_null()) {
+    member.pattern = pattern.text();
+    member.compiled = context.exchange.pattern;
+    member.pattern_known = true;
+  }
+  if (member.pattern.empty()) {
+    if (had_pattern) set_texts(names, member.named.value_or(std::vector<std::string>{}));
+    return;
+  }
+
+  const std::shared_ptr<const TopicList>& topics = context.topics_to_match;
+  if (!changed && member.sent && member.matched_against.lock() == topics) return;
+  const std::vector<std::string> named = member.named.value_or(std::vector<std::string>{});
+  std::vector<std::string> subscribed = subscribed_names(context.caller(), named, *member.compiled, *topics);
+  member.matched_against = topics;
+  if (!changed && member.sent == subscribed) return;
+  set_texts(names, subscribed);
+  pattern.set(write_carrier(member.pattern, named));
+  member.sent = std::move(subscribed);
+}
+
+void resend_after_error(Context& context, Value& response) {
+  PatternMember* member = find_member(context);
+  if (member != nullptr && response["ErrorCode"].error() != ErrorCode::none) member->sent.reset();
+}
+
+void restore_patterns(Context& context, Value& response) {
+  PatternMember* recovering = context.exchange.aside ? find_member(context) : nullptr;
+  for (Value& group : response["Groups"].edit_items()) {
+    for (Value& member : group["Members"].edit_items()) {
+      Value& pattern = member["SubscribedTopicRegex"];
+      if (const std::optional<Carried> carried = read_carrier(pattern.text())) {
+        pattern.set(carried->pattern);
+        set_texts(member["SubscribedTopicNames"], carried->named);
+      } else if (!pattern.text().empty()) {
+        pattern.set_null();  // from a member that reached the broker directly, in cluster names
+      }
+      if (recovering == nullptr ||
+          member_key(group["GroupId"].text(), member["MemberId"].text()) != context.exchange.member) {
+        continue;
+      }
+      if (!recovering->named) recovering->named = texts_of(member["SubscribedTopicNames"]);
+      if (!recovering->pattern_known) {
+        recovering->pattern = pattern.text();
+        recovering->compiled = compile(pattern.text());
+      }
+      recovering->sent.reset();
+    }
+  }
+}
+
+Verdict take_transaction_pattern(Context& context, Value& request) {
+  Value& pattern = request["TransactionalIdPattern"];
+  Verdict refusal = take_pattern(context, "TransactionalIdPattern", pattern.text());
+  pattern.set_null();
+  return refusal;
+}
+
+void match_transaction_pattern(Context& context, Value& response) {
+  if (!context.exchange.pattern) return;
+  std::erase_if(response["TransactionStates"].edit_items(), [&](const Value& state) {
+    return !RE2::FullMatch(std::string(state["TransactionalId"].text()), *context.exchange.pattern);
+  });
+}
+
+}  // namespace tenantry::hooks

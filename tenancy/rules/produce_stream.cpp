@@ -1,0 +1,138 @@
+// The rules for a Produce request, applied as it streams.
+#include "tenancy/rules/mapping.h"
+#include "tenancy/rules/record_stream.h"
+
+namespace tenantry {
+namespace {
+
+/// Each refused partition and each name is kept until the reply, so their number is bounded.
+constexpr size_t max_entries = 100'000;
+
+class ProduceStream final : public RecordStream {
+ public:
+  ProduceStream(Dialect dialect, size_t size, std::string_view header, ProduceOutcome& outcome)
+      : RecordStream(dialect, dialect.api->request, size, header),
+        topic_data_(*dialect.api->request.find("TopicData")),
+        by_id_(topic_data_.find("TopicId")->versions.has(dialect.version)),
+        outcome_(outcome) {}
+
+ private:
+  void rewrite_head(Context& context, Reader& reader, Writer& writer) override {
+    if (dialect_.api->request.find("TransactionalId")->versions.has(dialect_.version)) {
+      rewrite_transactional_id(context, reader.nullable_string(dialect_.flexible), writer);
+    }
+    const size_t start = reader.position();
+    outcome_.wants_reply = reader.number<int16_t>() != 0;
+    reader.number<int32_t>();  // the time-out
+    writer.raw(reader.since(start));
+  }
+
+  void rewrite_transactional_id(Context& context, std::optional<std::string_view> written, Writer& writer) {
+    // Some clients send an empty id for none, and no transaction can have that id.
+    if (!written || written->empty()) return writer.string(written, dialect_.flexible);
+    OrRefusal<std::string> resolved = context.caller().resolve_id(Kind::transaction, *written);
+    if (std::string* id = std::get_if<std::string>(&resolved)) {
+      writer.string(*id, dialect_.flexible);
+      context.exchange.asked.push_back({Kind::transaction, std::move(*id), std::string(*written)});
+    } else {
+      writer.string(std::nullopt, dialect_.flexible);
+      transaction_refusal_ = std::get<Refusal>(std::move(resolved));
+    }
+  }
+
+  bool rewrite_topic(Context& context, Reader& reader, Writer& writer) override {
+    const std::string_view written = by_id_ ? reader.take(uuid_size) : reader.string(dialect_.flexible);
+    if (!reader.ok()) return false;
+    OrRefusal<Topic> resolved = resolve(context, written);
+    if (!context.ask.empty()) return false;
+    count_entry(reader);
+    ++position_;
+
+    Topic* topic = std::get_if<Topic>(&resolved);
+    if (topic == nullptr) {
+      refuse_topic(context, written, std::get<Refusal>(std::move(resolved)));
+      return false;
+    }
+    if (by_id_) {
+      writer.raw(written);
+    } else {
+      writer.string(topic->cluster_name, dialect_.flexible);
+      context.exchange.asked.push_back({Kind::topic, std::move(topic->cluster_name), std::string(written)});
+    }
+    return true;
+  }
+
+  OrRefusal<Topic> resolve(Context& context, std::string_view written) {
+    if (transaction_refusal_) return *transaction_refusal_;
+    const Caller& caller = context.caller();
+    OrRefusal<Topic> resolved = by_id_ ? context.resolve_topic_id(written, Need::produce)
+                                       : caller.resolve_topic(written, Need::produce);
+    const Topic* topic = std::get_if<Topic>(&resolved);
+    if (topic == nullptr) return resolved;
+
+    Spellings& spellings = context.session.spellings;
+    if (!by_id_) {
+      spellings.note(caller, *topic, written, false);
+    } else if (has_several_topics() && !ids_.emplace(written, true).second) {
+      spellings.mark_ambiguous(caller, *topic);  // only two spellings give a client one id twice
+    }
+    // An idempotent producer counts sequences for each spelling, and the broker would take the second
+    // spelling's records for repeats: acknowledged, and not stored.
+    if (!spellings.is_ambiguous(topic->cluster_name)) return resolved;
+    return refuse(ErrorCode::invalid_topic_exception,
+                  "This connection has named the topic in two ways, which can lose records. "
+                  "Use one spelling of a topic in each producer.");
+  }
+
+  void refuse_topic(Context& context, std::string_view written, Refusal refusal) {
+    context.surroundings.refused(*dialect_.api, by_id_ ? to_hex(written) : std::string(written), refusal);
+    Value entry = Value::element_of(topic_data_);
+    entry[by_id_ ? "TopicId" : "Name"].set(written);
+    context.exchange.refused.push_back(
+        {refusal_entry(dialect_, *plan_of(topic_data_).answered_in, entry, refusal), position_ - 1,
+         std::nullopt});
+    refusal_ = std::move(refusal);
+    // A name can be 32 KiB long.
+    entries_ += written.size() / max_topic_length;
+  }
+
+  void refused_partition(Context& context, Reader& reader, int32_t index) override {
+    count_entry(reader);
+    Value partition = Value::element_of(*topic_data_.find("PartitionData"));
+    partition["Index"].set(int64_t{index});
+    Value& answers = context.exchange.refused.back().entry["PartitionResponses"];
+    answers.edit_items().push_back(refusal_entry(dialect_, answers.field(), partition, refusal_));
+  }
+
+  void count_entry(Reader& reader) {
+    if (++entries_ > max_entries) reader.fail("it has too many entries");
+  }
+
+  /// A refused topic only shrinks the frame, but then it takes a tagged field to fill the gap.
+  std::optional<Growth> growth_of(const Context& context, size_t topics) const override {
+    if (by_id_) return Growth{0, true};
+    // A placeholder may be as long as any name.
+    const size_t longest = std::max(context.caller().policy().longest_prefix(), placeholder_size()) + 1;
+    return Growth{static_cast<int64_t>(std::min(topics, max_entries) * longest), false};
+  }
+
+  bool trusts_sender() const override { return false; }
+
+  const Field& topic_data_;
+  bool by_id_;
+  ProduceOutcome& outcome_;
+  std::optional<Refusal> transaction_refusal_;
+  Refusal refusal_;
+  TextMap<bool> ids_;
+  size_t position_ = 0;
+  size_t entries_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<RecordStream> make_produce_stream(Dialect dialect, size_t size, std::string_view header,
+                                                  ProduceOutcome& outcome) {
+  return std::make_unique<ProduceStream>(dialect, size, header, outcome);
+}
+
+}  // namespace tenantry

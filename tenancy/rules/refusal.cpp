@@ -1,0 +1,164 @@
+// Builds the replies to refused requests. Kafka's replies mirror their requests closely enough that one
+// builder, led by field names, serves every API.
+#include <algorithm>
+
+#include "protocol/frame.h"
+#include "tenancy/rules/mapping.h"
+
+namespace tenantry {
+namespace {
+
+using Names = std::span<const std::string_view>;
+
+constexpr std::string_view topic_names[] = {"Name", "Topic", "TopicName", "User"};
+constexpr std::string_view partition_names[] = {"Index", "Partition", "PartitionIndex", "PartitionId"};
+constexpr std::string_view partition_arrays[] = {"Partitions",         "PartitionData",
+                                                 "PartitionIndexes",   "PartitionResponses",
+                                                 "ResultsByPartition", "PartitionResult"};
+constexpr std::string_view echoed[] = {"TopicId", "GroupId",    "ResourceType", "ResourceName",
+                                       "Feature", "EntityType", "EntityName"};
+constexpr std::string_view unknown_when_refused[] = {"NodeId", "Port", "LeaderId", "LeaderEpoch",
+                                                     "ProducerEpoch"};
+
+bool among(Names names, std::string_view name) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+class Mirror {
+ public:
+  Mirror(Dialect dialect, const Refusal& refusal) : version_(dialect.version), refusal_(refusal) {}
+
+  void fill(Value& answer, const Value& asked) const {
+    // Kafka gives an error once, at the highest level that has a place for it.
+    bool has_error = false;
+    for (Value& member : answer.edit_items()) {
+      if (!present(member) || member.field().is_tagged()) continue;
+      if (!member.field().is_array) fill_single(member, answer, asked);
+      has_error |= member.field().name == "ErrorCode";
+    }
+    if (asked.field().type != Type::structure) return fill_from_bare(answer, asked);
+    if (Value* entity = answer.find("Entity")) fill_array(*entity, asked["Entity"]);
+    if (!has_error) fill_entries(answer, asked);
+  }
+
+ private:
+  bool present(const Value& member) const { return member.field().versions.has(version_); }
+
+  const Value* find(const Value& asked, Names names) const {
+    if (asked.field().type != Type::structure) return nullptr;
+    const auto found = std::ranges::find_if(asked.items(), [&](const Value& member) {
+      return present(member) && among(names, member.field().name);
+    });
+    return found == asked.items().end() ? nullptr : &*found;
+  }
+
+  void fill_single(Value& member, const Value& answer, const Value& asked) const {
+    const std::string_view name = member.field().name;
+    const Value* source = nullptr;
+    if (name == "ErrorCode" || name == "PartitionErrorCode") {
+      member.set(refusal_.code);
+    } else if (name == "AcknowledgeErrorCode") {
+      if (!asked["AcknowledgementBatches"].items().empty()) member.set(refusal_.code);
+    } else if (name == "ErrorMessage") {
+      member.set(refusal_.message);
+    } else if (among(topic_names, name)) {
+      source = refusal_.code == ErrorCode::unknown_topic_id ? nullptr : find(asked, topic_names);
+      if (source == nullptr) member.set_null();
+    } else if (among(partition_names, name)) {
+      source = find(asked, partition_names);
+    } else if (among(echoed, name) || (name == "ProducerId" && answer.field().name == "Markers")) {
+      source = find(asked, {&name, 1});
+    } else if (member.field().type == Type::structure && !member.is_null()) {
+      for (Value& inner : member.edit_items()) fill_single(inner, member, asked);
+    } else if (among(unknown_when_refused, name) || member.field().type == Type::int64) {
+      member.set(int64_t{-1});
+    }
+    if (source != nullptr) member.set_content_of(*source);
+  }
+
+  /// An entry that is just a name or a partition's number goes in the answer's first field of that type.
+  void fill_from_bare(Value& answer, const Value& asked) const {
+    for (Value& member : answer.edit_items()) {
+      if (present(member) && member.field().type == asked.field().type &&
+          member.field().name != "ErrorMessage") {
+        return member.set_content_of(asked);
+      }
+    }
+  }
+
+  void fill_array(Value& answers, const Value& entries) const {
+    for (const Value& entry : entries.items()) fill(answers.append(), entry);
+  }
+
+  void fill_entries(Value& answer, const Value& asked) const {
+    for (const Value& entries : asked.items()) {
+      if (!entries.field().is_array || !present(entries)) continue;
+      const Field* answered_in = plan_of(entries.field()).answered_in;
+      const bool partitions = among(partition_arrays, entries.field().name);
+      const auto answers = std::ranges::find_if(answer.edit_items(), [&](const Value& member) {
+        return &member.field() == answered_in || (partitions && among(partition_arrays, member.field().name));
+      });
+      if (answers != answer.edit_items().end()) {
+        fill_array(*answers, entries);
+      } else if (entries.field().type == Type::structure) {
+        for (const Value& entry : entries.items()) fill_entries(answer, entry);
+      }
+    }
+  }
+
+  int16_t version_;
+  const Refusal& refusal_;
+};
+
+Value* member_of(Value& structure, const Field& field) {
+  Value* member = structure.find(field.name);
+  return member != nullptr && &member->field() == &field ? member : nullptr;
+}
+
+Value* array_for(Value& response, const RefusedEntry& refused) {
+  if (!refused.group) return member_of(response, refused.entry.field());
+  for (Value& group : response["Groups"].edit_items()) {
+    if (group["GroupId"].text() == *refused.group && group["ErrorCode"].error() == ErrorCode::none) {
+      return member_of(group, refused.entry.field());
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+Value refusal_reply(Dialect dialect, const Value& request, const Refusal& refusal) {
+  Value reply = new_response(dialect.key());
+  Mirror(dialect, refusal).fill(reply, request);
+  return reply;
+}
+
+Value refusal_entry(Dialect dialect, const Field& answers, const Value& entry, const Refusal& refusal) {
+  Value answer = Value::element_of(answers);
+  Mirror(dialect, refusal).fill(answer, entry);
+  return answer;
+}
+
+void merge_refused(Exchange& exchange, Value& response) {
+  const Value* error = response.find("ErrorCode");
+  if (error != nullptr && error->error() != ErrorCode::none) return;
+  // Entries for one array lie together and in order, so each array is merged in a single pass.
+  for (auto next = exchange.refused.begin(); next != exchange.refused.end();) {
+    const auto end = std::find_if(next, exchange.refused.end(), [&](const RefusedEntry& other) {
+      return &other.entry.field() != &next->entry.field() || other.group != next->group;
+    });
+    if (Value* answers = array_for(response, *next)) {
+      Value::List merged;
+      for (Value& answered : answers->edit_items()) {
+        for (; next != end && next->position <= merged.size(); ++next)
+          merged.push_back(std::move(next->entry));
+        merged.push_back(std::move(answered));
+      }
+      for (; next != end; ++next) merged.push_back(std::move(next->entry));
+      answers->edit_items() = std::move(merged);
+    }
+    next = end;
+  }
+}
+
+}  // namespace tenantry

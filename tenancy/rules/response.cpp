@@ -1,0 +1,265 @@
+// Maps a reply. A name that the client may not see takes the nearest entry around it out of the reply.
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "protocol/consumer_protocol.h"
+#include "tenancy/rules/mapping.h"
+
+namespace tenantry {
+namespace {
+
+/// Bit numbers in Kafka's AuthorizedOperations.
+enum class Operation : uint8_t {
+  read = 3,
+  write = 4,
+  create = 5,
+  remove = 6,
+  alter = 7,
+  describe = 8,
+  describe_configs = 10,
+  alter_configs = 11,
+  idempotent_write = 12,
+};
+
+int64_t bits_if(bool allowed, std::initializer_list<Operation> operations) {
+  uint32_t bits = 0;
+  for (const Operation operation : operations) bits |= 1U << static_cast<unsigned>(operation);
+  return allowed ? bits : 0;
+}
+
+/// `rights` are those on the entry's topic.
+int64_t allowed_operations(const Caller& caller, Role role, Rights rights) {
+  using enum Operation;
+  const int64_t describing = bits_if(true, {describe, describe_configs});
+  if (role == Role::group_operations) {
+    return describing | bits_if(true, {read}) |
+           bits_if(caller.rights_at_home().has(Action::consume), {remove, alter_configs});
+  }
+  if (role == Role::cluster_operations) {
+    return describing | bits_if(caller.rights_at_home().has(Action::manage), {create}) |
+           bits_if(caller.rights_anywhere().has(Action::produce), {idempotent_write});
+  }
+  return describing | bits_if(rights.has(Action::consume), {read}) |
+         bits_if(rights.has(Action::produce), {write}) |
+         bits_if(rights.has(Action::manage), {create, remove, alter, alter_configs});
+}
+
+bool map_host(Context& context, Value& entry) {
+  const Value* node = entry.find("NodeId");
+  Value& id = entry[node != nullptr ? "NodeId" : "BrokerId"];
+  const std::optional<Address> address =
+      id.number() < 0 ? std::nullopt : context.surroundings.address_of(static_cast<int32_t>(id.number()));
+  entry["Host"].set(address ? address->host : "");
+  entry["Port"].set(int64_t{address ? address->port : -1});
+  Value* error = entry.find("ErrorCode");
+  if (address || error == nullptr) return address.has_value();
+  if (error->error() == ErrorCode::none) error->set(ErrorCode::coordinator_not_available);
+  id.set(int64_t{-1});
+  return true;
+}
+
+class Restorer {
+ public:
+  explicit Restorer(Context& context)
+      : context_(context), version_(context.exchange.broker_dialect.version) {}
+
+  /// False if the struct must be left out.
+  bool structure(Value& entry) {
+    if (!check_id(entry)) return false;
+    for (Value& member : entry.edit_items()) {
+      if (!member.field().versions.has(version_) || !plan_of(member.field()).matters || member.is_null())
+        continue;
+      if (member.field().is_array) {
+        array(member, entry);
+      } else if (!single(member, entry)) {
+        if (!member.field().nullable.has(version_) || member.field().type != Type::structure) return false;
+        member.set_null();
+      }
+    }
+    return true;
+  }
+
+ private:
+  /// A top-level entry whose name the request spelled in several ways.
+  struct Shared {
+    size_t position;
+    std::string_view name_field;
+    std::span<Asked> spellings;
+  };
+
+  void array(Value& array, Value& entry) {
+    ++depth_;
+    std::vector<Shared> shared;
+    Value::List& elements = array.edit_items();
+    size_t kept = 0;
+    for (size_t position = 0; position < elements.size(); ++position) {
+      if (depth_ == 1) shared_.reset();
+      if (!single(elements[position], entry)) continue;
+      if (depth_ == 1 && shared_) shared.push_back({kept, shared_->name_field, shared_->spellings});
+      if (kept != position) elements[kept] = std::move(elements[position]);
+      ++kept;
+    }
+    elements.erase(elements.begin() + static_cast<ptrdiff_t>(kept), elements.end());
+    for (const Shared& one : shared) answer_other_spellings(elements, one);
+    --depth_;
+  }
+
+  /// The broker answers a name once, however many spellings led to it.
+  static void answer_other_spellings(Value::List& elements, const Shared& shared) {
+    std::vector<std::string_view> given;
+    for (Asked& asked : shared.spellings) {
+      if (std::ranges::find(given, asked.written) != given.end()) continue;
+      given.push_back(asked.written);
+      if (std::exchange(asked.answered, true)) continue;
+      Value copy = elements[shared.position];
+      copy[shared.name_field].set(asked.written);
+      elements.push_back(std::move(copy));
+    }
+  }
+
+  /// Runs before the entry's name is mapped: a name beside an id says whose the id is.
+  bool check_id(const Value& entry) {
+    const std::optional<std::string_view> id = id_beside(entry, version_);
+    if (!id) return true;
+    for (const std::string_view field : {"Name", "TopicName"}) {
+      const Value* name = entry.find(field);
+      if (name == nullptr || !name->field().versions.has(version_) || name->text().empty()) continue;
+      // With an error, the broker may only be repeating a pair that the client made up.
+      const Value* error = entry.find("ErrorCode");
+      if (error != nullptr && error->error() != ErrorCode::none) return true;
+      if (error != nullptr) context_.surroundings.learn_topic(*id, name->text());
+      const std::optional<std::string> known = context_.surroundings.topic_name(*id);
+      return !known || context_.caller().find_topic(*known).has_value();
+    }
+    return context_.find_topic_id(*id).has_value();
+  }
+
+  bool single(Value& value, Value& entry) {
+    if (value.field().type == Type::structure) return structure(value);
+    const FieldRule& rule = *plan_of(value.field()).rule;
+    Exchange& exchange = context_.exchange;
+    const auto label = [&](std::string_view name) { return context_.label_for_client(name); };
+    switch (rule.role) {
+      case Role::topic: return restore_topic(value, entry, rule);
+      case Role::group: return restore_id(value, Kind::group);
+      case Role::transaction: return restore_id(value, Kind::transaction);
+      case Role::coordinator_key: return restore_id(value, exchange.coordinator_kind);
+      case Role::resource:
+        if (is_resource(entry, Resource::topic)) return restore_topic(value, entry, rule);
+        if (is_resource(entry, Resource::group)) return restore_id(value, Kind::group);
+        return is_resource(entry, Resource::broker);
+      case Role::label: {
+        const std::optional<std::string> name = label(value.text());
+        value.set(name.value_or(""));
+        return name || !value.field().is_array;
+      }
+      case Role::setting:
+        if (entry["Name"].text() == dead_letter_setting) value.set(label(value.text()).value_or(""));
+        return true;
+      case Role::protocol_type: exchange.consumer_bytes = value.text() == "consumer"; return true;
+      case Role::subscription:
+        if (exchange.consumer_bytes) value.set(rename_in_subscription(value.text(), label));
+        return true;
+      case Role::assignment:
+        if (exchange.consumer_bytes) value.set(rename_in_assignment(value.text(), label));
+        return true;
+      case Role::host: return map_host(context_, entry);
+      case Role::client_host: value.set('/' + context_.surroundings.local_host()); return true;
+      case Role::error_text: value.set(scrub(context_, value.text())); return true;
+      case Role::topic_operations:
+      case Role::group_operations:
+      case Role::cluster_operations:
+        if (value.number() != std::numeric_limits<int32_t>::min()) {
+          value.set(value.number() & allowed_operations(context_.caller(), rule.role, topic_rights_));
+        }
+        return true;
+      case Role::topic_id:
+      case Role::plain:
+      case Role::records:
+      case Role::hooked: return true;
+    }
+    return false;
+  }
+
+  bool restore_asked(Value& value, Kind kind) {
+    const std::span<Asked> spellings = context_.exchange.spellings_of(kind, value.text());
+    if (spellings.empty()) return false;
+    // Mentions are answered in order, so those that have been form a run at the front.
+    const auto next = std::ranges::partition_point(spellings, &Asked::answered);
+    Asked& asked = next == spellings.end() ? spellings.back() : *next;
+    asked.answered = true;
+    if (depth_ == 1 && spellings.size() > 1) shared_ = Shared{0, value.field().name, spellings};
+    value.set(asked.written);
+    return true;
+  }
+
+  bool restore_topic(Value& value, const Value& entry, const FieldRule& rule) {
+    if (value.text().empty() || (rule.internal && value.text() == "__consumer_offsets")) return true;
+    const Caller& caller = context_.caller();
+    const std::optional<Topic> topic = caller.find_topic(value.text());
+    topic_rights_ = topic ? topic->rights : Rights{};
+    if (topic && restore_asked(value, Kind::topic)) return true;
+    if (rule.listed) {
+      if (!topic || !caller.lists(*topic)) return false;
+      value.set(caller.spelling_of(*topic));
+      return true;
+    }
+    // Only beside an id can a refused name have reached the broker, in disguise.
+    const std::optional<std::string> name =
+        topic || id_beside(entry, version_) ? context_.label_for_client(value.text()) : std::nullopt;
+    if (name) value.set(*name);
+    return name.has_value();
+  }
+
+  bool restore_id(Value& value, Kind kind) {
+    if (restore_asked(value, kind)) return true;
+    const std::optional<std::string> id = context_.caller().find_id(kind, value.text());
+    if (id) value.set(*id);
+    return id.has_value();
+  }
+
+  Context& context_;
+  int16_t version_;
+  int depth_ = 0;  // of arrays
+  std::optional<Shared> shared_;
+  Rights topic_rights_;
+};
+
+}  // namespace
+
+void map_response(Context& context, Value& response) {
+  const ApiRule& rule = rule_of(context.exchange.dialect.key());
+  if (rule.inspect != nullptr) rule.inspect(context, response);
+  if (context.exchange.aside) return;
+  Restorer(context).structure(response);
+  if (!context.ask.empty()) {
+    for (Asked& asked : context.exchange.asked) asked.answered = false;
+    return;
+  }
+  if (rule.finish != nullptr) rule.finish(context, response);
+  if (!context.exchange.refused.empty()) merge_refused(context.exchange, response);
+  if (context.throttle_ms > 0) {
+    Value& throttle = response["ThrottleTimeMs"];
+    throttle.set(std::max<int64_t>(throttle.number(), context.throttle_ms));
+  }
+}
+
+DecodeOptions response_filter(Context& context) {
+  if (context.exchange.dialect.key() != Api::metadata || !context.exchange.is_listing) return {};
+  return {.filter = context.exchange.dialect.api->response.find("Topics")->find("Name"),
+          .keep = [&caller = context.caller()](std::string_view name) {
+            const Namespace* space = caller.policy().owner_of(Kind::topic, name).space;
+            return space != nullptr && (space == &caller.home() || caller.policy().in_listing(*space));
+          }};
+}
+
+void map_addresses(Context& context, Value& brokers) {
+  Value::List kept;
+  for (Value& broker : brokers.edit_items()) {
+    if (map_host(context, broker)) kept.push_back(std::move(broker));
+  }
+  brokers.edit_items() = std::move(kept);
+}
+
+}  // namespace tenantry

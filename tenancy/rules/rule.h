@@ -1,0 +1,106 @@
+// The vocabulary of the rule table: what becomes of each API, and what each of its fields is.
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "protocol/value.h"
+#include "tenancy/rules/context.h"
+
+namespace tenantry {
+
+enum class Role : uint8_t {
+  plain,  // holds no name of the cluster's
+  topic,
+  topic_id,
+  group,
+  transaction,
+  resource,         // a topic, group or broker, by the ResourceType beside it
+  coordinator_key,  // a group or transactional id, by KeyType
+  label,            // a topic name that the broker stores but does not act on
+  protocol_type,    // says how the two roles below are read
+  subscription,
+  assignment,
+  setting,      // a value that may be a topic, by the Name beside it
+  host,         // a broker's, with its id and port beside it
+  client_host,  // a group member's, which is the proxy's
+  error_text,
+  topic_operations,
+  group_operations,
+  cluster_operations,
+  records,
+  hooked,  // the API's hooks map it
+};
+
+/// Checks one entry of a request further, once its topic is allowed.
+using Guard = std::optional<Refusal> (*)(Context&, const Value& entry, const Topic&);
+
+struct FieldRule {
+  /// Field paths, separated by spaces. Each is the end of a full path: `Topics.Name`, or just `GroupId`.
+  std::string_view paths;
+  Role role = Role::plain;
+  Need need = Need::describe;
+  Guard guard = nullptr;
+  /// What Kafka answers to an empty group or transactional id here; `none` if it accepts one.
+  ErrorCode when_empty = ErrorCode::none;
+  bool quiet = false;     // request: a refused entry is left out with no error
+  bool to_read = false;   // request: a subscription or fetch
+  bool listed = false;    // reply: a topic that was not asked for must be in the client's listing
+  bool internal = false;  // reply: Kafka's offsets topic passes unchanged
+};
+
+/// An array whose elements are refused one by one, and the reply's array that answers them.
+struct Entries {
+  std::string_view request;
+  std::string_view response;
+};
+
+enum class Treatment : uint8_t {
+  mapped,
+  answered,  // by the proxy itself
+  refused,   // in a well-formed reply
+  not_offered,
+};
+
+struct ApiRule {
+  Api api;
+  Treatment treatment = Treatment::mapped;
+  Versions versions{};  // narrows what the tables have
+  ErrorCode refusal = ErrorCode::cluster_authorization_failed;
+  std::vector<FieldRule> request{};
+  std::vector<FieldRule> response{};
+  std::vector<Entries> entries{};  // full paths
+  bool all_or_nothing = false;     // one refused entry fails the others
+  bool always_forward = false;     // the broker must answer even if every entry is refused
+
+  /// Sees the client's names, and may refuse the whole request. It may run again after an Ask.
+  std::optional<Refusal> (*prepare)(Context&, Value& request) = nullptr;
+  /// Sees the cluster's names, once the request is sure to be forwarded.
+  void (*adjust)(Context&, Value& request) = nullptr;
+  /// Sees the cluster's names in the reply.
+  void (*inspect)(Context&, Value& response) = nullptr;
+  /// Sees the client's names in the reply.
+  void (*finish)(Context&, Value& response) = nullptr;
+};
+
+const std::vector<ApiRule>& rule_table();
+
+/// Null for a key without a rule.
+const ApiRule* find_rule(int16_t key);
+const ApiRule& rule_of(Api api);
+/// Empty for an API that is not offered.
+Versions offered_versions(const ApiRule& rule);
+
+/// The rule table, resolved to one field.
+struct FieldPlan {
+  const FieldRule* rule = nullptr;
+  const Field* answered_in = nullptr;
+  bool matters = false;  // it, or a field within it, has a role other than plain
+};
+const FieldPlan& plan_of(const Field& field);
+
+/// A line for each field that needs a rule and has none, has two, and each rule that matches no field.
+std::vector<std::string> find_gaps(const ApiRule& rule);
+
+}  // namespace tenantry

@@ -1,0 +1,125 @@
+// Rewrites the names in a broker's free text.
+#include <algorithm>
+
+#include "tenancy/rules/mapping.h"
+
+namespace tenantry {
+namespace {
+
+constexpr std::string_view withheld = "<withheld>";
+
+bool is_digit(char c) {
+  return c >= '0' && c <= '9';
+}
+
+size_t end_of_word(std::string_view text, size_t start) {
+  return static_cast<size_t>(std::find_if_not(text.begin() + start, text.end(), is_topic_letter) -
+                             text.begin());
+}
+
+class Scrubber {
+ public:
+  explicit Scrubber(Context& context) : context_(context), caller_(context.caller()) {
+    // Ids may hold any character, so they are looked for whole. A request with more has no text that quotes
+    // them all.
+    constexpr size_t max_odd_ids = 64;
+    for (const Asked& asked : context.exchange.asked) {
+      if (odd_ids_.size() < max_odd_ids && !std::ranges::all_of(asked.cluster_name, is_topic_letter)) {
+        odd_ids_.push_back(&asked);
+      }
+    }
+  }
+
+  std::string run(std::string_view text) {
+    std::string result;
+    for (size_t at = 0; at < text.size();) {
+      const auto odd = std::ranges::find_if(
+          odd_ids_, [&](const Asked* id) { return text.substr(at).starts_with(id->cluster_name); });
+      const size_t end = end_of_word(text, at);
+      if (odd != odd_ids_.end()) {
+        result += (*odd)->written;
+        at += (*odd)->cluster_name.size();
+      } else if (end == at) {
+        result += text[at++];
+      } else if (const size_t address_end = end_of_address(text, at, end); address_end != 0) {
+        result += withheld;
+        at = address_end;
+      } else {
+        result += word(text.substr(at, end - at));
+        at = end;
+      }
+    }
+    return result;
+  }
+
+ private:
+  /// Zero unless the word is the host of a broker's `host:port`.
+  size_t end_of_address(std::string_view text, size_t start, size_t word_end) {
+    if (!text.substr(word_end).starts_with(':')) return 0;
+    size_t end = word_end + 1;
+    while (end < text.size() && is_digit(text[end])) ++end;
+    return context_.surroundings.is_broker_address(text.substr(start, end - start)) ? end : 0;
+  }
+
+  /// A word may end in a full stop or in `-partition`, and both are letters of a topic's name too.
+  std::string word(std::string_view text) {
+    const std::string_view unstopped = text.substr(0, text.find_last_not_of('.') + 1);
+    const size_t dash = unstopped.find_last_not_of("0123456789");
+    const std::string_view unnumbered =
+        dash != std::string_view::npos && unstopped[dash] == '-' ? unstopped.substr(0, dash) : unstopped;
+    for (const std::string_view name : {text, unstopped, unnumbered}) {
+      for (const Kind kind : all_kinds) {
+        const std::span<Asked> spellings = context_.exchange.spellings_of(kind, name);
+        if (!name.empty() && !spellings.empty())
+          return spellings.front().written + std::string(text.substr(name.size()));
+      }
+    }
+    for (const std::string_view name : {unstopped, unnumbered}) {
+      if (const std::optional<std::string> shown = unasked(name))
+        return *shown + std::string(text.substr(name.size()));
+    }
+    return std::string(text);
+  }
+
+  /// What to show for a name that the request did not hold; nothing if it seems to be no name.
+  std::optional<std::string> unasked(std::string_view name) {
+    if (name.empty()) return std::nullopt;
+    const bool clashes = clashes_with_asked(name);
+    // Any word of a sentence falls under an empty prefix, and may under a short one.
+    const bool prose = name.find_first_of("._-0123456789") == std::string_view::npos;
+    for (const Kind kind : all_kinds) {
+      const Owner owner = caller_.policy().owner_of(kind, name);
+      const bool owned = owner.space != nullptr && (owner.adopted || !owner.space->prefix.empty());
+      if (!clashes && (!owned || prose)) continue;
+      return (kind == Kind::topic ? context_.label_for_client(name) : caller_.find_id(kind, name))
+          .value_or(std::string(withheld));
+    }
+    return name.starts_with("_tenantry")
+               ? std::optional(context_.label_for_client(name).value_or(std::string(withheld)))
+               : std::nullopt;
+  }
+
+  /// Kafka names the topic that a new one clashes with, whoever owns it.
+  bool clashes_with_asked(std::string_view name) const {
+    if (context_.exchange.dialect.key() != Api::create_topics ||
+        name.find_first_of("._") == std::string_view::npos) {
+      return false;
+    }
+    const auto fold = [](char c) { return c == '.' ? '_' : c; };
+    return std::ranges::any_of(context_.exchange.asked, [&](const Asked& asked) {
+      return std::ranges::equal(asked.cluster_name, name, {}, fold, fold);
+    });
+  }
+
+  Context& context_;
+  const Caller& caller_;
+  std::vector<const Asked*> odd_ids_;
+};
+
+}  // namespace
+
+std::string scrub(Context& context, std::string_view text) {
+  return text.empty() ? std::string() : Scrubber(context).run(text);
+}
+
+}  // namespace tenantry

@@ -1,0 +1,57 @@
+// All that a rule may know of, or tell to, the world outside one connection.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "protocol/schema.h"
+#include "tenancy/caller.h"
+#include "tenancy/topic_ledger.h"
+#include "tenancy/topic_list.h"
+
+namespace tenantry {
+
+struct Address {
+  std::string host;
+  int32_t port = 0;
+};
+
+/// What a rule needs from the cluster before it can decide. The connection fetches it and runs the rule
+/// again.
+struct Ask {
+  std::vector<std::string> topic_ids;
+  bool topic_list = false;
+
+  bool empty() const { return topic_ids.empty() && !topic_list; }
+};
+
+/// No call blocks.
+class Surroundings {
+ public:
+  virtual ~Surroundings() = default;
+
+  virtual Clock::time_point now() const = 0;
+
+  /// The cluster name of a topic id, if this process has seen it.
+  virtual std::optional<std::string> topic_name(std::string_view id) = 0;
+  virtual void learn_topic(std::string_view id, std::string_view cluster_name) = 0;
+  /// Null unless the list at hand was asked for at or after `since`.
+  virtual std::shared_ptr<const TopicList> topic_list(Clock::time_point since) = 0;
+  virtual TopicLedger& ledger() = 0;
+
+  /// Where this client reaches a broker through the proxy; nothing if the broker has no port to itself.
+  virtual std::optional<Address> address_of(int32_t broker) = 0;
+  /// Whether the text is a broker's own `host:port`.
+  virtual bool is_broker_address(std::string_view text) = 0;
+  /// The proxy's address as this client sees it.
+  virtual std::string local_host() = 0;
+
+  virtual void refused(const ApiSchema& api, std::string_view name, const Refusal& refusal) = 0;
+  /// Kafka has accepted a request to make, grow, configure, truncate or delete a topic.
+  virtual void topic_changed(const ApiSchema& api, const Topic& topic) = 0;
+};
+
+}  // namespace tenantry

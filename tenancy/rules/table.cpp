@@ -1,0 +1,291 @@
+// The rule table: one row for each broker API. To review isolation, read this file.
+#include "tenancy/rules/hooks.h"
+#include "tenancy/rules/rule.h"
+
+namespace tenantry {
+namespace {
+
+using namespace hooks;
+using enum Need;
+using Paths = std::string_view;
+
+// clang-format off
+FieldRule is(Role role, Paths paths)  { return {paths, role}; }
+FieldRule plain(Paths paths)          { return {paths, Role::plain}; }
+FieldRule hooked(Paths paths)         { return {paths, Role::hooked}; }
+FieldRule label(Paths paths)          { return {paths, Role::label}; }
+FieldRule error_text(Paths paths = "ErrorMessage") { return {paths, Role::error_text}; }
+FieldRule host()                      { return {"Host", Role::host}; }
+FieldRule topic(Paths paths, Need need = describe, Guard guard = nullptr) { return {paths, Role::topic, need, guard}; }
+FieldRule topic_id(Paths paths = "TopicId", Need need = describe)         { return {paths, Role::topic_id, need}; }
+FieldRule resource(Need need = describe, Guard guard = nullptr) { return {"ResourceName", Role::resource, need, guard}; }
+FieldRule setting(Paths paths)        { return {paths, Role::setting, produce}; }
+FieldRule group(Paths paths = "GroupId", Need need = describe)            { return {paths, Role::group, need}; }
+FieldRule transaction(Paths paths = "TransactionalId")                    { return {paths, Role::transaction}; }
+
+FieldRule quiet(FieldRule rule)       { rule.quiet = true; return rule; }
+FieldRule to_read(FieldRule rule)     { rule.to_read = true; return rule; }
+FieldRule listed(FieldRule rule)      { rule.listed = true; return rule; }
+FieldRule or_internal(FieldRule rule) { rule.internal = true; return rule; }
+/// Where Kafka answers an empty id with INVALID_GROUP_ID, and where with INVALID_REQUEST.
+FieldRule named(FieldRule rule)       { rule.when_empty = ErrorCode::invalid_group_id; return rule; }
+FieldRule required(FieldRule rule)    { rule.when_empty = ErrorCode::invalid_request; return rule; }
+
+ApiRule answered(Api api)    { return {api, Treatment::answered}; }
+ApiRule not_offered(Api api) { return {api, Treatment::not_offered}; }
+ApiRule refused(Api api, std::vector<Entries> entries = {}, ErrorCode code = ErrorCode::cluster_authorization_failed) {
+  return {.api = api, .treatment = Treatment::refused, .refusal = code, .entries = std::move(entries)};
+}
+
+std::vector<ApiRule> record_rules() { return {
+  // Produce requests, and Fetch and ShareFetch replies, take the streaming path, which follows these rows.
+  {.api = Api::produce,
+   .request = {transaction(), topic("Name", produce), topic_id("TopicId", produce), is(Role::records, "Records")},
+   .response = {topic("Name"), topic_id(), error_text("ErrorMessage BatchIndexErrorMessage"), host(), plain("Rack")},
+   .entries = {{"TopicData", "Responses"}}},
+  {.api = Api::fetch,
+   .request = {to_read(topic("Topics.Topic", consume, guard_one_spelling)), topic_id("Topics.TopicId", consume),
+               quiet(topic("ForgottenTopicsData.Topic", consume)), quiet(topic_id("ForgottenTopicsData.TopicId", consume)),
+               plain("ClusterId RackId ReplicaDirectoryId")},
+   .response = {topic("Topic"), topic_id(), is(Role::records, "Records"), host(), plain("Rack")},
+   .entries = {{"Topics", "Responses"}}, .always_forward = true,
+   .prepare = prepare_fetch, .adjust = keep_session_in_step},
+  {.api = Api::list_offsets,
+   .request = {topic("Name")}, .response = {topic("Name")}, .entries = {{"Topics", "Topics"}}},
+  {.api = Api::offset_for_leader_epoch,
+   .request = {topic("Topic")}, .response = {topic("Topic")}, .entries = {{"Topics", "Topics"}}},
+  {.api = Api::delete_records,
+   .request = {topic("Name", manage)}, .response = {topic("Name")}, .entries = {{"Topics", "Topics"}},
+   .inspect = report_changes},
+  {.api = Api::describe_producers,
+   .request = {topic("Name")}, .response = {topic("Name"), error_text()}, .entries = {{"Topics", "Topics"}}},
+}; }
+
+std::vector<ApiRule> topic_rules() { return {
+  {.api = Api::metadata,
+   .request = {topic("Name", describe, guard_auto_creation), topic_id()},
+   .response = {listed(topic("Name")), topic_id(), host(), plain("Rack ClusterId"),
+                is(Role::topic_operations, "TopicAuthorizedOperations"),
+                is(Role::cluster_operations, "ClusterAuthorizedOperations")},
+   .entries = {{"Topics", "Topics"}}, .always_forward = true,
+   .prepare = prepare_metadata, .adjust = confine_auto_creation, .inspect = report_auto_creation},
+  {.api = Api::create_topics,
+   .request = {topic("Topics.Name", create, guard_new_topic), plain("Configs.Name Value")},
+   .response = {topic("Topics.Name"), topic_id(), error_text(), plain("Configs.Name Value")},
+   .entries = {{"Topics", "Topics"}}, .inspect = report_changes},
+  {.api = Api::delete_topics,
+   .request = {topic("Name TopicNames", manage), topic_id("TopicId", manage)},
+   .response = {topic("Name"), topic_id(), error_text()},
+   .entries = {{"Topics", "Responses"}, {"TopicNames", "Responses"}}, .inspect = report_changes},
+  {.api = Api::create_partitions,
+   .request = {topic("Name", manage, guard_growth)}, .response = {topic("Name"), error_text()},
+   .entries = {{"Topics", "Results"}}, .inspect = report_changes},
+  {.api = Api::describe_cluster,
+   .response = {host(), error_text(), plain("Rack ClusterId"), is(Role::cluster_operations, "ClusterAuthorizedOperations")}},
+  {.api = Api::describe_topic_partitions,
+   .request = {topic("Name"), hooked("Cursor.TopicName")},
+   .response = {listed(topic("Name TopicName")), topic_id(), is(Role::topic_operations, "TopicAuthorizedOperations")},
+   .entries = {{"Topics", "Topics"}},
+   .prepare = prepare_page, .adjust = confine_page, .inspect = drop_vanished_topics},
+  // Kafka leaves a topic that does not exist out of these two replies, and they have no place for an error.
+  {.api = Api::describe_log_dirs,
+   .request = {quiet(topic("Topic"))}, .response = {listed(topic("Name")), hooked("LogDir")}, .finish = hide_log_dirs},
+  {.api = Api::list_partition_reassignments,
+   .request = {quiet(topic("Name"))}, .response = {listed(topic("Name")), error_text()}},
+}; }
+
+std::vector<ApiRule> configuration_rules() {
+  const auto alteration = [](Api api) { return ApiRule
+    {.api = api,
+     .request = {required(resource(manage, guard_settings)), plain("Name"), setting("Value")},
+     .response = {resource(), error_text()},
+     .entries = {{"Resources", "Responses"}}, .inspect = report_changes}; };
+  return {
+  {.api = Api::describe_configs,
+   .request = {required(resource()), plain("ConfigurationKeys")},
+   .response = {resource(), error_text(), setting("Value"), plain("Name Documentation")},
+   .entries = {{"Resources", "Results"}}, .finish = hide_broker_settings},
+  alteration(Api::alter_configs),
+  alteration(Api::incremental_alter_configs),
+  {.api = Api::list_config_resources, .response = {listed(resource())}},
+}; }
+
+std::vector<ApiRule> classic_group_rules() { return {
+  {.api = Api::offset_commit,
+   .request = {group(), topic("Name", consume), topic_id("TopicId", consume), plain("MemberId GroupInstanceId CommittedMetadata")},
+   .response = {topic("Name"), topic_id()}, .entries = {{"Topics", "Topics"}}},
+  {.api = Api::offset_fetch,
+   .request = {group(), topic("Name"), topic_id(), plain("MemberId")},
+   .response = {group(), topic("Name"), topic_id(), plain("Metadata")},
+   .entries = {{"Topics", "Topics"}, {"Groups", "Groups"}, {"Groups.Topics", "Groups.Topics"}}},
+  {.api = Api::find_coordinator,
+   .request = {is(Role::coordinator_key, "Key CoordinatorKeys")},
+   .response = {is(Role::coordinator_key, "Key"), host(), error_text()},
+   .entries = {{"CoordinatorKeys", "Coordinators"}}, .prepare = prepare_find_coordinator},
+  {.api = Api::join_group,
+   .request = {named(group()), is(Role::protocol_type, "ProtocolType"), is(Role::subscription, "Metadata"),
+               plain("MemberId GroupInstanceId Name Reason")},
+   .response = {is(Role::subscription, "Metadata"), plain("ProtocolType ProtocolName Leader MemberId GroupInstanceId")},
+   .prepare = prepare_join, .finish = remember_protocol_type},
+  {.api = Api::heartbeat, .request = {named(group()), plain("MemberId GroupInstanceId")}},
+  {.api = Api::leave_group,
+   .request = {named(group()), plain("MemberId GroupInstanceId Reason")}, .response = {plain("MemberId GroupInstanceId")}},
+  {.api = Api::sync_group,
+   .request = {named(group()), is(Role::protocol_type, "ProtocolType"), is(Role::assignment, "Assignment"),
+               plain("MemberId GroupInstanceId ProtocolName")},
+   .response = {is(Role::protocol_type, "ProtocolType"), is(Role::assignment, "Assignment"), plain("ProtocolName")},
+   .prepare = recall_protocol_type},
+  {.api = Api::describe_groups,
+   .request = {group("Groups")},
+   .response = {group(), error_text(), is(Role::protocol_type, "ProtocolType"), is(Role::subscription, "MemberMetadata"),
+                is(Role::assignment, "MemberAssignment"), is(Role::client_host, "ClientHost"),
+                is(Role::group_operations, "AuthorizedOperations"),
+                plain("GroupState ProtocolData MemberId GroupInstanceId ClientId")},
+   .entries = {{"Groups", "Groups"}}},
+  {.api = Api::list_groups,
+   .request = {plain("StatesFilter TypesFilter")}, .response = {group(), plain("ProtocolType GroupState GroupType")}},
+  {.api = Api::delete_groups,
+   .request = {group("GroupsNames", manage)}, .response = {group(), error_text()}, .entries = {{"GroupsNames", "Results"}}},
+  {.api = Api::offset_delete,
+   .request = {named(group("GroupId", manage)), topic("Name", consume)}, .response = {topic("Name")},
+   .entries = {{"Topics", "Topics"}}},
+}; }
+
+std::vector<ApiRule> consumer_and_share_group_rules() { return {
+  {.api = Api::consumer_group_heartbeat,
+   .request = {required(group()), to_read(topic("SubscribedTopicNames")), hooked("SubscribedTopicRegex"), quiet(topic_id()),
+               plain("MemberId InstanceId RackId ServerAssignor")},
+   .response = {topic_id(), error_text(), plain("MemberId")},
+   .prepare = prepare_subscription, .adjust = expand_pattern, .inspect = resend_after_error},
+  {.api = Api::consumer_group_describe,
+   .request = {named(group("GroupIds"))},
+   .response = {group(), error_text(), topic("SubscribedTopicNames TopicName"), topic_id(), hooked("SubscribedTopicRegex"),
+                is(Role::client_host, "ClientHost"), is(Role::group_operations, "AuthorizedOperations"),
+                plain("GroupState AssignorName MemberId InstanceId RackId ClientId")},
+   .entries = {{"GroupIds", "Groups"}}, .inspect = restore_patterns},
+  {.api = Api::share_group_heartbeat,
+   .request = {required(group()), to_read(topic("SubscribedTopicNames")), plain("MemberId RackId")},
+   .response = {topic_id(), error_text(), plain("MemberId")}},
+  {.api = Api::share_group_describe,
+   .request = {named(group("GroupIds"))},
+   .response = {group(), error_text(), topic("SubscribedTopicNames TopicName"), topic_id(),
+                is(Role::client_host, "ClientHost"), is(Role::group_operations, "AuthorizedOperations"),
+                plain("GroupState AssignorName MemberId RackId ClientId")},
+   .entries = {{"GroupIds", "Groups"}}},
+  // A share session counts its requests, so the broker must see each one.
+  {.api = Api::share_fetch,
+   .request = {group(), topic_id("Topics.TopicId", consume), quiet(topic_id("ForgottenTopicsData.TopicId", consume)),
+               plain("MemberId")},
+   .response = {topic_id(), error_text("ErrorMessage AcknowledgeErrorMessage"), is(Role::records, "Records"), host(), plain("Rack")},
+   .entries = {{"Topics", "Responses"}}, .always_forward = true},
+  {.api = Api::share_acknowledge,
+   .request = {group(), topic_id("TopicId", consume), plain("MemberId")},
+   .response = {topic_id(), error_text(), host(), plain("Rack")},
+   .entries = {{"Topics", "Responses"}}, .always_forward = true},
+  {.api = Api::describe_share_group_offsets,
+   .request = {group(), topic("TopicName")}, .response = {group(), topic("TopicName"), topic_id(), error_text()},
+   .entries = {{"Groups", "Groups"}, {"Groups.Topics", "Groups.Topics"}}},
+  {.api = Api::alter_share_group_offsets,
+   .request = {named(group("GroupId", manage)), topic("TopicName", consume)},
+   .response = {topic("TopicName"), topic_id(), error_text()}, .entries = {{"Topics", "Responses"}}},
+  {.api = Api::delete_share_group_offsets,
+   .request = {named(group("GroupId", manage)), topic("TopicName", consume)},
+   .response = {topic("TopicName"), topic_id(), error_text()}, .entries = {{"Topics", "Responses"}}},
+}; }
+
+// A streams endpoint's Host is the application's own. The broker makes the internal topics.
+std::vector<ApiRule> streams_group_rules() { return {
+  {.api = Api::streams_group_heartbeat,
+   .request = {required(group()), to_read(topic("Subtopologies.SourceTopics RepartitionSinkTopics")),
+               to_read(topic("Name", create, guard_internal_topic)), hooked("Subtopologies.SourceTopicRegex"),
+               plain("MemberId InstanceId RackId SubtopologyId ProcessId Host Key Value")},
+   .response = {topic("Topic"), error_text("ErrorMessage StatusDetail"), plain("MemberId SubtopologyId Host")},
+   .prepare = refuse_source_patterns},
+  {.api = Api::streams_group_describe,
+   .request = {named(group("GroupIds"))},
+   .response = {group(), error_text(), label("SourceTopics SinkTopic"),
+                topic("RepartitionSinkTopics StateChangelogTopics.Name RepartitionSourceTopics.Name"),
+                is(Role::client_host, "ClientHost"), is(Role::group_operations, "AuthorizedOperations"),
+                plain("GroupState SubtopologyId Key Value MemberId InstanceId RackId ClientId ProcessId Host AssignorName"),
+                plain("Nodes.Name Source.Name Processor.Name Stores Successors")},
+   .entries = {{"GroupIds", "Groups"}}},
+  {.api = Api::streams_group_topology_description_update,
+   .request = {required(group()), label("SourceTopics SinkTopic"), plain("MemberId SubtopologyId Name Stores Successors")},
+   .response = {error_text()}},
+}; }
+
+// Producer ids need no mapping: the broker ties each to its transactional id.
+std::vector<ApiRule> transaction_rules() { return {
+  {.api = Api::init_producer_id, .request = {required(transaction())}, .prepare = prepare_producer_id},
+  {.api = Api::add_partitions_to_txn, .versions = {0, 3},  // later versions are for brokers
+   .request = {required(transaction("V3AndBelowTransactionalId")), topic("Name", produce)}, .response = {topic("Name")},
+   .entries = {{"V3AndBelowTopics", "ResultsByTopicV3AndBelow"}}, .all_or_nothing = true},
+  {.api = Api::add_offsets_to_txn, .request = {required(transaction()), group()}},
+  {.api = Api::end_txn, .request = {required(transaction())}},
+  {.api = Api::txn_offset_commit,
+   .request = {required(transaction()), named(group()), topic("Name", consume), topic_id("TopicId", consume),
+               plain("MemberId GroupInstanceId CommittedMetadata")},
+   .response = {topic("Name"), topic_id()}, .entries = {{"Topics", "Topics"}}},
+  {.api = Api::describe_transactions,
+   .request = {required(transaction("TransactionalIds"))},
+   .response = {transaction(), or_internal(topic("Topic")), plain("TransactionState")},
+   .entries = {{"TransactionalIds", "TransactionStates"}}},
+  {.api = Api::list_transactions,
+   .request = {hooked("TransactionalIdPattern"), plain("StateFilters")},
+   .response = {transaction(), plain("UnknownStateFilters TransactionState")},
+   .prepare = take_transaction_pattern, .finish = match_transaction_pattern},
+}; }
+
+std::vector<ApiRule> unmapped_rules() {
+  const std::vector<Entries> share_state{{"Topics", "Results"}};
+  return {
+  answered(Api::sasl_handshake),
+  answered(Api::api_versions),
+  answered(Api::sasl_authenticate),
+  refused(Api::describe_acls, {}, ErrorCode::security_disabled),
+  refused(Api::create_acls, {{"Creations", "Results"}}, ErrorCode::security_disabled),
+  refused(Api::delete_acls, {{"Filters", "FilterResults"}}, ErrorCode::security_disabled),
+  refused(Api::create_delegation_token, {}, ErrorCode::delegation_token_auth_disabled),
+  refused(Api::renew_delegation_token, {}, ErrorCode::delegation_token_auth_disabled),
+  refused(Api::expire_delegation_token, {}, ErrorCode::delegation_token_auth_disabled),
+  refused(Api::describe_delegation_token, {}, ErrorCode::delegation_token_auth_disabled),
+  refused(Api::write_txn_markers, {{"Markers", "Markers"}, {"Markers.Topics", "Markers.Topics"}}),
+  refused(Api::alter_replica_log_dirs, {{"Dirs.Topics", "Results"}}),
+  refused(Api::elect_leaders, {{"TopicPartitions", "ReplicaElectionResults"}}),
+  refused(Api::alter_partition_reassignments),
+  refused(Api::describe_client_quotas),
+  refused(Api::alter_client_quotas, {{"Entries", "Entries"}}),
+  refused(Api::describe_user_scram_credentials),
+  refused(Api::alter_user_scram_credentials, {{"Deletions", "Results"}, {"Upsertions", "Results"}}),
+  refused(Api::describe_quorum),
+  refused(Api::update_features),
+  refused(Api::unregister_broker),
+  refused(Api::unregister_controller),
+  refused(Api::add_raft_voter),
+  refused(Api::remove_raft_voter),
+  refused(Api::initialize_share_group_state, share_state),
+  refused(Api::read_share_group_state, share_state),
+  refused(Api::write_share_group_state, share_state),
+  refused(Api::delete_share_group_state, share_state),
+  refused(Api::read_share_group_state_summary, share_state),
+  not_offered(Api::get_telemetry_subscriptions),
+  not_offered(Api::push_telemetry),
+}; }
+// clang-format on
+
+}  // namespace
+
+const std::vector<ApiRule>& rule_table() {
+  static const std::vector<ApiRule> table = [] {
+    std::vector<ApiRule> rows;
+    for (const auto section :
+         {record_rules, topic_rules, configuration_rules, classic_group_rules, consumer_and_share_group_rules,
+          streams_group_rules, transaction_rules, unmapped_rules}) {
+      for (ApiRule& row : section()) rows.push_back(std::move(row));
+    }
+    return rows;
+  }();
+  return table;
+}
+
+}  // namespace tenantry

@@ -1,0 +1,43 @@
+// Counts topics and partitions against their namespace's quota.
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "tenancy/caller.h"
+#include "tenancy/topic_list.h"
+
+namespace tenantry {
+
+inline bool limits_topics(const Namespace& space) {
+  return space.quota.topics || space.quota.partitions;
+}
+
+/// A topic list lags behind the requests on their way to Kafka, so the ledger also counts what it has
+/// admitted lately. Thread-safe.
+class TopicLedger {
+ public:
+  struct Growth {
+    const Topic& topic;
+    int64_t partitions;  // in all, once it is made or grown
+    bool dry_run;
+  };
+
+  std::optional<Refusal> admit(const Policy& policy, const TopicList& existing, const Growth& growth,
+                               Clock::time_point now);
+  /// Kafka refused the topic, or deleted it.
+  void release(std::string_view cluster_name);
+
+ private:
+  struct Claim {
+    int64_t partitions;
+    Clock::time_point lapses;
+  };
+
+  std::mutex mutex_;
+  std::map<std::string, Claim, std::less<>> claims_;
+};
+
+}  // namespace tenantry
