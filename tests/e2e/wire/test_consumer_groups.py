@@ -56,9 +56,9 @@ def test_a_foreign_id_among_owned_partitions_never_reaches_the_broker(watched, r
 def test_a_pattern_matches_listed_names_only(granted, direct, acme, beta):
     ours, theirs = granted({"rates": ["consume"], "inbox": ["produce"]}, listed=True)
     orders, dotted, other = ours.create_all("orders", "orders.v2", "other")
-    rates, _, _ = theirs.create_all("rates", "inbox", "orders")
+    rates, inbox, _ = theirs.create_all("rates", "inbox", "orders")
     direct.create(f"{acme.name}.prod2.orders")
-    everything = [orders, dotted, other, rates]
+    everything = [orders, dotted, other, rates, inbox]
     expected = {
         ".*": everything,
         "^orders$": [orders],
@@ -66,7 +66,7 @@ def test_a_pattern_matches_listed_names_only(granted, direct, acme, beta):
         "(?i)ORDERS.*": [orders, dotted],
         "nothing|.*orders": [orders],
         r"other|\Qorders.v2": [other, dotted],
-        f"other|{beta.name}.*": [other, rates],
+        f"other|{beta.name}.*": [other, rates, inbox],
         f"other|{acme.name}.*|__.*": [other],
     }
     members = {pattern: by_pattern(ours, pattern, f"g{n}") for n, pattern in enumerate(expected)}

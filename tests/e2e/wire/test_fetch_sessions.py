@@ -46,35 +46,36 @@ def test_an_incremental_reply_uses_the_connections_spelling(ours, acme, qualifie
 
 def test_topics_are_added_and_forgotten(ours, theirs, beta):
     first, second = ours.create_all("first", "second")
-    foreign = theirs.create("secret")
-    for session, topic in ((ours, first), (ours, second), (theirs, foreign)):
-        session.write(topic, topic.name.encode())
-    foreign = foreign.spelled(beta.prefix + "secret")
+    foreign = theirs.create("secret").spelled(beta.prefix + "secret")
+    for topic in (first, second):
+        ours.write(topic, topic.name.encode())
     for version in ours.home.versions("Fetch", 7):
         client = ours.connect()
-        refusal = errors.UNKNOWN_TOPIC_ID if version >= 13 else errors.TOPIC_AUTHORIZATION_FAILED
         session = fetch(client, version, first)["SessionId"]
-        assert contents(fetch(client, version, foreign, second, session=session, epoch=1)) == {
+        assert contents(fetch(client, version, second, session=session, epoch=1)) == {
             label(first, version): [b"first"],
-            label(foreign, version): refusal,
             label(second, version): [b"second"],
         }
-        gone = forgotten(first, foreign)
-        reply = fetch(client, version, session=session, epoch=2, ForgottenTopicsData=gone)
+        reply = fetch(client, version, session=session, epoch=2, ForgottenTopicsData=forgotten(foreign, first))
         assert contents(reply) == {label(second, version): [b"second"]}
         fetch(client, version, session=session, epoch=-1)
 
 
-def test_a_wholly_refused_incremental_fetch_keeps_the_session_in_step(ours, theirs, beta):
+def test_a_refused_topic_never_sits_silently_in_a_session(ours, theirs, beta):
+    """The client would take silence for "no new records", and never name the topic again."""
     orders, foreign = ours.create("orders"), theirs.create("secret").spelled(beta.prefix + "secret")
     ours.write(orders, b"one")
+    theirs.write(foreign.spelled("secret"), b"secret")
     for version in ours.home.versions("Fetch", 7):
         client = ours.connect()
+        refusal = errors.UNKNOWN_TOPIC_ID if version >= 13 else errors.TOPIC_AUTHORIZATION_FAILED
+        expected = {label(orders, version): [b"one"], label(foreign, version): refusal}
+        reply = fetch(client, version, orders, foreign)
+        assert (reply["SessionId"], contents(reply)) == (0, expected)
+
         session = fetch(client, version, orders)["SessionId"]
-        assert fetch(client, version, foreign, session=session, epoch=1)["SessionId"] == session
-        reply = fetch(client, version, session=session, epoch=2)
-        assert contents(reply)[label(orders, version)] == [b"one"]
-        fetch(client, version, session=session, epoch=-1)
+        assert contents(fetch(client, version, foreign, session=session, epoch=1)) == expected
+        assert fetch(client, version, session=session, epoch=2)["ErrorCode"] == errors.FETCH_SESSION_ID_NOT_FOUND
 
 
 @pytest.mark.parametrize("same_tenant", [False, True])

@@ -72,7 +72,7 @@ def test_fetch_with_a_refusal_in_each_position(ours, theirs, topics):
     assert errors.absent_from(
         client.call("Produce", 9, **produce_request(*((t, records.batch(v)) for t, v in written.items())))
     )
-    theirs.write(refused, b"secret")
+    theirs.write(refused.spelled("secret"), b"secret")
     for version in client.versions("Fetch"):
         wanted = chance.sample(own, len(own))
         wanted.insert(version % 5, refused)

@@ -117,12 +117,14 @@ def test_reassignments_show_only_own_topics(start_relay, start_proxy, log_in, ac
 def pages(client, wanted, limit, cursor=None):
     """Follows the cursor as Kafka's admin client does; yields each reply."""
     for _ in range(100):
-        topics = [{"Name": n} for n in wanted if cursor is None or n >= cursor["TopicName"]]
+        topics = [{"Name": name} for name in wanted]
         asked = {"Topics": topics, "ResponsePartitionLimit": limit, "Cursor": cursor}
         reply = client.call("DescribeTopicPartitions", 0, **asked)
         yield reply
         if (cursor := reply["NextCursor"]) is None:
             return
+        finished = set(names(reply["Topics"])) - {cursor["TopicName"]}
+        wanted = [name for name in wanted if name not in finished]
     pytest.fail("the pages never end")
 
 

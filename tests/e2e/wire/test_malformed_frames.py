@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from tests.e2e.wire import errors, frames, malformed
+from tests.e2e.wire import codec, errors, frames, malformed
 from tests.e2e.wire.client import Client
 from tests.e2e.wire.session import eventually
 from tests.e2e.wire.topic_apis import APIS
@@ -53,13 +53,14 @@ def test_every_request_cut_short_closes_its_connection(ours):
 
 
 @pytest.mark.parametrize("api", ["Metadata", "Fetch"])
-def test_a_malformed_reply_from_the_broker_closes_that_connection_alone(watched, relay, api):
+def test_a_malformed_reply_from_the_broker_harms_that_connection_alone(watched, relay, api):
     orders = watched.create("orders")
     request = next(a for a in APIS if a.name == api).build([orders])
     for version in (4, 12):
         client = watched.connect()
         relay.garble = {api}
-        with pytest.raises(frames.Closed):
+        # What follows the last name in an old Fetch reply streams through unread.
+        with pytest.raises(codec.Malformed if (api, version) == ("Fetch", 4) else frames.Closed):
             client.call(api, version, **request)
         relay.garble = set()
         assert watched.read(orders) == []

@@ -7,6 +7,9 @@ from tests.e2e.wire.errors import INVALID_TOPIC_EXCEPTION, TOPIC_AUTHORIZATION_F
 from tests.e2e.wire.session import Topic, eventually
 from tests.e2e.wire.topic_apis import APIS, BY_NAME, GROUP, for_each
 
+# Kafka rejects a repeated partition in ListOffsets, and would answer only one of the two in Fetch.
+ONE_PARTITION_TWICE = {"ListOffsets": [errors.INVALID_REQUEST] * 2, "Fetch": [errors.NONE, INVALID_TOPIC_EXCEPTION]}
+
 
 @for_each()
 def test_refusals_are_merged_into_the_reply(api, watched, relay, direct, beta):
@@ -64,7 +67,7 @@ def test_two_spellings_in_one_read_are_both_answered(api, ours, acme):
     client = api.connect(ours)
     for version in api.named_versions(client):
         outcome = api.outcome(client, version, *map(orders.spelled, names))
-        assert outcome == dict.fromkeys(names, errors.NONE)
+        assert outcome == dict(zip(names, ONE_PARTITION_TWICE.get(api.name, [errors.NONE] * 2), strict=True))
 
 
 @pytest.mark.core

@@ -131,7 +131,7 @@ def test_a_connection_that_writes_under_two_spellings_is_refused_for_good(ours, 
             outcome = write(client, version, (topic, records.batch(b"lost")), (other, records.batch(b"x")))
             assert outcome["other"]["ErrorCode"] == NONE
             assert outcome[topic.name]["ErrorCode"] not in {NONE, *errors.PASSING, errors.UNKNOWN_TOPIC_OR_PARTITION}
-            assert version < 8 or "orders" in outcome[topic.name]["ErrorMessage"]
+            assert version < 8 or "one spelling" in outcome[topic.name]["ErrorMessage"]
     assert ours.read(orders) == [b"kept"] * len(versions)
 
 

@@ -66,12 +66,11 @@ def test_a_client_that_expects_another_broker_is_told_to_bootstrap_again(ours, d
                 assert reply["ErrorCode"] == code
 
 
-def tag_every_struct(value):
-    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        tag_every_struct(inner)
+def with_strays(value):
+    """A copy with an unknown tagged field in every struct."""
     if isinstance(value, dict):
-        value[codec.TAGS] = STRAY
-    return value
+        return {key: with_strays(inner) for key, inner in value.items()} | {codec.TAGS: STRAY}
+    return [with_strays(inner) for inner in value] if isinstance(value, list) else value
 
 
 def strays(message):
@@ -84,11 +83,11 @@ def test_a_newer_broker(start_relay, start_proxy, log_in, ours, acme):
         for key in reply["ApiKeys"]:
             key["MaxVersion"] += 3 if key["ApiKey"] in known and key["MaxVersion"] == known[key["ApiKey"]] else 0
         reply["ApiKeys"].append({"ApiKey": 10000, "MinVersion": 0, "MaxVersion": 1})
-        tag_every_struct(reply)
+        reply.update(with_strays(reply))
 
     known = {key: specs.request(api).versions[-1] for key, api in specs.api_names().items() if key in ours.any.offered}
     del known[specs.request("InitProducerId").key]  # Its next version has a spec already.
-    edits = {api.name: lambda _, reply: tag_every_struct(reply) for api in APIS}
+    edits = {api.name: lambda _, reply: reply.update(with_strays(reply)) for api in APIS}
     relay = start_relay(edits=edits | {"ApiVersions": newer})
     session = log_in(start_proxy(acme.toml(), bootstrap=relay.bootstrap), acme)
     assert session.any.offered == ours.any.offered
@@ -108,7 +107,7 @@ def test_a_clients_unknown_tagged_fields_are_dropped(watched, relay):
     watched.commit(GROUP, orders)
     for api in APIS:
         if specs.request(api.name).key in watched.any.offered:
-            fields = tag_every_struct(api.build([orders]))
+            fields = with_strays(api.build([orders]))
             assert errors.code_of(api.connect(watched).call(api.name, header_tags=STRAY, **fields)) == api.success
     assert not [request.api for request in relay.requests if STRAY[7777] in request.payload]
 

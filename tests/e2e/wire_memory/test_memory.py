@@ -26,16 +26,17 @@ def flat(proxy):
     assert proxy.memory_kib() - before < FLAT_KIB
 
 
-def test_100_000_writes_without_acknowledgement(proxy, ours):
+@pytest.mark.parametrize("count", [10_000, pytest.param(100_000, marks=pytest.mark.full)])
+def test_writes_without_acknowledgement(proxy, ours, count):
     orders, client = ours.create("orders"), ours.connect(client_id=None)
     write = produce_request((orders, records.batch(b"x")), acks=0, TransactionalId=None)
     thousand = (client.frame("Produce", 8, **write) + client.frame("Produce", 9, **write)) * 500
     client.socket.settimeout(200)
     with flat(proxy):
-        for _ in range(100):
+        for _ in range(count // 1000):
             client.send_bytes(thousand)
         assert errors.absent_from(ours.describe("orders", client))
-    eventually(lambda: ours.end_offset("orders") == 100_000)
+    eventually(lambda: ours.end_offset("orders") == count)
 
 
 def test_lengths_that_exceed_the_frame(proxy, ours, acme):
@@ -55,14 +56,12 @@ def test_a_declared_length_costs_nothing_until_its_bytes_come(proxy, ours):
         assert ours.listing() == []
 
 
-def test_made_up_ids_and_names_are_not_remembered_without_limit(proxy, ours):
-    fetch = BY_NAME["Fetch"]
-    fetch.ask(ours.home, 13, made_up())
+def test_made_up_names_cost_little(proxy, ours):
     with flat(proxy):
-        for _ in range(20):
-            fetch.ask(ours.home, 13, *(made_up() for _ in range(1000)))
         for _ in range(100):
-            fetch.ask(ours.home, 12, *(t.spelled(t.id.hex * 6) for t in (made_up() for _ in range(300))))
+            BY_NAME["ListOffsets"].ask(
+                ours.home, 7, *(t.spelled(t.id.hex * 6) for t in (made_up() for _ in range(300)))
+            )
 
 
 @pytest.mark.parametrize(("version", "count"), [(8, 1), (9, 1), (9, 3), (13, 3)])

@@ -36,6 +36,17 @@ def play_privately(private, seed, now):
         return Player(session, seed, f"run{next(RUNS)}-", now, private=True).play(OPERATIONS, STEPS)
 
 
+def differences(got, wanted, path=""):
+    if isinstance(got, dict) and isinstance(wanted, dict) and got.keys() == wanted.keys():
+        for key in got:
+            yield from differences(got[key], wanted[key], f"{path}.{key}")
+    elif isinstance(got, list) and isinstance(wanted, list) and len(got) == len(wanted):
+        for pair in zip(got, wanted, strict=True):
+            yield from differences(*pair, path)
+    elif got != wanted:
+        yield f"{path}: {got!r:.300} through the proxy, {wanted!r:.300} in private"
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_tenants_cannot_tell_the_proxy_from_a_private_broker(private, single, start_proxy, log_in, acme, beta, seed):
     proxy = start_proxy(acme.toml() + beta.toml(), bootstrap=single.bootstrap)
@@ -48,6 +59,10 @@ def test_tenants_cannot_tell_the_proxy_from_a_private_broker(private, single, st
         proxied = pool.map(play_as, seeds)
         expected = [play_privately(private, tenants_seed, now) for tenants_seed in seeds.values()]
     for ours, theirs in zip(proxied, expected, strict=True):
-        for step, (got, wanted) in enumerate(zip(ours, theirs, strict=False)):
-            assert got == wanted, f"reply {step}"
+        found = [
+            f"reply {step}, {api} v{version}{difference}"
+            for step, ((api, version, got), (_, _, wanted)) in enumerate(zip(ours, theirs, strict=False))
+            for difference in differences(got, wanted)
+        ]
+        assert not found, "\n".join(found[:20])
         assert len(ours) == len(theirs) > STEPS / 2
