@@ -1,6 +1,7 @@
 // Keeps an issuer's keys, and decides when to read them again.
 #pragma once
 
+#include <condition_variable>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -26,17 +27,19 @@ class KeyCache {
 
   /// Reads keys that are too old again, but never waits for another thread's read.
   std::shared_ptr<const Snapshot> current(WallTime now);
-  /// For a token whose key `seen` lacks. Waits for a read that is under way, rather than starting another.
+  /// For a token whose key `seen` lacks. Joins a read that is under way, unless the issuer is slow or
+  /// failing.
   std::shared_ptr<const Snapshot> newer_than(const std::shared_ptr<const Snapshot>& seen, WallTime now);
 
  private:
-  std::shared_ptr<const Snapshot> latest();
-  std::shared_ptr<const Snapshot> read_if_due(const std::shared_ptr<const Snapshot>& seen, WallTime now);
+  /// Lets go of `lock` while it reads.
+  void read_if_due(std::unique_lock<std::mutex>& lock, WallTime now);
 
   JwtVerifier::KeySource source_;
   std::chrono::seconds max_age_;
-  std::mutex reading_;  // held across a read
-  std::mutex latest_mutex_;
+  std::mutex mutex_;
+  std::condition_variable read_ended_;
+  std::optional<std::chrono::steady_clock::time_point> reading_since_;
   std::shared_ptr<const Snapshot> latest_ = std::make_shared<Snapshot>();
 };
 

@@ -5,6 +5,7 @@
 #include <future>
 #include <jwt/algorithm.hpp>
 #include <nlohmann/json.hpp>
+#include <thread>
 
 #include "tenancy/login/crypto.h"
 #include "tenancy/login/sasl_client.h"
@@ -252,7 +253,7 @@ TEST_F(Jwt, AFailedReadKeepsTheOldKeysAndIsReported) {
   EXPECT_EQ(reads, 3);
 }
 
-TEST_F(Jwt, ASlowReadDoesNotHoldUpKnownKeys) {
+TEST_F(Jwt, ASlowReadHoldsUpOnlyTheTokenThatStartedIt) {
   EXPECT_EQ(check(sign(key)), "solo");
   std::promise<void> started;
   std::promise<void> released;
@@ -264,8 +265,18 @@ TEST_F(Jwt, ASlowReadDoesNotHoldUpKnownKeys) {
   auto slow = std::async(std::launch::async, [&] { return check(sign(next_key), 1s); });
   started.get_future().wait();
   EXPECT_EQ(check(sign(key), 400s), "solo");
+  EXPECT_THAT(check(sign(next_key), 2s), HasSubstr("no ES256 key"));
   released.set_value();
   EXPECT_EQ(slow.get(), "solo");
+}
+
+TEST_F(Jwt, SimultaneousLoginsShareTheFirstRead) {
+  on_read = [] { std::this_thread::sleep_for(100ms); };
+  verifier();
+  std::array<std::future<std::string>, 4> logins;
+  for (auto& login : logins) login = std::async(std::launch::async, [&] { return check(sign(key)); });
+  for (auto& login : logins) EXPECT_EQ(login.get(), "solo");
+  EXPECT_EQ(reads, 1);
 }
 
 TEST_F(Jwt, NamesWhatIsWrongWithAKeySet) {
