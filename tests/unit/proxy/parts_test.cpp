@@ -1,0 +1,189 @@
+// The small parts around a connection: routes, meters, the PROXY header and pipes.
+#include <gmock/gmock.h>
+#include <unistd.h>
+
+#include "net/pipe.h"
+#include "net/proxy_header.h"
+#include "protocol/frame.h"
+#include "proxy/meters.h"
+#include "proxy/routing.h"
+
+namespace tenantry {
+namespace {
+
+using namespace std::chrono_literals;
+using namespace std::string_literals;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+ClusterView cluster_of(std::initializer_list<int32_t> brokers) {
+  ClusterView cluster{.features = new_response(Api::api_versions)};
+  for (const int32_t broker : brokers) cluster.brokers[broker] = {};
+  return cluster;
+}
+
+ListenerConfig ten_ports() {
+  return {.bind = {"0.0.0.0", 9092},
+          .advertise = "proxy.example",
+          .broker_ports = {9100, 10},
+          .advertise_ports = {19100, 10}};
+}
+
+/// The broker's id, "any", or why there is no route.
+std::string route(const ListenerConfig& listener, const ClusterView& cluster, uint16_t port,
+                  std::string_view server_name = "") {
+  const auto found = find_route(listener, cluster, port, server_name);
+  if (const std::string* fault = std::get_if<std::string>(&found)) return *fault;
+  const std::optional<int32_t> broker = std::get<Route>(found).broker;
+  return broker ? std::to_string(*broker) : "any";
+}
+
+std::string advertised(const ListenerConfig& listener, const ClusterView& cluster, int32_t broker) {
+  const std::optional<Address> address = advertised_address(listener, cluster, broker);
+  return address ? address->host + ':' + std::to_string(address->port) : "none";
+}
+
+TEST(Routing, APortStandsForOneBroker) {
+  const ClusterView cluster = cluster_of({1001, 1002});
+  EXPECT_EQ(route(ten_ports(), cluster, 9092), "any");
+  EXPECT_EQ(route(ten_ports(), cluster, 9102), "1002");
+  EXPECT_EQ(route(ten_ports(), cluster, 9103), "no broker is on port 9103 now");
+  EXPECT_EQ(advertised(ten_ports(), cluster, 1002), "proxy.example:19102");
+  EXPECT_THAT(find_port_faults(ten_ports(), cluster), ElementsAre());
+}
+
+TEST(Routing, TwoBrokersOnOnePortAreNeitherServed) {
+  const ClusterView cluster = cluster_of({1, 2, 11});
+  const auto names_both = HasSubstr("brokers 1 and 11 would share port 9101");
+  EXPECT_THAT(route(ten_ports(), cluster, 9101), names_both);
+  EXPECT_THAT(find_port_faults(ten_ports(), cluster), ElementsAre(names_both));
+  EXPECT_EQ(advertised(ten_ports(), cluster, 11), "none");
+  EXPECT_EQ(route(ten_ports(), cluster, 9102), "2");
+}
+
+TEST(Routing, ABrokerThatATableLacksIsNotServed) {
+  ListenerConfig listener = ten_ports();
+  listener.broker_ports = listener.advertise_ports = {.table = {{1, 9200}}};
+  const ClusterView cluster = cluster_of({1, 2});
+  EXPECT_EQ(route(listener, cluster, 9200), "1");
+  EXPECT_EQ(advertised(listener, cluster, 2), "none");
+  EXPECT_THAT(find_port_faults(listener, cluster), ElementsAre(HasSubstr("broker 2 has no port")));
+}
+
+TEST(Routing, AServerNameChoosesTheBroker) {
+  const ListenerConfig listener{.advertise_ports = {443, 1}, .broker_hosts = "b{id}.proxy.example"};
+  const ClusterView cluster = cluster_of({7, 12});
+  EXPECT_EQ(route(listener, cluster, 443, "B12.Proxy.Example"), "12");
+  EXPECT_EQ(route(listener, cluster, 443, "b8.proxy.example"), "the cluster has no broker 8 now");
+  for (const char* other : {"", "proxy.example", "b07.proxy.example", "b7.other.example"}) {
+    EXPECT_EQ(route(listener, cluster, 443, other), "any") << other;
+  }
+  EXPECT_EQ(advertised(listener, cluster, 7), "b7.proxy.example:443");
+}
+
+std::string reason_in(const Meters::TicketOrReason& result) {
+  return std::holds_alternative<std::string>(result) ? std::get<std::string>(result) : "admitted";
+}
+
+TEST(Meters, AConnectionCountsUntilItsTicketIsDropped) {
+  Meters meters;
+  const Limits limits{.connections = 1, .connections_per_address = 1};
+  const Namespace home{.tenant = "acme", .name = "prod", .quota = {.connections = 1}};
+  const auto enter = [&] {
+    return std::vector{meters.enter(limits), meters.enter_from("192.0.2.1", limits), meters.enter_home(home)};
+  };
+  std::vector<Meters::TicketOrReason> first = enter();
+  const std::vector<Meters::TicketOrReason> second = enter();
+  EXPECT_THAT(reason_in(second[0]), HasSubstr("(connections)"));
+  EXPECT_THAT(reason_in(second[1]), HasSubstr("(connections_per_address)"));
+  EXPECT_THAT(reason_in(second[2]), HasSubstr("acme/prod is at its quota of 1"));
+  EXPECT_EQ(reason_in(meters.enter_from("192.0.2.2", limits)), "admitted");
+  first.clear();
+  for (const Meters::TicketOrReason& result : enter()) EXPECT_EQ(reason_in(result), "admitted");
+}
+
+TEST(Meters, GreedyNamespacesLeaveRoomForModestOnes) {
+  Meters meters;
+  const Limits limits{.buffered_bytes = 6400};
+  EXPECT_FALSE(meters.reserve("a", 3201, limits));
+  Meters::Ticket half = meters.reserve("a", 3200, limits);
+  const Meters::Ticket quarter = meters.reserve("b", 1600, limits);
+  EXPECT_TRUE(half && quarter);
+  EXPECT_FALSE(meters.reserve("b", 1, limits));
+  EXPECT_FALSE(meters.reserve("c", 101, limits));
+  EXPECT_TRUE(meters.reserve("c", 100, limits));
+  half.reset();
+  EXPECT_TRUE(meters.reserve("c", 3200, limits));
+}
+
+TEST(Meters, BytesBeyondTheQuotaAreWaitedFor) {
+  Meters meters;
+  const Clock::time_point now{1h};
+  const Namespace home{.tenant = "acme", .name = "prod", .quota = {.produce_bytes_per_second = 1000}};
+  EXPECT_TRUE(meters.charge(home, Action::produce, 250, now) == 0s);
+  EXPECT_TRUE(meters.charge(home, Action::produce, 2000, now) == 2s);
+  EXPECT_TRUE(meters.charge(home, Action::consume, 2000, now) == 0s);
+  EXPECT_TRUE(meters.charge(home, Action::produce, 1000, now + 2s) == 1s);
+}
+
+TEST(Meters, FailedLoginsAreRationedByAddress) {
+  Meters meters;
+  const Limits limits{.failed_logins_per_minute = 3};
+  const Clock::time_point now{1h};
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    EXPECT_TRUE(meters.may_try_login("192.0.2.1", limits, now));
+    meters.count_failed_login("192.0.2.1", limits, now);
+  }
+  EXPECT_FALSE(meters.may_try_login("192.0.2.1", limits, now + 19s));
+  EXPECT_TRUE(meters.may_try_login("192.0.2.1", limits, now + 20s));
+  EXPECT_TRUE(meters.may_try_login("192.0.2.2", limits, now));
+}
+
+std::string binary_header(const std::string& rest) {
+  return "\r\n\r\n\0\r\nQUIT\n"s + rest;
+}
+
+TEST(ProxyHeader, BothVersionsGiveTheClientOnceTheyAreWhole) {
+  const std::pair<std::string, std::string> cases[] = {
+      {"PROXY TCP4 192.0.2.1 192.0.2.9 4000 9092\r\n", "192.0.2.1:4000"},
+      {"PROXY TCP6 2001:db8::1 2001:db8::9 4000 9092\r\n", "[2001:db8::1]:4000"},
+      {"PROXY UNKNOWN\r\n", "none"},
+      {binary_header("\x21\x11\0\x0f\xc0\0\2\1\xc0\0\2\x09\x0f\xa0\x23\x84\4\0\0"s), "192.0.2.1:4000"},
+      {binary_header("\x20\0\0\0"s), "none"}};
+  for (const auto& [header, client] : cases) {
+    for (size_t size = 0; size < header.size(); ++size) {
+      EXPECT_EQ(parse_proxy_header(header.substr(0, size)).state, ProxyHeader::State::incomplete) << client;
+    }
+    const ProxyHeader parsed = parse_proxy_header(header + "the first request");
+    EXPECT_EQ(parsed.state, ProxyHeader::State::complete);
+    EXPECT_EQ(parsed.size, header.size());
+    EXPECT_EQ(parsed.client ? parsed.client->text() : "none", client);
+  }
+}
+
+TEST(ProxyHeader, AnythingElseIsInvalid) {
+  for (const std::string& bytes : {"\0\0\0\x20"s, "PROXY TCP4 proxy.example 192.0.2.9 1 2\r\n"s,
+                                   "PROXY TCP4 192.0.2.1 192.0.2.9 65536 2\r\n"s, "PROXY TCP4 192.0.2.1\r\n"s,
+                                   "PROXY " + std::string(101, 'x'), binary_header("\x22\x11\0\0"s),
+                                   binary_header("\x21\x11\0\2ab"s), binary_header("\x21\x11\xff\xff"s)}) {
+    EXPECT_EQ(parse_proxy_header(bytes).state, ProxyHeader::State::invalid) << printable(bytes);
+  }
+}
+
+TEST(Pipe, OnlyAnEmptyOneIsLentAgain) {
+  // The pool goes by the count, so a byte that is left out of it shows whether the pipe is the same.
+  for (const size_t counted : {0U, 1U}) {
+    BorrowedPipe pipe = borrow_pipe();
+    ASSERT_TRUE(pipe);
+    ASSERT_EQ(write(pipe->write_end.get(), "x", 1), 1);
+    pipe->bytes = counted;
+    pipe.reset();
+    pipe = borrow_pipe();
+    ASSERT_TRUE(pipe);
+    char byte = 0;
+    EXPECT_EQ(read(pipe->read_end.get(), &byte, 1), counted == 0 ? 1 : -1);
+  }
+}
+
+}  // namespace
+}  // namespace tenantry
