@@ -145,4 +145,4 @@ def test_made_up_ids_do_not_become_a_stream_of_lookups(watched, relay):
     with ThreadPoolExecutor(len(clients)) as pool:
         list(pool.map(ask_for_a_while, clients))
     lookups = [r for r in relay.requests[before:] if r.api == "Metadata"]
-    assert len(lookups) <= 5 + 25 * (time.monotonic() - start)
+    assert 0 < len(lookups) <= 5 + 25 * (time.monotonic() - start)

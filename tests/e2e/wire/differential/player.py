@@ -120,8 +120,13 @@ class Player:
         if isinstance(value, dict):
             if name == "TransactionStates" and "Topics" in value:  # A group's partition depends on its name.
                 value = value | {"Topics": [t["Topic"] if t["Topic"].startswith("__") else t for t in value["Topics"]]}
+            if value.get("ErrorCode") and value.get("ProducerId") == 0:  # Unset, but also a real id.
+                value = value | {"ProducerId": -1}
             return {key: self._normal(inner, key) for key, inner in value.items()}
         if isinstance(value, list):
+            if name == "Responses" and all("Partitions" in topic for topic in value):
+                # A Fetch reply may split a topic into several entries, depending on what lies between.
+                value = [topic | {"Partitions": [part]} for topic in value for part in topic["Partitions"]]
             kept = (v for v in value if not (self.private and isinstance(v, dict) and self._is_clutter(v)))
             return sorted((self._normal(inner, name) for inner in kept), key=repr)
         if isinstance(value, uuid.UUID):

@@ -64,5 +64,6 @@ def test_tenants_cannot_tell_the_proxy_from_a_private_broker(private, single, st
             for step, ((api, version, got), (_, _, wanted)) in enumerate(zip(ours, theirs, strict=False))
             for difference in differences(got, wanted)
         ]
-        assert not found, "\n".join(found[:20])
+        if found:
+            pytest.fail("\n".join(found[:20]))
         assert len(ours) == len(theirs) > STEPS / 2
