@@ -7,6 +7,7 @@ from datetime import datetime
 import pytest
 
 from tests.e2e.wire import errors
+from tests.e2e.wire.client import LoginFailed
 from tests.e2e.wire.session import eventually
 
 from .deployment import AUDIT
@@ -26,6 +27,13 @@ def test_logins_are_recorded_without_secrets(start_site, client, broker, acme, o
         assert abs(datetime.fromisoformat(entry["time"]).timestamp() - time.time()) < 120
     for secret in (acme.token, "a-mistyped-token", broker.password):
         assert secret not in json.dumps(site.audit()) + site.proxy.log()
+
+
+def test_a_token_typed_as_the_login_is_not_recorded(start_site, acme):
+    site = start_site(acme.toml() + AUDIT)
+    with pytest.raises(LoginFailed):
+        site.connect().log_in(acme.token, acme.login)
+    assert acme.token not in json.dumps(site.audited("login_failed")) + site.proxy.log()
 
 
 def test_a_refusal_says_who_what_and_why(start_site, acme, beta):

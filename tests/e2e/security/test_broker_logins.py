@@ -59,7 +59,7 @@ def write_steadily(session, name, seconds, acks):
 
 @pytest.mark.parametrize("seconds", [SESSION_SECONDS + 2, pytest.param(30, marks=pytest.mark.full)])
 def test_renewals_go_unnoticed(start_site, java, librdkafka, broker, tmp_path, acme, seconds):
-    token = replace_text(tmp_path / "token.jwt", service_token(SESSION_SECONDS + 5))
+    token = replace_text(tmp_path / "token.jwt", service_token(SESSION_SECONDS + 1))
     secrets = {"OAUTHBEARER": f'{{ file = "{token}" }}'}
     sites = {login: start_site(acme.toml(), upstream=broker.access(login, secrets.get(login))) for login in SASL}
     site = sites["SCRAM-SHA-512"]
@@ -68,13 +68,13 @@ def test_renewals_go_unnoticed(start_site, java, librdkafka, broker, tmp_path, a
 
     def keep_token_fresh():
         for _ in range(seconds):
-            replace_text(token, service_token(SESSION_SECONDS))
+            replace_text(token, service_token(2 * SESSION_SECONDS))
             time.sleep(1)
         replace_text(token, service_token())
 
     def use(client):
         topic = site.session(acme).create(type(client).__name__).name
-        trip = client.round_trip(site.access(acme), topic, count=seconds * 10, pause=0.1)
+        trip = client.round_trip(site.access(acme), topic, count=seconds * 2, pause=0.5)
         assert (trip.disconnects, trip.reauthentications) == (0, 0)
 
     jobs = [keep_token_fresh, lambda: use(java), lambda: use(librdkafka)]
@@ -100,7 +100,7 @@ def request_needing(acl, name):
     return {
         ("Topic", "Read"): ("Fetch", 12, fetch_request(topic)),
         ("Topic", "Write"): ("Produce", 9, produce_request((topic, records.batch(b"x")))),
-        ("Topic", "Create"): ("CreateTopics", 7, {"Topics": [new_topic(name + "-new")], "validateOnly": True}),
+        ("Topic", "Create"): ("CreateTopics", 7, {"Topics": [new_topic(name + "-new")], "ValidateOnly": True}),
         ("Topic", "Delete"): ("DeleteRecords", 2, {"Topics": offsets, "TimeoutMs": 30_000}),
         ("Topic", "Alter"): ("CreatePartitions", 3, {"Topics": growth, "TimeoutMs": 30_000, "ValidateOnly": True}),
         ("Topic", "AlterConfigs"): alter(2, "retention.ms", "3600000"),

@@ -94,12 +94,14 @@ def test_an_address_that_fails_too_often_is_shut_out_alone(start_site, acme):
     guesser = {"preamble": v1("192.0.2.1")}
     earlier = site.connect(acme, **guesser)
     opened_ahead = site.connect(**guesser)
+    opened_ahead.call("SaslHandshake", 1, Mechanism="PLAIN")
     for _ in range(3):
         assert site.admits(acme, **guesser)
         assert not site.admits(replace(acme, token="guess"), **guesser)
     assert not site.admits(acme, **guesser)
-    with pytest.raises((LoginFailed, OSError)):
-        opened_ahead.log_in(acme.login, acme.token)
+    with suppress(OSError):
+        opened_ahead.call("SaslAuthenticate", 1, AuthBytes=f"\0{acme.login}\0{acme.token}".encode())
+    assert not is_served(opened_ahead)
     site.logs("failed_logins_per_minute")
     assert site.admits(acme, preamble=v1("192.0.2.2"))
     assert is_served(earlier)

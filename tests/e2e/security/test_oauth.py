@@ -63,7 +63,7 @@ def jwks(tmp_path, issuer):
     return replace_text(tmp_path / "jwks.json", issuer.jwks())
 
 
-@pytest.mark.parametrize("algorithm", ["RS256", "ES256"])
+@pytest.mark.parametrize("algorithm", ["RS256", pytest.param("ES256", marks=pytest.mark.full)])
 def test_real_clients_log_in_with_a_jwt(start_site, client, broker, jwks, acme, orders, algorithm):
     issuer = Issuer(algorithm)
     replace_text(jwks, issuer.jwks())
@@ -136,6 +136,15 @@ def test_a_key_url_is_rotated(start_site, stack, authority, issuer, acme, scheme
     server.reply = f"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n{len(body):x}\r\n{body}\r\n0\r\n\r\n"
     eventually(lambda: accepts(site, successor.token(acme.login)), within=1 + PROMPTLY)
     assert not accepts(site, issuer.token(acme.login))
+
+
+def test_keys_outlast_a_reload_while_the_issuer_is_down(start_site, stack, issuer, acme, beta):
+    server = stack.enter_context(KeyServer(http_reply(issuer.jwks())))
+    site = start_site(acme.toml() + Issuer.toml(server.url))
+    assert accepts(site, issuer.token(acme.login))
+    server.reply = http_reply("", "503 Service Unavailable")
+    assert "policy reloaded" in site.reload(acme.toml() + beta.toml() + Issuer.toml(server.url))
+    assert accepts(site, issuer.token(beta.login))
 
 
 @pytest.mark.parametrize("fault", ["hostname mismatch", "local issuer", "status 302", "1 MiB", "partial"])

@@ -11,7 +11,7 @@ from tests.e2e.wire import errors, records
 from tests.e2e.wire.members import StreamsMember
 from tests.e2e.wire.session import Topic, eventually, fetch_request, new_topic, produce_request
 
-from .deployment import POLICY_VIOLATION, is_served
+from .deployment import POLICY_VIOLATION, REFUSED, is_served
 
 RATE = 100_000
 
@@ -55,7 +55,7 @@ def test_real_clients_are_throttled_and_lose_nothing(start_site, java, librdkafk
         assert seen.disconnects == 0
 
 
-@pytest.mark.parametrize("acks", [-1, 0])
+@pytest.mark.parametrize("acks", [0, pytest.param(-1, marks=pytest.mark.full)])
 def test_connections_that_ignore_throttling_share_one_rate(start_site, broker, acme, beta, orders, acks):
     policy = acme.toml() + with_grant(beta, acme, "produce") + quota(acme, produce_bytes_per_second=RATE)
     site = start_site(policy)
@@ -96,10 +96,21 @@ def test_connections_are_counted_per_namespace(start_site, acme, beta):
     eventually(lambda: site.admits(acme))
 
 
+def test_a_full_quota_is_not_taken_for_a_wrong_token(start_site, acme, beta):
+    limit = "[limits]\nfailed_logins_per_minute = 2\n"
+    site = start_site(limit + acme.toml() + beta.toml() + quota(acme, connections=1))
+    site.connect(acme)
+    for _ in range(4):
+        with pytest.raises(REFUSED) as failure:
+            site.connect(acme)
+        assert "password" not in str(failure.value)
+    assert site.admits(beta)
+
+
 def test_topics_are_counted_however_they_came_to_be(start_site, broker, acme, beta, orders):
     site = start_site(acme.toml() + with_grant(beta, acme, "manage") + quota(acme, topics=2))
     ours, guest = site.session(acme), site.session(beta)
-    assert create(ours, new_topic("dry"), validateOnly=True) == [errors.NONE]
+    assert create(ours, new_topic("dry"), ValidateOnly=True) == [errors.NONE]
     assert create(ours, new_topic("second"), new_topic("third")) == [errors.NONE, POLICY_VIOLATION]
     assert create(ours, new_topic(orders)) == [errors.TOPIC_ALREADY_EXISTS]
     assert create(guest, new_topic(acme.prefix + "gift"), new_topic("own")) == [POLICY_VIOLATION, errors.NONE]

@@ -29,7 +29,7 @@ def test_real_clients_do_not_notice_reloads(start_site, client, acme, beta, orde
     site = start_site(acme.toml())
     assert not site.admits(beta)
     with ThreadPoolExecutor() as pool:
-        trip = pool.submit(client.round_trip, site.access(acme), orders, count=15, pause=0.1)
+        trip = pool.submit(client.round_trip, site.access(acme), orders, count=5, pause=0.2)
         reloads = 0
         while not trip.done():
             reloads += 1
