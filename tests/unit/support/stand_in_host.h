@@ -1,0 +1,109 @@
+// A policy and a small cluster for a conversation to run against, with no sockets.
+#pragma once
+
+#include <map>
+
+#include "protocol/frame.h"
+#include "proxy/host.h"
+
+namespace tenantry {
+
+inline const std::string orders_id = "id-of-orders----";
+inline const std::string items_id = "id-of-items-----";
+inline const std::string rates_id = "id-of-rates-----";
+inline const std::string foreign_id = "id-of-secret----";
+inline const std::string inner_id = "id-inner-secret-";
+inline const std::string unlisted_id = "id-of-unlisted--";
+inline const std::string unknown_id = "id-of-nothing---";
+inline const std::string zero_id(uuid_size, '\0');
+
+/// Everything that the client must not reach has `secret` in its name.
+inline const std::map<std::string, std::string, std::less<>> cluster_topics{
+    {orders_id, "acme.prod.orders"},  {items_id, "acme.prod.items"},        {rates_id, "shared.pub.rates"},
+    {foreign_id, "beta.prod.secret"}, {inner_id, "acme.prod.inner_secret"}, {unlisted_id, "shared.aux.logs"}};
+
+/// The first client is at home in acme/prod, within whose prefix lies that of another tenant. It has rights
+/// in shared/pub, which is listed, and may consume in shared/aux, which is not.
+inline PolicySpec two_tenants() {
+  PolicySpec spec{.listing = {{"shared", "pub"}, {"beta"}}};
+  spec.namespaces = {{"acme", "prod", "acme.prod."},
+                     {"beta", "prod", "beta.prod."},
+                     {"beta", "inner", "acme.prod.inner_"},
+                     {"shared", "pub", "shared.pub."},
+                     {"shared", "aux", "shared.aux."}};
+  spec.clients.push_back({.name = "app", .vertical = "prod", .tenant = "acme", .home = "acme/prod"});
+  spec.clients[0].grants = {{{"shared", "pub"}, {}, Rights::all()},
+                            {{"shared", "aux"}, {}, {Action::consume}}};
+  return spec;
+}
+
+inline std::shared_ptr<const Policy> policy_of(PolicySpec spec) {
+  return std::make_shared<const Policy>(std::move(spec));
+}
+
+inline std::shared_ptr<const Policy> usual_policy() {
+  static const std::shared_ptr<const Policy> policy = policy_of(two_tenants());
+  return policy;
+}
+
+/// It knows no topic id and has no topic list until it is asked. Only broker 1 has a port.
+class StandInHost final : public Host {
+ public:
+  explicit StandInHost(std::shared_ptr<const Policy> policy) : authorities_{std::move(policy)} {}
+
+  /// Does what a connection does about an `Ask`.
+  std::shared_ptr<const TopicList> look_up(const Ask& ask) {
+    for (const std::string& id : ask.topic_ids) {
+      if (const auto found = cluster_topics.find(id); found != cluster_topics.end()) known_.insert(*found);
+    }
+    if (!ask.topic_list) return nullptr;
+    auto list = std::make_shared<TopicList>();
+    for (const auto& [id, name] : cluster_topics) list->partitions[name] = 1;
+    return list;
+  }
+  void learn_every_id() { known_ = cluster_topics; }
+
+  Clock::time_point now() const override { return Clock::time_point(std::chrono::hours(1)); }
+  std::optional<std::string> topic_name(std::string_view id) override {
+    const auto found = known_.find(id);
+    return found == known_.end() ? std::nullopt : std::optional(found->second);
+  }
+  void learn_topic(std::string_view id, std::string_view name) override { known_[std::string(id)] = name; }
+  std::shared_ptr<const TopicList> topic_list(Clock::time_point /*since*/) override { return nullptr; }
+  TopicLedger& ledger() override { return ledger_; }
+  std::optional<Address> address_of(int32_t broker) override {
+    return broker == 1 ? std::optional(Address{advertised, 19093}) : std::nullopt;
+  }
+  bool is_broker_address(std::string_view text) override { return text == "secret-broker:9092"; }
+  std::string local_host() override { return "192.0.2.1"; }
+  void refused(const ApiSchema& /*api*/, std::string_view /*name*/, const Refusal& /*why*/) override {}
+  void topic_changed(const ApiSchema& /*api*/, const Topic& /*topic*/) override {}
+
+  WallTime wall_time() const override { return {}; }
+  const Limits& limits() const override { return limits_; }
+  const Authorities& authorities() const override { return authorities_; }
+  std::shared_ptr<const ClusterView> cluster() const override {
+    return std::make_shared<ClusterView>(ClusterView{.features = new_response(Api::api_versions)});
+  }
+  std::optional<int32_t> broker_id() const override { return 1; }
+  std::optional<std::string> refuse_login_attempt() override { return std::nullopt; }
+  std::optional<std::string> admit(const Caller& /*caller*/, std::string_view /*login*/) override {
+    return std::nullopt;
+  }
+  void login_failed(std::string_view /*login*/, std::string_view /*reason*/) override {}
+  bool broker_ready() override { return true; }
+  Output::Owner reserve(size_t bytes) override { return std::make_shared<size_t>(bytes); }
+  Clock::duration charge(const Namespace& /*home*/, Action /*action*/, size_t /*bytes*/) override {
+    return {};
+  }
+
+  std::string advertised = "proxy";
+
+ private:
+  Authorities authorities_;
+  Limits limits_;
+  TopicLedger ledger_;
+  std::map<std::string, std::string, std::less<>> known_;
+};
+
+}  // namespace tenantry
