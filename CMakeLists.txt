@@ -15,12 +15,18 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 
+# Time goes to the kernel, not to our loops, so -O3 would only slow the build.
+string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
 option(BUILD_TESTING "Build the tests and the benchmark's load generator" ON)
 option(TENANTRY_WERROR "Treat compiler warnings as errors" OFF)
 set(TENANTRY_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 # Designated initializers leave members out on purpose.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers -fstack-protector-strong)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options(-Wno-restrict)  # g++ 12 reports overlaps inside std::string that cannot happen
+endif()
 if(TENANTRY_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -48,6 +48,9 @@ class TlsSession {
   std::string server_name() const;
   /// The common name of the peer's verified certificate, if it has exactly one.
   std::optional<std::string> peer_name() const;
+  /// When the peer's certificate expires. It must have one.
+  WallTime peer_expiry() const;
+  bool peer_is_trusted_by(const TlsContext& context) const;
 
  private:
   struct Free {

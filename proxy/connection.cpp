@@ -12,6 +12,8 @@ using namespace std::chrono_literals;
 
 /// How long a closed connection may take to deliver what was already accepted.
 constexpr auto linger_limit = 5s;
+/// A client that waits for the broker is not idle: a rebalance can take many minutes.
+constexpr std::chrono::seconds broker_patience = 1h;
 
 }  // namespace
 
@@ -107,7 +109,7 @@ void Connection::route(bool may_wait) {
     fault = conversation_.reception().assume(listener().fixed_client);
   } else if (tls != nullptr && !listener().tls->authorities.empty()) {
     const std::optional<std::string> name = tls->peer_name();
-    fault = name ? conversation_.reception().assume(*name)
+    fault = name ? conversation_.reception().assume(*name, tls->peer_expiry())
                  : "its certificate does not have exactly one common name";
   }
   if (fault) return close(*fault);
@@ -121,7 +123,8 @@ bool Connection::broker_ready() {
   // time, so holding one back behind a slow one costs nothing.
   if (conversation_.broker_may_linger()) return false;
   if (!link_.renewal_due(now())) return true;
-  if (conversation_.replies_awaited() == 0 && !link_.channel.congested()) link_.renew(means());
+  const bool all_sent = worker().to_broker.empty() && !link_.channel.congested();
+  if (all_sent && conversation_.replies_awaited() == 0) link_.renew(means());
   return link_.ready();
 }
 
@@ -160,7 +163,8 @@ void Connection::check_deadlines() {
   if (phase_ != Phase::serving) return;
   if (const std::optional<std::string> fault = conversation_.reception().credential_fault())
     return close(*fault);
-  if (now() - std::max(active_at_, conversation_.throttled_until()) >= limit.idle_time) {
+  const Clock::duration patience = conversation_.replies_awaited() > 0 ? broker_patience : 0s;
+  if (now() - std::max(active_at_, conversation_.throttled_until()) >= limit.idle_time + patience) {
     return close(fmt::format("it was idle for {} s (idle_seconds)", limit.idle_time.count()));
   }
   if (room_wanted_since_ && now() - *room_wanted_since_ >= limit.stall_time) {
@@ -195,6 +199,9 @@ void Connection::on_reload(const Snapshot& before) {
   if (old.fixed_client != listener().fixed_client || old.tls.has_value() != listener().tls.has_value() ||
       needs_certificate(old) != needs_certificate(listener())) {
     close("its listener now takes logins in another way");
+  } else if (needs_certificate(old) && old.tls->authorities != listener().tls->authorities &&
+             client_.tls() != nullptr && !client_.tls()->peer_is_trusted_by(*listener_tls())) {
+    close("after the reload, its certificate is no longer trusted");
   } else if (const std::optional<std::string> fault = conversation_.reception().follow_policy()) {
     close("after the reload, " + *fault);
   }

@@ -48,12 +48,10 @@ bool Connection::advance(Flow& flow) {
   const size_t passable = conversation_.passable(flow.from);
   if (passable >= (flow.spliced ? 1 : worth_splicing) && !flow.has_carry() && splice(flow)) return true;
 
-  const bool head_only = std::exchange(flow.spliced, false) && passable == 0;
+  const bool head_only = flow.spliced && passable == 0;
   const std::string_view fresh = source.read(worker().buffer(), head_only ? head_read : Channel::buffer_size);
+  if (fresh.size() >= head_read) flow.spliced = false;
   if (!fresh.empty()) feed(flow, fresh);
-  // The end of a large frame says nothing about the size of the next.
-  flow.spliced |=
-      head_only && fresh.size() < head_read && conversation_.frame_left(flow.from) == 0 && fresh.size() < 16;
   return !fresh.empty() || source.readable();
 }
 
@@ -108,7 +106,7 @@ bool Connection::feed(Flow& flow, std::string_view fresh) {
   }
   // The size has passed the limits and the budget, and pages cost nothing until they are written.
   if (flow.wanted > flow.carry.capacity())
-    flow.carry.reserve(flow.wanted + Channel::buffer_size * (flow.wanted > Channel::buffer_size ? 1 : 0));
+    flow.carry.reserve(flow.wanted + (flow.wanted > Channel::buffer_size ? Channel::buffer_size : 0));
 
   const bool progressed = frames > 0 || input.size() != given || need != nullptr;
   obey(flow, std::move(next));
@@ -123,17 +121,17 @@ void Connection::obey(Flow& flow, Step next) {
     wait_until(flow, now() + room_retry);
   }
 
-  if (std::holds_alternative<step::Blocked>(next) && conversation_.throttled_until() > now()) {
-    wait_until(flow, conversation_.throttled_until());
+  if (const auto* blocked = std::get_if<step::Blocked>(&next); blocked != nullptr && blocked->until) {
+    wait_until(flow, *blocked->until);
   } else if (auto* end = std::get_if<step::Close>(&next)) {
     close(end->reason);
   } else if (auto* work = std::get_if<step::Work>(&next)) {
     flow.waiting = true;
-    worker().services().run_slowly(
-        [run = std::move(work->run), &owner = worker(), id = id_, from = flow.from] {
-          run();
-          owner.post(id, [from](Connection& connection) { connection.resume(from); });
-        });
+    work->run = [job = std::move(work->run), &owner = worker(), id = id_, from = flow.from] {
+      job();
+      owner.post(id, [from](Connection& connection) { connection.resume(from); });
+    };
+    worker().services().run_slowly(std::move(*work));
   } else if (const Ask* ask = std::get_if<Ask>(&next)) {
     flow.waiting = true;
     const auto done = [ask = *ask, &owner = worker(), id = id_,

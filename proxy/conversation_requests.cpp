@@ -17,7 +17,7 @@ bool is_sasl(Api api) {
 
 /// Whether the frame must be given again.
 bool is_unfinished(const Step& next) {
-  return std::holds_alternative<step::Work>(next) || std::holds_alternative<Ask>(next);
+  return !std::holds_alternative<step::Again>(next) && !std::holds_alternative<step::Close>(next);
 }
 
 }  // namespace
@@ -27,10 +27,9 @@ Step Conversation::on_request(std::string_view& input, Outputs outputs) {
   if (input.size() < frame_length_size) return step::NeedBytes{};
   const auto length = Reader(input).number<int32_t>();
   if (std::optional<Step> refusal = check_size(input, length)) return std::move(*refusal);
-  if (draining_ || pending_.size() >= max_pending || pending_weight_ > max_pending_weight ||
-      throttled_until_ > host_.now()) {
+  if (throttled_until_ > host_.now()) return step::Blocked{throttled_until_};
+  if (draining_ || pending_.size() >= max_pending || pending_weight_ > max_pending_weight)
     return step::Blocked{};
-  }
   const auto size = static_cast<size_t>(length);
   const auto finish = [&](Step next) {
     if (!is_unfinished(next)) input.remove_prefix(frame_length_size + size);
@@ -125,7 +124,9 @@ Step Conversation::on_own_request(Dialect dialect, int32_t correlation_id, const
   } else {
     next = reception_.on_authenticate(request, response);
   }
-  if (!is_unfinished(next)) reply(dialect, correlation_id, response, to_client);
+  const auto* end = std::get_if<step::Close>(&next);
+  if (!is_unfinished(next) && (end == nullptr || !end->unanswered))
+    reply(dialect, correlation_id, response, to_client);
   return next;
 }
 

@@ -19,15 +19,24 @@ std::variant<const Client*, std::string> Reception::look_up(Identity& identity) 
   return client;
 }
 
-std::optional<std::string> Reception::accept(Identity identity) {
-  auto found = look_up(identity);
-  if (std::string* fault = std::get_if<std::string>(&found)) return std::move(*fault);
+step::Close Reception::fail(std::string_view login, const std::string& reason) {
+  // A login that is not known may be a token typed in the wrong place.
+  if (!assumed_ && host_.authorities().policy->find_client(login) == nullptr) login = {};
+  host_.login_failed(login, reason);
+  return {"login " + (login.empty() ? "" : printable(login) + ' ') + "failed: " + reason};
+}
+
+std::optional<step::Close> Reception::accept(Identity identity) {
+  const auto found = look_up(identity);
+  if (const std::string* fault = std::get_if<std::string>(&found)) return fail(identity.login, *fault);
   const Client& client = *std::get<const Client*>(found);
-  if (session_ && &session_->caller.client() != &client)
-    return "a connection cannot log in again as another client";
+  if (session_ && &session_->caller.client() != &client) {
+    return fail(identity.login, "a connection cannot log in again as another client");
+  }
   if (!session_) {
     Caller caller(host_.authorities().policy, client);
-    if (std::optional<std::string> fault = host_.admit(caller, identity.login)) return fault;
+    if (std::optional<std::string> fault = host_.admit(caller, identity.login))
+      return step::Close{std::move(*fault), true};
     session_ = std::make_unique<Session>(std::move(caller));
   }
   identity_ = std::move(identity);
@@ -36,12 +45,10 @@ std::optional<std::string> Reception::accept(Identity identity) {
   return std::nullopt;
 }
 
-std::optional<std::string> Reception::assume(std::string login) {
+std::optional<std::string> Reception::assume(std::string login, std::optional<WallTime> expires) {
   assumed_ = true;
-  std::optional<std::string> fault = accept({.login = login});
-  if (!fault) return std::nullopt;
-  host_.login_failed(login, *fault);
-  return "login " + printable(login) + " failed: " + *fault;
+  std::optional<step::Close> end = accept({.login = std::move(login), .expires = expires});
+  return end ? std::optional(std::move(end->reason)) : std::nullopt;
 }
 
 Step Reception::on_handshake(const Value& request, int16_t version, Value& reply) {
@@ -51,8 +58,7 @@ Step Reception::on_handshake(const Value& request, int16_t version, Value& reply
                                 : "it sent a second SaslHandshake"};
   }
   if (std::optional<std::string> fault = session_ ? std::nullopt : host_.refuse_login_attempt()) {
-    reply["ErrorCode"].set(ErrorCode::illegal_sasl_state);
-    return step::Close{std::move(*fault)};
+    return step::Close{std::move(*fault), true};
   }
   for (const std::string& name : offered_mechanisms(host_.authorities()))
     reply["Mechanisms"].append().set(name);
@@ -62,33 +68,38 @@ Step Reception::on_handshake(const Value& request, int16_t version, Value& reply
     reply["ErrorCode"].set(ErrorCode::unsupported_sasl_mechanism);
     return step::Close{"the SASL mechanism " + printable(mechanism) + " is not offered"};
   }
-  exchange_ = std::make_shared<Sasl>(Sasl{std::move(server), std::nullopt});
+  exchange_ = std::make_shared<Sasl>(Sasl{std::move(server), mechanism == "OAUTHBEARER"});
   bare_tokens_ = version == 0;
   return step::Again{};
 }
 
 Step Reception::on_token(std::string_view token, std::string& reply) {
   if (!exchange_->result) {
+    if (std::optional<std::string> fault = session_ ? std::nullopt : host_.refuse_login_attempt()) {
+      return step::Close{std::move(*fault), true};
+    }
     const WallTime now = host_.wall_time();
     if (exchange_->server->is_slow()) {
+      // Deriving a token's keys on first use takes time that would show the login to exist.
+      exchange_->fail_at = host_.now() + std::chrono::milliseconds(100);
       return step::Work{[sasl = exchange_, message = std::string(token), now] {
-        sasl->result = sasl->server->step(message, now);
-      }};
+                          sasl->result = sasl->server->step(message, now);
+                        },
+                        exchange_->needs_key_set};
     }
     exchange_->result = exchange_->server->step(token, now);
+  }
+  if (exchange_->result->state == SaslStep::State::failed && host_.now() < exchange_->fail_at) {
+    return step::Blocked{exchange_->fail_at};
   }
   SaslStep result = *std::exchange(exchange_->result, std::nullopt);
   reply = std::move(result.reply);
   if (result.state == SaslStep::State::more) return step::Again{};
 
   exchange_.reset();
-  const std::optional<std::string> fault =
-      result.state == SaslStep::State::done ? accept(result.identity) : result.reason;
-  if (!fault) return step::Again{};
-  host_.login_failed(result.identity.login, *fault);
-  // A login that is not known may be a token typed in the wrong place.
-  const bool known = host_.authorities().policy->find_client(result.identity.login) != nullptr;
-  return step::Close{"login " + (known ? printable(result.identity.login) + ' ' : "") + "failed: " + *fault};
+  if (result.state == SaslStep::State::failed) return fail(result.identity.login, result.reason);
+  if (std::optional<step::Close> end = accept(std::move(result.identity))) return std::move(*end);
+  return step::Again{};
 }
 
 Step Reception::on_authenticate(const Value& request, Value& reply) {

@@ -25,9 +25,9 @@ class Reception {
   bool expects_bare_token() const { return exchange_ && bare_tokens_; }
 
   /// For a certificate or a listener's fixed client. Returns the reason if it is refused.
-  std::optional<std::string> assume(std::string login);
+  std::optional<std::string> assume(std::string login, std::optional<WallTime> expires = std::nullopt);
 
-  /// With `step::Work`, call again with the same request. Otherwise `reply` is to be sent.
+  /// With `step::Work` or `step::Blocked`, call again with the same request. Otherwise `reply` is to be sent.
   Step on_handshake(const Value& request, int16_t version, Value& reply);
   Step on_authenticate(const Value& request, Value& reply);
   /// `reply` is to be sent unless the login failed.
@@ -43,10 +43,14 @@ class Reception {
  private:
   struct Sasl {
     std::unique_ptr<SaslServer> server;
-    std::optional<SaslStep> result;  // set by a slow step, on another thread
+    bool needs_key_set = false;
+    std::optional<SaslStep> result{};  // set by a slow step, on another thread
+    Clock::time_point fail_at{};
   };
 
-  std::optional<std::string> accept(Identity identity);
+  /// Nothing if the connection may stay.
+  std::optional<step::Close> accept(Identity identity);
+  step::Close fail(std::string_view login, const std::string& reason);
   /// Finds the client in the current policy, and brings the identity's expiry up to date.
   std::variant<const Client*, std::string> look_up(Identity& identity) const;
   int64_t lifetime_ms() const;

@@ -31,8 +31,9 @@ using namespace std::chrono_literals;
 /// Within the 10 s that Docker waits before it kills.
 constexpr auto drain_limit = 8s;
 constexpr auto dropped_lines_interval = 1s;
-/// A key set that is slow to fetch takes one; SCRAM goes on with the others.
-constexpr size_t slow_threads = 4;
+/// Two pools, so that a key set that is slow to fetch cannot hold up SCRAM logins.
+constexpr size_t compute_threads = 2;
+constexpr size_t network_threads = 4;
 
 class Server {
  public:
@@ -40,7 +41,9 @@ class Server {
       : snapshot_(make_snapshot(loaded.config, nullptr)) {
     const Config& config = *loaded.config;
     services_.journal.configure(config.audit);
-    services_.run_slowly = [this](std::function<void()> work) { asio::post(slow_pool_, std::move(work)); };
+    services_.run_slowly = [this](step::Work work) {
+      asio::post(work.may_wait_on_network ? network_pool_ : compute_pool_, std::move(work.run));
+    };
     for (size_t index = 0; index < config.listeners.size(); ++index)
       open_ports(config.listeners[index], index);
     const unsigned threads = config.threads > 0 ? config.threads : available_cores();
@@ -60,8 +63,10 @@ class Server {
     reloader_.reset();
     for (Worker& worker : workers_) worker.drain(Clock::now() + drain_limit);
     for (Worker& worker : workers_) worker.join();
-    slow_pool_.stop();
-    slow_pool_.join();
+    for (asio::thread_pool* pool : {&compute_pool_, &network_pool_}) {
+      pool->stop();
+      pool->join();
+    }
     clusters_.clear();
     services_.journal.report_dropped();
   }
@@ -173,9 +178,23 @@ class Server {
                  std::get<Meters::Ticket>(std::move(entry))});
   }
 
+  /// Listing the topics also makes their ids known before clients use them.
+  static void review_topics(Cluster& cluster, std::shared_ptr<const Policy> policy) {
+    const auto warn_of_hidden = [policy = std::move(policy)](const TopicDirectory::Answer& answer) {
+      if (!answer.topics) return;
+      for (const auto& [name, partitions] : answer.topics->partitions) {
+        const Owner owner = policy->owner_of(Kind::topic, name);
+        if (owner.space == nullptr || !is_hidden(owner, name)) continue;
+        spdlog::warn("topic {} of namespace {} is hidden and unlisted: its local name means another topic",
+                     printable(name), owner.space->id());
+      }
+    };
+    cluster.topics.ask({.topic_list = true, .done = warn_of_hidden});
+  }
+
   void on_brokers_changed(const std::string& cluster, const ClusterView& view) {
-    clusters_.at(cluster).topics.ask({.topic_list = true});  // so that ids are known before clients use them
     const std::shared_ptr<const Snapshot> current = snapshot();
+    review_topics(clusters_.at(cluster), current->config->policy);
     for (const ListenerConfig& listener : current->config->listeners) {
       if (listener.cluster != cluster) continue;
       for (const std::string& fault : find_port_faults(listener, view))
@@ -194,6 +213,7 @@ class Server {
     services_.journal.configure(next->config->audit);
     for (const auto& upstream : changed) clusters_.at(upstream->config.name).brokers.reconfigure(upstream);
     for (Worker& worker : workers_) worker.publish(next);
+    for (auto& [name, cluster] : clusters_) review_topics(cluster, next->config->policy);
     const std::lock_guard lock(mutex_);
     snapshot_ = std::move(next);
   }
@@ -229,7 +249,8 @@ class Server {
   std::list<Port> ports_;
   std::list<Worker> workers_;
   std::map<std::string, Cluster> clusters_;
-  asio::thread_pool slow_pool_{slow_threads};
+  asio::thread_pool compute_pool_{compute_threads};
+  asio::thread_pool network_pool_{network_threads};
   std::optional<Reloader> reloader_;
 };
 

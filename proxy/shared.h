@@ -12,6 +12,7 @@
 #include "net/tls.h"
 #include "proxy/journal.h"
 #include "proxy/meters.h"
+#include "proxy/step.h"
 #include "tenancy/login/sasl_server.h"
 #include "tenancy/topic_ledger.h"
 
@@ -40,7 +41,7 @@ struct Services {
   Meters meters;
   Journal journal;
   /// Runs slow work off the I/O threads.
-  std::function<void(std::function<void()>)> run_slowly;
+  std::function<void(step::Work)> run_slowly;
 };
 
 /// A client that has just connected.

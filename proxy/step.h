@@ -17,15 +17,20 @@ struct NeedBytes {
 };
 /// Call again once the memory budget may have room.
 struct NeedRoom {};
-/// Call again when something has changed: a reply has come, the broker is ready, or a throttle has ended.
-struct Blocked {};
+/// Call again when a reply has come or the broker is ready; or at `until`, and no sooner.
+struct Blocked {
+  std::optional<Clock::time_point> until;
+};
 /// Run this off the I/O threads, then call again.
 struct Work {
   std::function<void()> run;
+  bool may_wait_on_network = false;
 };
 /// Send what has been written, then close.
 struct Close {
   std::string reason;
+  /// The request that led to it gets no reply, since clients take any error in a login for a final one.
+  bool unanswered = false;
 };
 
 }  // namespace tenantry::step

@@ -263,6 +263,9 @@ OrRefusal<std::string> Caller::resolve_id(Kind kind, std::string_view written, N
     return unauthorized(kind, fmt::format("its cluster name {} belongs to {}", printable(cluster_name),
                                           describe_owner(owner)));
   }
+  if (!client_->uses_cluster_names && owner.adopted != adopts(*home_, kind, written)) {
+    return unauthorized(kind, "an adopted id has taken its name");
+  }
   return cluster_name;
 }
 
