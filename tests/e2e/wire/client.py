@@ -14,6 +14,8 @@ from tests.e2e.wire.frames import Closed
 
 # The latest requests and replies of all clients, for the report of a failed test.
 TRAIL = collections.deque(maxlen=6)
+FIRST_WITH_BATCHES = {"Produce": 3, "Fetch": 4}
+FIRST_WITHOUT_ZOOKEEPER = {"OffsetCommit": 1, "OffsetFetch": 1}
 
 
 class LoginFailed(Exception):
@@ -122,10 +124,11 @@ class Client:
         return {k["ApiKey"]: range(k["MinVersion"], k["MaxVersion"] + 1) for k in keys}
 
     def versions(self, api, first=0, last=1 << 15):
-        """The offered versions of an API that the specs describe; never an empty list."""
+        """The offered versions of an API, less those before record batches or KRaft; never an empty list."""
         message = specs.request(api)
         offered = self.offered.get(message.key, ())
-        found = [v for v in offered if v in message.versions and first <= v <= last]
+        first = max(first, FIRST_WITH_BATCHES.get(api, 0), FIRST_WITHOUT_ZOOKEEPER.get(api, 0))
+        found = [v for v in offered if first <= v <= min(last, message.versions[-1])]
         assert found, f"{api} v{first} and later is not offered"
         return found
 

@@ -44,15 +44,15 @@ def tagged_fields(tags):
 
 
 class Writer:
-    def __init__(self, version, flexible):
-        self.version, self.flexible = version, flexible
+    def __init__(self, version, flexible, check_names=True):
+        self.version, self.flexible, self.check_names = version, flexible, check_names
         self.out = bytearray()
 
     def length(self, kind, count):
         self.out += varint(count + 1) if self.flexible else NUMBERS[kind].pack(count)
 
     def struct(self, fields, values):
-        if strays := values.keys() - {field.name for field in fields} - {TAGS}:
+        if self.check_names and (strays := values.keys() - {field.name for field in fields} - {TAGS}):
             raise KeyError(f"no such fields: {sorted(strays)}")
         tags = dict(values.get(TAGS, {}))
         for field in fields:
@@ -181,15 +181,15 @@ class Reader:
 
 
 def encode(message, version, values):
-    writer = Writer(version, version in message.flexible)
-    writer.struct(message.fields, values)
+    writer = Writer(version, version in message.flexible, check_names=version in message.versions)
+    writer.struct(message.fields_in(version), values)
     return bytes(writer.out)
 
 
 def decode(message, version, data):
     reader = Reader(data, version, version in message.flexible)
     try:
-        values = reader.struct(message.fields)
+        values = reader.struct(message.fields_in(version))
         reader.finish()
     except Malformed as fault:
         raise Malformed(f"{message.name} v{version}: {fault}") from None

@@ -58,6 +58,11 @@ class Message:
     flexible: range
     fields: tuple[Field, ...]
 
+    def fields_in(self, version):
+        """Kafka 4's specs leave out the early versions that it dropped."""
+        dropped = self.versions and version < self.versions[0]
+        return messages(kafka.OLDEST)[self.name].fields if dropped else self.fields
+
 
 def _fields(specs, structs):
     fields = []
@@ -82,10 +87,10 @@ def _fields(specs, structs):
 
 
 @functools.cache
-def messages():
+def messages(release=kafka.NEWEST):
     """Every message by name, such as "FetchRequest" or "ConsumerProtocolAssignment"."""
     found = {}
-    with zipfile.ZipFile(kafka.clients_jar()) as jar:
+    with zipfile.ZipFile(kafka.clients_jar(release)) as jar:
         for path in jar.namelist():
             if not re.fullmatch(r"common/message/\w+\.json", path):
                 continue

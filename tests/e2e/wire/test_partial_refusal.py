@@ -7,7 +7,7 @@ from tests.e2e.wire.errors import INVALID_TOPIC_EXCEPTION, TOPIC_AUTHORIZATION_F
 from tests.e2e.wire.session import Topic, eventually
 from tests.e2e.wire.topic_apis import APIS, BY_NAME, GROUP, for_each
 
-# Kafka rejects a repeated partition in ListOffsets, and would answer only one of the two in Fetch.
+# Kafka rejects a repeated partition in ListOffsets after v0, and would answer only one of the two in Fetch.
 ONE_PARTITION_TWICE = {"ListOffsets": [errors.INVALID_REQUEST] * 2, "Fetch": [errors.NONE, INVALID_TOPIC_EXCEPTION]}
 
 
@@ -51,8 +51,8 @@ def test_each_api_takes_its_own_right(api, granted, beta):
 
 @for_each()
 def test_a_reply_spells_a_topic_as_the_request_did(api, ours, acme):
-    orders = ours.create("orders")
-    ours.commit(GROUP, orders)
+    # Kafka 3.9 drops a group with its last offset.
+    ours.commit(GROUP, *ours.create_all("orders", "other"))
     slashed = f"{acme.name}/prod/orders"
     for name in ("orders", acme.prefix + "orders", slashed, "persistent://" + slashed):
         client = api.connect(ours)
@@ -67,7 +67,8 @@ def test_two_spellings_in_one_read_are_both_answered(api, ours, acme):
     client = api.connect(ours)
     for version in api.named_versions(client):
         outcome = api.outcome(client, version, *map(orders.spelled, names))
-        assert outcome == dict(zip(names, ONE_PARTITION_TWICE.get(api.name, [errors.NONE] * 2), strict=True))
+        codes = ONE_PARTITION_TWICE[api.name] if api.name in ONE_PARTITION_TWICE and version else [errors.NONE] * 2
+        assert outcome == dict(zip(names, codes, strict=True))
 
 
 @pytest.mark.core

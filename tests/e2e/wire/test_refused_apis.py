@@ -56,7 +56,7 @@ def test_null_for_all_is_refused_too(shielded, relay):
 
 @pytest.mark.parametrize(
     ("key", "version"),
-    [(71, 0), (72, 0), (58, 0), (4, 7), (10000, 0), (-1, 0), (3, 99), (3, -1), (0, 2), (24, 4)],
+    [(71, 0), (72, 0), (58, 0), (4, 7), (10000, 0), (-1, 0), (3, 99), (3, -1), (24, 4)],
     ids=str,
 )
 def test_what_is_not_offered_is_not_forwarded(watched, relay, key, version):

@@ -24,7 +24,7 @@ def metadata(client, version, *names, create=True):
 
 def test_the_length_limit_applies_to_the_cluster_name(ours, direct, acme):
     room = 249 - len(acme.prefix)
-    for version in ours.home.versions("CreateTopics"):
+    for version in ours.home.versions("CreateTopics", 1):
         longest, too_long = str(version) * room, str(version) * (room + 1)
         reply = create(ours.home, version, *map(new_topic, (longest, too_long, "")))
         assert codes(reply) == {
@@ -38,7 +38,7 @@ def test_the_length_limit_applies_to_the_cluster_name(ours, direct, acme):
 
 def test_errors_quote_the_tenants_own_names(ours, acme):
     ours.create("x.y")
-    for version in ours.home.versions("CreateTopics"):
+    for version in ours.home.versions("CreateTopics", 1):
         (clash,) = create(ours.home, version, new_topic("x_y"))
         (repeat,) = create(ours.home, version, new_topic("x.y"))
         assert clash["ErrorCode"] == INVALID_TOPIC_EXCEPTION
@@ -51,7 +51,7 @@ def test_errors_quote_the_tenants_own_names(ours, acme):
 
 def test_a_clash_with_a_foreign_topic_does_not_name_it(ours, direct, acme):
     direct.create(f"{acme.name}_prod_orders")
-    for version in ours.home.versions("CreateTopics"):
+    for version in ours.home.versions("CreateTopics", 1):
         (clash,) = create(ours.home, version, new_topic("orders"))
         assert clash["ErrorCode"] == INVALID_TOPIC_EXCEPTION
         assert not errors.mentions(clash, acme.name)

@@ -1,9 +1,12 @@
 """ApiVersions, and brokers that are newer or older than the proxy."""
 
+import struct
+import zlib
+
 import pytest
 
 from tests.e2e.wire import codec, errors, frames, records, specs
-from tests.e2e.wire.client import Client
+from tests.e2e.wire.client import FIRST_WITH_BATCHES, Client
 from tests.e2e.wire.session import fetch_request, produce_request
 from tests.e2e.wire.topic_apis import APIS, GROUP
 
@@ -24,7 +27,7 @@ def test_the_offer_is_the_brokers_own_less_what_has_no_rule(proxy, direct, acme,
     for key, (low, high) in ranges(real).items():
         known = specs.request(specs.api_names()[key]).versions
         if known and key not in TELEMETRY:
-            expected[key] = (low if key == PRODUCE else max(low, known[0]), min(high, known[-1]))
+            expected[key] = (low, min(high, known[-1]))
     expected[ADD_PARTITIONS] = (0, 3)
     del expected[API_VERSIONS]
 
@@ -48,6 +51,36 @@ def test_a_version_that_is_too_new_is_answered_in_v0_form(proxy, acme):
         assert ranges(reply)[API_VERSIONS] == (0, newest)
         assert client.call("ApiVersions", newest, **SOFTWARE)["ErrorCode"] == errors.NONE
         client.log_in(acme.login, acme.token)
+
+
+def legacy_message(value):
+    """A message set in the format of Kafka 0.8."""
+    checked = struct.pack(">bbii", 0, 0, -1, len(value)) + value
+    return struct.pack(">qiI", 0, len(checked) + 4, zlib.crc32(checked)) + checked
+
+
+@pytest.mark.core
+def test_versions_from_before_record_batches_fare_as_on_the_broker(ours, theirs, direct, acme, beta):
+    """Kafka 3.9 serves them. Kafka 4 hangs up, though it offers Produce v0."""
+    value, foreign = b"old" * 100_000, theirs.create("orders").spelled(beta.prefix + "orders")
+
+    def outcomes(session, topic, *refused):
+        found = []
+        writes = produce_request(*((t, legacy_message(value)) for t in (*refused, topic)))
+        for api, fields in (("Produce", writes), ("Fetch", fetch_request(*refused, topic))):
+            for version in range(FIRST_WITH_BATCHES[api]):
+                try:
+                    entries = session.connect().call(api, version, **fields)["Responses"]
+                except frames.Closed:
+                    found.append("closed")
+                    continue
+                by_name = {entry.pop("Name", None) or entry.pop("Topic"): entry for entry in entries}
+                assert {errors.code_of(by_name[t.name]) for t in refused} <= {errors.TOPIC_AUTHORIZATION_FAILED}
+                found.append((errors.code_of(by_name[topic.name]), len(errors.mentions(by_name[topic.name], "old"))))
+        return found
+
+    assert outcomes(ours, ours.create("orders"), foreign) == outcomes(direct, direct.create(acme.name))
+    assert theirs.end_offset("orders") == 0
 
 
 def test_a_client_that_expects_another_broker_is_told_to_bootstrap_again(ours, direct):
