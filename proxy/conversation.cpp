@@ -22,7 +22,7 @@ Step Conversation::feed(Peer from, std::string_view& input, Outputs outputs) {
 
 void Conversation::answer(Peer from, const Ask& ask, std::shared_ptr<const TopicList> topics) {
   Answers& answers = side(from).answers;
-  answers.topic_ids |= !ask.topic_ids.empty();
+  answers.topic_ids.insert(ask.topic_ids.begin(), ask.topic_ids.end());
   if (ask.topic_list) answers.topic_list = std::move(topics);
 }
 
@@ -71,11 +71,7 @@ std::optional<Step> Conversation::run_stream(Peer from, Exchange& exchange, std:
   Side& source = side(from);
   Context context = context_for(from, exchange);
   while (true) {
-    const size_t left = source.stream->frame_left();
-    const RecordStream::Status status = source.stream->feed(context, input, output);
-    // A later topic of the same frame may need a look-up of its own.
-    if (source.stream->frame_left() != left) source.answers.topic_ids = false;
-    switch (status) {
+    switch (source.stream->feed(context, input, output)) {
       case RecordStream::Status::done: return std::nullopt;
       case RecordStream::Status::starved: return step::NeedBytes{};
       case RecordStream::Status::asking: return std::move(context.ask);

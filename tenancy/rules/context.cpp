@@ -31,7 +31,7 @@ OrRefusal<Topic> Context::resolve_topic_id(std::string_view id, Need need) {
   if (!name) {
     const Clock::time_point now = surroundings.now();
     if (!is_zero_id(id) && session.vain_lookups.covers(vain_lookup_cost, now)) {
-      if (answers.topic_ids) {
+      if (answers.topic_ids.contains(id)) {
         session.vain_lookups.spend(vain_lookup_cost, vain_lookup_burst, now);
       } else {
         ask_for_id(*this, id);
@@ -49,7 +49,7 @@ OrRefusal<Topic> Context::resolve_topic_id(std::string_view id, Need need) {
 
 std::optional<Topic> Context::find_topic_id(std::string_view id) {
   if (const std::optional<std::string> name = name_of_id(*this, id)) return caller().find_topic(*name);
-  if (!answers.topic_ids) ask_for_id(*this, id);
+  if (!answers.topic_ids.contains(id)) ask_for_id(*this, id);
   return std::nullopt;
 }
 

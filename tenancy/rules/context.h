@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -13,7 +14,7 @@ namespace tenantry {
 
 /// What has been fetched for this message already, so that a rule never asks twice.
 struct Answers {
-  bool topic_ids = false;
+  std::set<std::string, std::less<>> topic_ids;
   std::shared_ptr<const TopicList> topic_list;
 };
 

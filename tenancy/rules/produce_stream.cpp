@@ -86,6 +86,7 @@ class ProduceStream final : public RecordStream {
 
   void refuse_topic(Context& context, std::string_view written, Refusal refusal) {
     context.surroundings.refused(*dialect_.api, by_id_ ? to_hex(written) : std::string(written), refusal);
+    if (refusal.code == ErrorCode::unknown_topic_id) refusal.message.clear();  // as Kafka sends it here
     Value entry = Value::element_of(topic_data_);
     entry[by_id_ ? "TopicId" : "Name"].set(written);
     context.exchange.refused.push_back(

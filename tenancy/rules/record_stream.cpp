@@ -87,6 +87,10 @@ RecordStream::Status RecordStream::advance(Context& context, std::string_view& i
   Writer writer(bytes);
   read_piece(context, reader, writer);
 
+  // Found now, or the frame's last byte would go out before the fault showed.
+  if (reader.ok() && context.ask.empty() && reader.left() == run_left_ && more_is_due()) {
+    reader.fail("it ends before its last field");
+  }
   const size_t written = bytes.size() - start;
   if (reader.ok() && declared_ && written + run_left_ * (dropping_ ? 0 : 1) > owed_) {
     reader.fail("it outgrew the length that was sent ahead");
@@ -104,6 +108,12 @@ RecordStream::Status RecordStream::advance(Context& context, std::string_view& i
   input.remove_prefix(reader.position());
   left_ -= reader.position();
   return Status::done;
+}
+
+bool RecordStream::more_is_due() const {
+  if (step_ == Step::done || opaque_) return false;
+  const size_t begun = step_ == Step::records || step_ == Step::partition_end ? 1 : 0;
+  return dialect_.flexible || topics_left_ > 0 || partitions_left_ > begun;
 }
 
 void RecordStream::read_piece(Context& context, Reader& reader, Writer& writer) {

@@ -80,6 +80,7 @@ class RecordStream {
   bool abandoned() const { return !opened_ && dropping_; }
   std::string& sink(Output& output) { return declared_ ? output.bytes() : held_; }
   Status advance(Context& context, std::string_view& input, Output& output);
+  bool more_is_due() const;
   void read_piece(Context& context, Reader& reader, Writer& writer);
   void read_topic(Context& context, Reader& reader, Writer& writer);
   void read_partition(Context& context, Reader& reader, Writer& writer);

@@ -61,6 +61,7 @@ class Mirror {
       if (!asked["AcknowledgementBatches"].items().empty()) member.set(refusal_.code);
     } else if (name == "ErrorMessage") {
       member.set(refusal_.message);
+      if (refusal_.message.empty()) member.set_null();
     } else if (among(topic_names, name)) {
       source = refusal_.code == ErrorCode::unknown_topic_id ? nullptr : find(asked, topic_names);
       if (source == nullptr) member.set_null();

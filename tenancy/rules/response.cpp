@@ -61,8 +61,12 @@ bool map_host(Context& context, Value& entry) {
 
 class Restorer {
  public:
-  explicit Restorer(Context& context)
-      : context_(context), version_(context.exchange.broker_dialect.version) {}
+  Restorer(Context& context, const Value& response)
+      : context_(context), version_(context.exchange.broker_dialect.version) {
+    // With several groups there is no telling in which of them a spelling belongs.
+    if (context.exchange.dialect.key() == Api::offset_fetch && response["Groups"].items().size() == 1)
+      entry_depth_ = 2;
+  }
 
   /// False if the struct must be left out.
   bool structure(Value& entry) {
@@ -81,7 +85,7 @@ class Restorer {
   }
 
  private:
-  /// A top-level entry whose name the request spelled in several ways.
+  /// An entry whose name the request spelled in several ways.
   struct Shared {
     size_t position;
     std::string_view name_field;
@@ -94,9 +98,10 @@ class Restorer {
     Value::List& elements = array.edit_items();
     size_t kept = 0;
     for (size_t position = 0; position < elements.size(); ++position) {
-      if (depth_ == 1) shared_.reset();
+      if (depth_ == entry_depth_) shared_.reset();
       if (!single(elements[position], entry)) continue;
-      if (depth_ == 1 && shared_) shared.push_back({kept, shared_->name_field, shared_->spellings});
+      if (depth_ == entry_depth_ && shared_)
+        shared.push_back({kept, shared_->name_field, shared_->spellings});
       if (kept != position) elements[kept] = std::move(elements[position]);
       ++kept;
     }
@@ -189,7 +194,7 @@ class Restorer {
     const auto next = std::ranges::partition_point(spellings, &Asked::answered);
     Asked& asked = next == spellings.end() ? spellings.back() : *next;
     asked.answered = true;
-    if (depth_ == 1 && spellings.size() > 1) shared_ = Shared{0, value.field().name, spellings};
+    if (depth_ == entry_depth_ && spellings.size() > 1) shared_ = Shared{0, value.field().name, spellings};
     value.set(asked.written);
     return true;
   }
@@ -222,6 +227,7 @@ class Restorer {
   Context& context_;
   int16_t version_;
   int depth_ = 0;  // of arrays
+  int entry_depth_ = 1;
   std::optional<Shared> shared_;
   Rights topic_rights_;
 };
@@ -232,7 +238,7 @@ void map_response(Context& context, Value& response) {
   const ApiRule& rule = rule_of(context.exchange.dialect.key());
   if (rule.inspect != nullptr) rule.inspect(context, response);
   if (context.exchange.aside) return;
-  Restorer(context).structure(response);
+  Restorer(context, response).structure(response);
   if (!context.ask.empty()) {
     for (Asked& asked : context.exchange.asked) asked.answered = false;
     return;

@@ -34,14 +34,22 @@ class Spellings {
   std::optional<Growth> growth() const { return growth_; }
 
  private:
+  /// A spelling is a qualifier, of which a connection has few, and then the end of the cluster name. With a
+  /// hash for the name itself, each topic costs 40 bytes, however many a client makes up.
   struct Entry {
-    std::string written;
+    uint32_t qualifier = 0;
+    uint8_t shared_end = 0;
     bool as_listed = false;
     bool to_read = false;
     bool ambiguous = false;
   };
 
-  TextMap<Entry> by_cluster_name_;
+  void assign(Entry& entry, std::string_view cluster_name, std::string_view written);
+  std::pair<std::string_view, std::string_view> parts_of(const Entry& entry,
+                                                         std::string_view cluster_name) const;
+
+  std::unordered_map<size_t, Entry> by_hash_;
+  std::vector<std::string> qualifiers_;
   std::optional<Growth> growth_;
 };
 
