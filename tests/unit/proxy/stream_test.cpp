@@ -112,7 +112,7 @@ struct Case {
     Talk talk;
     talk.host.learn_every_id();
     Exchange exchange(dialect, correlation_id);
-    const Answers answers{.topic_ids = true};
+    const Answers answers{.topic_ids = {unknown_id}};
     Context context{*talk.conversation.reception().session(), talk.host, exchange, answers};
     Value result = request();
     if (map_request(context, result)) return std::nullopt;
