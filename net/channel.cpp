@@ -1,6 +1,8 @@
 #include "net/channel.h"
 
 #include <fcntl.h>
+#include <linux/tcp.h>
+#include <netinet/in.h>
 #include <sys/uio.h>
 
 #include <array>
@@ -32,6 +34,11 @@ void Channel::notify(bool readable, bool writable, bool hung_up) {
   readable_ |= (readable || hung_up) && !ended_;
   writable_ |= writable || hung_up;
   hung_up_ |= hung_up;
+}
+
+void Channel::set_low_water(size_t bytes) {
+  const auto mark = static_cast<int>(bytes);
+  if (std::exchange(low_water_, mark) != mark) setsockopt(fd(), SOL_SOCKET, SO_RCVLOWAT, &mark, sizeof mark);
 }
 
 void Channel::fail(std::string why) {
@@ -208,6 +215,17 @@ void Channel::flush() {
     backlog_.front().bytes.remove_prefix(sent);
     if (backlog_.front().bytes.empty()) backlog_.pop_front();
   }
+}
+
+bool Channel::is_near() {
+  constexpr uint32_t near_microseconds = 100;
+  if (!near_) {
+    tcp_info info{};
+    socklen_t size = sizeof info;
+    near_ =
+        getsockopt(fd(), IPPROTO_TCP, TCP_INFO, &info, &size) == 0 && info.tcpi_min_rtt <= near_microseconds;
+  }
+  return *near_;
 }
 
 void Channel::stop_writing() {

@@ -37,6 +37,10 @@ class Channel {
   uint64_t bytes_received() const { return received_; }
   uint64_t bytes_sent() const { return sent_; }
 
+  /// Asks not to be woken for fewer bytes than this. Reading still takes whatever has come.
+  void set_low_water(size_t bytes);
+  bool has_low_water() const { return low_water_ > 1; }
+
   /// Reads at most `limit` plain bytes, though TLS takes what there is. Empty if nothing has come.
   std::string_view read(std::span<char> buffer, size_t limit = buffer_size);
   /// Shows what has come, beneath any TLS, and leaves it to be read.
@@ -48,6 +52,9 @@ class Channel {
   bool congested() const { return !backlog_.empty() || pipe_ != nullptr; }
   void flush();
   void stop_writing();
+  /// Whether the peer is on this machine or as good as: its round trip is shorter than a broker takes to
+  /// answer.
+  bool is_near();
 
   /// Moves up to `size` bytes from `source` within the kernel. Nothing if that cannot be done: copy instead.
   /// `ends_frame` says that the peer is waiting for the last of them.
@@ -75,6 +82,8 @@ class Channel {
   std::string fault_;
   uint64_t received_ = 0;
   uint64_t sent_ = 0;
+  int low_water_ = 1;
+  std::optional<bool> near_;
   bool readable_ = false;
   bool writable_ = true;
   bool hung_up_ = false;

@@ -186,6 +186,12 @@ void Connection::check_deadlines() {
 }
 
 void Connection::on_tick() {
+  if (phase_ == Phase::serving && (client_.has_low_water() || link_.channel.has_low_water())) {
+    // A slow sender's bytes wake nobody, and it must not be taken for a stalled one.
+    for (Channel* channel : {&client_, &link_.channel})
+      channel->notify(channel->has_low_water(), false, false);
+    run();
+  }
   if (phase_ < Phase::closing) check_deadlines();
   if (phase_ == Phase::closing || (link_.started() && !link_.ready())) run();
 }

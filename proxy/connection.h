@@ -61,6 +61,8 @@ class Connection final : private ConnectionHost {
 
   // connection_relay.cpp: moving bytes
   void relay();
+  bool lets_requests_gather();
+  void choose_low_water(Flow& flow);
   bool advance(Flow& flow);
   bool splice(Flow& flow);
   bool feed(Flow& flow, std::string_view fresh);

@@ -1,4 +1,6 @@
 // Moves bytes between a connection's sockets and its conversation.
+#include <algorithm>
+
 #include "proxy/connection.h"
 
 namespace tenantry {
@@ -13,6 +15,8 @@ constexpr int frames_per_round = 32;
 constexpr size_t worth_splicing = size_t{32} << 10U;
 /// Enough for the fields ahead of the records, when the records can be spliced.
 constexpr size_t head_read = 1024;
+/// More would save few wake-ups, and delay a large frame by the time that this takes to arrive.
+constexpr size_t most_per_wake_up = size_t{512} << 10U;
 constexpr auto room_retry = 10ms;
 
 Peer other(Peer peer) {
@@ -27,7 +31,12 @@ void Connection::relay() {
     if (link_.channel.congested()) link_.channel.flush();
     bool moved = link_.ready() && advance(replies_);
     moved |= phase_ == Phase::serving && advance(requests_);
-    if (!moved || phase_ != Phase::serving) return;
+    if (phase_ != Phase::serving) return;
+    if (!moved) {
+      choose_low_water(requests_);
+      if (link_.ready()) choose_low_water(replies_);
+      return;
+    }
     active_at_ = now();
   }
   if (std::exchange(turn_booked_, true)) return;
@@ -37,6 +46,26 @@ void Connection::relay() {
   });
 }
 
+/// A broker takes one request of a connection at a time. While it has the next one waiting, later ones lose
+/// nothing by gathering in the client's socket, and then cross in one read and one write. Over a longer round
+/// trip the broker would run dry.
+bool Connection::lets_requests_gather() {
+  return conversation_.replies_awaited() >= 2 && !requests_.spliced && !requests_.has_carry() &&
+         conversation_.frame_left(Peer::client) == 0 && link_.channel.is_near();
+}
+
+/// A wake-up costs more than the system call that prevents it.
+void Connection::choose_low_water(Flow& flow) {
+  const size_t due = conversation_.frame_left(flow.from);
+  size_t mark = 1;
+  if (due >= 2 * worth_splicing) {
+    mark = std::min(due, most_per_wake_up);
+  } else if (flow.from == Peer::client && lets_requests_gather()) {
+    mark = Channel::buffer_size;
+  }
+  channel_of(flow.from).set_low_water(mark);
+}
+
 /// False if nothing could be done.
 bool Connection::advance(Flow& flow) {
   // Each side pauses the other when it is slow. The client pauses itself too, as the proxy answers some
@@ -44,6 +73,14 @@ bool Connection::advance(Flow& flow) {
   if (flow.waiting || client_.congested() || channel_of(other(flow.from)).congested()) return false;
   if (flow.unfed) return feed(flow, {});
   Channel& source = channel_of(flow.from);
+  if (flow.from == Peer::client) {
+    if (lets_requests_gather()) return false;
+    // What gathered came without a wake-up.
+    if (source.has_low_water() && conversation_.frame_left(flow.from) == 0) {
+      source.set_low_water(1);
+      source.notify(true, false, false);
+    }
+  }
   if (!source.readable()) return false;
   const size_t passable = conversation_.passable(flow.from);
   if (passable >= (flow.spliced ? 1 : worth_splicing) && !flow.has_carry() && splice(flow)) return true;
