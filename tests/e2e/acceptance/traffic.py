@@ -91,8 +91,10 @@ class Librdkafka(Traffic):
 class Java(Traffic):
     def _start(self):
         self._output, self._log = self.directory / "consumed.txt", self.directory / "clients.log"
-        keyed = ["--reader-property", "parse.key=true", "--timeout", 10, "--message-send-max-retries", 1_000_000]
-        self._producer = self._launch("console-producer", *keyed, stdin=subprocess.PIPE)
+        keyed = ["--reader-property", "parse.key=true"]
+        # The console producer gives up sooner than the Java producer does by default.
+        patient = ["--timeout", 10, "--message-send-max-retries", 1_000_000, "--request-timeout-ms", 30_000]
+        self._producer = self._launch("console-producer", *keyed, *patient, stdin=subprocess.PIPE)
         output = self._clients.enter_context(self._output.open("w"))
         self._launch("console-consumer", "--group", "readers", "--from-beginning", stdout=output)
 

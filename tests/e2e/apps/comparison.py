@@ -7,6 +7,7 @@ from tests.e2e.support.waiting import at_once
 
 # What differs between any two runs, proxy or not.
 VOLATILE = [
+    (r"--bootstrap-server \S+ --command-config \S+", "<connection>"),
     (r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", "<uuid>"),
     (r"(?<=TopicId: )\S{22}", "<topic id>"),
     (r"\b1\d{12}\b", "<time>"),
@@ -38,9 +39,10 @@ class Comparison:
         def outcome(user):
             result = user.tool(tool, *args, input=input, check=False)
             rows = result.stdout.splitlines()
+            # Stack frames and log lines are left out, but not the exceptions in them.
+            rows += set(re.findall(r"(?m)^\w.*|[\w.]+Exception: .*", result.stderr))
             if listing and user is self._private:
                 rows = [row for row in rows if self._is_heading(row) or self._is_ours(row)]
-            rows += sorted(set(re.findall(r"[\w.]+Exception: .*", result.stderr)))
             return {"status": result.returncode, "rows": self._normalise(rows, mask)}
 
         through_proxy, private = self.each(outcome)

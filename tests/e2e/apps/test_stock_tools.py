@@ -82,7 +82,10 @@ def test_offsets_and_deleting_records(both, orders, tmp_path):
     both.run(f"delete-records --offset-json-file {plan}", "orders{}-0 low_watermark: 3")
     both.run("get-offsets --topic orders{} --time earliest", "orders{}:0:3")
     both.run("get-offsets --topic ord.*{} --time 0", "orders{}:0:3")
-    both.run("console-consumer --topic orders{} --partition 0 --offset earliest --max-messages 4", r"\Ad\ne\nf\ng\Z")
+    both.run(
+        "console-consumer --topic orders{} --partition 0 --offset earliest --max-messages 4",
+        r"4 messages\nd\ne\nf\ng\Z",
+    )
 
 
 @pytest.mark.parametrize("protocol", ["classic", "consumer"])
@@ -110,12 +113,14 @@ def test_consumer_groups(both, orders, protocol):
 def test_share_groups(both, orders):
     groups = "share-groups --group workers{}"
     both.run("configs --group workers{} --alter --add-config share.auto.offset.reset=earliest", "Completed")
-    both.run("console-share-consumer --topic orders{} --group workers{} --max-messages 5", r"\Aa\nb\nc\nd\ne\Z")
+    both.run(
+        "console-share-consumer --topic orders{} --group workers{} --max-messages 5", r"5 messages\na\nb\nc\nd\ne\Z"
+    )
     both.run("share-groups --list", r"\Aworkers{}\Z", listing=True)
     both.run(f"{groups} --describe --state", "Empty 0", mask=r"127\.0\.0\.1:\d+")
     both.run(f"{groups} --reset-offsets --topic orders{{}} --to-offset 3 --execute", "orders{} 0 3")
     both.run(f"{groups} --describe --offsets", "workers{} orders{} 0 3")
-    both.run("console-share-consumer --topic orders{} --group workers{} --max-messages 2", r"\Ad\ne\Z")
+    both.run("console-share-consumer --topic orders{} --group workers{} --max-messages 2", r"2 messages\nd\ne\Z")
     both.run(f"{groups} --delete-offsets --topic orders{{}}", "orders{} Successful")
     both.run(f"{groups} --delete", "successful")
     both.run("share-groups --list", NOTHING, listing=True)

@@ -13,7 +13,8 @@ from tests.e2e.support.waiting import at_once, wait_for
 pytestmark = pytest.mark.full
 
 APPLICATION = "com.example.word-count"
-INTERNAL_TOPICS = {f"{APPLICATION}-words-repartition", f"{APPLICATION}-totals-changelog"}
+REPARTITION = f"{APPLICATION}-words-repartition"
+CHANGELOG = f"{APPLICATION}-totals-changelog"
 
 
 @pytest.fixture(scope="module")
@@ -27,6 +28,11 @@ def classpath(tmp_path_factory):
 
 def counts(user):
     return {record.key().decode(): int(record.value()) for record in user.records("counts")}
+
+
+def described_topics(user):
+    rows = user.tool("streams-groups", "--describe", "--group", APPLICATION).stdout.splitlines()
+    return {row.split()[1] for row in rows if row.startswith(APPLICATION)}
 
 
 @pytest.mark.parametrize("protocol", ["classic", "streams"])
@@ -56,9 +62,11 @@ def test_counts_stay_exact_across_the_loss_of_local_state(protocol, users, opera
             user.produce("lines", lines)
             expected.update(" ".join(lines).split())
             wait_for(partial(counts, user), expected, timeout=120)
+            if protocol == "streams":
+                assert described_topics(user) == {"lines", REPARTITION}
             application.stop()
 
-        topics = {"lines", "counts"} | INTERNAL_TOPICS
+        topics = {"lines", "counts", REPARTITION, CHANGELOG}
         assert user.topics() == topics
         assert operator.topics(user.tenant.prefix) == {user.tenant.prefix + topic for topic in topics}
         assert user.committed(APPLICATION)["lines"] >= sum(map(len, rounds[user]))
@@ -66,10 +74,3 @@ def test_counts_stay_exact_across_the_loss_of_local_state(protocol, users, opera
         assert groups == [[APPLICATION, protocol.capitalize()]]
 
     at_once(run, users)
-
-    if protocol == "streams":
-        described = acme.tool("streams-groups", "--describe", "--group", APPLICATION).stdout
-        assert {row.split()[1] for row in described.splitlines() if row.startswith(APPLICATION)} == {
-            "lines",
-            f"{APPLICATION}-words-repartition",
-        }

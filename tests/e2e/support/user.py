@@ -87,7 +87,8 @@ class User:
 
     @cached_property
     def admin(self):
-        return AdminClient(self.librdkafka_settings())
+        # It may outlive the proxy, and would then fill the terminal with failed connections.
+        return AdminClient(self.librdkafka_settings() | {"log_level": 0})
 
     def topics(self, prefix=""):
         return {name for name in self.admin.list_topics(timeout=TIMEOUT).topics if name.startswith(prefix)}
