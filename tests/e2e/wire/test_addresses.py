@@ -168,6 +168,7 @@ def test_a_members_host_is_not_the_proxys(start_relay, start_proxy, log_in, acme
     ours = log_in(start_proxy(acme.toml(), bootstrap=relay.bootstrap), acme)
     member = ClassicMember(ours, "g")
     member.join(subscription("orders"))
+    member.sync({})
     (described,) = member.client.call("DescribeGroups", Groups=["g"])["Groups"][0]["Members"]
     assert described["ClientId"] == "wire"
     assert "192.0.2.1" not in described["ClientHost"]
