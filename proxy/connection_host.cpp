@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "proxy/detached_listing.h"
+
 namespace tenantry {
 namespace {
 
@@ -40,10 +42,8 @@ std::optional<std::string> ConnectionHost::choose_route(std::string_view server_
   return std::nullopt;
 }
 
-std::optional<Address> ConnectionHost::address_of(int32_t broker) {
-  const std::shared_ptr<const ClusterView> view = cluster();
-  if (!view->brokers.contains(broker)) cluster_.brokers.refresh();
-  return advertised_address(listener(), *view, broker);
+std::unique_ptr<Surroundings> ConnectionHost::detach() {
+  return detached_surroundings(worker_.shared_snapshot(), listener_, cluster_);
 }
 
 bool ConnectionHost::is_broker_address(std::string_view text) {

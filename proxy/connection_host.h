@@ -24,7 +24,8 @@ class ConnectionHost : public Host {
     return cluster_.topics.topics(since);
   }
   TopicLedger& ledger() final { return cluster_.ledger; }
-  std::optional<Address> address_of(int32_t broker) final;
+  std::optional<Address> address_of(int32_t broker) final { return cluster_.address_for(listener(), broker); }
+  std::unique_ptr<Surroundings> detach() final;
   bool is_broker_address(std::string_view text) final;
 
   std::optional<std::string> refuse_login_attempt() final;

@@ -8,6 +8,7 @@
 
 #include "protocol/frame.h"
 #include "protocol/output.h"
+#include "proxy/detached_listing.h"
 #include "proxy/host.h"
 #include "proxy/reception.h"
 #include "proxy/step.h"
@@ -67,6 +68,7 @@ class Conversation {
     std::unique_ptr<RecordStream> stream;
     Answers answers;
     Output::Owner room;
+    std::shared_ptr<DetachedListing> listing;
   };
   struct Producing {
     Exchange exchange;
@@ -94,6 +96,7 @@ class Conversation {
 
   // conversation_replies.cpp
   Step on_reply(std::string_view& input, Output& to_client);
+  Step map_reply(Exchange& exchange, Reader body, Output& to_client);
   Step continue_fetch(std::string_view& input, Output& to_client);
   Step finish_reply(Output& to_client);
 

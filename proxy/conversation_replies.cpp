@@ -3,8 +3,20 @@
 
 #include "proxy/conversation.h"
 #include "tenancy/rules/mapping.h"
+#include "tenancy/rules/produce_reply.h"
 
 namespace tenantry {
+namespace {
+
+/// A few hundred topics, which take about as long to map as to hand to another thread and back.
+constexpr size_t large_listing = size_t{32} << 10U;
+
+step::Close malformed(Dialect dialect, std::string_view fault) {
+  return {fmt::format("the broker's reply to {} v{} is malformed: {}", dialect.api->name, dialect.version,
+                      fault)};
+}
+
+}  // namespace
 
 Step Conversation::on_reply(std::string_view& input, Output& to_client) {
   if (from_broker_.stream) return continue_fetch(input, to_client);
@@ -17,14 +29,10 @@ Step Conversation::on_reply(std::string_view& input, Output& to_client) {
   Exchange& exchange = *pending_.front().exchange;
   const Dialect dialect = exchange.broker_dialect;
   Reader reader(input.substr(frame_length_size), size);
-  const auto malformed = [&] {
-    return step::Close{fmt::format("the broker's reply to {} v{} is malformed: {}", dialect.api->name,
-                                   dialect.version, reader.fault())};
-  };
   if (read_response_header(reader, dialect) != exchange.correlation_id)
     reader.fail("it answers another request");
   if (reader.starved()) return step::NeedBytes{};
-  if (!reader.ok()) return malformed();
+  if (!reader.ok()) return malformed(dialect, reader.fault());
 
   if (dialect.key() == Api::fetch || dialect.key() == Api::share_fetch) {
     std::string header;
@@ -37,14 +45,38 @@ Step Conversation::on_reply(std::string_view& input, Output& to_client) {
   }
 
   if (std::optional<Step> wait = await_frame(Peer::broker, input, size)) return std::move(*wait);
+  Step next = map_reply(exchange, reader, to_client);
+  if (!std::holds_alternative<step::Again>(next)) return next;
+  input.remove_prefix(frame_length_size + size);
+  return finish_reply(to_client);
+}
+
+Step Conversation::map_reply(Exchange& exchange, Reader body, Output& to_client) {
+  const Dialect dialect = exchange.broker_dialect;
+  std::shared_ptr<DetachedListing>& listing = from_broker_.listing;
+  if (listing) {
+    if (!listing->fault.empty()) return malformed(dialect, listing->fault);
+    to_client.borrow(listing->bytes, listing);
+    return step::Again{};
+  }
+  if (dialect.key() == Api::metadata && exchange.is_listing && body.left() > large_listing) {
+    if (std::unique_ptr<Surroundings> surroundings = host_.detach()) {
+      listing = std::make_shared<DetachedListing>(
+          DetachedListing{std::move(surroundings), Session(reception_.session()->caller), exchange,
+                          std::string(body.take(body.left()))});
+      return step::Work{[listing] { listing->run(); }};
+    }
+  }
+
   Context context = context_for(Peer::broker, exchange);
-  Value response = decode(reader, dialect.api->response, dialect, response_filter(context));
-  if (!reader.ok()) return malformed();
+  if (dialect.key() == Api::produce && rename_plain_produce_reply(context, body, to_client.bytes()))
+    return step::Again{};
+  Value response = decode(body, dialect.api->response, dialect, response_filter(context));
+  if (!body.ok()) return malformed(dialect, body.fault());
   map_response(context, response);
   if (!context.ask.empty()) return std::move(context.ask);
   if (!exchange.aside) write_response(to_client.bytes(), exchange.dialect, exchange.correlation_id, response);
-  input.remove_prefix(frame_length_size + size);
-  return finish_reply(to_client);
+  return step::Again{};
 }
 
 Step Conversation::continue_fetch(std::string_view& input, Output& to_client) {

@@ -24,6 +24,9 @@ class Host : public Surroundings {
   virtual std::optional<std::string> admit(const Caller& caller, std::string_view login) = 0;
   virtual void login_failed(std::string_view login, std::string_view reason) = 0;
 
+  /// For mapping a listing on another thread. Null to map it on this one.
+  virtual std::unique_ptr<Surroundings> detach() { return nullptr; }
+
   /// Whether a request may go to the broker now. Asking is what opens the connection to it.
   virtual bool broker_ready() = 0;
   /// Room in the memory budget, given back when the result is dropped. Null if there is none now.

@@ -8,6 +8,7 @@
 #include <fstream>
 #include <string>
 #include <thread>
+#include <utility>
 
 namespace tenantry {
 namespace {
@@ -46,6 +47,13 @@ unsigned available_cores() {
     }
   }
   return cores;
+}
+
+void yield_to_workers() {
+  constexpr int step = 5;
+  thread_local bool lowered = false;
+  // On Linux, priority belongs to a thread.
+  if (!std::exchange(lowered, true)) setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + step);
 }
 
 void raise_file_limit() {

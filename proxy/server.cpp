@@ -42,7 +42,10 @@ class Server {
     const Config& config = *loaded.config;
     services_.journal.configure(config.audit);
     services_.run_slowly = [this](step::Work work) {
-      asio::post(work.may_wait_on_network ? network_pool_ : compute_pool_, std::move(work.run));
+      asio::post(work.may_wait_on_network ? network_pool_ : compute_pool_, [job = std::move(work.run)] {
+        yield_to_workers();
+        job();
+      });
     };
     for (size_t index = 0; index < config.listeners.size(); ++index)
       open_ports(config.listeners[index], index);

@@ -1,6 +1,7 @@
 #include "proxy/shared.h"
 
 #include "net/https_get.h"
+#include "proxy/routing.h"
 #include "tenancy/login/jwt.h"
 
 namespace tenantry {
@@ -14,6 +15,12 @@ std::shared_ptr<JwtVerifier> make_verifier(const OAuthConfig& oauth) {
 }
 
 }  // namespace
+
+std::optional<Address> Cluster::address_for(const ListenerConfig& listener, int32_t broker) {
+  const std::shared_ptr<const ClusterView> view = brokers.view();
+  if (!view->brokers.contains(broker)) brokers.refresh();
+  return advertised_address(listener, *view, broker);
+}
 
 std::shared_ptr<const Snapshot> make_snapshot(std::shared_ptr<const Config> config, const Snapshot* before) {
   auto snapshot = std::make_shared<Snapshot>();

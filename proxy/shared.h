@@ -32,6 +32,9 @@ struct Cluster {
   Cluster(const ClusterConfig& config, BrokerWatch::Listener listener)
       : brokers(std::make_shared<const Upstream>(config), std::move(listener)), topics(brokers) {}
 
+  /// Where a client of this listener reaches a broker. One that is new to the watch makes it look again.
+  std::optional<Address> address_for(const ListenerConfig& listener, int32_t broker);
+
   BrokerWatch brokers;
   TopicDirectory topics;
   TopicLedger ledger;

@@ -40,6 +40,7 @@ class Worker {
 
   Services& services() const { return services_; }
   const Snapshot& snapshot() const { return *snapshot_; }
+  const std::shared_ptr<const Snapshot>& shared_snapshot() const { return snapshot_; }
   Poller& poller() { return poller_; }
   Clock::time_point now() const { return poller_.now(); }
 

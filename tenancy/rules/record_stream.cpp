@@ -54,7 +54,7 @@ RecordStream::RecordStream(Dialect dialect, const Field& message, size_t size, s
       left_(size),
       holding_(size <= small_frame) {
   constexpr size_t room_for_names = 256;
-  held_.reserve((holding_ ? size : 0) + header.size() + room_for_names);
+  held_.reserve(header.size() + room_for_names);
   held_.append(frame_length_size, '\0').append(header);
 }
 
@@ -67,7 +67,11 @@ void RecordStream::hold(Output::Owner room) {
 
 RecordStream::Status RecordStream::feed(Context& context, std::string_view& input, Output& output) {
   while (step_ != Step::done) {
-    if (opened_ && !declared_ && !holding_ && !try_declaring(context, output)) return Status::needs_room;
+    // A request with one topic has an exact length and no hints to lose, so even a small one need not be
+    // held.
+    const bool exact = topics_left_ == 0 && !trusts_sender() && !has_several_topics();
+    if (opened_ && !declared_ && (!holding_ || exact) && !try_declaring(context, output))
+      return Status::needs_room;
     if (step_ == Step::records) {
       move_records(input, output);
       if (step_ == Step::records) return Status::starved;
