@@ -1,6 +1,8 @@
 """The audit log."""
 
 import json
+import os
+import signal
 import time
 from datetime import datetime
 
@@ -70,7 +72,7 @@ def test_topic_changes_are_recorded_when_they_happen(start_site, acme):
 def test_a_clients_text_cannot_forge_a_line(start_site, acme):
     site = start_site(acme.toml() + AUDIT)
     forgery = '"}\r\n{"event":"forged"}\n\x1b[2J\u2028'
-    site.session(acme).describe(forgery)
+    site.session(acme).describe(forgery + "x" * 30_000)
     for login in (forgery.encode(), b"\xff\xc3" + b"x" * 50_000):
         client = site.connect()
         client.call("SaslHandshake", 1, Mechanism="PLAIN")
@@ -80,6 +82,15 @@ def test_a_clients_text_cannot_forge_a_line(start_site, acme):
     text = (site.proxy.directory / "audit.jsonl").read_text()
     assert all(line.isprintable() and len(line) < 4000 for line in text.split("\n"))
     assert not [line for line in site.proxy.log().splitlines() if line.startswith('{"event":"forged"')]
+
+
+def test_the_file_is_rotated_by_sighup(start_site, acme):
+    site = start_site(acme.toml() + AUDIT)
+    site.connect(acme)
+    rotated = (site.proxy.directory / "audit.jsonl").rename(site.proxy.directory / "audit.1")
+    site.reload(lambda: os.kill(site.proxy.pid, signal.SIGHUP))
+    site.connect(acme)
+    assert len(site.audited("login")) == len(rotated.read_text().splitlines()) == 1
 
 
 def test_a_flood_is_cut_short_counted_and_does_not_hide_others(start_site, acme, beta):

@@ -70,6 +70,14 @@ def test_other_certificates_are_refused(start_site, authority, stranger, acme):
     site.audited("login_failed")
 
 
+@pytest.mark.full
+def test_a_certificate_that_expires_ends_its_connection(start_site, authority, acme):
+    site = start_site(acme.toml(), tls=f'client_ca = "{authority.path}"')
+    client = site.connect(tls=authority.trusting(authority.issue(acme.login, days=4 / 86_400)))
+    assert is_served(client)
+    assert client.is_closed(4 + PROMPTLY)
+
+
 def test_a_token_cannot_override_a_certificate_or_a_sidecar(start_site, authority, acme, beta):
     policy = acme.toml() + beta.toml()
     mutual = start_site(policy, tls=f'client_ca = "{authority.path}"')
@@ -91,6 +99,7 @@ def test_real_clients_log_in_again_on_the_same_connection(start_site, java, libr
     assert [(trip.disconnects, trip.reauthentications > 0) for trip in trips] == [(0, True)] * 2
 
 
+@pytest.mark.full
 def test_a_session_that_is_not_renewed_ends(start_site, acme):
     site = start_site("[limits]\nsession_seconds = 2\n" + acme.toml())
     lapsed, renewed = site.connect(acme), site.connect(acme)

@@ -74,6 +74,7 @@ def test_connections_that_ignore_throttling_share_one_rate(start_site, broker, a
     assert time.monotonic() - start > 1.5
 
 
+@pytest.mark.full
 def test_a_reader_that_ignores_throttling_is_held_back(start_site, broker, acme, orders):
     broker.operator.write(Topic(acme.prefix + orders), bytes(RATE // 2))
     reader = start_site(acme.toml() + quota(acme, fetch_bytes_per_second=RATE)).session(acme).home
