@@ -70,8 +70,9 @@ RecordStream::Status RecordStream::feed(Context& context, std::string_view& inpu
     // A request with one topic has an exact length and no hints to lose, so even a small one need not be
     // held.
     const bool exact = topics_left_ == 0 && !trusts_sender() && !has_several_topics();
-    if (opened_ && !declared_ && (!holding_ || exact) && !try_declaring(context, output))
+    if (opened_ && !declared_ && (!holding_ || exact) && !try_declaring(context, output) && !holding_) {
       return Status::needs_room;
+    }
     if (step_ == Step::records) {
       move_records(input, output);
       if (step_ == Step::records) return Status::starved;
@@ -92,13 +93,13 @@ RecordStream::Status RecordStream::advance(Context& context, std::string_view& i
   read_piece(context, reader, writer);
 
   // Found now, or the frame's last byte would go out before the fault showed.
-  if (reader.ok() && context.ask.empty() && reader.left() == run_left_ && more_is_due()) {
+  const size_t written = bytes.size() - start;
+  const size_t promised = written + (dropping_ ? 0 : run_left_);
+  if (context.ask.empty() && more_is_due() &&
+      (reader.left() == run_left_ || (declared_ && promised == owed_))) {
     reader.fail("it ends before its last field");
   }
-  const size_t written = bytes.size() - start;
-  if (reader.ok() && declared_ && written + run_left_ * (dropping_ ? 0 : 1) > owed_) {
-    reader.fail("it outgrew the length that was sent ahead");
-  }
+  if (declared_ && promised > owed_) reader.fail("it outgrew the length that was sent ahead");
   if (!reader.ok() || !context.ask.empty()) {
     bytes.resize(start);
     if (reader.ok()) return Status::asking;
@@ -270,7 +271,7 @@ bool RecordStream::try_declaring(const Context& context, Output& output) {
   if (!growth || (!exact && !dialect_.flexible)) return false;
   const int64_t owed = static_cast<int64_t>(left_ + (exact ? 0 : least_padding)) + growth->bytes;
   const int64_t length = std::ssize(held_) - static_cast<int64_t>(frame_length_size) + owed;
-  if (owed < 0 || length > std::numeric_limits<int32_t>::max()) return false;
+  if (owed < (more_is_due() ? 1 : 0) || length > std::numeric_limits<int32_t>::max()) return false;
   owed_ = static_cast<size_t>(owed);
   Writer(held_).patch(0, static_cast<int32_t>(length));
   output.bytes() += held_;

@@ -180,3 +180,17 @@ def test_config_resources(crowded, theirs):
     assert listed(topic) == own[:-1]
     assert listed(logger) == listed(metrics) == []
     assert crowded.home.call("ListConfigResources", 0)["ConfigResources"] == []
+
+
+def test_a_listing_mapped_on_another_thread_keeps_its_place_and_shows_only_own_topics(crowded, proxy):
+    long_names = [f"{number:03}".ljust(210, "x") for number in range(170)]
+    crowded.create_all(*long_names)
+    client = crowded.home
+    for version in client.versions("Metadata", 1):
+        client.send("Metadata", version, Topics=None)
+        client.send("Metadata", version, Topics=[{"Name": "orders"}])
+        listing, single = client.receive(), client.receive()
+        assert names(listing["Topics"]) == sorted(long_names + OWN)
+        assert {broker["Port"] for broker in listing["Brokers"]} <= set(proxy.broker_ports)
+        assert names(single["Topics"]) == ["orders"]
+    assert errors.found_in(client.call("DeleteTopics", 5, TopicNames=long_names, TimeoutMs=30_000)) == set()

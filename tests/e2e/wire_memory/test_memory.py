@@ -20,10 +20,10 @@ def ours(proxy, acme):
 
 
 @contextlib.contextmanager
-def flat(proxy):
+def flat(proxy, allowed_kib=FLAT_KIB):
     before = proxy.memory_kib()
     yield
-    assert proxy.memory_kib() - before < FLAT_KIB
+    assert proxy.memory_kib() - before < allowed_kib
 
 
 @pytest.mark.parametrize("count", [10_000, pytest.param(100_000, marks=pytest.mark.full)])
@@ -57,7 +57,8 @@ def test_a_declared_length_costs_nothing_until_its_bytes_come(proxy, ours):
 
 
 def test_made_up_names_cost_little(proxy, ours):
-    with flat(proxy):
+    # The connection remembers how it spelled each of the 30,000, in a few bytes however long the name is.
+    with flat(proxy, FLAT_KIB + 30_000 * 64 // 1024):
         for _ in range(100):
             BY_NAME["ListOffsets"].ask(
                 ours.home, 7, *(t.spelled(t.id.hex * 6) for t in (made_up() for _ in range(300)))
