@@ -229,7 +229,7 @@ TEST(Stream, LargeFramesPassUnseenWheneverTheirLengthCanBeKnown) {
     talk.feed(one.sender(), std::string_view(frame).substr(first_record));
     const bool known = one.dialect.flexible || one.shape == "a" || (one.shape == "ab" && !one.is_produce());
     EXPECT_EQ(talk.spliced >= one.records,
-              (one.records == large || (one.is_produce() && one.topics.size() == 1)) && known);
+              (one.records == large || (one.is_produce() && one.shape == "a")) && known);
     EXPECT_EQ(one.received(talk), one.by_the_table());
   });
 }
