@@ -160,7 +160,7 @@ class Writer {
  private:
   template <typename T>
   static void store(char* bytes, T value) {
-    const uint64_t bits = static_cast<std::make_unsigned_t<T>>(value);
+    const auto bits = uint64_t{static_cast<std::make_unsigned_t<T>>(value)};
     for (size_t index = 0; index < sizeof(T); ++index) {
       bytes[index] = static_cast<char>(bits >> (8 * (sizeof(T) - 1 - index)));
     }

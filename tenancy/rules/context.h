@@ -61,7 +61,7 @@ struct Context {
 };
 
 /// A refusal whose text may go to the client and the log alike.
-inline Refusal refuse(ErrorCode code, std::string why) {
+inline Refusal refuse(ErrorCode code, const std::string& why) {
   return {code, why, why};
 }
 

@@ -25,7 +25,8 @@ void for_each_field(const Field& parent, Versions versions, const Visit& visit,
 
 bool needs_rule(const Field& field) {
   return field.type == Type::string || field.type == Type::bytes || field.type == Type::records ||
-         field.type == Type::uuid || (field.type == Type::int32 && field.name.ends_with("AuthorizedOperations"));
+         field.type == Type::uuid ||
+         (field.type == Type::int32 && field.name.ends_with("AuthorizedOperations"));
 }
 
 class Planner {
