@@ -242,6 +242,15 @@ TEST(Patterns, TransactionalIdsAreMatchedAsTheClientKnowsThem) {
               ElementsAre("writer"));
 }
 
+TEST(Refusals, TheOperatorIsToldThatANamespaceIsInactive) {
+  PolicySpec spec = two_tenants();
+  spec.namespaces.back().active = false;
+  const std::shared_ptr<const Policy> policy = policy_of(spec);
+  const Caller caller(policy, policy->spec().clients.front());
+  EXPECT_EQ(std::get<Refusal>(caller.resolve_topic("shared.aux.logs")).reason,
+            "namespace shared/aux is inactive");
+}
+
 TEST(Conversation, TheProxysOwnReplyWaitsItsTurn) {
   const Sample asked = newest(Api::list_offsets);
   const Sample refused = newest(Api::describe_acls);
