@@ -55,8 +55,6 @@ Owner Ownership::owner_of(std::string_view cluster_name) const {
     for (const Owner& owner : stem->second) {
       if (owner.adopted || kind_ != Kind::topic) return owner;
       const std::string_view rest = cluster_name.substr(length);
-      // A topic needs a local name; an id may be empty.
-      if (rest.empty()) continue;
       if (owner.space->app_id.empty() || has_app_id(rest, reading_ == Reading::exact ? '.' : '_'))
         return owner;
     }

@@ -29,7 +29,6 @@ CHECKS: dict[str, list[tuple[str, str]]] = {
         ("return kind == Kind::topic &&", "return false &&"),
         ("pin != pins_.end()", "false"),
         ("std::set<size_t, std::greater<>> lengths", "std::set<size_t> lengths"),
-        ("if (rest.empty()) continue;", ""),
         ("owner.space->app_id.empty() ||", "true ||"),
     ],
     "caller.cpp": [

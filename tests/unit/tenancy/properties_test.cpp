@@ -101,7 +101,6 @@ struct Expected {
       }
       if (!name.starts_with(each.prefix)) continue;
       std::string rest = name.substr(each.prefix.size());
-      if (kind == Kind::topic && rest.empty()) continue;
       if (kind == Kind::topic && !each.app_id.empty()) {
         const size_t dot = rest.find('.');
         if (dot == 0 || dot >= rest.size() - 1) continue;
