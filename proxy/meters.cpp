@@ -25,7 +25,8 @@ Meters::Ticket Meters::add(TextMap<int64_t>& counts, const std::string& key, int
   return {&entry, [this, &counts, amount, total](auto* counted) {
             const std::lock_guard lock(mutex_);
             if (total != nullptr) *total -= amount;
-            if ((counted->second -= amount) == 0) counts.erase(counts.find(counted->first));
+            counted->second -= amount;
+            if (counted->second == 0) counts.erase(counts.find(counted->first));
           }};
 }
 

@@ -98,6 +98,11 @@ CHECKS: dict[str, list[tuple[str, str]]] = {
         ("resolve_topic_id(written, Need::produce)", "resolve_topic_id(written, Need::describe)"),
         ("resolve_topic(written, Need::produce)", "resolve_topic(written)"),
     ],
+    "rules/produce_reply.cpp": [
+        ("!context.session.topic_names.contains(reader.take(uuid_size))", "reader.take(uuid_size).empty()"),
+        ('reader.fail("a name was not asked for once");', ""),
+        ("!plain ||", "(!plain && false) ||"),
+    ],
     "rules/fetch_stream.cpp": [
         ("|| !topic->rights.has(Action::consume)", ""),
     ],

@@ -142,7 +142,7 @@ TEST(Codec, ImpossibleLengthsAndNullsAreNamed) {
 }
 
 TEST(Codec, ThePeersValuesAreCounted) {
-  const std::string hundred_groups = "\x65" + std::string(100, '\1') + '\0';
+  const std::string hundred_groups = char{101} + std::string(100, '\1') + '\0';
   EXPECT_STREQ(fault_in(hundred_groups, Api::delete_groups, 2, {.max_values = 101}), nullptr);
   EXPECT_STREQ(fault_in(hundred_groups, Api::delete_groups, 2, {.max_values = 100}),
                "it has too many entries");
