@@ -4,12 +4,14 @@ import os
 import secrets
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 import pytest
-from confluent_kafka import Consumer, Producer, TopicPartition
+from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
 
 from devtools import kafka
 from devtools.proxy import Proxy
+from tests.e2e.support.waiting import wait_for
 
 
 @dataclass(frozen=True)
@@ -21,14 +23,22 @@ class RunningCluster:
     version: str
 
 
+def coordinators_answer(bootstrap, name):
+    settings = {"bootstrap.servers": bootstrap, "log_level": 0}
+    try:
+        Producer(settings | {"transactional.id": name}).init_transactions(120)
+        with closing(Consumer(settings | {"group.id": name})) as consumer:
+            consumer.committed([TopicPartition(name, 0)], timeout=120)
+    except KafkaException as error:
+        return str(error)
+    return True
+
+
 def wake_coordinators(bootstrap):
     """Kafka makes its internal topics on first use, and meanwhile gives errors that admin calls do not retry."""
     # Ids whose hashes are consecutive reach each of the three partitions.
     for name in ("warm-up-0", "warm-up-1", "warm-up-2"):
-        settings = {"bootstrap.servers": bootstrap, "log_level": 0}
-        Producer(settings | {"transactional.id": name}).init_transactions(120)
-        with closing(Consumer(settings | {"group.id": name})) as consumer:
-            consumer.committed([TopicPartition(name, 0)], timeout=120)
+        wait_for(partial(coordinators_answer, bootstrap, name), timeout=120)
 
 
 @contextmanager
