@@ -44,6 +44,17 @@ Value fetch_in_session(int64_t id, int64_t epoch) {
   return request;
 }
 
+TEST(PlainProduceReplies, KeepOwnIdsAndLoseForeignOnes) {
+  const Sample produce = newest(Api::produce);
+  Value request = produce.request(client_names);
+  request["Acks"].set(int64_t{1});
+  Talk talk;
+  ASSERT_EQ(talk.send(produce.dialect, request).size(), 1U);
+  Value reply = new_response(Api::produce);
+  for (const std::string& id : {orders_id, foreign_id}) reply["Responses"].append()["TopicId"].set(id);
+  EXPECT_THAT(texts_of(talk.answer(produce.dialect, reply)["Responses"], "TopicId"), ElementsAre(orders_id));
+}
+
 TEST(FetchSessions, OnlyTheConnectionThatOpenedOneMayUseOrCloseIt) {
   const Sample fetch = newest(Api::fetch);
   EXPECT_THAT(refusals_of(fetch, fetch_in_session(41, 1)),
