@@ -141,7 +141,8 @@ void Connection::check_ends() {
     return close(fmt::format("broker {} closed its side{}", link_.broker_id(), why),
                  conversation_.replies_awaited() == 0);
   }
-  if (draining_ && conversation_.replies_awaited() == 0 && conversation_.frame_left(Peer::client) == 0) {
+  if (conversation_.draining() && conversation_.replies_awaited() == 0 &&
+      conversation_.frame_left(Peer::client) == 0) {
     close("the proxy is stopping", true);
   }
 }
@@ -167,7 +168,8 @@ void Connection::check_deadlines() {
   if (now() - std::max(active_at_, conversation_.throttled_until()) >= limit.idle_time + patience) {
     return close(fmt::format("it was idle for {} s (idle_seconds)", limit.idle_time.count()));
   }
-  if (room_wanted_since_ && now() - *room_wanted_since_ >= limit.stall_time) {
+  for (const Flow* flow : {&requests_, &replies_}) {
+    if (!flow->room_wanted_since || now() - *flow->room_wanted_since < limit.stall_time) continue;
     return close(fmt::format("its frame found no room in {} s (buffered_bytes, stall_seconds)",
                              limit.stall_time.count()));
   }
@@ -215,7 +217,6 @@ void Connection::on_reload(const Snapshot& before) {
 }
 
 void Connection::drain() {
-  draining_ = true;
   conversation_.drain();
   if (phase_ < Phase::serving) close("the proxy is stopping", true);
   run();

@@ -35,6 +35,7 @@ class Connection final : private ConnectionHost {
     size_t wanted = 0;      // the size that `carry` must reach to be of use
     size_t carry_used = 0;  // of its front
     std::string carry;      // read, and not yet taken by the conversation
+    std::optional<Clock::time_point> room_wanted_since;
   };
 
   /// Notices a peer that moves too few bytes while something waits for them.
@@ -74,7 +75,6 @@ class Connection final : private ConnectionHost {
 
   uint64_t id_;
   Phase phase_ = Phase::proxy_header;
-  bool draining_ = false;
   bool turn_booked_ = false;
   bool broker_told_ = false;  // that nothing more will come
   Channel client_;
@@ -84,7 +84,6 @@ class Connection final : private ConnectionHost {
   Flow replies_;
   Clock::time_point deadline_;  // to log in by, or to finish closing by
   Clock::time_point active_at_;
-  std::optional<Clock::time_point> room_wanted_since_;
   Stall sending_;
   Stall reading_;
 };

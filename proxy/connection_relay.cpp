@@ -152,9 +152,9 @@ bool Connection::feed(Flow& flow, std::string_view fresh) {
 
 void Connection::obey(Flow& flow, Step next) {
   if (!std::holds_alternative<step::NeedRoom>(next)) {
-    if (!flow_of(other(flow.from)).waiting) room_wanted_since_.reset();
+    flow.room_wanted_since.reset();
   } else {
-    if (!room_wanted_since_) room_wanted_since_ = now();
+    if (!flow.room_wanted_since) flow.room_wanted_since = now();
     wait_until(flow, now() + room_retry);
   }
 

@@ -54,6 +54,7 @@ class Conversation {
   Clock::time_point throttled_until() const { return throttled_until_; }
   /// Takes no new request, so that those in flight can finish.
   void drain() { draining_ = true; }
+  bool draining() const { return draining_; }
 
   Reception& reception() { return reception_; }
   const Reception& reception() const { return reception_; }
