@@ -46,6 +46,7 @@ find_package(Threads REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_path(CPP_JWT_INCLUDE_DIR jwt/jwt.hpp REQUIRED)
 pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
+pkg_check_modules(RDKAFKA REQUIRED IMPORTED_TARGET rdkafka)
 
 # One static library for each directory. The arguments after it are what the library may include.
 function(tenantry_library name directory)
@@ -63,10 +64,11 @@ tenantry_library(config config login tomlplusplus::tomlplusplus OpenSSL::SSL)
 tenantry_library(net net protocol config OpenSSL::SSL Boost::headers)
 tenantry_library(cluster cluster net spdlog::spdlog Threads::Threads)
 tenantry_library(proxy proxy cluster rules)
+tenantry_library(control control proxy PkgConfig::RDKAFKA)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(tenantry ${cli_sources})
-target_link_libraries(tenantry PRIVATE proxy CLI11::CLI11)
+target_link_libraries(tenantry PRIVATE control CLI11::CLI11)
 target_compile_definitions(tenantry PRIVATE TENANTRY_VERSION="${PROJECT_VERSION}")
 
 include(GNUInstallDirs)

@@ -2,6 +2,7 @@
 #include <spdlog/spdlog.h>
 
 #include "cli/commands.h"
+#include "control/control.h"
 #include "proxy/server.h"
 
 namespace tenantry {
@@ -11,7 +12,7 @@ Exit run_serve(const std::filesystem::path& file, const std::string& log_level) 
   if (!loaded.config) return Exit::bad_input;
   start_log(log_level);
   for (const std::string& warning : loaded.warnings) spdlog::warn("{}", warning);
-  serve(file, std::move(loaded));
+  serve(file, std::move(loaded), make_control);
   return Exit::done;
 }
 

@@ -59,11 +59,11 @@ ClusterNames survey_cluster(const ClusterConfig& cluster) {
 
 bool ownership_may_differ(const Policy& before, const Policy& after) {
   const std::vector<Namespace>& spaces = before.spec().namespaces;
-  return spaces.size() != after.spec().namespaces.size() ||
+  return before.spec().unowned != after.spec().unowned || spaces.size() != after.spec().namespaces.size() ||
          std::ranges::any_of(spaces, [&](const Namespace& old) {
            const Namespace* now = after.find_namespace(old.id());
            return now == nullptr || now->prefix != old.prefix || now->app_id != old.app_id ||
-                  now->adopt != old.adopt;
+                  now->adopt != old.adopt || now->pins != old.pins;
          });
 }
 

@@ -115,12 +115,44 @@ struct AuditConfig {
   bool operator==(const AuditConfig&) const = default;
 };
 
+struct AdminConfig {
+  HostPort bind;
+  std::optional<TlsConfig> tls;
+};
+
+struct StateConfig {
+  std::string cluster;
+  std::string topic = "_tenantry";
+  std::chrono::seconds rescan_interval{600};
+
+  bool operator==(const StateConfig&) const = default;
+};
+
+/// Each role may do all that those before it may.
+enum class OperatorRole : uint8_t { viewer, topic_admin, namespace_admin, admin };
+inline constexpr std::array<std::string_view, 4> role_names{"viewer", "topic_admin", "namespace_admin",
+                                                            "admin"};
+
+struct Operator {
+  std::string name;
+  OperatorRole role = OperatorRole::viewer;
+  std::vector<Token> tokens;
+  std::string tenant;  // empty for every tenant
+};
+
+/// What the files said, as live changes and `policy export` need it.
+struct Declarations;
+
 struct Config {
   std::vector<ClusterConfig> clusters;
   std::vector<ListenerConfig> listeners;
   std::shared_ptr<const Policy> policy;
   std::optional<OAuthConfig> oauth;
   std::optional<AuditConfig> audit;
+  std::optional<AdminConfig> admin;
+  std::optional<StateConfig> state;
+  std::vector<Operator> operators;
+  std::shared_ptr<const Declarations> declarations;
   Limits limits;
   unsigned threads = 0;  // 0 for one per available core
 };

@@ -4,11 +4,11 @@
 BUILD_PACKAGES=(
   g++:g++ cmake:cmake make:make ninja:ninja-build ccache:ccache pkg-config:pkg-config
   libboost1.81-dev libssl-dev libspdlog-dev libtomlplusplus-dev libcli11-dev nlohmann-json3-dev
-  libre2-dev libcpp-jwt-dev
+  libre2-dev libcpp-jwt-dev librdkafka-dev
 )
 JAVA_PACKAGES=(javac:openjdk-17-jdk-headless mvn:maven)
 TEST_PACKAGES=(
-  "${JAVA_PACKAGES[@]}" libgtest-dev libgmock-dev librapidcheck-dev librdkafka-dev kcat:kcat python3-venv
+  "${JAVA_PACKAGES[@]}" libgtest-dev libgmock-dev librapidcheck-dev kcat:kcat python3-venv
   openssl:openssl ca-certificates
 )
 # shellcheck disable=SC2034  # used by ./dev test --full and ./dev lint

@@ -68,6 +68,7 @@ class Connection final : private ConnectionHost {
   bool splice(Flow& flow);
   bool feed(Flow& flow, std::string_view fresh);
   void obey(Flow& flow, Step next);
+  void look_up(Flow& flow, const Ask& ask);
   void wait_until(Flow& flow, Clock::time_point when);
   void resume(Peer from);
   Flow& flow_of(Peer from) { return from == Peer::client ? requests_ : replies_; }

@@ -170,17 +170,31 @@ void Connection::obey(Flow& flow, Step next) {
     };
     worker().services().run_slowly(std::move(*work));
   } else if (const Ask* ask = std::get_if<Ask>(&next)) {
-    flow.waiting = true;
-    const auto done = [ask = *ask, &owner = worker(), id = id_,
-                       from = flow.from](const TopicDirectory::Answer& answer) {
-      owner.post(id, [ask, answer, from](Connection& connection) {
-        if (!answer.fault.empty()) connection.close("cannot look topics up: " + answer.fault);
-        connection.conversation_.answer(from, ask, answer.topics);
+    look_up(flow, *ask);
+  }
+}
+
+void Connection::look_up(Flow& flow, const Ask& ask) {
+  flow.waiting = true;
+  // Clearing a deletion starts it, so it waits until nothing else can stop the request.
+  if (ask.topic_ids.empty() && !ask.topic_list) {
+    const auto cleared = [&owner = worker(), id = id_, from = flow.from](const Hindrances& hindrances) {
+      owner.post(id, [hindrances, from](Connection& connection) {
+        connection.conversation_.answer(from, hindrances);
         connection.resume(from);
       });
     };
-    shared_cluster().topics.ask({ask->topic_ids, ask->topic_list, link_.broker_id(), done});
+    return worker().services().steward->clear_deletions(listener().cluster, ask.deletions, cleared);
   }
+  const auto done = [ask, &owner = worker(), id = id_,
+                     from = flow.from](const TopicDirectory::Answer& answer) {
+    owner.post(id, [ask, answer, from](Connection& connection) {
+      if (!answer.fault.empty()) connection.close("cannot look topics up: " + answer.fault);
+      connection.conversation_.answer(from, ask, answer.topics);
+      connection.resume(from);
+    });
+  };
+  shared_cluster().topics.ask({ask.topic_ids, ask.topic_list, link_.broker_id(), done});
 }
 
 void Connection::wait_until(Flow& flow, Clock::time_point when) {

@@ -38,6 +38,7 @@ class Conversation {
   Step feed(Peer from, std::string_view& input, Outputs outputs);
   /// Gives what an `Ask` from this side asked for.
   void answer(Peer from, const Ask& ask, std::shared_ptr<const TopicList> topics);
+  void answer(Peer from, Hindrances deletions) { side(from).answers.deletions.merge(deletions); }
 
   /// How many of the next bytes from this side may go to the other unseen, and whether they end a frame.
   size_t passable(Peer from) const;

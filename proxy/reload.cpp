@@ -35,7 +35,16 @@ std::vector<std::string> find_reload_faults(const Config& before, const Config& 
     faults.emplace_back("adding, removing or renaming a cluster needs a restart");
   }
   if (before.threads != after.threads) faults.emplace_back("a change to threads needs a restart");
-  if (!faults.empty() || !ownership_may_differ(*before.policy, *after.policy)) return faults;
+  const auto admin_bind = [](const Config& config) { return config.admin ? config.admin->bind : HostPort{}; };
+  if (admin_bind(before) != admin_bind(after))
+    faults.emplace_back("a change to the admin's bind needs a restart");
+  const auto state_topic = [](const Config& config) {
+    return config.state ? config.state->cluster + '/' + config.state->topic : "";
+  };
+  if (state_topic(before) != state_topic(after))
+    faults.emplace_back("a change to the state's cluster or topic needs a restart");
+  // With a state, live changes and topic records count too, so the steward checks who owns what.
+  if (!faults.empty() || after.state || !ownership_may_differ(*before.policy, *after.policy)) return faults;
 
   for (const ClusterConfig& cluster : after.clusters) {
     try {
@@ -92,7 +101,7 @@ bool Reloader::reload() {
   bool settled = true;
   try {
     if (loaded.config) loaded.faults = find_reload_faults(*running_, *loaded.config);
-    if (loaded.faults.empty()) apply_(loaded.config);
+    if (loaded.faults.empty()) loaded.faults = apply_(loaded.config);
   } catch (const std::runtime_error& error) {
     loaded.faults.emplace_back(error.what());
     settled = false;

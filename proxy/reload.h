@@ -19,8 +19,9 @@ std::vector<std::string> find_reload_faults(const Config& before, const Config& 
 
 class Reloader {
  public:
-  /// Runs on the reloader's thread. It may throw std::runtime_error if it has changed nothing.
-  using Apply = std::function<void(std::shared_ptr<const Config>)>;
+  /// Runs on the reloader's thread. It may refuse, with reasons or by std::runtime_error, if it has changed
+  /// nothing.
+  using Apply = std::function<std::vector<std::string>(std::shared_ptr<const Config>)>;
 
   Reloader(std::filesystem::path file, LoadResult running, Apply apply);
 

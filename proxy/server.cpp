@@ -14,6 +14,7 @@
 #include <list>
 #include <map>
 
+#include "cluster/survey.h"
 #include "proxy/machine.h"
 #include "proxy/reload.h"
 #include "proxy/routing.h"
@@ -35,9 +36,9 @@ constexpr auto dropped_lines_interval = 1s;
 constexpr size_t compute_threads = 2;
 constexpr size_t network_threads = 4;
 
-class Server {
+class Server final : public Gateway {
  public:
-  Server(const std::filesystem::path& file, LoadResult loaded)
+  Server(const std::filesystem::path& file, LoadResult loaded, const MakeSteward& make_steward)
       : snapshot_(make_snapshot(loaded.config, nullptr)) {
     const Config& config = *loaded.config;
     services_.journal.configure(config.audit);
@@ -57,22 +58,19 @@ class Server {
       });
     }
     for (Port& port : ports_) port.cluster = &clusters_.at(config.listeners[port.listener].cluster);
-    reloader_.emplace(file, std::move(loaded),
-                      [this](std::shared_ptr<const Config> next) { apply(std::move(next)); });
+    try {
+      steward_ = make_steward(*this, loaded.config);
+    } catch (...) {
+      stop_threads();
+      throw;
+    }
+    services_.steward = steward_.get();
+    reloader_.emplace(file, std::move(loaded), [this](std::shared_ptr<const Config> next) {
+      return steward_->reload(std::move(next));
+    });
   }
 
-  /// Connections use the clusters, whose threads post to the workers, so each part stops before any is freed.
-  ~Server() {
-    reloader_.reset();
-    for (Worker& worker : workers_) worker.drain(Clock::now() + drain_limit);
-    for (Worker& worker : workers_) worker.join();
-    for (asio::thread_pool* pool : {&compute_pool_, &network_pool_}) {
-      pool->stop();
-      pool->join();
-    }
-    clusters_.clear();
-    services_.journal.report_dropped();
-  }
+  ~Server() override { stop_threads(); }
 
   void run() {
     for (Port& port : ports_) accept_on(port);
@@ -82,11 +80,53 @@ class Server {
     for (const ListenerConfig& listener : current->config->listeners) {
       spdlog::info("listening on {} for cluster {}", listener.bind.text(), listener.cluster);
     }
-    spdlog::info("ready, with {} threads", workers_.size());
     io_.run();
   }
 
+  /// All that can fail comes before anything changes.
+  void publish(std::shared_ptr<const Config> config) override {
+    const std::lock_guard one_at_a_time(publishing_);
+    const std::shared_ptr<const Snapshot> before = snapshot();
+    std::shared_ptr<const Snapshot> next = make_snapshot(std::move(config), before.get());
+    std::vector<std::shared_ptr<const Upstream>> changed;
+    for (const ClusterConfig& cluster : next->config->clusters) {
+      if (clusters_.at(cluster.name).brokers.upstream()->config != cluster)
+        changed.push_back(std::make_shared<const Upstream>(cluster));
+    }
+    services_.journal.configure(next->config->audit);
+    for (const auto& upstream : changed) clusters_.at(upstream->config.name).brokers.reconfigure(upstream);
+    for (Worker& worker : workers_) worker.publish(next);
+    if (serving_ && ownership_may_differ(*before->config->policy, *next->config->policy)) {
+      for (auto& [name, cluster] : clusters_) review_topics(cluster, next->config->policy);
+    }
+    if (!serving_.exchange(true)) {
+      asio::post(io_, [this] { spdlog::info("ready, with {} threads", workers_.size()); });
+    }
+    const std::lock_guard lock(mutex_);
+    snapshot_ = std::move(next);
+  }
+
+  Services& services() override { return services_; }
+  BrokerWatch& brokers_of(const std::string& cluster) override { return clusters_.at(cluster).brokers; }
+  bool is_draining() const override { return draining_; }
+
  private:
+  /// Connections use the clusters and the steward, whose threads post to the workers, so each part stops
+  /// before any is freed.
+  void stop_threads() {
+    draining_ = true;
+    for (Worker& worker : workers_) worker.drain(Clock::now() + drain_limit);
+    for (Worker& worker : workers_) worker.join();
+    if (steward_) steward_->stop();
+    reloader_.reset();
+    for (asio::thread_pool* pool : {&compute_pool_, &network_pool_}) {
+      pool->stop();
+      pool->join();
+    }
+    clusters_.clear();
+    services_.journal.report_dropped();
+  }
+
   struct Port {
     tcp::acceptor acceptor;
     size_t listener;
@@ -170,7 +210,8 @@ class Server {
   }
 
   void hand_over(const Port& port, Descriptor socket, HostPort peer) {
-    Meters::TicketOrReason entry = services_.meters.enter(snapshot()->config->limits);
+    Meters::TicketOrReason entry = serving_ ? services_.meters.enter(snapshot()->config->limits)
+                                            : "the proxy has not caught up with its state topic yet";
     if (const std::string* reason = std::get_if<std::string>(&entry)) {
       if (services_.journal.may_log("close", {}))
         spdlog::warn("closed the connection of {}: {}", peer.text(), *reason);
@@ -203,22 +244,6 @@ class Server {
       for (const std::string& fault : find_port_faults(listener, view))
         spdlog::error("listener {}: {}", listener.bind.text(), fault);
     }
-  }
-
-  /// On the reloader's thread. All that can fail comes before anything changes.
-  void apply(std::shared_ptr<const Config> config) {
-    std::shared_ptr<const Snapshot> next = make_snapshot(std::move(config), snapshot().get());
-    std::vector<std::shared_ptr<const Upstream>> changed;
-    for (const ClusterConfig& cluster : next->config->clusters) {
-      if (clusters_.at(cluster.name).brokers.upstream()->config != cluster)
-        changed.push_back(std::make_shared<const Upstream>(cluster));
-    }
-    services_.journal.configure(next->config->audit);
-    for (const auto& upstream : changed) clusters_.at(upstream->config.name).brokers.reconfigure(upstream);
-    for (Worker& worker : workers_) worker.publish(next);
-    for (auto& [name, cluster] : clusters_) review_topics(cluster, next->config->policy);
-    const std::lock_guard lock(mutex_);
-    snapshot_ = std::move(next);
   }
 
   void await_signal() {
@@ -254,16 +279,20 @@ class Server {
   std::map<std::string, Cluster> clusters_;
   asio::thread_pool compute_pool_{compute_threads};
   asio::thread_pool network_pool_{network_threads};
+  std::mutex publishing_;
+  std::atomic<bool> serving_ = false;
+  std::atomic<bool> draining_ = false;
+  std::unique_ptr<Steward> steward_;
   std::optional<Reloader> reloader_;
 };
 
 }  // namespace
 
-void serve(const std::filesystem::path& file, LoadResult loaded) {
+void serve(const std::filesystem::path& file, LoadResult loaded, const MakeSteward& make_steward) {
   std::signal(SIGPIPE, SIG_IGN);  // splice has no flag to suppress it
   raise_file_limit();
   plan_of(all_fields.front());  // an incomplete rule table stops the proxy here
-  Server(file, std::move(loaded)).run();
+  Server(file, std::move(loaded), make_steward).run();
 }
 
 }  // namespace tenantry

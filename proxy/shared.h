@@ -13,6 +13,7 @@
 #include "proxy/journal.h"
 #include "proxy/meters.h"
 #include "proxy/step.h"
+#include "proxy/steward.h"
 #include "tenancy/login/sasl_server.h"
 #include "tenancy/topic_ledger.h"
 
@@ -45,6 +46,7 @@ struct Services {
   Journal journal;
   /// Runs slow work off the I/O threads.
   std::function<void(step::Work)> run_slowly;
+  Steward* steward = nullptr;
 };
 
 /// A client that has just connected.

@@ -43,13 +43,11 @@ bool adopts(const Namespace& space, Kind kind, std::string_view name) {
                              [&](const NamePattern& pattern) { return pattern.matches(name); });
 }
 
-std::string cluster_name_of(const Namespace& space, std::string_view local_name) {
-  if (adopts(space, Kind::topic, local_name)) return std::string(local_name);
-  std::string name;
-  name.reserve(space.prefix.size() + local_name.size());
-  name += space.prefix;
-  if (!space.app_id.empty() && local_name.find('.') == npos) name += space.app_id + '.';
-  return name += local_name;
+bool is_written_by_relay(const Topic& topic) {
+  return std::ranges::any_of(topic.space->ontologies, [&](const Ontology& ontology) {
+    return ontology.is_relayed() &&
+           (topic.cluster_name == ontology.notification_topic || topic.cluster_name == ontology.error_topic);
+  });
 }
 
 struct Qualified {
@@ -68,7 +66,18 @@ std::optional<Qualified> split(std::string_view name, char separator) {
 
 }  // namespace
 
+std::string cluster_name_of(const Namespace& space, std::string_view local_name) {
+  if (const auto pin = space.pins.find(local_name); pin != space.pins.end()) return pin->second;
+  if (adopts(space, Kind::topic, local_name)) return std::string(local_name);
+  std::string name;
+  name.reserve(space.prefix.size() + local_name.size());
+  name += space.prefix;
+  if (!space.app_id.empty() && local_name.find('.') == npos) name += space.app_id + '.';
+  return name += local_name;
+}
+
 std::string local_name_of(const Owner& owner, std::string_view cluster_name) {
+  if (owner.pinned_as != nullptr) return *owner.pinned_as;
   if (owner.adopted) return std::string(cluster_name);
   std::string_view rest = cluster_name.substr(owner.space->prefix.size());
   const std::string& app_id = owner.space->app_id;
@@ -219,6 +228,9 @@ std::optional<Refusal> Caller::check(const Topic& topic, Need need) const {
   if (!topic.rights.has(action)) {
     return unauthorized(Kind::topic, fmt::format("the client lacks the right to {} in namespace {}",
                                                  name_of(action), topic.space->id()));
+  }
+  if (need == Need::produce && is_written_by_relay(topic)) {
+    return unauthorized(Kind::topic, "only its ontology's relay writes this topic");
   }
   if (need == Need::create && policy_->clashes_beyond(*topic.space, topic.cluster_name)) {
     return unauthorized(Kind::topic,

@@ -38,6 +38,7 @@ enum class Need : uint8_t {
   create,  // `manage`, and no clash with another namespace
 };
 
+std::string cluster_name_of(const Namespace& space, std::string_view local_name);
 /// The namespace's own name for a topic that it owns.
 std::string local_name_of(const Owner& owner, std::string_view cluster_name);
 /// Whether a pin or an adopted stem has taken the local name of this topic, so that no spelling reaches it.

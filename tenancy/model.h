@@ -46,6 +46,33 @@ struct SettingBound {
 /// Bounds a new topic's replication factor, which Kafka does not count among a topic's settings.
 inline constexpr std::string_view replication_factor_setting = "replication.factor";
 
+/// An input topic and a notification topic. With both on, a relay carries records from one to the other.
+struct Ontology {
+  std::string name;
+  bool input = true;
+  bool notification = true;
+  std::string schema;       // a JSON Schema's text; empty for none
+  std::string declared_in;  // a policy file, or empty for one that was made live
+  std::string input_topic;
+  std::string notification_topic;
+  std::string error_topic;
+
+  bool is_relayed() const { return input && notification; }
+  std::vector<std::string> topics() const {
+    if (is_relayed()) return {input_topic, notification_topic, error_topic};
+    if (input) return {input_topic};
+    if (notification) return {notification_topic};
+    return {};
+  }
+  bool operator==(const Ontology&) const = default;
+};
+
+struct OntologyPrefixes {
+  std::string input = "ONTOLOGY";
+  std::string notification = "ONTOLOGY_OUTPUT";
+  std::string error = "ERROR";
+};
+
 struct Namespace {
   std::string tenant;
   std::string name;
@@ -57,6 +84,12 @@ struct Namespace {
   std::array<std::vector<NamePattern>, all_kinds.size()> adopt;  // indexed by Kind
   Quota quota;
   std::map<std::string, SettingBound, std::less<>> topic_settings;
+  std::vector<std::string> clusters;  // where its topics live, with the default filled in
+  std::vector<Ontology> ontologies;
+  /// From local name to cluster name, for topics that are its own whatever the prefixes say. An ontology's
+  /// are among them.
+  std::map<std::string, std::string, std::less<>> pins;
+  std::string declared_in;  // a policy file; empty for one that was made live, or exists only as a home
 
   std::string id() const { return tenant + '/' + name; }
   const std::vector<NamePattern>& adopted(Kind kind) const { return adopt.at(static_cast<size_t>(kind)); }
@@ -77,6 +110,13 @@ struct Grant {
   NamespacePattern spaces;
   std::optional<NamePattern> topics;  // local names; absent for the whole namespace
   Rights rights;
+  std::string declared_in;  // a policy file, or empty for one that was made live
+
+  /// As a policy writes it.
+  std::string target() const {
+    const std::string id = spaces.tenant + '/' + spaces.name.value_or("*");
+    return topics ? id + '/' + topics->text + (topics->is_stem ? "*" : "") : id;
+  }
 };
 
 struct Client {
@@ -89,6 +129,7 @@ struct Client {
   std::vector<Grant> grants;
   std::vector<Token> tokens;
   bool uses_cluster_names = false;
+  std::string declared_in;  // a policy file, or empty for one that was made live
 
   std::string login() const { return name + '-' + vertical + '-' + tenant; }
 };
@@ -96,10 +137,14 @@ struct Client {
 struct PolicySpec {
   std::string default_tenant = "public";
   std::string default_vertical = "default";
+  std::vector<std::string> default_clusters;
+  OntologyPrefixes ontology_prefixes;
   std::vector<NamespacePattern> listing;
   bool list_granted = false;
   std::vector<Namespace> namespaces;  // every home among them
   std::vector<Client> clients;
+  /// Cluster names that belong to nobody whatever the prefixes say, indexed by Kind.
+  std::array<std::vector<std::string>, all_kinds.size()> unowned;
 };
 
 }  // namespace tenantry

@@ -23,22 +23,30 @@ bool is_reserved(Kind kind, std::string_view cluster_name) {
   return kind == Kind::topic && std::ranges::find(internal, cluster_name) != internal.end();
 }
 
-Ownership::Ownership(std::span<const Namespace> spaces, Kind kind, Reading reading)
-    : kind_(kind), reading_(reading) {
+Ownership::Ownership(const PolicySpec& spec, Kind kind, Reading reading) : kind_(kind), reading_(reading) {
   const auto key = [&](const std::string& text) {
     return reading == Reading::exact ? text : fold_dots(text);
   };
+  const std::vector<Namespace>& spaces = spec.namespaces;
+  for (const Namespace& space : spaces) {
+    if (kind != Kind::topic) break;
+    for (const auto& [local_name, cluster_name] : space.pins)
+      pins_.emplace(key(cluster_name), Owner{&space, false, &local_name});
+  }
   // Adopted stems go in first: of a stem and a prefix with the same text, the stem wins.
   for (const Namespace& space : spaces) {
     for (const NamePattern& pattern : space.adopted(kind)) {
       if (pattern.is_stem) {
         stems_[key(pattern.text)].push_back({&space, true});
       } else {
-        pins_.emplace(key(pattern.text), &space);
+        pins_.emplace(key(pattern.text), Owner{&space, true});
       }
     }
   }
   for (const Namespace& space : spaces) stems_[key(space.prefix)].push_back({&space, false});
+
+  for (const std::string& name : spec.unowned.at(static_cast<size_t>(kind)))
+    pins_.emplace(key(name), Owner{});
 
   std::set<size_t, std::greater<>> lengths;
   for (const auto& [stem, owners] : stems_) lengths.insert(stem.size());
@@ -47,7 +55,7 @@ Ownership::Ownership(std::span<const Namespace> spaces, Kind kind, Reading readi
 
 Owner Ownership::owner_of(std::string_view cluster_name) const {
   if (is_reserved(kind_, cluster_name)) return {};
-  if (const auto pin = pins_.find(cluster_name); pin != pins_.end()) return {pin->second, true};
+  if (const auto pin = pins_.find(cluster_name); pin != pins_.end()) return pin->second;
   for (const size_t length : stem_lengths_) {
     if (length > cluster_name.size()) continue;
     const auto stem = stems_.find(cluster_name.substr(0, length));

@@ -1,7 +1,6 @@
 // Which namespace a name on the cluster belongs to.
 #pragma once
 
-#include <span>
 #include <string_view>
 #include <vector>
 
@@ -11,8 +10,9 @@
 namespace tenantry {
 
 struct Owner {
-  const Namespace* space = nullptr;  // null for nobody
-  bool adopted = false;              // the local name is the cluster name
+  const Namespace* space = nullptr;        // null for nobody
+  bool adopted = false;                    // the local name is the cluster name
+  const std::string* pinned_as = nullptr;  // the local name, if a pin gives it
 };
 
 /// Kafka's internal topics and the proxy's own names, which belong to nobody.
@@ -23,7 +23,7 @@ class Ownership {
  public:
   enum class Reading : uint8_t { exact, dots_folded };
 
-  Ownership(std::span<const Namespace> spaces, Kind kind, Reading reading);
+  Ownership(const PolicySpec& spec, Kind kind, Reading reading);
 
   /// With `Reading::dots_folded`, the name must be folded too.
   Owner owner_of(std::string_view cluster_name) const;
@@ -31,7 +31,7 @@ class Ownership {
  private:
   Kind kind_;
   Reading reading_;
-  TextMap<const Namespace*> pins_;
+  TextMap<Owner> pins_;
   TextMap<std::vector<Owner>> stems_;  // prefixes and adopted stems
   std::vector<size_t> stem_lengths_;   // longest first
 };

@@ -15,10 +15,9 @@ std::vector<std::string> logins_of(const Client& client, const PolicySpec& spec)
 
 Policy::Policy(PolicySpec spec)
     : spec_(std::move(spec)),
-      folded_topics_(spec_.namespaces, Kind::topic, Ownership::Reading::dots_folded),
+      folded_topics_(spec_, Kind::topic, Ownership::Reading::dots_folded),
       in_listing_(spec_.namespaces.size()) {
-  for (const Kind kind : all_kinds)
-    ownership_.emplace_back(spec_.namespaces, kind, Ownership::Reading::exact);
+  for (const Kind kind : all_kinds) ownership_.emplace_back(spec_, kind, Ownership::Reading::exact);
   for (const Client& client : spec_.clients) {
     for (std::string& login : logins_of(client, spec_)) clients_.emplace(std::move(login), &client);
   }
@@ -27,6 +26,10 @@ Policy::Policy(PolicySpec spec)
     by_tenant_[space.tenant].push_back(&space);
     if (space.active && space.everyone.any()) open_.push_back(&space);
     longest_prefix_ = std::max(longest_prefix_, space.prefix.size() + space.app_id.size() + 1);
+    for (const auto& [local_name, cluster_name] : space.pins) {
+      longest_prefix_ =
+          std::max(longest_prefix_, cluster_name.size() - std::min(cluster_name.size(), local_name.size()));
+    }
   }
   for (const NamespacePattern& pattern : spec_.listing) {
     for (const Namespace* space : active_namespaces(pattern)) in_listing_[index_of(*space)] = true;
@@ -48,7 +51,11 @@ Owner Policy::owner_of(Kind kind, std::string_view cluster_name) const {
 }
 
 bool Policy::clashes_beyond(const Namespace& space, std::string_view cluster_name) const {
-  return folded_topics_.owner_of(fold_dots(cluster_name)).space != &space;
+  return folded_owner_of(cluster_name) != &space;
+}
+
+const Namespace* Policy::folded_owner_of(std::string_view cluster_name) const {
+  return folded_topics_.owner_of(fold_dots(cluster_name)).space;
 }
 
 bool Policy::in_listing(const Namespace& space) const {

@@ -29,6 +29,8 @@ class Policy {
   /// Whether a new topic of `space` would take, in Kafka's reading of `.` and `_`, a name that is not its
   /// own.
   bool clashes_beyond(const Namespace& space, std::string_view cluster_name) const;
+  /// Who owns a topic's name in that reading; null for nobody.
+  const Namespace* folded_owner_of(std::string_view cluster_name) const;
 
   bool in_listing(const Namespace& space) const;
   /// The active namespaces that give rights to everyone.

@@ -81,20 +81,25 @@ const ScramKeys& Token::scram_keys(ScramHash hash) const {
   return keys;
 }
 
+std::string Token::verifier() const {
+  std::string bytes = scram_->clear ? scram::salt_for(scram_->clear->login) : scram_->salt;
+  bytes.append(digest_.begin(), digest_.end());
+  for (const ScramHash hash : hashes) bytes += scram_keys(hash).stored_key + scram_keys(hash).server_key;
+  return std::string(verifier_prefix) + crypto::to_base64url(bytes);
+}
+
+std::string Token::id() const {
+  constexpr size_t id_bytes = 6;
+  return to_hex(std::string(digest_.begin(), digest_.begin() + id_bytes));
+}
+
 std::string random_token() {
   // Hex needs no quoting in a shell, a JAAS line or a URL, and never starts like a flag.
   return to_hex(crypto::random_bytes(32));
 }
 
 std::string make_verifier(std::string_view login, std::string_view token) {
-  const std::string salt = scram::salt_for(login);
-  std::string bytes = salt + crypto::digest(ScramHash::sha256, token);
-  for (const ScramHash hash : hashes) {
-    const ScramKeys keys = scram::derive_keys(hash, token, salt, scram::iterations).kept;
-    bytes += keys.stored_key;
-    bytes += keys.server_key;
-  }
-  return std::string(verifier_prefix) + crypto::to_base64url(bytes);
+  return Token::from_secret(login, token).verifier();
 }
 
 }  // namespace tenantry

@@ -35,7 +35,14 @@ class Token {
   /// Slow on first use for a token given in the clear, so not for I/O threads. Thread-safe.
   const ScramKeys& scram_keys(ScramHash hash) const;
 
+  /// What `from_verifier` takes. As slow as `scram_keys`.
+  std::string verifier() const;
+  /// Names a token that was issued live. It is part of the digest, so it would help to guess one that a
+  /// person chose.
+  std::string id() const;
+
   std::optional<WallTime> expires;
+  bool issued_live = false;
 
  private:
   struct Scram;

@@ -162,6 +162,33 @@ Verdict guard_settings(Context& /*context*/, const Value& entry, const Topic& to
   return check_settings(*topic.space, entry["Configs"], "Name");
 }
 
+Verdict guard_deletion(Context& context, const Value& /*entry*/, const Topic& topic) {
+  if (topic.space->clusters.size() < 2) return std::nullopt;
+  const auto found = context.answers.deletions.find(topic.cluster_name);
+  if (found == context.answers.deletions.end()) {
+    context.ask.deletions.push_back(topic.cluster_name);
+    return std::nullopt;
+  }
+  const Hindrance& hindrance = found->second;
+  if (!hindrance.fault.empty()) {
+    return Refusal{ErrorCode::policy_violation,
+                   "The topic cannot be deleted from all of its clusters now; try again later.",
+                   hindrance.fault};
+  }
+  if (hindrance.groups.empty()) return std::nullopt;
+  std::vector<std::string> named;
+  std::vector<std::string> all;
+  for (const std::string& group : hindrance.groups) {
+    all.push_back(printable(group));
+    if (const std::optional<std::string> own = context.caller().find_id(Kind::group, group))
+      named.push_back(printable(*own));
+  }
+  if (named.size() < all.size()) named.emplace_back("groups of other namespaces");
+  return Refusal{ErrorCode::policy_violation,
+                 fmt::format("The topic has live consumers: {}.", fmt::join(named, ", ")),
+                 fmt::format("groups have live members on it: {}", fmt::join(all, ", "))};
+}
+
 void report_changes(Context& context, Value& response) {
   if (context.exchange.dry_run) return;
   const Api api = context.exchange.dialect.key();

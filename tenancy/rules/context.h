@@ -16,6 +16,7 @@ namespace tenantry {
 struct Answers {
   std::set<std::string, std::less<>> topic_ids;
   std::shared_ptr<const TopicList> topic_list;
+  Hindrances deletions;
 };
 
 /// A request of the proxy's own, sent to the broker just ahead of the client's.

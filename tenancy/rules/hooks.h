@@ -22,6 +22,7 @@ Verdict guard_new_topic(Context& context, const Value& entry, const Topic& topic
 Verdict guard_internal_topic(Context& context, const Value& entry, const Topic& topic);
 Verdict guard_growth(Context& context, const Value& entry, const Topic& topic);
 Verdict guard_settings(Context& context, const Value& entry, const Topic& topic);
+Verdict guard_deletion(Context& context, const Value& entry, const Topic& topic);
 void report_changes(Context& context, Value& response);
 void report_auto_creation(Context& context, Value& response);
 

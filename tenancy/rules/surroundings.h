@@ -1,6 +1,7 @@
 // All that a rule may know of, or tell to, the world outside one connection.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -24,9 +25,17 @@ struct Address {
 struct Ask {
   std::vector<std::string> topic_ids;
   bool topic_list = false;
+  std::vector<std::string> deletions;  // topics that must go from other clusters too
 
-  bool empty() const { return topic_ids.empty() && !topic_list; }
+  bool empty() const { return topic_ids.empty() && !topic_list && deletions.empty(); }
 };
+
+/// What stands in the way of deleting a topic. Both are empty if nothing does.
+struct Hindrance {
+  std::vector<std::string> groups;  // the cluster names of those with live members on it
+  std::string fault;
+};
+using Hindrances = std::map<std::string, Hindrance, std::less<>>;
 
 /// No call blocks.
 class Surroundings {

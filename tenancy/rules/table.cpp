@@ -17,7 +17,7 @@ FieldRule label(Paths paths)          { return {paths, Role::label}; }
 FieldRule error_text(Paths paths = "ErrorMessage") { return {paths, Role::error_text}; }
 FieldRule host()                      { return {"Host", Role::host}; }
 FieldRule topic(Paths paths, Need need = describe, Guard guard = nullptr) { return {paths, Role::topic, need, guard}; }
-FieldRule topic_id(Paths paths = "TopicId", Need need = describe)         { return {paths, Role::topic_id, need}; }
+FieldRule topic_id(Paths paths = "TopicId", Need need = describe, Guard guard = nullptr) { return {paths, Role::topic_id, need, guard}; }
 FieldRule resource(Need need = describe, Guard guard = nullptr) { return {"ResourceName", Role::resource, need, guard}; }
 FieldRule setting(Paths paths)        { return {paths, Role::setting, produce}; }
 FieldRule group(Paths paths = "GroupId", Need need = describe)            { return {paths, Role::group, need}; }
@@ -74,7 +74,7 @@ std::vector<ApiRule> topic_rules() { return {
    .response = {topic("Topics.Name"), topic_id(), error_text(), plain("Configs.Name Value")},
    .entries = {{"Topics", "Topics"}}, .inspect = report_changes},
   {.api = Api::delete_topics,
-   .request = {topic("Name TopicNames", manage), topic_id("TopicId", manage)},
+   .request = {topic("Name TopicNames", manage, guard_deletion), topic_id("TopicId", manage, guard_deletion)},
    .response = {topic("Name"), topic_id(), error_text()},
    .entries = {{"Topics", "Responses"}, {"TopicNames", "Responses"}}, .inspect = report_changes},
   {.api = Api::create_partitions,

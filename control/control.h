@@ -1,0 +1,11 @@
+// Live administration: the state, the topic registry, the relays and the admin port.
+#pragma once
+
+#include "proxy/steward.h"
+
+namespace tenantry {
+
+/// Throws std::runtime_error if it cannot start.
+std::unique_ptr<Steward> make_control(Gateway& gateway, std::shared_ptr<const Config> files);
+
+}  // namespace tenantry

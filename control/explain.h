@@ -1,0 +1,16 @@
+// What a topic's name means to a client.
+#pragma once
+
+#include <memory>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+
+#include "tenancy/policy.h"
+
+namespace tenantry {
+
+/// `namespace`, `topic`, `cluster_name`, `listed_as` and `rights`; or `error` and `reason`.
+nlohmann::ordered_json explain(const std::shared_ptr<const Policy>& policy, const std::string& login,
+                               const std::string& name);
+
+}  // namespace tenantry

@@ -1,0 +1,25 @@
+// Carries each ontology's input records to its notification or error topic, exactly once.
+#pragma once
+
+#include <memory>
+
+#include "config/config.h"
+
+namespace tenantry {
+
+/// Runs on threads of its own. Replicas share the work, and none is needed while no ontology has both flags on.
+class Relays {
+ public:
+  Relays();
+  ~Relays();
+
+  /// Does not block. Makes the topics of the active namespaces' ontologies on their clusters, keeps trying where it
+  /// cannot, and starts and stops relays to match.
+  void follow(std::shared_ptr<const Config> config);
+
+ private:
+  class Threads;
+  std::unique_ptr<Threads> threads_;
+};
+
+}  // namespace tenantry

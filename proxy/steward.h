@@ -1,0 +1,49 @@
+// What the proxy tells whoever administers it while it runs, and what it offers in return.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "cluster/broker_watch.h"
+#include "config/config.h"
+#include "tenancy/rules/surroundings.h"
+
+namespace tenantry {
+
+struct Services;
+
+/// The running proxy. Thread-safe.
+class Gateway {
+ public:
+  virtual ~Gateway() = default;
+
+  /// Puts a policy in force; no client is served before the first. Throws std::runtime_error if it has changed
+  /// nothing.
+  virtual void publish(std::shared_ptr<const Config> config) = 0;
+  virtual Services& services() = 0;
+  virtual BrokerWatch& brokers_of(const std::string& cluster) = 0;
+  virtual bool is_draining() const = 0;
+};
+
+/// Thread-safe. Only `reload` blocks.
+class Steward {
+ public:
+  virtual ~Steward() = default;
+
+  /// The policy files have changed. Gives the reasons why they may not be used, or else publishes them. Throws
+  /// std::runtime_error if it cannot tell yet.
+  virtual std::vector<std::string> reload(std::shared_ptr<const Config> files) = 0;
+  /// Kafka has accepted a client's request to make, grow or delete a topic.
+  virtual void topic_changed(const std::string& cluster, Api api, const std::string& cluster_name) = 0;
+  /// A client is about to delete these topics on `cluster`, and their namespaces live on other clusters too.
+  virtual void clear_deletions(const std::string& cluster, std::vector<std::string> cluster_names,
+                               std::function<void(const Hindrances&)> done) = 0;
+  /// Ends its threads. Calls that come later do nothing.
+  virtual void stop() = 0;
+};
+
+using MakeSteward = std::function<std::unique_ptr<Steward>(Gateway&, std::shared_ptr<const Config>)>;
+
+}  // namespace tenantry
