@@ -20,37 +20,53 @@ def default_binary() -> Path:
     return path
 
 
-def serve(binary: Path, config: Path, log_file: Path, env: Mapping[str, str] | None = None) -> Server:
-    """Starts the proxy and waits until its ports are open."""
-    server = Server("the proxy", [str(binary), "serve", "--config", str(config)], log_file, env)
+def launch(binary: Path, config: Path, log_file: Path, env: Mapping[str, str] | None = None) -> Server:
+    return Server("the proxy", [str(binary), "serve", "--config", str(config)], log_file, env)
+
+
+def wait_until_ready(server: Server) -> None:
     try:
-        server.wait_for_log(r"\bready\b", timeout=60)
+        server.wait_for_log(r"\bready, with\b", timeout=60)
     except BaseException:
         server.kill()
         raise
+
+
+def serve(binary: Path, config: Path, log_file: Path, env: Mapping[str, str] | None = None) -> Server:
+    """Starts the proxy and waits until it takes clients."""
+    server = launch(binary, config, log_file, env)
+    wait_until_ready(server)
     return server
 
 
 class Proxy:
-    """Runs while the context is open, with one cluster, one listener and `policy` in directory/policy.toml.
+    """Runs while the context is open, with `policy` in directory/policy.toml.
 
-    `cluster` and `listener` are further lines for those two tables. `env` adds to the environment.
+    `bootstrap` is the address of the cluster "main", or maps several clusters' names to theirs. Each gets one listener.
+    `cluster` and `listener` are further lines for those tables. `admin`, even if empty, opens an admin port and is
+    further lines for its table. `env` adds to the environment.
     """
 
     def __init__(
         self,
         directory: Path | str,
-        bootstrap: str,
+        bootstrap: str | Mapping[str, str],
         policy: str = "",
         *,
         cluster: str = "",
         listener: str = "",
+        admin: str | None = None,
         env: Mapping[str, str] | None = None,
         binary: Path | str | None = None,
     ) -> None:
         self.directory = Path(directory)
         self.config = self.directory / "policy.toml"
-        self.port = free_ports(1 + BROKER_PORTS)
+        clusters = {"main": bootstrap} if isinstance(bootstrap, str) else bootstrap
+        ports = {name: free_ports(1 + BROKER_PORTS) for name in clusters}
+        self.listeners = {name: f"127.0.0.1:{port}" for name, port in ports.items()}
+        self.admin_port = None if admin is None else free_ports()
+        # These three describe the first cluster's listener.
+        self.port = next(iter(ports.values()))
         self.bootstrap = f"127.0.0.1:{self.port}"
         # The policy's default: the ten ports after the listener's own.
         self.broker_ports = range(self.port + 1, self.port + 1 + BROKER_PORTS)
@@ -58,10 +74,13 @@ class Proxy:
         self._env = env
         self._log_file = self.directory / "proxy.log"
         self._server: Server | None = None
-        self._head = (
-            f"[cluster.main]\nbootstrap = {json.dumps(bootstrap.split(','))}\n{cluster}\n"
-            f'[[listener]]\nbind = "{self.bootstrap}"\n{listener}\n'
-        )
+        self._head = "" if admin is None else f'[admin]\nbind = "127.0.0.1:{self.admin_port}"\n{admin}\n'
+        for name, addresses in clusters.items():
+            choice = f'cluster = "{name}"\n' if len(clusters) > 1 else ""
+            self._head += (
+                f"[cluster.{name}]\nbootstrap = {json.dumps(addresses.split(','))}\n{cluster}\n"
+                f'[[listener]]\nbind = "{self.listeners[name]}"\n{choice}{listener}\n'
+            )
         self.directory.mkdir(parents=True, exist_ok=True)
         self.write_policy(policy)
 
@@ -99,8 +118,16 @@ class Proxy:
         draft.write_text(f"{self._head}{policy}\n")
         draft.replace(self.config)
 
-    def start(self) -> None:
-        self._server = serve(self._binary, self.config, self._log_file, self._env)
+    def start(self, *, wait: bool = True) -> None:
+        self._server = launch(self._binary, self.config, self._log_file, self._env)
+        if wait:
+            self.wait_until_ready()
+
+    def wait_until_ready(self) -> None:
+        wait_until_ready(self._started())
+
+    def kill(self) -> None:
+        self._started().kill()
 
     def stop(self) -> int:
         """Sends SIGTERM unless the proxy has ended, and returns its exit status."""
