@@ -64,6 +64,7 @@ tenantry_library(config config login tomlplusplus::tomlplusplus OpenSSL::SSL)
 tenantry_library(net net protocol config OpenSSL::SSL Boost::headers)
 tenantry_library(cluster cluster net spdlog::spdlog Threads::Threads)
 tenantry_library(proxy proxy cluster rules)
+set_source_files_properties(proxy/metrics.cpp PROPERTIES COMPILE_DEFINITIONS TENANTRY_VERSION="${PROJECT_VERSION}")
 tenantry_library(control control proxy PkgConfig::RDKAFKA)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)

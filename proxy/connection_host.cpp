@@ -23,7 +23,14 @@ ConnectionHost::ConnectionHost(Worker& worker, Arrival& arrival)
       listener_(arrival.listener),
       port_(arrival.port),
       peer_(std::move(arrival.peer)),
-      ticket_(std::move(arrival.ticket)) {}
+      ticket_(std::move(arrival.ticket)) {
+  worker_.counters().connections.add();
+}
+
+ConnectionHost::~ConnectionHost() {
+  worker_.counters().connections.subtract();
+  if (home_counters_) home_counters_->connections.subtract();
+}
 
 std::optional<std::string> ConnectionHost::enter_from(std::optional<HostPort> client) {
   if (client) peer_ = std::move(*client);
@@ -63,6 +70,14 @@ std::optional<std::string> ConnectionHost::admit(const Caller& caller, std::stri
   login_ = login;
   home_ = caller.home().id();
   std::optional<std::string> reason = take(services.meters.enter_home(caller.home()), home_ticket_);
+  std::shared_ptr<HomeCounters> counters = worker_.counters().of_home(home_);
+  if (reason) {
+    counters->refused_connections.add();
+  } else {
+    worker_.counters().logins.add();
+    counters->connections.add();
+    home_counters_ = std::move(counters);
+  }
   services.journal.audit({.event = reason ? "refusal" : "login",
                           .login = login_,
                           .address = peer_.text(),
@@ -73,12 +88,14 @@ std::optional<std::string> ConnectionHost::admit(const Caller& caller, std::stri
 
 void ConnectionHost::login_failed(std::string_view login, std::string_view reason) {
   Services& services = worker_.services();
+  worker_.counters().failed_logins.add();
   services.meters.count_failed_login(peer_.host, limits(), now());
   services.journal.audit(
       {.event = "login_failed", .login = login, .address = peer_.text(), .home = home_, .reason = reason});
 }
 
 void ConnectionHost::refused(const ApiSchema& api, std::string_view name, const Refusal& refusal) {
+  home_counters_->refusals.add();
   Journal& journal = worker_.services().journal;
   const std::string error = name_of(refusal.code);
   journal.audit({"refusal", login_, peer_.text(), home_, api.name, name, error, refusal.reason});
@@ -110,7 +127,23 @@ Output::Owner ConnectionHost::reserve(size_t bytes) {
 }
 
 Clock::duration ConnectionHost::charge(const Namespace& home, Action action, size_t bytes) {
-  return worker_.services().meters.charge(home, action, bytes, now());
+  const Clock::duration wait = worker_.services().meters.charge(home, action, bytes, now());
+  if (wait > Clock::duration::zero()) {
+    home_counters_->throttles.add();
+    home_counters_->throttle_microseconds.add(
+        static_cast<uint64_t>(std::chrono::ceil<std::chrono::microseconds>(wait).count()));
+  }
+  return wait;
+}
+
+void ConnectionHost::count_request(size_t produced_bytes) {
+  home_counters_->requests.add();
+  home_counters_->produced_bytes.add(produced_bytes);
+}
+
+void ConnectionHost::count_reply(const ApiSchema& api, size_t fetched_bytes, Clock::duration taken) {
+  home_counters_->fetched_bytes.add(fetched_bytes);
+  worker_.counters().latencies_of(api).add(taken);
 }
 
 std::string ConnectionHost::who() const {
@@ -118,6 +151,7 @@ std::string ConnectionHost::who() const {
 }
 
 void ConnectionHost::log_close(std::string_view reason, bool routine) {
+  if (!routine) worker_.counters().faulty_closes.add();
   const auto level = routine ? spdlog::level::debug : spdlog::level::warn;
   if (spdlog::should_log(level) && worker_.services().journal.may_log("close", home_)) {
     spdlog::log(level, "closed the connection of {}: {}", who(), reason);

@@ -10,6 +10,7 @@ namespace tenantry {
 class ConnectionHost : public Host {
  public:
   ConnectionHost(Worker& worker, Arrival& arrival);
+  ~ConnectionHost() override;
 
   Clock::time_point now() const final { return worker_.now(); }
   WallTime wall_time() const final { return std::chrono::system_clock::now(); }
@@ -36,6 +37,8 @@ class ConnectionHost : public Host {
 
   Output::Owner reserve(size_t bytes) final;
   Clock::duration charge(const Namespace& home, Action action, size_t bytes) final;
+  void count_request(size_t produced_bytes) final;
+  void count_reply(const ApiSchema& api, size_t fetched_bytes, Clock::duration taken) final;
 
  protected:
   Worker& worker() const { return worker_; }
@@ -63,6 +66,7 @@ class ConnectionHost : public Host {
   HostPort peer_;
   std::string login_;
   std::string home_;
+  std::shared_ptr<HomeCounters> home_counters_;  // null until it has been admitted
   Meters::Ticket ticket_;
   Meters::Ticket address_ticket_;
   Meters::Ticket home_ticket_;

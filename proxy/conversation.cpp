@@ -15,8 +15,12 @@ constexpr size_t unbudgeted_frame = size_t{64} << 10U;
 }  // namespace
 
 Step Conversation::feed(Peer from, std::string_view& input, Outputs outputs) {
+  const bool counts = from == Peer::client && reception_.session() != nullptr;
   Step next = from == Peer::client ? on_request(input, outputs) : on_reply(input, outputs.to_client);
-  if (std::holds_alternative<step::Again>(next)) side(from) = {};
+  if (std::holds_alternative<step::Again>(next)) {
+    if (counts) host_.count_request(from_client_.streamed_size);
+    side(from) = {};
+  }
   return next;
 }
 
@@ -53,6 +57,14 @@ void Conversation::charge(Action action, size_t bytes) {
   if (wait > Clock::duration::zero()) throttled_until_ = std::max(throttled_until_, host_.now() + wait);
 }
 
+/// With no dialect, the fault is in the header that would have given it.
+step::Close Conversation::malformed(Peer from, std::optional<Dialect> dialect, std::string_view fault) {
+  const std::string what =
+      dialect ? fmt::format("{} v{}", dialect->api->name, dialect->version) : "request header";
+  return {fmt::format("{} {} is malformed: {}", from == Peer::client ? "its" : "the broker's reply to", what,
+                      fault)};
+}
+
 /// Nothing once the whole frame is at hand.
 std::optional<Step> Conversation::await_frame(Peer from, std::string_view input, size_t size) {
   const size_t total = frame_length_size + size;
@@ -75,10 +87,7 @@ std::optional<Step> Conversation::run_stream(Peer from, Exchange& exchange, std:
       case RecordStream::Status::done: return std::nullopt;
       case RecordStream::Status::starved: return step::NeedBytes{};
       case RecordStream::Status::asking: return std::move(context.ask);
-      case RecordStream::Status::failed:
-        return step::Close{
-            fmt::format("{} {} v{} is malformed: {}", from == Peer::client ? "its" : "the broker's reply to",
-                        exchange.dialect.api->name, exchange.dialect.version, source.stream->fault())};
+      case RecordStream::Status::failed: return malformed(from, exchange.dialect, source.stream->fault());
       case RecordStream::Status::needs_room:
         if (source.stream->frame_left() > unbudgeted_frame) {
           source.room = host_.reserve(source.stream->frame_left());

@@ -65,9 +65,11 @@ class Conversation {
     std::optional<Exchange> exchange;  // absent for a reply that the proxy has made itself,
     std::string frame;                 // which is here
     size_t weight = 0;                 // roughly the memory that it keeps
+    Clock::time_point sent_at;
   };
   struct Side {
     std::unique_ptr<RecordStream> stream;
+    size_t streamed_size = 0;  // of the frame, as its length field gives it
     Answers answers;
     Output::Owner room;
     std::shared_ptr<DetachedListing> listing;
@@ -83,6 +85,7 @@ class Conversation {
   std::optional<Step> await_frame(Peer from, std::string_view input, size_t size);
   std::optional<Step> run_stream(Peer from, Exchange& exchange, std::string_view& input, Output& output);
   void charge(Action action, size_t bytes);
+  static step::Close malformed(Peer from, std::optional<Dialect> dialect, std::string_view fault);
 
   // conversation_requests.cpp
   Step on_request(std::string_view& input, Outputs outputs);

@@ -1,6 +1,4 @@
 // From the broker to the client.
-#include <fmt/core.h>
-
 #include "proxy/conversation.h"
 #include "tenancy/rules/mapping.h"
 #include "tenancy/rules/produce_reply.h"
@@ -10,11 +8,6 @@ namespace {
 
 /// A few hundred topics, which take about as long to map as to hand to another thread and back.
 constexpr size_t large_listing = size_t{32} << 10U;
-
-step::Close malformed(Dialect dialect, std::string_view fault) {
-  return {fmt::format("the broker's reply to {} v{} is malformed: {}", dialect.api->name, dialect.version,
-                      fault)};
-}
 
 }  // namespace
 
@@ -32,7 +25,7 @@ Step Conversation::on_reply(std::string_view& input, Output& to_client) {
   if (read_response_header(reader, dialect) != exchange.correlation_id)
     reader.fail("it answers another request");
   if (reader.starved()) return step::NeedBytes{};
-  if (!reader.ok()) return malformed(dialect, reader.fault());
+  if (!reader.ok()) return malformed(Peer::broker, dialect, reader.fault());
 
   if (dialect.key() == Api::fetch || dialect.key() == Api::share_fetch) {
     std::string header;
@@ -40,6 +33,7 @@ Step Conversation::on_reply(std::string_view& input, Output& to_client) {
     write_response_header(writer, dialect, exchange.correlation_id);
     from_broker_.stream = make_fetch_stream(dialect, reader.left(), header);
     input.remove_prefix(frame_length_size + reader.position());
+    from_broker_.streamed_size = size;
     charge(Action::consume, size);
     return continue_fetch(input, to_client);
   }
@@ -55,7 +49,7 @@ Step Conversation::map_reply(Exchange& exchange, Reader body, Output& to_client)
   const Dialect dialect = exchange.broker_dialect;
   std::shared_ptr<DetachedListing>& listing = from_broker_.listing;
   if (listing) {
-    if (!listing->fault.empty()) return malformed(dialect, listing->fault);
+    if (!listing->fault.empty()) return malformed(Peer::broker, dialect, listing->fault);
     to_client.borrow(listing->bytes, listing);
     return step::Again{};
   }
@@ -72,7 +66,7 @@ Step Conversation::map_reply(Exchange& exchange, Reader body, Output& to_client)
   if (dialect.key() == Api::produce && rename_plain_produce_reply(context, body, to_client.bytes()))
     return step::Again{};
   Value response = decode(body, dialect.api->response, dialect, response_filter(context));
-  if (!body.ok()) return malformed(dialect, body.fault());
+  if (!body.ok()) return malformed(Peer::broker, dialect, body.fault());
   map_response(context, response);
   if (!context.ask.empty()) return std::move(context.ask);
   if (!exchange.aside) write_response(to_client.bytes(), exchange.dialect, exchange.correlation_id, response);
@@ -86,6 +80,10 @@ Step Conversation::continue_fetch(std::string_view& input, Output& to_client) {
 
 /// The proxy's own replies that were waiting behind this one follow it.
 Step Conversation::finish_reply(Output& to_client) {
+  const Pending& answered = pending_.front();
+  if (!answered.exchange->aside)
+    host_.count_reply(*answered.exchange->dialect.api, from_broker_.streamed_size,
+                      host_.now() - answered.sent_at);
   do {
     to_client.bytes() += pending_.front().frame;
     pending_weight_ -= pending_.front().weight;

@@ -43,7 +43,7 @@ Step Conversation::on_request(std::string_view& input, Outputs outputs) {
   Reader reader(input.substr(frame_length_size), size);
   const RequestHeader header = read_request_header(reader);
   if (reader.starved() && input.size() <= longest_header) return step::NeedBytes{};
-  if (!reader.ok()) return step::Close{fmt::format("its request header is malformed: {}", reader.fault())};
+  if (!reader.ok()) return malformed(Peer::client, std::nullopt, reader.fault());
   const ApiRule* rule = find_rule(header.key);
   if (std::optional<Step> wait = check_turn(header, rule)) return std::move(*wait);
 
@@ -55,6 +55,7 @@ Step Conversation::on_request(std::string_view& input, Outputs outputs) {
     producing_ = std::make_unique<Producing>(Producing{Exchange(dialect, header.correlation_id), {}});
     from_client_.stream = make_produce_stream(dialect, reader.left(), rewritten, producing_->outcome);
     input.remove_prefix(frame_length_size + reader.position());
+    from_client_.streamed_size = size;
     charge(Action::produce, size);
     return continue_produce(input, outputs);
   }
@@ -66,10 +67,7 @@ Step Conversation::on_request(std::string_view& input, Outputs outputs) {
   }
   // Kafka ignores bytes after a request's last field, and some clients send them.
   Value request = decode(reader, dialect.api->request, dialect, {.max_values = max_request_values});
-  if (!reader.ok()) {
-    return step::Close{
-        fmt::format("its {} v{} is malformed: {}", dialect.api->name, dialect.version, reader.fault())};
-  }
+  if (!reader.ok()) return malformed(Peer::client, dialect, reader.fault());
   return finish(rule->treatment == Treatment::answered
                     ? on_own_request(dialect, header.correlation_id, request, outputs.to_client)
                     : on_mapped_request(dialect, header, request, outputs));
@@ -193,7 +191,7 @@ void Conversation::await_reply(Exchange exchange) {
     weight += sizeof asked + asked.cluster_name.size() + asked.written.size();
   // A refused entry can hold any number of partitions, so nothing more is read until it has gone.
   if (!exchange.refused.empty()) weight += max_pending_weight + 1;
-  pending_.push_back({std::move(exchange), {}, weight});
+  pending_.push_back({std::move(exchange), {}, weight, host_.now()});
   pending_weight_ += weight;
 }
 

@@ -33,6 +33,11 @@ class Host : public Surroundings {
   virtual Output::Owner reserve(size_t bytes) = 0;
   /// Counts bytes against the home's quota, and returns how long the client must now wait.
   virtual Clock::duration charge(const Namespace& home, Action action, size_t bytes) = 0;
+
+  /// A whole request has been taken from a client that had logged in.
+  virtual void count_request(size_t /*produced_bytes*/) {}
+  /// The broker's whole reply has been passed on, this long after the request.
+  virtual void count_reply(const ApiSchema& /*api*/, size_t /*fetched_bytes*/, Clock::duration /*taken*/) {}
 };
 
 }  // namespace tenantry

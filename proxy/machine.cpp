@@ -2,8 +2,11 @@
 
 #include <sched.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <ctime>
 #include <filesystem>
 #include <fstream>
 #include <string>
@@ -13,6 +16,8 @@
 namespace tenantry {
 namespace {
 
+const std::time_t started_at = std::time(nullptr);
+
 /// A quota of "max" or -1 is no limit.
 void apply_quota(std::istream& quota_file, std::istream& period_file, unsigned& cores) {
   int64_t quota = 0;
@@ -20,6 +25,18 @@ void apply_quota(std::istream& quota_file, std::istream& period_file, unsigned& 
   if (quota_file >> quota && period_file >> period && quota > 0 && period > 0) {
     cores = static_cast<unsigned>(std::min<int64_t>(cores, (quota + period - 1) / period));
   }
+}
+
+std::optional<uint64_t> count_open_files() {
+  const char* const directory = "/proc/self/fd";
+  // From Linux 6.2 the size is the count, which saves listing thousands of entries.
+  if (struct stat status{}; stat(directory, &status) == 0 && status.st_size > 0) return status.st_size;
+  std::error_code error;
+  uint64_t count = 0;
+  for (std::filesystem::directory_iterator entry(directory, error), end; !error && entry != end;
+       entry.increment(error))
+    ++count;
+  return error ? std::nullopt : std::optional(count - 1);  // less the one that reads the directory
 }
 
 }  // namespace
@@ -61,6 +78,17 @@ void raise_file_limit() {
     limit.rlim_cur = limit.rlim_max;
     setrlimit(RLIMIT_NOFILE, &limit);
   }
+}
+
+ProcessUse process_use() {
+  ProcessUse use{.started_at = started_at,
+                 .cpu_seconds = static_cast<double>(std::clock()) / CLOCKS_PER_SEC,
+                 .open_files = count_open_files()};
+  if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0) use.max_files = limit.rlim_cur;
+  std::ifstream pages("/proc/self/statm");
+  if (uint64_t mapped = 0, resident = 0; pages >> mapped >> resident)
+    use.resident_bytes = resident * static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
+  return use;
 }
 
 }  // namespace tenantry

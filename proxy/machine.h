@@ -1,6 +1,9 @@
 // What this process may use of the machine.
 #pragma once
 
+#include <cstdint>
+#include <optional>
+
 namespace tenantry {
 
 /// The cores that the process may run on, or its container's CPU limit if that is lower.
@@ -11,5 +14,16 @@ void yield_to_workers();
 
 /// Raises the limit on open files as far as is allowed: each client takes two.
 void raise_file_limit();
+
+struct ProcessUse {
+  int64_t started_at = 0;  // in Unix time
+  double cpu_seconds = 0;
+  uint64_t max_files = 0;
+  // These two are absent if /proc cannot be read.
+  std::optional<uint64_t> resident_bytes;
+  std::optional<uint64_t> open_files;
+};
+
+ProcessUse process_use();
 
 }  // namespace tenantry

@@ -58,11 +58,12 @@ std::vector<std::string> find_reload_faults(const Config& before, const Config& 
   return faults;
 }
 
-Reloader::Reloader(std::filesystem::path file, LoadResult running, Apply apply)
+Reloader::Reloader(std::filesystem::path file, LoadResult running, Metrics& metrics, Apply apply)
     : file_(std::move(file)),
       running_(std::move(running.config)),
       sources_(std::move(running.sources)),
       fingerprint_(fingerprint(sources_)),
+      metrics_(metrics),
       apply_(std::move(apply)),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
@@ -106,6 +107,7 @@ bool Reloader::reload() {
     loaded.faults.emplace_back(error.what());
     settled = false;
   }
+  metrics_.count_reload(loaded.faults.empty());
   if (loaded.faults.empty()) {
     running_ = std::move(loaded.config);
     for (const std::string& warning : loaded.warnings) spdlog::warn("{}", warning);

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "config/load.h"
+#include "proxy/metrics.h"
 
 namespace tenantry {
 
@@ -23,7 +24,7 @@ class Reloader {
   /// nothing.
   using Apply = std::function<std::vector<std::string>(std::shared_ptr<const Config>)>;
 
-  Reloader(std::filesystem::path file, LoadResult running, Apply apply);
+  Reloader(std::filesystem::path file, LoadResult running, Metrics& metrics, Apply apply);
 
   /// Reloads even if no file seems to have changed.
   void request();
@@ -37,6 +38,7 @@ class Reloader {
   std::shared_ptr<const Config> running_;
   std::vector<std::filesystem::path> sources_;
   std::string fingerprint_;
+  Metrics& metrics_;
   Apply apply_;
   std::mutex mutex_;
   std::condition_variable_any wake_;

@@ -65,7 +65,7 @@ class Server final : public Gateway {
       throw;
     }
     services_.steward = steward_.get();
-    reloader_.emplace(file, std::move(loaded), [this](std::shared_ptr<const Config> next) {
+    reloader_.emplace(file, std::move(loaded), services_.metrics, [this](std::shared_ptr<const Config> next) {
       return steward_->reload(std::move(next));
     });
   }

@@ -12,6 +12,7 @@
 #include "net/tls.h"
 #include "proxy/journal.h"
 #include "proxy/meters.h"
+#include "proxy/metrics.h"
 #include "proxy/step.h"
 #include "proxy/steward.h"
 #include "tenancy/login/sasl_server.h"
@@ -43,6 +44,7 @@ struct Cluster {
 
 struct Services {
   Meters meters;
+  Metrics metrics;
   Journal journal;
   /// Runs slow work off the I/O threads.
   std::function<void(step::Work)> run_slowly;

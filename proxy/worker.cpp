@@ -12,6 +12,7 @@ constexpr std::chrono::milliseconds tick_interval{250};
 
 Worker::Worker(Services& services, std::shared_ptr<const Snapshot> snapshot)
     : services_(services),
+      counters_(services.metrics.add_thread()),
       snapshot_(std::move(snapshot)),
       buffer_(std::make_unique_for_overwrite<char[]>(Channel::buffer_size)),
       thread_([this] { run(); }) {}
@@ -50,6 +51,7 @@ void Worker::publish(std::shared_ptr<const Snapshot> snapshot) {
   poller_.post([this, next = std::move(snapshot)] {
     const std::shared_ptr<const Snapshot> before = std::exchange(snapshot_, next);
     for (const auto& [id, connection] : connections_) connection->on_reload(*before);
+    counters_.forget_homes_not_in(*snapshot_->config->policy);
   });
 }
 

@@ -39,6 +39,7 @@ class Worker {
   void retire(uint64_t connection) { retired_.push_back(connection); }
 
   Services& services() const { return services_; }
+  ThreadCounters& counters() const { return counters_; }
   const Snapshot& snapshot() const { return *snapshot_; }
   const std::shared_ptr<const Snapshot>& shared_snapshot() const { return snapshot_; }
   Poller& poller() { return poller_; }
@@ -55,6 +56,7 @@ class Worker {
   void tick();
 
   Services& services_;
+  ThreadCounters& counters_;
   std::shared_ptr<const Snapshot> snapshot_;
   Poller poller_;
   std::unique_ptr<char[]> buffer_;
