@@ -108,18 +108,18 @@ class Cluster:
         first = first_port or free_ports(2 * len(broker_ids))
         self.ports = {broker: first + 2 * index for index, broker in enumerate(broker_ids)}
         self.bootstrap = ",".join(f"127.0.0.1:{port}" for port in self.ports.values())
+        self._cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+        # Three voters survive the loss of any one node; two would survive the loss of neither.
+        self._voters = broker_ids[: 3 if len(broker_ids) >= 3 else 1]
+        self._settings = _quick_settings(version, len(broker_ids))
+        self._settings |= {key: str(value) for key, value in (properties or {}).items()}
+        self._configure = configure
         for broker in broker_ids:
-            settings = self._node_settings(broker) | _quick_settings(version, len(broker_ids))
-            settings |= {key: str(value) for key, value in (properties or {}).items()}
-            if configure:
-                configure(broker, settings)
-            self._node(broker).mkdir(parents=True, exist_ok=True)
-            write_properties(self._config(broker), settings)
+            self._write_config(broker)
 
     def __enter__(self) -> Self:
-        cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
         with ThreadPoolExecutor() as pool:
-            list(pool.map(lambda broker: self._format(broker, cluster_id), self.ports))
+            list(pool.map(self._format, self.ports))
         try:
             for broker in self.ports:
                 self._launch(broker)
@@ -146,6 +146,16 @@ class Cluster:
         """A controlled shutdown, which first hands the broker's partitions to others."""
         self._brokers.pop(broker).stop()
 
+    def kill_broker(self, broker: int) -> None:
+        self._brokers.pop(broker).kill()
+
+    def add_broker(self, broker: int) -> None:
+        """Starts a new broker, which is no controller and is not in `bootstrap`."""
+        self.ports[broker] = free_ports()
+        self._write_config(broker)
+        self._format(broker)
+        self.start_broker(broker)
+
     def stop(self) -> None:
         # The data is thrown away, and the last nodes of a quorum cannot shut down in a controlled way.
         while self._brokers:
@@ -157,9 +167,15 @@ class Cluster:
     def _config(self, broker: int) -> Path:
         return self._node(broker) / "server.properties"
 
+    def _write_config(self, broker: int) -> None:
+        settings = self._node_settings(broker) | self._settings
+        if self._configure:
+            self._configure(broker, settings)
+        self._node(broker).mkdir(parents=True, exist_ok=True)
+        write_properties(self._config(broker), settings)
+
     def _node_settings(self, broker: int) -> dict[str, str]:
-        # Three voters survive the loss of any one node; two would survive the loss of neither.
-        voters = list(self.ports)[: 3 if len(self.ports) >= 3 else 1]
+        voters = self._voters
         plaintext = f"PLAINTEXT://127.0.0.1:{self.ports[broker]}"
         controller = f"CONTROLLER://127.0.0.1:{self.ports[broker] + 1}"
         return {
@@ -174,8 +190,8 @@ class Cluster:
             "log.dirs": str(self._node(broker) / "data"),
         }
 
-    def _format(self, broker: int, cluster_id: str) -> None:
-        arguments = ["format", f"--cluster-id={cluster_id}", f"--config={self._config(broker)}"]
+    def _format(self, broker: int) -> None:
+        arguments = ["format", f"--cluster-id={self._cluster_id}", f"--config={self._config(broker)}"]
         result = tool("kafka.tools.StorageTool", *arguments, version=self.version, timeout=180)
         if result.returncode != 0:
             raise DevError(f"could not format the storage of broker {broker}:\n{result.stdout}{result.stderr}")
