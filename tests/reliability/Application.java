@@ -25,7 +25,7 @@ import org.apache.kafka.common.serialization.StringSerializer;
 /** One tenant's producers and consumers on the Java client; workload.py describes the history. */
 final class Application {
   private static final List<String> TOPICS = List.of("orders", "payments");
-  private static final long PAUSE_MILLIS = 300;
+  private static final long PAUSE_MILLIS = 600;
 
   private final Map<String, Object> common = new HashMap<>();
   private final String tenant;

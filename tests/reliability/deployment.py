@@ -23,6 +23,8 @@ BROKER_SETTINGS = {
     "auto.leader.rebalance.enable": "false",
     # So that a broker that is paused for a few seconds loses its partitions.
     "broker.session.timeout.ms": 5000,
+    # librdkafka drops a connection whose heartbeat takes longer than this.
+    "group.consumer.heartbeat.interval.ms": 3000,
     "group.consumer.min.session.timeout.ms": 20_000,
     "group.consumer.session.timeout.ms": 20_000,
 }

@@ -117,7 +117,8 @@ class Faults:
 
         def all_moved():
             with suppress(OSError):  # Another fault may have the broker down.
-                return all([moved(application.tenant.prefix + topic) for application in self._applications])  # noqa: C419
+                results = [moved(application.tenant.prefix + topic) for application in self._applications]
+                return all(results)
 
-        wait_until(all_moved, f"the leaders of {topic}-{index} to move", pause=0.5)
+        wait_until(all_moved, f"the leaders of {topic}-{index} to move", pause=1)
         return f"{topic}-{index} to brokers {[plan[0] for plan in plans.values()]}"

@@ -15,7 +15,7 @@ from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
 
 from tests.reliability.workload import MEMBERS, TOPICS, label, partition_of, value_of
 
-PAUSE_SECONDS = 0.3
+PAUSE_SECONDS = 0.6
 
 
 class Application:
