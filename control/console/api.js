@@ -1,0 +1,126 @@
+// Calls to the admin API. The token is a bearer token, never a cookie, so no other site can make the browser send it.
+
+const TOKEN_KEY = "tenantry-token";
+const TIMEOUT_MS = 120_000;
+
+/** @typedef {Record<string, string | number | boolean | null | undefined>} Query */
+
+export class ApiError extends Error {
+  /**
+   * @param {number} status 0 when there was no reply
+   * @param {string} message
+   */
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
+export const token = {
+  get: () => sessionStorage.getItem(TOKEN_KEY),
+  set: (/** @type {string} */ value) => sessionStorage.setItem(TOKEN_KEY, value),
+  forget: () => sessionStorage.removeItem(TOKEN_KEY),
+};
+
+/**
+ * A query string that leaves out empty values.
+ * @param {Query} query
+ */
+export function queryString(query) {
+  const pairs = Object.entries(query)
+    .filter(([, value]) => value !== undefined && value !== null && value !== "" && value !== false)
+    .map(([name, value]) => `${name}=${encodeURIComponent(String(value))}`);
+  return pairs.length ? `?${pairs.join("&")}` : "";
+}
+
+/**
+ * @param {string} method
+ * @param {string[]} path its parts, not yet encoded
+ * @param {{query?: Query, body?: object}} options
+ * @returns {Promise<any>}
+ */
+async function call(method, path, { query = {}, body }) {
+  // A browser resolves these as relative steps, encoded or not, and would call another route.
+  const step = path.find((part) => part === "." || part === "..");
+  if (step) throw new ApiError(400, `A browser cannot ask for the name "${step}". Use the tenantry command.`);
+
+  const sent = token.get();
+  // Header values are bytes, and the proxy compares UTF-8.
+  const bearer = String.fromCharCode(...new TextEncoder().encode(sent ?? ""));
+  let response;
+  try {
+    response = await fetch(`api/v1/${path.map(encodeURIComponent).join("/")}${queryString(query)}`, {
+      method,
+      headers: { Authorization: `Bearer ${bearer}`, ...(body && { "Content-Type": "application/json" }) },
+      body: body && JSON.stringify(body),
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    });
+  } catch {
+    throw new ApiError(0, "The proxy did not answer.");
+  }
+  const reply = await response.json().catch(() => null);
+  if (response.ok && reply) return reply;
+  if (response.status === 401 && token.get() === sent) dispatchEvent(new Event("token-refused"));
+  throw new ApiError(
+    response.status,
+    reply?.error ?? `The reply, with status ${response.status}, was not the proxy's.`,
+  );
+}
+
+/** @type {(path: string[], query?: Query) => Promise<any>} */
+export const get = (path, query) => call("GET", path, { query });
+/** @type {(path: string[], body?: object) => Promise<any>} */
+export const post = (path, body = {}) => call("POST", path, { body });
+/** @type {(path: string[], body: object) => Promise<any>} */
+export const put = (path, body) => call("PUT", path, { body });
+/** @type {(path: string[], body: object) => Promise<any>} */
+export const patch = (path, body) => call("PATCH", path, { body });
+/** @type {(path: string[], query?: Query) => Promise<any>} */
+export const remove = (path, query) => call("DELETE", path, { query });
+
+/**
+ * Every page of a list.
+ * @param {string[]} path
+ * @param {Query} query
+ * @returns {Promise<any[]>}
+ */
+export async function getAll(path, query = {}) {
+  const items = [];
+  let after = null;
+  do {
+    /** @type {List<unknown>} */
+    const page = await get(path, { ...query, limit: 1000, after });
+    items.push(...page.items);
+    after = page.next;
+  } while (after);
+  return items;
+}
+
+/**
+ * The path of a namespace, or of a thing in it.
+ * @param {string} kind
+ * @param {string} namespace as "tenant/name"
+ * @param {string[]} rest
+ */
+export const within = (kind, namespace, ...rest) => [kind, ...namespace.split("/"), ...rest];
+
+/**
+ * The JSON merge patch that turns `before` into `after`.
+ * @param {Record<string, any>} before
+ * @param {Record<string, any>} after
+ */
+export function difference(before, after) {
+  const isTable = (/** @type {unknown} */ value) => value?.constructor === Object;
+  /** @type {Record<string, unknown>} */
+  const changes = {};
+  for (const key of new Set([...Object.keys(before), ...Object.keys(after)])) {
+    const [old, fresh] = [before[key] ?? null, after[key] ?? null];
+    if (isTable(old) && isTable(fresh)) {
+      const inner = difference(old, fresh);
+      if (Object.keys(inner).length) changes[key] = inner;
+    } else if (JSON.stringify(old) !== JSON.stringify(fresh)) {
+      changes[key] = fresh;
+    }
+  }
+  return changes;
+}

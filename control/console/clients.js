@@ -1,0 +1,69 @@
+// The list of clients, and creating one.
+
+import { post } from "./api.js";
+import { ask, attempt } from "./dialog.js";
+import { checkbox, checkboxes, field, input, namespaceIds, sideBySide, suggesting } from "./fields.js";
+import { count } from "./format.js";
+import { mayChange, operator } from "./session.js";
+import { pagedTable } from "./table.js";
+import { mintToken } from "./tokens.js";
+import { ACTIONS, button, clientLink, empty, fileMark, muted, namespaceLink, pageHeader, rights } from "./widgets.js";
+
+async function createClient() {
+  const { defaults, tenant } = operator;
+  const homes = await namespaceIds();
+  ask({
+    title: "New client",
+    verb: "Create",
+    body: [
+      sideBySide(
+        field("Name", input("name", { required: true })),
+        field("Vertical", input("vertical", { placeholder: defaults.vertical })),
+        field("Tenant", input("tenant", { placeholder: defaults.tenant, value: tenant, readonly: Boolean(tenant) })),
+      ),
+      suggesting(
+        "Home",
+        input("home", { placeholder: "tenant/vertical" }),
+        homes,
+        "It logs in as name-vertical-tenant, and its short names belong to this namespace.",
+      ),
+      checkboxes("Rights at home", "rights", ACTIONS, ACTIONS),
+      checkbox("token", "Issue its first token", true),
+    ],
+    async submit(values) {
+      const given = ["name", "vertical", "tenant", "home"].map((key) => [key, values.text(key) || undefined]);
+      const { login } = await post(["clients"], { ...Object.fromEntries(given), rights: values.chosen("rights") });
+      const next = () => values.ticked("token") && attempt(() => mintToken(login));
+      return { say: `Created ${login}.`, go: ["clients", login], next };
+    },
+  });
+}
+
+export function clientsPage() {
+  /** @type {import("./table.js").Column<KafkaClient>[]} */
+  const columns = [
+    { title: "Login", cell: ({ login }) => clientLink(login) },
+    { title: "Home", cell: ({ home }) => namespaceLink(home) },
+    { title: "Rights at home", kind: "wide", cell: (client) => rights(client.rights) },
+    { title: "Grants", kind: "number wide", cell: ({ grants }) => count(grants.length) },
+    { title: "Tokens", kind: "number", cell: ({ tokens }) => count(tokens) },
+    {
+      title: "Declared in",
+      kind: "wide",
+      cell: ({ declared_in }) => (declared_in ? fileMark(declared_in) : muted("–")),
+    },
+  ];
+  return [
+    pageHeader({
+      title: "Clients",
+      about: "The applications that log in to the proxy, with their tokens and grants.",
+      actions: mayChange("admin") && button("New client", () => attempt(createClient), { kind: "primary" }),
+    }),
+    pagedTable({
+      noun: "clients",
+      path: ["clients"],
+      columns,
+      whenEmpty: () => empty("No clients yet", "An admin can create one, or declare it in the policy file."),
+    }),
+  ];
+}

@@ -1,0 +1,71 @@
+// What a topic's name means to a client.
+
+import { get, within } from "./api.js";
+import { h, show } from "./dom.js";
+import { field, form, input, suggesting } from "./fields.js";
+import { sentence } from "./format.js";
+import { region } from "./region.js";
+import { here, remember } from "./routes.js";
+import { maySee } from "./session.js";
+import { card, code, empty, facts, link, muted, namespaceLink, notice, pageHeader, rights } from "./widgets.js";
+
+/** @param {Explanation} answer */
+function render(answer) {
+  if ("error" in answer) return notice("bad", ["Refused with ", code(answer.error), "."], sentence(answer.reason));
+  const { namespace, topic, cluster_name, listed_as } = answer;
+  return card(
+    facts([
+      ["Namespace", namespaceLink(namespace)],
+      ["Topic", maySee(namespace) ? link(topic, within("topics", namespace, topic)) : topic],
+      ["Name on the cluster", code(cluster_name)],
+      ["Listed as", listed_as === null ? muted("Not listed, but usable by name") : code(listed_as)],
+      ["Rights", rights(answer.rights)],
+    ]),
+  );
+}
+
+export async function explainPage() {
+  const { query } = here();
+  /** @type {List<KafkaClient>} */
+  const clients = await get(["clients"], { limit: 1000 });
+  const login = input("login", { required: true, value: query.get("login") });
+  const name = input("name", { required: true, value: query.get("name") });
+  const answer = h("div", { "aria-live": "polite" });
+
+  function explain() {
+    const question = { login: login.value, name: name.value };
+    remember(question);
+    show(
+      answer,
+      region(() => get(["explain"], question), render),
+    );
+  }
+
+  if (login.value && name.value) explain();
+  else
+    show(
+      answer,
+      empty(
+        "Give a login and a name",
+        "Write the name as the client does, such as orders or beta.eu.rates. The topic need not exist.",
+      ),
+    );
+  return [
+    pageHeader({
+      title: "Explain",
+      about: "What a topic's name means to a client, and what the client may do with it.",
+    }),
+    form(
+      { class: "card padded query even" },
+      explain,
+      suggesting(
+        "Login",
+        login,
+        clients.items.map((client) => client.login),
+      ),
+      field("Topic name", name),
+      h("button", { class: "primary" }, "Explain"),
+    ),
+    answer,
+  ];
+}

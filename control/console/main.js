@@ -1,0 +1,112 @@
+// Starts the console, and shows the page that the address names.
+
+import { ApiError, token } from "./api.js";
+import { clientPage } from "./client.js";
+import { clientsPage } from "./clients.js";
+import { h, show } from "./dom.js";
+import { explainPage } from "./explain.js";
+import { groupPage } from "./group.js";
+import { groupsPage } from "./groups.js";
+import { listingPage } from "./listing.js";
+import { loginPage } from "./login.js";
+import { namespacePage } from "./namespace.js";
+import { namespacesPage } from "./namespaces.js";
+import { ontologiesPage } from "./ontologies.js";
+import { refusalsPage } from "./refusals.js";
+import { failure, loading } from "./region.js";
+import { here } from "./routes.js";
+import { identify } from "./session.js";
+import { applyTheme, markSection, sidebar } from "./sidebar.js";
+import { topicPage } from "./topic.js";
+import { topicsPage } from "./topics.js";
+import { empty, link, pageHeader } from "./widgets.js";
+
+/** @import {Child} from "./dom.js" */
+
+/** @type {Record<string, (parts: string[]) => Child | Promise<Child>>} by first part and number of further parts */
+const PAGES = {
+  "namespaces 0": namespacesPage,
+  "namespaces 2": ([tenant, name]) => namespacePage(`${tenant}/${name}`),
+  "topics 0": topicsPage,
+  "topics 3": ([tenant, namespace, name]) => topicPage(`${tenant}/${namespace}`, name, ""),
+  "topics 4": ([tenant, namespace, name, tab]) => topicPage(`${tenant}/${namespace}`, name, tab),
+  "groups 0": groupsPage,
+  "groups 3": ([tenant, namespace, name]) => groupPage(`${tenant}/${namespace}`, name),
+  "ontologies 0": ontologiesPage,
+  "clients 0": clientsPage,
+  "clients 1": ([login]) => clientPage(login),
+  "listing 0": listingPage,
+  "refusals 0": refusalsPage,
+  "explain 0": explainPage,
+};
+
+const app = /** @type {HTMLElement} */ (document.getElementById("app"));
+const main = h("main", { class: "stack", tabindex: -1 });
+let visits = 0;
+
+const notFound = () => [
+  pageHeader({ title: "No such page" }),
+  empty("Nothing has this address", "Check the link, or start from ", link("Namespaces", ["namespaces"]), "."),
+];
+
+async function showPage() {
+  if (!main.isConnected) return;
+  const visit = ++visits;
+  const [first, ...parts] = here().path ?? ["?"];
+  const section = first || "namespaces";
+  const tab = document.activeElement?.getAttribute("data-tab");
+  markSection(section);
+  show(main, loading());
+  let content;
+  try {
+    content = await (PAGES[`${section} ${parts.length}`] ?? notFound)(parts);
+  } catch (error) {
+    content = [pageHeader({ title: parts.join("/") || section }), failure(error, showPage)];
+  }
+  if (visit !== visits) return;
+  show(main, content);
+  document.title = `${main.querySelector("h1")?.textContent} · Tenantry`;
+  scrollTo(0, 0);
+  // Moving the focus is what tells a screen reader that the page has changed.
+  const start = main.querySelector(tab ? `[data-tab="${CSS.escape(tab)}"]` : "h1") ?? main;
+  if (start instanceof HTMLElement && !document.querySelector("dialog[open]")) start.focus({ preventScroll: true });
+}
+
+/** @param {string} [reason] */
+function logOut(reason) {
+  token.forget();
+  visits++;
+  show(main);
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  show(app, loginPage(enter, reason));
+  app.querySelector("input")?.focus();
+}
+
+async function enter() {
+  await identify();
+  const skip = h("button", { class: "skip", onclick: () => main.focus() }, "Skip to the page");
+  show(app, h("div", { class: "shell" }, skip, sidebar(logOut), main));
+  await showPage();
+}
+
+async function start() {
+  if (!token.get()) return logOut();
+  try {
+    await enter();
+  } catch (error) {
+    if (error instanceof ApiError && error.status === 401) logOut("Your token is no longer accepted.");
+    else show(app, h("main", { class: "login" }, failure(error, start)));
+  }
+}
+
+addEventListener("hashchange", showPage);
+addEventListener("token-refused", () => main.isConnected && logOut("Your token is no longer accepted."));
+addEventListener("keydown", (event) => {
+  const search = main.querySelector("input[type=search]");
+  const busy = document.activeElement?.closest("input, textarea, select, dialog");
+  if (event.key !== "/" || event.ctrlKey || event.metaKey || busy || !(search instanceof HTMLElement)) return;
+  event.preventDefault();
+  search.focus();
+});
+applyTheme();
+void start();

@@ -1,0 +1,190 @@
+// The message browser. It reads only when asked, since every read is audited.
+
+import { get } from "./api.js";
+import { h, show } from "./dom.js";
+import { field, folded, form, input, numberInput, select, Values } from "./fields.js";
+import { bytes, count, counted, dateTime, indented, visible } from "./format.js";
+import { region } from "./region.js";
+import { badge, code, empty, facts, muted, notice } from "./widgets.js";
+
+const PREVIEW_LENGTH = 200;
+
+/** @type {Record<string, string>} */
+const STOPPED_EARLY = {
+  time: "The search ran out of time.",
+  scan: "The search read as many messages as it may.",
+  size: "The reply reached its largest size.",
+};
+
+/** @param {Bytes | null} content */
+function preview(content) {
+  if (!content) return muted("null");
+  if (!content.data) return muted("empty");
+  return [content.encoding === "base64" && [badge("base64"), " "], code(content.data.slice(0, PREVIEW_LENGTH))];
+}
+
+/**
+ * @param {Bytes | null} content
+ * @param {(text: string) => string} arrange
+ */
+function whole(content, arrange = (text) => text) {
+  if (!content?.data) return preview(content);
+  if (content.encoding === "base64") return [badge("base64"), h("pre", {}, content.data)];
+  return h("pre", {}, visible(arrange(content.data)));
+}
+
+/** @param {Message} message */
+function entry({ partition, offset, time, key, value, value_size, headers }) {
+  const details = h(
+    "details",
+    { class: "message" },
+    h(
+      "summary",
+      {},
+      h("span", { class: "muted" }, time === null || time < 0 ? "No time" : dateTime(time)),
+      h("span", {}, muted(`${partition} / `), count(offset)),
+      h("span", {}, preview(key)),
+      h("span", {}, preview(value)),
+    ),
+  );
+  // A value may be a megabyte long, so it is laid out only when it is opened.
+  const fill = () =>
+    details.append(
+      facts([
+        ["Key", whole(key)],
+        ...headers.map(
+          (header) =>
+            /** @type {[import("./dom.js").Child, import("./dom.js").Child]} */ ([
+              ["Header ", code(header.name)],
+              whole(header.value),
+            ]),
+        ),
+        [value ? `Value, ${bytes(value_size)}` : "Value", whole(value, indented)],
+      ]),
+    );
+  details.addEventListener("toggle", fill, { once: true });
+  return details;
+}
+
+/**
+ * @param {Peek} peek
+ * @param {boolean} newest
+ */
+function results({ cluster, messages, scanned, stopped_by }, newest) {
+  const early = STOPPED_EARLY[stopped_by ?? ""];
+  const inOrder = messages.toSorted((one, other) => one.time - other.time || one.offset - other.offset);
+  const headings = ["Time", "Partition / offset", "Key", "Value"].map((text) => h("span", {}, text));
+  const more = stopped_by === "limit" && " There may be more: raise the limit, or give a range.";
+  return [
+    early && notice("warn", early, "Narrow it to a partition, or a range of offsets or times."),
+    messages.length
+      ? [
+          h(
+            "div",
+            { class: "card messages" },
+            h("div", { class: "headings", "aria-hidden": "true" }, headings),
+            (newest ? inOrder.reverse() : inOrder).map(entry),
+          ),
+          h(
+            "p",
+            { class: "muted", role: "status" },
+            `${counted(messages.length, "message")} of ${count(scanned)} read on ${cluster}.`,
+            more,
+          ),
+        ]
+      : empty(
+          "No messages found",
+          scanned
+            ? `None of the ${count(scanned)} read matches. Loosen the search.`
+            : "The topic, or this range of it, is empty.",
+        ),
+  ];
+}
+
+/** @param {Values} values */
+function query(values) {
+  const time = (/** @type {string} */ name) => (values.text(name) ? new Date(values.text(name)).getTime() : undefined);
+  return {
+    cluster: values.text("cluster"),
+    partition: values.number("partition"),
+    from_offset: values.number("from_offset"),
+    to_offset: values.number("to_offset"),
+    from_time: time("from_time"),
+    to_time: time("to_time"),
+    [values.text("match")]: values.exact("search"),
+    newest: values.text("order") === "newest",
+    limit: values.number("limit"),
+    encoding: values.text("encoding"),
+  };
+}
+
+/**
+ * @param {string[]} topicPath
+ * @param {string[]} clusters
+ */
+export function messageBrowser(topicPath, clusters) {
+  const found = h("div", {});
+
+  /** @param {Values} values */
+  function read(values) {
+    const wanted = query(values);
+    show(
+      found,
+      region(
+        () => get([...topicPath, "messages"], wanted),
+        (peek) => results(peek, wanted.newest),
+      ),
+    );
+  }
+
+  const moment = (/** @type {string} */ name) => input(name, { type: "datetime-local", step: 1 });
+  const search = form(
+    { class: "card padded stack tight" },
+    read,
+    h(
+      "div",
+      { class: "query" },
+      field("Find", input("search", { type: "search", placeholder: "Any message" })),
+      field(
+        "As",
+        select("match", [
+          ["text", "Plain text"],
+          ["pattern", "RE2 pattern"],
+        ]),
+      ),
+      clusters.length > 1 && field("Cluster", select("cluster", clusters)),
+      field("Partition", numberInput("partition", { placeholder: "All" })),
+      field(
+        "Start with",
+        select("order", [
+          ["newest", "Newest"],
+          ["oldest", "Oldest"],
+        ]),
+      ),
+      h("button", { class: "primary" }, "Read"),
+    ),
+    folded(
+      "Range, limit and encoding",
+      false,
+      h(
+        "div",
+        { class: "query even" },
+        field("From offset", numberInput("from_offset")),
+        field("To offset", numberInput("to_offset")),
+        field("From time", moment("from_time")),
+        field("To time", moment("to_time")),
+        field("Limit", numberInput("limit", { min: 1, max: 500, value: 20 })),
+        field(
+          "Encoding",
+          select("encoding", [
+            ["auto", "Automatic"],
+            ["utf8", "UTF-8"],
+            ["base64", "Base64"],
+          ]),
+        ),
+      ),
+    ),
+  );
+  read(new Values(search));
+  return [search, found];
+}

@@ -1,0 +1,205 @@
+// Creating, changing and deleting a namespace.
+
+import { difference, patch, post, remove, within } from "./api.js";
+import { ask, attempt } from "./dialog.js";
+import { h } from "./dom.js";
+import { checkbox, checkboxes, field, folded, input, numberInput, select, sideBySide, textArea } from "./fields.js";
+import { counted } from "./format.js";
+import { listIfTicked, listingOffer } from "./listing-offer.js";
+import { QUOTAS } from "./quota.js";
+import { operator, severalClusters } from "./session.js";
+import { ACTIONS } from "./widgets.js";
+
+/** @import {Values} from "./fields.js" */
+/** @typedef {Omit<Namespace, "id" | "active" | "declared_in" | "listed" | "usage">} Settings */
+
+const PREFIX_HINT = "Goes before its names. Left empty, it is the tenant and the name, each with a dot.";
+
+/** @type {Settings} */
+const BLANK = {
+  prefix: "",
+  app_id: null,
+  dotted_names: "qualified",
+  everyone: [],
+  clusters: [],
+  adopt: { topics: [], groups: [], transactional_ids: [] },
+  quota: {},
+  topic_settings: {},
+};
+
+/**
+ * The fields that only an operator who is tied to no tenant may set.
+ * @param {Settings} settings
+ */
+function privilegedFields({ quota, everyone, adopt, topic_settings }) {
+  const limits = QUOTAS.map(({ key, title, unit }) =>
+    field(unit ? `${title} (${unit})` : title, numberInput(key, { value: quota[key], placeholder: "No limit" })),
+  );
+  const bounds = Object.keys(topic_settings).length ? JSON.stringify(topic_settings, null, 2) : "";
+  return [
+    folded("Quotas", Object.keys(quota).length > 0, sideBySide(limits.slice(0, 2)), sideBySide(limits.slice(2))),
+    folded(
+      "Sharing, adoption and topic settings",
+      false,
+      checkboxes("Every client may", "everyone", ACTIONS, everyone, "This includes the clients of other tenants."),
+      field("Adopted topics", textArea("adopt_topics", adopt.topics.join("\n")), "One a line, whole or as stem*."),
+      sideBySide(
+        field("Adopted groups", textArea("adopt_groups", adopt.groups.join("\n"))),
+        field("Adopted transactional ids", textArea("adopt_ids", adopt.transactional_ids.join("\n"))),
+      ),
+      field(
+        "Bounds on topic settings",
+        textArea("bounds", bounds),
+        'JSON, such as {"retention.ms": {"max": 86400000}}',
+      ),
+    ),
+  ];
+}
+
+/**
+ * @param {Settings} settings
+ * @param {string} prefixHint
+ */
+function settingsFields(settings, prefixHint) {
+  const dots = select(
+    "dotted_names",
+    [
+      ["qualified", "Can name another namespace"],
+      ["local", "Mean nothing"],
+    ],
+    settings.dotted_names,
+  );
+  return [
+    severalClusters() &&
+      checkboxes("Clusters", "clusters", operator.clusters, settings.clusters, "With none, the default."),
+    folded(
+      "Names on the cluster",
+      false,
+      field("Prefix", input("prefix", { value: settings.prefix }), prefixHint),
+      !operator.tenant &&
+        checkbox(
+          "catch_all",
+          "No prefix: take every name that no other namespace matches",
+          settings !== BLANK && !settings.prefix,
+        ),
+      sideBySide(field("App id", input("app_id", { value: settings.app_id })), field("Dots in names", dots)),
+    ),
+    !operator.tenant && privilegedFields(settings),
+  ];
+}
+
+/** @param {string} text */
+function parseBounds(text) {
+  try {
+    return JSON.parse(text || "{}");
+  } catch {
+    throw new Error("The bounds on topic settings are not valid JSON.");
+  }
+}
+
+/**
+ * The keys that the form changed, as a merge patch.
+ * @param {Values} values
+ * @param {Settings} before
+ */
+function changes(values, before) {
+  const clusters = values.chosen("clusters");
+  const sameClusters =
+    clusters.length === before.clusters.length && clusters.every((name) => before.clusters.includes(name));
+  const privileged = !operator.tenant && {
+    everyone: values.chosen("everyone"),
+    quota: Object.fromEntries(QUOTAS.map(({ key }) => [key, values.number(key)])),
+    adopt: {
+      topics: values.lines("adopt_topics"),
+      groups: values.lines("adopt_groups"),
+      transactional_ids: values.lines("adopt_ids"),
+    },
+    topic_settings: parseBounds(values.text("bounds")),
+  };
+  if (values.ticked("catch_all") && values.text("prefix") && values.text("prefix") !== before.prefix) {
+    throw new Error("Give a prefix or tick “No prefix”, but not both.");
+  }
+  const old = { ...before, prefix: before === BLANK ? null : before.prefix };
+  return difference(old, {
+    ...old,
+    prefix: values.ticked("catch_all") ? "" : values.text("prefix") || null,
+    app_id: values.text("app_id") || null,
+    dotted_names: values.text("dotted_names"),
+    ...(severalClusters() && !sameClusters && { clusters: clusters.length ? clusters : null }),
+    ...privileged,
+  });
+}
+
+export function createNamespace() {
+  const tenant = input("tenant", { required: true, value: operator.tenant, readonly: Boolean(operator.tenant) });
+  const name = input("name", { required: true, autofocus: Boolean(operator.tenant) });
+  ask({
+    title: "New namespace",
+    verb: "Create",
+    body: [
+      sideBySide(field("Tenant", tenant), field("Name", name)),
+      listingOffer("it"),
+      settingsFields(BLANK, PREFIX_HINT),
+    ],
+    async submit(values) {
+      const id = `${values.text("tenant")}/${values.text("name")}`;
+      const namespace = await post(["namespaces"], { id, ...changes(values, BLANK) });
+      return listIfTicked(values, namespace, { say: `Created ${id}.`, go: within("namespaces", id) });
+    },
+  });
+}
+
+/** @param {Namespace} namespace */
+export function editNamespace(namespace) {
+  ask({
+    title: `Edit ${namespace.id}`,
+    verb: "Save",
+    body: settingsFields(namespace, `${PREFIX_HINT} Existing topics keep their names.`),
+    async submit(values) {
+      const changed = changes(values, namespace);
+      if (!Object.keys(changed).length) return { say: "Nothing was changed." };
+      await patch(within("namespaces", namespace.id), changed);
+      return { say: `Saved ${namespace.id}.` };
+    },
+  });
+}
+
+/**
+ * @param {string} id
+ * @param {boolean} active
+ */
+export function setActive(id, active) {
+  async function submit() {
+    await patch(within("namespaces", id), { active });
+    return { say: `${active ? "Activated" : "Deactivated"} ${id}.` };
+  }
+  if (active) return attempt(submit);
+  const body = h(
+    "p",
+    {},
+    "Its clients are shut out at once. Its topics and their records stay, and you can activate it again.",
+  );
+  return ask({ title: `Deactivate ${id}?`, verb: "Deactivate", danger: true, body, submit });
+}
+
+/** @param {Namespace} namespace */
+export function deleteNamespace({ id, usage }) {
+  ask({
+    title: `Delete ${id}?`,
+    verb: "Delete namespace",
+    danger: true,
+    body: [
+      h("p", {}, "Its settings are lost. No topic is deleted from Kafka."),
+      usage.topics > 0 &&
+        checkbox(
+          "release",
+          `Release its ${counted(usage.topics, "topic")} to nobody, so that no client can use them`,
+          false,
+        ),
+    ],
+    async submit(values) {
+      await remove(within("namespaces", id), { release: values.ticked("release") });
+      return { say: `Deleted ${id}.`, go: ["namespaces"] };
+    },
+  });
+}

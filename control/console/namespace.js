@@ -1,0 +1,100 @@
+// One namespace: its use of quotas, its traffic and its settings.
+
+import { get, within } from "./api.js";
+import { chart } from "./chart.js";
+import { attempt } from "./dialog.js";
+import { h } from "./dom.js";
+import { approximate, byteRate, count } from "./format.js";
+import { deleteNamespace, editNamespace, setActive } from "./namespace-actions.js";
+import { namespaceMarks, prefixOf } from "./namespaces.js";
+import { quotaTiles } from "./quota.js";
+import { region } from "./region.js";
+import { mayChange, operator } from "./session.js";
+import { createTopic } from "./topic-actions.js";
+import { button, card, code, codes, empty, facts, fileNotice, link, muted } from "./widgets.js";
+import { notice, pageHeader, rights, section } from "./widgets.js";
+
+/** @param {Namespace} namespace */
+function actions(namespace) {
+  return [
+    mayChange("namespace_admin") &&
+      !namespace.declared_in && [
+        button("Edit", () => editNamespace(namespace)),
+        button(namespace.active ? "Deactivate" : "Activate", () => setActive(namespace.id, !namespace.active)),
+        button("Delete", () => deleteNamespace(namespace), { kind: "danger" }),
+      ],
+    mayChange("topic_admin") &&
+      namespace.active &&
+      button("New topic", () => attempt(() => createTopic(namespace.id)), { kind: "primary" }),
+  ];
+}
+
+/**
+ * @param {Namespace} namespace
+ * @param {Sample[]} samples
+ */
+function traffic({ quota }, samples) {
+  if (samples.length < 2) return empty("Collecting samples", "The charts appear within ten seconds.");
+  /** @type {(title: string, key: keyof Sample, format: (value: number) => string, limit?: number) => HTMLElement} */
+  const of = (title, key, format, limit) =>
+    chart({ title, format, limit, points: samples.map((sample) => ({ time: sample.time, value: sample[key] })) });
+  return h(
+    "div",
+    { class: "charts" },
+    of("Produce", "produce_bytes_per_second", byteRate, quota.produce_bytes_per_second),
+    of("Fetch", "fetch_bytes_per_second", byteRate, quota.fetch_bytes_per_second),
+    of("Requests", "requests_per_second", (value) => `${approximate(value)}/s`),
+    of("Connections", "connections", count, quota.connections),
+  );
+}
+
+/** @param {Namespace} namespace */
+function settings(namespace) {
+  const { app_id, adopt, dotted_names } = namespace;
+  const bounds = Object.entries(namespace.topic_settings).map(([name, { min, max, allowed }]) => {
+    const range = [min !== undefined && `at least ${count(min)}`, max !== undefined && `at most ${count(max)}`];
+    return h("div", {}, code(name), " ", allowed ? `one of ${allowed.join(", ")}` : range.filter(Boolean).join(", "));
+  });
+  return facts([
+    ["Prefix", prefixOf(namespace)],
+    app_id !== null && ["App id", code(app_id)],
+    ["Clusters", namespace.clusters.join(", ")],
+    [
+      "Dots in names",
+      dotted_names === "local" ? "Mean nothing" : "tenant.namespace.topic names another namespace's topic",
+    ],
+    ["Every client may", namespace.everyone.length ? rights(namespace.everyone) : muted("Nothing, without a grant")],
+    [
+      link("Listing", ["listing"]),
+      namespace.listed ? "Shown to all clients that have a right here" : "Not in the listing",
+    ],
+    adopt.topics.length > 0 && ["Adopted topics", codes(adopt.topics)],
+    adopt.groups.length > 0 && ["Adopted groups", codes(adopt.groups)],
+    adopt.transactional_ids.length > 0 && ["Adopted transactional ids", codes(adopt.transactional_ids)],
+    bounds.length > 0 && ["Topic settings", bounds],
+  ]);
+}
+
+/** @param {[Namespace, {samples: Sample[]}]} data */
+function render([namespace, { samples }]) {
+  const filter = { namespace: namespace.id };
+  return [
+    pageHeader({
+      title: namespace.id,
+      trail: [link("Namespaces", ["namespaces"])],
+      marks: namespaceMarks(namespace),
+      actions: actions(namespace),
+      about: ["See its ", link("topics", ["topics"], filter), " and ", link("groups", ["groups"], filter), "."],
+    }),
+    !namespace.active && notice("warn", "Inactive.", "It keeps its topics and lets no client in."),
+    section({ title: "Quota use" }, quotaTiles(namespace, operator.state)),
+    section({ title: "Traffic", about: "Through this replica, for up to ten minutes" }, traffic(namespace, samples)),
+    section({ title: "Settings" }, fileNotice(namespace.declared_in), card(settings(namespace))),
+  ];
+}
+
+/** @param {string} id */
+export async function namespacePage(id) {
+  const load = () => Promise.all([get(within("namespaces", id)), get(within("namespaces", id, "traffic"))]);
+  return region(load, render, { seconds: 5, initial: await load() });
+}

@@ -1,0 +1,71 @@
+// A namespace's use of its quotas.
+
+import { h } from "./dom.js";
+import { byteRate, count } from "./format.js";
+import { muted } from "./widgets.js";
+
+/** The share of a quota from which it counts as reached. */
+export const NEARLY = 0.9;
+
+/** @type {{key: keyof Usage, title: string, format: (value: number) => string, unit?: string}[]} */
+export const QUOTAS = [
+  { key: "produce_bytes_per_second", title: "Produce", format: byteRate, unit: "bytes/s" },
+  { key: "fetch_bytes_per_second", title: "Fetch", format: byteRate, unit: "bytes/s" },
+  { key: "connections", title: "Connections", format: count },
+  { key: "topics", title: "Topics", format: count },
+  { key: "partitions", title: "Partitions", format: count },
+];
+
+/**
+ * @param {Namespace} namespace
+ * @param {keyof Usage} key
+ * @returns {number | null} null without a quota
+ */
+export function share({ usage, quota }, key) {
+  const limit = quota[key];
+  return limit === undefined ? null : limit ? usage[key] / limit : 1;
+}
+
+/** @type {(label: string, value: number) => HTMLElement} */
+export const meter = (label, value) =>
+  h("meter", { "aria-label": label, value: Math.min(value, 1), high: NEARLY, low: 0.75, optimum: 0 });
+
+/**
+ * The quota that is nearest to its limit.
+ * @param {Namespace} namespace
+ */
+export function fullestQuota(namespace) {
+  const [fullest] = QUOTAS.filter(({ key }) => key in namespace.quota)
+    .map(({ key, title }) => ({ title, used: share(namespace, key) ?? 0 }))
+    .sort((one, other) => other.used - one.used);
+  if (!fullest) return muted("No limits");
+  const text = `${count(fullest.used * 100)}% ${fullest.title.toLowerCase()}`;
+  return h("div", { class: "gauge" }, meter(`${fullest.title} quota`, fullest.used), muted(text));
+}
+
+/**
+ * @param {Namespace} namespace
+ * @param {boolean} hasRecords topics and partitions are counted from their records
+ */
+export const quotaTiles = (namespace, hasRecords) =>
+  h(
+    "dl",
+    { class: "tiles" },
+    QUOTAS.map(({ key, title, format }) => {
+      const limit = namespace.quota[key];
+      const known = hasRecords || (key !== "topics" && key !== "partitions");
+      return h(
+        "div",
+        {},
+        h("dt", {}, title),
+        h(
+          "dd",
+          {},
+          h("strong", {}, known ? format(namespace.usage[key]) : "–"),
+          " ",
+          muted(limit === undefined ? "no limit" : `of ${format(limit)}`),
+          known && limit !== undefined && meter(`${title} quota`, share(namespace, key) ?? 0),
+        ),
+      );
+    }),
+  );

@@ -1,0 +1,112 @@
+// The admin API's replies. Only the type checker reads this file; having no exports makes its names global.
+
+/** @typedef {"viewer" | "topic_admin" | "namespace_admin" | "admin"} Role */
+
+/**
+ * @template T
+ * @typedef {{items: T[], next: string | null, total: number, unreachable?: Unreachable[]}} List
+ */
+
+/** @typedef {{cluster: string, reason: string}} Unreachable */
+
+/**
+ * @typedef {{name: string, role: Role, tenant: string | null, state: boolean, clusters: string[],
+ *   defaults: {tenant: string, vertical: string}, version: string}} Operator
+ */
+
+/** @typedef {{name: string, reachable: boolean, brokers: number, brokers_reachable: number}} Cluster */
+
+/**
+ * @typedef {{topics: number, partitions: number, connections: number, produce_bytes_per_second: number,
+ *   fetch_bytes_per_second: number}} Usage
+ */
+
+/**
+ * @typedef {{id: string, prefix: string, app_id: string | null, dotted_names: string, everyone: string[],
+ *   active: boolean, clusters: string[], adopt: {topics: string[], groups: string[], transactional_ids: string[]},
+ *   quota: Partial<Usage>, topic_settings: Record<string, {min?: number, max?: number, allowed?: string[]}>,
+ *   declared_in: string | null, listed: boolean, usage: Usage}} Namespace
+ */
+
+/**
+ * @typedef {{time: number, produce_bytes_per_second: number, fetch_bytes_per_second: number,
+ *   requests_per_second: number, connections: number}} Sample
+ */
+
+/**
+ * @typedef {{name: string, namespace: string, cluster_name: string, active: boolean, partitions: number,
+ *   clusters: string[]}} Topic
+ */
+
+/** @typedef {{partition: number, leader: number | null, first_offset: number | null, end_offset: number | null}} Partition */
+
+/**
+ * @typedef {{cluster: string, error: string | null, exists: boolean, partitions: Partition[], groups: Group[],
+ *   other_groups: number}} TopicOnCluster
+ */
+
+/** @typedef {{name: string, namespace: string, cluster_name: string, clusters: TopicOnCluster[]}} Inspection */
+
+/** @typedef {{id: string, client_id: string, topics: Record<string, number[]>}} Member */
+
+/**
+ * @typedef {{topic: string, partition: number, committed: number | null, end_offset: number | null,
+ *   lag: number | null}} Offset
+ */
+
+/**
+ * @typedef {{name: string, namespace: string | null, cluster_name: string, type: string, state: string,
+ *   lag: number | null, members: Member[], offsets: Offset[]}} Group
+ */
+
+/**
+ * @typedef {{name: string, namespace: string, cluster_name: string, cluster: string, type: string,
+ *   state: string}} ListedGroup
+ */
+
+/** @typedef {{cluster_name: string, clusters: {cluster: string, error: string | null, group: Group | null}[]}} GroupReply */
+
+/** @typedef {{encoding: "utf8" | "base64", data: string}} Bytes */
+
+/**
+ * @typedef {{partition: number, offset: number, time: number, key: Bytes | null, value: Bytes | null,
+ *   value_size: number, headers: {name: string, value: Bytes | null}[]}} Message
+ */
+
+/** @typedef {{cluster: string, messages: Message[], scanned: number, stopped_by: string | null}} Peek */
+
+/** @typedef {{login: string, rights: string[], written_as: string}} Access */
+
+/** @typedef {{login: string, target: string, actions: string[], declared_in: string | null}} Grant */
+
+/**
+ * @typedef {{login: string, name: string, vertical: string, tenant: string, home: string, rights: string[],
+ *   aliases: string[], names: string, grants: Grant[], tokens: number, declared_in: string | null}} KafkaClient
+ */
+
+/** @typedef {{id: string, expires: string | null, declared_in: string | null}} Token */
+
+/** @typedef {{namespaces: string[], granted: boolean, live: boolean}} Listing */
+
+/**
+ * @typedef {{name: string, namespace: string, input: boolean, notification: boolean, schema_json: string | null,
+ *   input_topic: string | null, notification_topic: string | null, error_topic: string | null,
+ *   declared_in: string | null}} Ontology
+ */
+
+/**
+ * @typedef {{namespace: string, topic: string, cluster_name: string, listed_as: string | null, rights: string[]}
+ *   | {error: string, reason: string}} Explanation
+ */
+
+/**
+ * @typedef {{time: number, event: string, login?: string, address?: string, home?: string, api?: string,
+ *   name?: string, error?: string, reason?: string}} Refusal
+ */
+
+/** @typedef {"recorded" | "unowned" | "deactivated" | "reactivated" | "copied" | "grown" | "deleted"} RescanOutcome */
+
+/**
+ * @typedef {Record<RescanOutcome, {count: number, names: string[]}>
+ *   & {topics: number, unreachable: Unreachable[], faults: string[], milliseconds: number}} Rescan
+ */
