@@ -48,8 +48,7 @@ function progress(lag, measured) {
   const { seconds, arriving, consumed } = measured;
   const rates = `${approximate(arriving)} messages arrive each second, and it commits ${approximate(consumed)}.`;
   if (!consumed) {
-    const causes =
-      "Look in the consumer's log for a message that it keeps failing on, or a missing commit. A transaction's end marker also counts as a lag of one.";
+    const causes = "Look in the consumer's log for a message that it keeps failing on, or a missing commit.";
     return finding("bad", `It has committed nothing for ${duration(seconds)}.`, causes);
   }
   if (lag <= arriving * KEEPING_UP_SECONDS)
@@ -168,7 +167,16 @@ export function diagnose(looks, home) {
   }
   if (lag === null)
     return [finding("plain", "It has committed no offsets yet.", "Its lag is unknown until it does."), ...limits(home)];
+  if (!measured?.consumed && group.offsets.every((offset) => (offset.lag ?? 0) <= 1)) {
+    return [
+      finding(
+        "plain",
+        "It is at most one offset behind.",
+        "That may be a transaction's end marker, which no consumer reads.",
+      ),
+    ];
+  }
   const main = progress(lag, measured);
   if (main.tone === "good") return [main];
-  return [main, ...limits(home), ...sharing(group, main.tone !== "plain")];
+  return [main, ...limits(home), ...sharing(group, Boolean(measured?.consumed))];
 }

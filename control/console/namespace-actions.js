@@ -64,7 +64,7 @@ function settingsFields(settings, prefixHint) {
   const dots = select(
     "dotted_names",
     [
-      ["qualified", "Can name another namespace"],
+      ["qualified", "Can name a namespace"],
       ["local", "Mean nothing"],
     ],
     settings.dotted_names,
