@@ -18,3 +18,5 @@ endforeach()
 
 # Needs a cluster and a proxy, so the end-to-end suite starts it.
 tenantry_test_program(librdkafka_test librdkafka PkgConfig::RDKAFKA)
+
+add_subdirectory(fuzz EXCLUDE_FROM_ALL)
