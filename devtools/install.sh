@@ -7,12 +7,18 @@ BUILD_PACKAGES=(
   libre2-dev libcpp-jwt-dev librdkafka-dev
 )
 JAVA_PACKAGES=(javac:openjdk-17-jdk-headless mvn:maven)
-TEST_PACKAGES=(
-  "${JAVA_PACKAGES[@]}" libgtest-dev libgmock-dev librapidcheck-dev kcat:kcat python3-venv
-  openssl:openssl ca-certificates
+TEST_BUILD_PACKAGES=(
+  "${BUILD_PACKAGES[@]}" python3:python3 libgtest-dev libgmock-dev librapidcheck-dev
+  json-schema-test-suite
 )
-# shellcheck disable=SC2034  # used by ./dev test --full and ./dev lint
-CLIENT_PACKAGES=(node:nodejs npm:npm go:golang-go)
+TEST_PACKAGES=(
+  "${JAVA_PACKAGES[@]}" kcat:kcat python3-venv openssl:openssl ca-certificates chromium:chromium mandoc:mandoc
+)
+# shellcheck disable=SC2034  # used by ./dev
+CLIENT_PACKAGES=(node:nodejs npm:npm go:golang-go) CLANG_PACKAGES=(clang-16 libclang-rt-16-dev llvm-16)
+
+# Debian puts HAProxy there, and leaves it out of an ordinary user's PATH.
+PATH=$PATH:/usr/sbin
 
 say() { printf 'dev: %s\n' "$*" >&2; }
 
@@ -68,6 +74,7 @@ install_venv() {
 
 # install_test_tools [MORE PACKAGES...]
 install_test_tools() {
-  install_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}" "$@"
+  install_packages "${TEST_BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}" "$@"
   install_venv
+  .dev/venv/bin/python -c 'from devtools import kafka; kafka.classpath()'
 }

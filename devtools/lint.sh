@@ -1,14 +1,14 @@
 # shellcheck shell=bash
 # Every formatter check and linter. Quick ones go first.
 
-ESLINT_PACKAGES=(eslint@9.39.1 @eslint/js@9.39.1 globals@16.5.0)
+NPM_PACKAGES=(eslint@9.39.1 @eslint/js@9.39.1 globals@16.5.0 typescript@5.9.3)
 
 install_lint_tools() {
   install_test_tools "${CLIENT_PACKAGES[@]}" clang-format-16 clang-tidy-16 shellcheck:shellcheck git:git
-  if [[ $(cat .dev/eslint/installed 2>/dev/null) != "${ESLINT_PACKAGES[*]}" ]]; then
-    say "installing ${ESLINT_PACKAGES[*]} into .dev/eslint"
-    npm install --prefix .dev/eslint --loglevel=error --no-audit --no-fund --ignore-scripts "${ESLINT_PACKAGES[@]}"
-    echo "${ESLINT_PACKAGES[*]}" >.dev/eslint/installed
+  if [[ $(cat .dev/npm/installed 2>/dev/null) != "${NPM_PACKAGES[*]}" ]]; then
+    say "installing ${NPM_PACKAGES[*]} into .dev/npm"
+    npm install --prefix .dev/npm --loglevel=error --no-audit --no-fund --ignore-scripts "${NPM_PACKAGES[@]}"
+    echo "${NPM_PACKAGES[*]}" >.dev/npm/installed
   fi
 }
 
@@ -17,9 +17,18 @@ sources() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
 
 lint_cpp_format() { sources '*.cpp' '*.h' | xargs -0 clang-format-16 --dry-run --Werror; }
 
+# The build's groups of files, then each source that is in none: clang-tidy spends its time in system headers.
+translation_units() {
+  local groups
+  mapfile -t groups < <(sed -n 's/^ *"file": "\(.*\.cxx\)",\?$/\1/p' build/compile_commands.json)
+  printf '%s\0' "${groups[@]}"
+  sources '*.cpp' | grep --null-data --invert-match --line-regexp --fixed-strings \
+    --file=<(sed -n "s|^#include \"$PWD/\(.*\)\"|\1|p" "${groups[@]}")
+}
+
 lint_cpp() {
   configure_everything
-  sources '*.cpp' | xargs -0 -n 1 -P "$(nproc)" clang-tidy-16 -p build --quiet 2>&1 |
+  translation_units | xargs -0 -n 1 -P "$(nproc)" clang-tidy-16 -p build --config-file=.clang-tidy --quiet 2>&1 |
     sed '/^[0-9]* warnings\? generated\.$/d'
 }
 
@@ -29,7 +38,7 @@ lint_python() {
   sources '*.py' ':!tests/' | xargs -0 .dev/venv/bin/mypy --strict
 }
 
-lint_shell() { sources dev .ci/run '*.sh' | xargs -0 shellcheck --external-sources; }
+lint_shell() { sources dev .ci/run '*.sh' 'deploy/debian/p*'{inst,rm} | xargs -0 shellcheck --external-sources; }
 
 lint_go() {
   local go module unformatted
@@ -42,9 +51,10 @@ lint_go() {
 
 lint_javascript() {
   # The configuration's imports resolve only beside the installed packages.
-  cp devtools/eslint.config.mjs .dev/eslint/
-  sources '*.js' '*.mjs' | xargs -0 .dev/eslint/node_modules/.bin/eslint --config .dev/eslint/eslint.config.mjs \
+  cp devtools/eslint.config.mjs .dev/npm/
+  sources '*.js' '*.mjs' | xargs -0 .dev/npm/node_modules/.bin/eslint --config .dev/npm/eslint.config.mjs \
     --max-warnings 0
+  .dev/npm/node_modules/.bin/tsc --project control/console
 }
 
 check_generated_tables() {
@@ -58,7 +68,7 @@ lint_everything() {
   stage "ruff and mypy" lint_python
   stage "shellcheck" lint_shell
   stage "gofmt and go vet" lint_go
-  stage "eslint" lint_javascript
+  stage "eslint and tsc" lint_javascript
   stage "generated message tables" check_generated_tables
   stage "clang-tidy" lint_cpp
 }

@@ -21,7 +21,20 @@ stoppable() {
   return "$status"
 }
 
-configure() { CMAKE_GENERATOR=Ninja stoppable cmake --log-level=WARNING -S . -B "$@"; }
+# beside BACKGROUND FOREGROUND: runs two commands at once, and fails if either does.
+beside() {
+  local background
+  "$1" &
+  background=$!
+  trap wait EXIT # an installation is never left running
+  "$2"
+  wait "$background"
+  trap - EXIT
+}
+
+configure_file_by_file() { CMAKE_GENERATOR=Ninja stoppable cmake --log-level=WARNING -S . -B "$@"; }
+
+configure() { configure_file_by_file "$@" -DCMAKE_PROJECT_INCLUDE="$PWD/devtools/unity.cmake"; }
 
 compile() { stoppable cmake --build "$@" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"; }
 
@@ -32,4 +45,10 @@ build_everything() {
   compile build
 }
 
-run_ctest() { ctest --test-dir "$1" --output-on-failure --no-tests=error --parallel "$(nproc)"; }
+# run_ctest BUILD [CTEST ARGS...]
+run_ctest() { ctest --output-on-failure --no-tests=error --parallel "$(nproc)" --test-dir "$@"; }
+
+# Most tests wait for Kafka, so two folders run at a time over one set of brokers.
+pytest_in_two_lanes() {
+  .dev/venv/bin/python -m tests.e2e.support.shared_brokers .dev/venv/bin/pytest --numprocesses 2 --dist loadgroup "$@"
+}

@@ -11,12 +11,19 @@ function(tenantry_test_program name directory)
   target_link_libraries(${name} PRIVATE GTest::gtest_main GTest::gmock ${ARGN})
 endfunction()
 
-foreach(library protocol tenancy login rules config proxy)
+file(GLOB libraries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/unit unit/*/*.cpp)
+list(TRANSFORM libraries REPLACE "/.*" "")
+list(REMOVE_DUPLICATES libraries)
+foreach(library IN LISTS libraries)
   tenantry_test_program(${library}_test unit/${library} ${library} rapidcheck)
   add_test(NAME ${library} COMMAND ${library}_test)
 endforeach()
 
 # Needs a cluster and a proxy, so the end-to-end suite starts it.
 tenantry_test_program(librdkafka_test librdkafka PkgConfig::RDKAFKA)
+
+if(TENANTRY_SANITIZE)
+  target_sources(tenantry PRIVATE sanitizers/c11_threads.cpp)
+endif()
 
 add_subdirectory(fuzz EXCLUDE_FROM_ALL)

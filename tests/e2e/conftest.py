@@ -2,16 +2,14 @@
 
 import os
 import secrets
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 
 import pytest
-from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
 
 from devtools import kafka
 from devtools.proxy import Proxy
-from tests.e2e.support.waiting import wait_for
+from tests.e2e.support.shared_brokers import BROKER_IDS, started, variable_for
 
 
 @dataclass(frozen=True)
@@ -23,50 +21,31 @@ class RunningCluster:
     version: str
 
 
-def coordinators_answer(bootstrap, name):
-    settings = {"bootstrap.servers": bootstrap, "log_level": 0}
-    try:
-        Producer(settings | {"transactional.id": name}).init_transactions(120)
-        with closing(Consumer(settings | {"group.id": name})) as consumer:
-            consumer.committed([TopicPartition(name, 0)], timeout=120)
-    except KafkaException as error:
-        return str(error)
-    return True
-
-
-def wake_coordinators(bootstrap):
-    """Kafka makes its internal topics on first use, and meanwhile gives errors that admin calls do not retry."""
-    # Ids whose hashes are consecutive reach each of the three partitions.
-    for name in ("warm-up-0", "warm-up-1", "warm-up-2"):
-        wait_for(partial(coordinators_answer, bootstrap, name), timeout=120)
-
-
 @contextmanager
-def brokers(request, tmp_path_factory, name, broker_ids):
+def brokers(request, tmp_path_factory, name):
     """Starts the brokers, unless TENANTRY_TEST_<NAME> gives the addresses of running ones in the order of their ids."""
     version = request.config.getoption("--kafka-version")
-    running = os.environ.get(f"TENANTRY_TEST_{name.upper()}")
+    running = os.environ.get(variable_for(name))
     if running and version == kafka.NEWEST:
         ports = [int(address.rpartition(":")[2]) for address in running.split(",")]
-        yield RunningCluster(running, dict(zip(broker_ids, ports, strict=True)), version)
+        yield RunningCluster(running, dict(zip(BROKER_IDS[name], ports, strict=True)), version)
     else:
-        with kafka.Cluster(tmp_path_factory.mktemp(name), version=version, broker_ids=broker_ids) as started:
-            wake_coordinators(started.bootstrap)
-            yield started
+        with started(name, tmp_path_factory.mktemp(name), version) as new:
+            yield new
 
 
 @pytest.fixture(scope="session")
 def cluster(request, tmp_path_factory):
     """Three brokers that every test shares."""
-    with brokers(request, tmp_path_factory, "cluster", (1001, 1002, 1003)) as started:
-        yield started
+    with brokers(request, tmp_path_factory, "cluster") as running:
+        yield running
 
 
 @pytest.fixture(scope="session")
 def single(request, tmp_path_factory):
     """One broker with no proxy before it: the private cluster that a tenant's results are compared with."""
-    with brokers(request, tmp_path_factory, "single", (1,)) as started:
-        yield started
+    with brokers(request, tmp_path_factory, "single") as running:
+        yield running
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,76 @@
+# shellcheck shell=bash
+# Builds under the sanitizers, and the tests and fuzzers that run on them.
+
+ASAN_BUILD=(
+  -DCMAKE_CXX_COMPILER=clang++-16 -DCMAKE_BUILD_TYPE=Debug -DTENANTRY_WERROR=ON -DTENANTRY_SANITIZE="address,undefined"
+)
+ASAN_TESTS=(tests/e2e/wire tests/e2e/admin)
+# Those in which workers, the reloader, the directory, the state topic and the admin API meet.
+TSAN_TESTS=(
+  tests/e2e/wire/test_{connections,consumer_groups,listing,topic_ids}.py tests/e2e/security/test_reload.py
+  tests/e2e/admin
+)
+
+all_fuzzers() { basename --suffix=_fuzzer.cpp tests/fuzz/*_fuzzer.cpp; }
+
+# sanitized_pytest BUILD TESTS...: a report fails the run even if the test killed the proxy that made it.
+sanitized_pytest() {
+  local build=$PWD/$1 reports=$PWD/$1/reports status=0
+  shift
+  rm -rf "$reports"
+  mkdir "$reports"
+  TENANTRY_BIN=$build/tenantry ASAN_OPTIONS=log_path=$reports/asan UBSAN_OPTIONS=log_path=$reports/ubsan \
+    TSAN_OPTIONS="log_path=$reports/tsan suppressions=$PWD/tests/sanitizers/tsan.supp" \
+    pytest_in_two_lanes "$@" || status=$?
+  if [[ -n $(ls "$reports") ]]; then
+    head --lines=150 --verbose "$reports"/* >&2
+    fail "a sanitizer made these reports"
+  fi
+  return "$status"
+}
+
+run_fuzzers_on_seeds() {
+  local build=$1 name
+  for name in $(all_fuzzers); do
+    mkdir -p "$build/seeds/$name"
+    "$build/tests/fuzz/${name}_fuzzer" -runs=0 -verbosity=0 -artifact_prefix="$build/" "$build/seeds/$name"
+  done
+}
+
+test_under_asan() {
+  local build=.dev/asan
+  configure $build "${ASAN_BUILD[@]}" -DCMAKE_CXX_FLAGS_DEBUG="-O0 -g1"
+  stage "ASan and UBSan: build" compile $build --target all fuzzers
+  stage "ASan and UBSan: unit tests" run_ctest $build
+  stage "ASan and UBSan: the fuzzers' seeds" run_fuzzers_on_seeds $build
+  stage "ASan and UBSan: end-to-end tests" sanitized_pytest $build "${ASAN_TESTS[@]}"
+}
+
+test_under_tsan() {
+  local build=.dev/tsan
+  # The one build in CI that shows each file to compile by itself, as it must in a plain CMake build.
+  configure_file_by_file $build -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG="-O0 -g1 -Wno-tsan" \
+    -DTENANTRY_WERROR=ON -DTENANTRY_SANITIZE=thread
+  stage "TSan: build" compile $build --target tenantry login_test
+  stage "TSan: unit tests" run_ctest $build --tests-regex login
+  stage "TSan: end-to-end tests" sanitized_pytest $build "${TSAN_TESTS[@]}"
+}
+
+# fuzz SECONDS NAME...: each corpus is kept, so a later run goes on from it.
+fuzz() {
+  local build=.dev/fuzz seconds=$1 name log
+  shift
+  configure $build "${ASAN_BUILD[@]}" -DCMAKE_CXX_FLAGS_DEBUG="-O1 -g1 -fsanitize=fuzzer-no-link"
+  stage "build" compile $build --target "${@/%/_fuzzer}"
+  for name; do
+    log=$build/$name.log
+    mkdir -p "$build/corpus/$name"
+    say "fuzzing $name for $seconds s"
+    if ! stoppable "$build/tests/fuzz/${name}_fuzzer" -max_total_time="$seconds" -max_len=20000 -timeout=60 \
+      -artifact_prefix="$build/$name-" "$build/corpus/$name" 2>"$log"; then
+      grep --text --invert-match '^#[0-9]' "$log" | tail --lines=80 >&2
+      fail "$name has a finding. To repeat it, give $build/tests/fuzz/${name}_fuzzer the file named above"
+    fi
+    awk -v name="$name" '$2 == "DONE" { print name ": " substr($1, 2) " inputs, " $4 " edges, no finding" }' "$log"
+  done
+}
