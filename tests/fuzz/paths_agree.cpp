@@ -60,9 +60,12 @@ std::string evened_request(std::optional<Value> request, Dialect dialect) {
   return topics.empty() ? "" : encoded(*request, dialect);
 }
 
-/// A stream puts refusals first. Once its length has gone out, it may also drop hints and cut error text.
+/// A stream puts refusals first, and reads a negative throttle time as none. Once its length has gone out, it
+/// may also drop hints and cut error text.
 std::string evened_reply(Value reply, Dialect dialect, bool held) {
   Value::List& topics = reply["Responses"].edit_items();
+  Value& throttle = reply["ThrottleTimeMs"];
+  throttle.set(std::max<int64_t>(throttle.number(), 0));
   if (!held) {
     reply["NodeEndpoints"].edit_items().clear();
     for (Value& topic : topics) {
