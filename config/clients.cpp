@@ -1,23 +1,17 @@
-// [[client]], [defaults] and [listing]: who logs in, and what each may reach.
+// [[client]], [defaults], [listing] and [unowned]: who logs in, and what each may reach.
+#include "config/clients.h"
+
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
-#include "config/namespaces.h"
+#include "config/ontologies.h"
 #include "config/secrets.h"
 #include "config/sections.h"
 
 namespace tenantry {
 namespace {
-
-/// Part of a login. Empty if it is faulty.
-std::string read_part(const Field& field, std::string_view fallback) {
-  if (!field) return std::string(fallback);
-  const std::optional<std::string> part = field.text();
-  if (part && is_valid_part(*part)) return *part;
-  if (part) field.fault(fmt::format("{} {} is not valid; use {}", field.key(), printable(*part), part_rule));
-  return {};
-}
 
 bool has_login(const Client& client) {
   return !client.name.empty() && !client.vertical.empty() && !client.tenant.empty();
@@ -40,28 +34,6 @@ void read_home(const Field& table, Client& client, Namespaces& spaces) {
   spaces.add_home(home.tenant, *home.name, field ? field.place() : table.place());
 }
 
-Client read_client(const Field& table, const PolicySpec& spec, Namespaces& spaces) {
-  const Field name = table["name"];
-  table.is_table_of(name.is<std::string>() ? "client " + printable(*name.text()) : "a client",
-                    {"name", "vertical", "tenant", "tokens", "rights", "grants", "aliases", "home", "names"});
-  Client client;
-  client.name = read_part(table.require("name", R"("billing")"), "");
-  client.vertical = read_part(table["vertical"], spec.default_vertical);
-  client.tenant = read_part(table["tenant"], spec.default_tenant);
-  read_home(table, client, spaces);
-  for (const Field& item : table["aliases"].items()) {
-    if (std::optional<std::string> alias = item.nonempty_text()) client.aliases.push_back(std::move(*alias));
-  }
-  for (const Field& item : table["tokens"].items()) {
-    std::optional<Token> token = read_token(item, has_login(client) ? client.login() : "");
-    if (token) client.tokens.push_back(std::move(*token));
-  }
-  if (table["rights"]) client.rights = read_rights(table["rights"]);
-  constexpr std::array<std::string_view, 2> spellings{"local", "cluster"};
-  client.uses_cluster_names = table["names"].choice(spellings) == "cluster";
-  return client;
-}
-
 std::optional<Grant> parse_grant_target(std::string_view target) {
   const size_t second_slash = target.find('/', target.find('/') + 1);
   std::optional<NamespacePattern> spaces = parse_namespace_pattern(target.substr(0, second_slash));
@@ -71,24 +43,6 @@ std::optional<Grant> parse_grant_target(std::string_view target) {
   grant.topics = parse_name_pattern(Kind::topic, target.substr(second_slash + 1));
   if (!grant.topics || !grant.spaces.name) return std::nullopt;
   return grant;
-}
-
-std::vector<Grant> read_grants(const Field& table, Namespaces& spaces) {
-  std::vector<Grant> grants;
-  for (const Field& entry : table.entries()) {
-    std::optional<Grant> grant = parse_grant_target(entry.key());
-    if (!grant) {
-      entry.fault_in_key(
-          fmt::format(R"(cannot grant on {}; write "tenant/ns", "tenant/*", "tenant/ns/topic" or )"
-                      R"("tenant/ns/stem*")",
-                      printable(entry.key())));
-      continue;
-    }
-    spaces.expect(grant->spaces, entry.key_place());
-    grant->rights = read_rights(entry);
-    grants.push_back(std::move(*grant));
-  }
-  return grants;
 }
 
 void check_logins(const std::vector<Field>& tables, const PolicySpec& spec) {
@@ -111,6 +65,92 @@ void check_logins(const std::vector<Field>& tables, const PolicySpec& spec) {
   }
 }
 
+void read_defaults(const Field& table, const std::vector<ClusterConfig>& clusters, PolicySpec& spec) {
+  table.is_table_of("[defaults]", {"tenant", "vertical", "clusters", "ontology_prefixes"});
+  spec.default_tenant = read_part(table["tenant"], spec.default_tenant);
+  spec.default_vertical = read_part(table["vertical"], spec.default_vertical);
+  spec.default_clusters = read_cluster_names(table["clusters"], clusters);
+  if (clusters.size() == 1) spec.default_clusters = {clusters.front().name};
+  spec.ontology_prefixes = read_ontology_prefixes(table["ontology_prefixes"]);
+}
+
+void read_unowned(const Field& table, PolicySpec& spec, Namespaces& spaces) {
+  table.is_table_of("[unowned]", {kind_keys[0], kind_keys[1], kind_keys[2]});
+  for (const Kind kind : all_kinds) {
+    const auto index = static_cast<size_t>(kind);
+    for (const Field& item : table[kind_keys.at(index)].items()) {
+      std::optional<std::string> name = item.text();
+      if (!name) continue;
+      if (kind == Kind::topic && !is_valid_topic(*name)) {
+        item.fault(fmt::format("{} is not a topic's name; give one whole name of A-Z a-z 0-9 . _ -",
+                               printable(*name)));
+        continue;
+      }
+      spaces.add_unowned(kind, *name, item.place());
+      spec.unowned.at(index).push_back(std::move(*name));
+    }
+  }
+}
+
+void hide_state_topic(const std::string& topic, const Place& place, PolicySpec& spec, Namespaces& spaces) {
+  std::vector<std::string>& unowned = spec.unowned.at(static_cast<size_t>(Kind::topic));
+  if (is_reserved(Kind::topic, topic) || std::ranges::find(unowned, topic) != unowned.end()) return;
+  spaces.add_unowned(Kind::topic, topic, place);
+  unowned.push_back(topic);
+}
+
+}  // namespace
+
+std::string read_part(const Field& field, std::string_view fallback) {
+  if (!field) return std::string(fallback);
+  const std::optional<std::string> part = field.text();
+  if (part && is_valid_part(*part)) return *part;
+  if (part) field.fault(fmt::format("{} {} is not valid; use {}", field.key(), printable(*part), part_rule));
+  return {};
+}
+
+Client read_client(const Field& table, const PolicySpec& spec, Namespaces& spaces) {
+  const Field name = table["name"];
+  const std::string where = name.is<std::string>() ? "client " + printable(*name.text()) : "a client";
+  if (table.is_live()) {
+    table.is_table_of(where, {"name", "vertical", "tenant", "rights", "aliases", "home", "names"});
+  } else {
+    table.is_table_of(
+        where, {"name", "vertical", "tenant", "tokens", "rights", "grants", "aliases", "home", "names"});
+  }
+  Client client{.declared_in = table.file_name()};
+  client.name = read_part(table.require("name", R"("billing")"), "");
+  client.vertical = read_part(table["vertical"], spec.default_vertical);
+  client.tenant = read_part(table["tenant"], spec.default_tenant);
+  read_home(table, client, spaces);
+  for (const Field& item : table["aliases"].items()) {
+    if (std::optional<std::string> alias = item.nonempty_text()) client.aliases.push_back(std::move(*alias));
+  }
+  for (const Field& item : table["tokens"].items()) {
+    std::optional<Token> token = read_token(item, has_login(client) ? client.login() : "");
+    if (token) client.tokens.push_back(std::move(*token));
+  }
+  if (table["rights"]) client.rights = read_rights(table["rights"]);
+  constexpr std::array<std::string_view, 2> spellings{"local", "cluster"};
+  client.uses_cluster_names = table["names"].choice(spellings) == "cluster";
+  return client;
+}
+
+std::optional<Grant> read_grant(const Field& entry, Namespaces& spaces) {
+  std::optional<Grant> grant = parse_grant_target(entry.key());
+  if (!grant) {
+    entry.fault_in_key(
+        fmt::format(R"(cannot grant on {}; write "tenant/ns", "tenant/*", "tenant/ns/topic" or )"
+                    R"("tenant/ns/stem*")",
+                    printable(entry.key())));
+    return std::nullopt;
+  }
+  spaces.expect(grant->spaces, entry.key_place());
+  grant->rights = read_rights(entry);
+  grant->declared_in = entry.file_name();
+  return grant;
+}
+
 void read_listing(const Field& table, PolicySpec& spec, Namespaces& spaces) {
   table.is_table_of("[listing]", {"namespaces", "granted"});
   spec.list_granted = table["granted"].boolean().value_or(false);
@@ -126,20 +166,17 @@ void read_listing(const Field& table, PolicySpec& spec, Namespaces& spaces) {
   }
 }
 
-}  // namespace
-
-PolicySpec read_tenancy(const Documents& documents) {
+PolicySpec read_tenancy(const Documents& documents, const Config& config) {
   PolicySpec spec;
-  const Field defaults = documents.single("defaults");
-  defaults.is_table_of("[defaults]", {"tenant", "vertical"});
-  spec.default_tenant = read_part(defaults["tenant"], spec.default_tenant);
-  spec.default_vertical = read_part(defaults["vertical"], spec.default_vertical);
+  read_defaults(documents.single("defaults"), config.clusters, spec);
 
-  Namespaces spaces(documents.report());
+  Namespaces spaces(spec, config.clusters, documents.report());
+  read_unowned(documents.single("unowned"), spec, spaces);
+  if (config.state) hide_state_topic(config.state->topic, documents.first("state").key_place(), spec, spaces);
   for (const Field& table : documents.named("namespace")) spaces.declare(table);
 
   const std::vector<Field> tables = documents.repeated("client");
-  if (tables.empty()) {
+  if (tables.empty() && !documents.first("state")) {
     documents.report().fault_of_absence(documents.start(),
                                         "the policy has no client; add [[client]] with a name and tokens");
   }
@@ -149,7 +186,10 @@ PolicySpec read_tenancy(const Documents& documents) {
 
   // Only now is every home known.
   for (size_t index = 0; index < tables.size(); ++index) {
-    spec.clients[index].grants = read_grants(tables[index]["grants"], spaces);
+    for (const Field& entry : tables[index]["grants"].entries()) {
+      if (std::optional<Grant> grant = read_grant(entry, spaces))
+        spec.clients[index].grants.push_back(std::move(*grant));
+    }
   }
   read_listing(documents.single("listing"), spec, spaces);
   spec.namespaces = std::move(spaces).finish();

@@ -1,6 +1,7 @@
 // [cluster.*]: where Kafka is, and how the proxy logs in to it.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 #include "config/address.h"
@@ -58,6 +59,21 @@ std::vector<HostPort> read_bootstrap(const Field& cluster) {
   return addresses;
 }
 
+std::vector<std::string_view> names_of(const std::vector<ClusterConfig>& clusters) {
+  std::vector<std::string_view> names;
+  names.reserve(clusters.size());
+  for (const ClusterConfig& cluster : clusters) names.emplace_back(cluster.name);
+  return names;
+}
+
+void expect_cluster(const Field& field, const std::string& name, const std::vector<std::string_view>& names) {
+  if (std::ranges::find(names, name) != names.end()) return;
+  Report& report = field.report();
+  report.fault_of_absence(field.place(),
+                          "unknown cluster " + printable(name) +
+                              report.suggest(name, names, "the clusters are " + list_words(names)));
+}
+
 }  // namespace
 
 std::vector<ClusterConfig> read_clusters(const Documents& documents) {
@@ -80,6 +96,36 @@ std::vector<ClusterConfig> read_clusters(const Documents& documents) {
         R"(the policy has no cluster; add [cluster.main] with bootstrap = ["kafka-1:9092"])");
   }
   return clusters;
+}
+
+std::string read_cluster_name(const Field& table, std::string_view whose,
+                              const std::vector<ClusterConfig>& clusters) {
+  const std::vector<std::string_view> names = names_of(clusters);
+  if (names.empty()) return {};
+  const Field field = table["cluster"];
+  if (!field && names.size() > 1) {
+    table.fault(fmt::format(R"(there are several clusters; set {} "cluster" to one of {})", whose,
+                            list_words(names)));
+  }
+  std::string name = field.text().value_or(clusters.front().name);
+  expect_cluster(field, name, names);
+  return name;
+}
+
+std::vector<std::string> read_cluster_names(const Field& list, const std::vector<ClusterConfig>& clusters) {
+  std::vector<std::string> chosen;
+  if (!list || clusters.empty()) return chosen;
+  const std::vector<std::string_view> names = names_of(clusters);
+  if (list.items().empty()) list.fault(R"("clusters" is empty; give at least one of )" + list_words(names));
+  for (const Field& item : list.items()) {
+    const std::optional<std::string> name = item.text();
+    if (!name) continue;
+    expect_cluster(item, *name, names);
+    if (std::ranges::find(chosen, *name) == chosen.end()) chosen.push_back(*name);
+  }
+  // A faulty list must not also be reported as a missing one.
+  if (chosen.empty()) chosen.push_back(clusters.front().name);
+  return chosen;
 }
 
 }  // namespace tenantry

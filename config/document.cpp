@@ -110,4 +110,13 @@ std::optional<Node> parse_document(std::string_view text, const PolicyFile& file
   }
 }
 
+std::optional<std::chrono::sys_seconds> parse_time(std::string_view text) {
+  if (text.find_first_not_of("0123456789-+:.TtZz ") != npos) return std::nullopt;
+  const PolicyFile nowhere;
+  Report ignored;
+  const std::optional<Node> root = parse_document("time = " + std::string(text), nowhere, ignored);
+  const auto* time = root ? std::get_if<std::chrono::sys_seconds>(&root->children.front().value) : nullptr;
+  return time != nullptr ? std::optional(*time) : std::nullopt;
+}
+
 }  // namespace tenantry

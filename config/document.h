@@ -30,4 +30,7 @@ struct Node {
 /// Reports a syntax error without quoting the file, which may hold secrets.
 std::optional<Node> parse_document(std::string_view text, const PolicyFile& file, Report& report);
 
+/// A date, which means its midnight in UTC, or an RFC 3339 time.
+std::optional<std::chrono::sys_seconds> parse_time(std::string_view text);
+
 }  // namespace tenantry

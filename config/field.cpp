@@ -41,8 +41,9 @@ bool Field::is_table_of(std::string_view where, Words known) const {
   }
   for (const Node& child : node_->children) {
     if (std::ranges::find(known, child.key) != known.end()) continue;
-    const std::string advice =
-        child.key == "include" ? "move it above the first table" : "the keys here are " + list_words(known);
+    const std::string advice = child.key == "include" && !is_live()
+                                   ? "move it above the first table"
+                                   : "the keys here are " + list_words(known);
     report_->fault(child.key_place, fmt::format("unknown key {} in {}{}", printable(child.key), where,
                                                 report_->suggest(child.key, known, advice)));
   }
@@ -140,6 +141,10 @@ std::optional<std::string_view> Field::choice(std::span<const std::string_view> 
 std::optional<std::filesystem::path> Field::path() const {
   const std::optional<std::string> name = nonempty_text();
   if (!name) return std::nullopt;
+  if (is_live()) {
+    fault(fmt::format("{} names a file, which only a policy file may do", printable(key())));
+    return std::nullopt;
+  }
   // Messages quote paths, so a key that was pasted in place of its file's name must stop here.
   const auto is_control = [](unsigned char c) { return c < ' '; };
   if (std::ranges::any_of(*name, is_control) || name->find("-----") != std::string::npos) {

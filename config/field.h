@@ -35,6 +35,10 @@ class Field {
   const std::string& key() const { return node_->key; }
   const Place& key_place() const { return node_->key_place; }
   const Place& place() const { return node_->place; }
+  bool is_live() const { return place().is_live(); }
+  /// The policy file that holds the value; empty in a live change.
+  std::string file_name() const { return is_live() ? "" : place().file->path.string(); }
+  const Node& node() const { return *node_; }
   void fault(std::string message) const { report_->fault(place(), std::move(message)); }
   void fault_in_key(std::string message) const { report_->fault(key_place(), std::move(message)); }
 

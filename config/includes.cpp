@@ -32,6 +32,12 @@ Documents::Documents(const fs::path& file, Report& report)
   read(*start_.file, start_, visits);
 }
 
+Documents::Documents(std::string_view text, const fs::path& name, Report& report)
+    : report_(&report), start_{&report.add_file(name)} {
+  Visits visits{.open = {name}};
+  parse(text, *start_.file, visits);
+}
+
 void Documents::read(const PolicyFile& file, const Place& named_at, Visits& visits) {
   const fs::path identity = identity_of(file.path);
   if (!visits.seen.insert(identity).second) return;
@@ -41,15 +47,20 @@ void Documents::read(const PolicyFile& file, const Place& named_at, Visits& visi
         named_at, fmt::format("cannot read {}: {}", printable(file.path.native()), contents.error));
     return;
   }
-  std::optional<Node> document = parse_document(*contents.text, file, *report_);
+  visits.open.push_back(identity);
+  parse(*contents.text, file, visits);
+  visits.open.pop_back();
+}
+
+void Documents::parse(std::string_view text, const PolicyFile& file, Visits& visits) {
+  std::optional<Node> document = parse_document(text, file, *report_);
   if (!document) return;
 
   const Field root(&roots_.emplace_back(std::move(*document)), *report_);
-  root.is_table_of("the policy", {"include", "cluster", "listener", "defaults", "listing", "namespace",
-                                  "client", "server", "limits", "audit", "oauth"});
-  visits.open.push_back(identity);
+  root.is_table_of("the policy",
+                   {"include", "cluster", "listener", "defaults", "listing", "namespace", "client", "server",
+                    "limits", "audit", "oauth", "admin", "state", "operator", "unowned"});
   for (const Field& pattern : root["include"].items()) include(pattern, visits);
-  visits.open.pop_back();
 }
 
 void Documents::include(const Field& pattern, Visits& visits) {
@@ -84,18 +95,22 @@ void Documents::include(const Field& pattern, Visits& visits) {
   }
 }
 
+Field Documents::first(std::string_view key) const {
+  for (const Node& root : roots_) {
+    if (const Field table = Field(&root, *report_)[key]) return table;
+  }
+  return {nullptr, *report_};
+}
+
 Field Documents::single(std::string_view key) const {
-  Field first(nullptr, *report_);
+  const Field kept = first(key);
   for (const Node& root : roots_) {
     const Field table = Field(&root, *report_)[key];
-    if (!first) {
-      first = table;
-    } else if (table) {
-      table.fault_in_key(fmt::format("[{}] is already given at {}; keep it in one file", key,
-                                     first.key_place().seen_from(table.key_place())));
-    }
+    if (!table || &table.node() == &kept.node()) continue;
+    table.fault_in_key(fmt::format("[{}] is already given at {}; keep it in one file", key,
+                                   kept.key_place().seen_from(table.key_place())));
   }
-  return first;
+  return kept;
 }
 
 std::vector<Field> Documents::named(std::string_view key) const {

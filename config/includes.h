@@ -13,6 +13,8 @@ namespace tenantry {
 class Documents {
  public:
   Documents(const std::filesystem::path& file, Report& report);
+  /// `name` stands for the first file in messages.
+  Documents(std::string_view text, const std::filesystem::path& name, Report& report);
 
   Report& report() const { return *report_; }
   /// The start of the first file, for faults that have no better place.
@@ -20,6 +22,8 @@ class Documents {
 
   /// A table such as `[defaults]`, which only one file may have.
   Field single(std::string_view key) const;
+  /// As `single`, for a second look: it reports nothing.
+  Field first(std::string_view key) const;
   /// The tables `[key.NAME]` of all files. A repeated name is a fault.
   std::vector<Field> named(std::string_view key) const;
   /// The tables `[[key]]` of all files.
@@ -28,11 +32,12 @@ class Documents {
  private:
   struct Visits;
   void read(const PolicyFile& file, const Place& named_at, Visits& visits);
+  void parse(std::string_view text, const PolicyFile& file, Visits& visits);
   void include(const Field& pattern, Visits& visits);
 
   Report* report_;
   Place start_;
   std::deque<Node> roots_;  // fields point into it
-};
+};                          // namespace tenantry
 
 }  // namespace tenantry

@@ -82,25 +82,6 @@ void read_host_per_broker(const Field& table, ListenerConfig& listener) {
   }
 }
 
-std::string read_cluster_name(const Field& table, const std::vector<ClusterConfig>& clusters) {
-  std::vector<std::string_view> names;
-  names.reserve(clusters.size());
-  for (const ClusterConfig& cluster : clusters) names.emplace_back(cluster.name);
-  if (names.empty()) return {};
-  const Field field = table["cluster"];
-  if (!field && names.size() > 1) {
-    table.fault("there are several clusters; set this listener's \"cluster\" to one of " + list_words(names));
-  }
-  std::string name = field.text().value_or(clusters.front().name);
-  if (std::ranges::find(names, name) == names.end()) {
-    Report& report = table.report();
-    report.fault_of_absence(field.place(),
-                            "unknown cluster " + printable(name) +
-                                report.suggest(name, names, "the clusters are " + list_words(names)));
-  }
-  return name;
-}
-
 void read_fixed_client(const Field& table, const PolicySpec& spec, ListenerConfig& listener) {
   const Field field = table["client"];
   const bool trusts_network = table["trust_network"].boolean().value_or(false);
@@ -136,15 +117,14 @@ void read_fixed_client(const Field& table, const PolicySpec& spec, ListenerConfi
 }  // namespace
 
 std::vector<ListenerConfig> read_listeners(const Documents& documents,
-                                           const std::vector<ClusterConfig>& clusters,
-                                           const PolicySpec& spec) {
+                                           const std::vector<ClusterConfig>& clusters, const PolicySpec& spec,
+                                           OpenPorts& open_ports) {
   const std::vector<Field> tables = documents.repeated("listener");
   if (tables.empty()) {
     documents.report().fault_of_absence(
         documents.start(), R"(the policy has no listener; add [[listener]] with bind = "127.0.0.1:9092")");
   }
   std::vector<ListenerConfig> listeners;
-  OpenPorts open_ports;
   for (const Field& table : tables) {
     if (!table.is_table_of("a listener",
                            {"bind", "advertise", "broker_ports", "advertise_ports", "broker_hosts", "cluster",
@@ -165,7 +145,7 @@ std::vector<ListenerConfig> read_listeners(const Documents& documents,
     } else {
       read_port_per_broker(table, listener, open_ports);
     }
-    listener.cluster = read_cluster_name(table, clusters);
+    listener.cluster = read_cluster_name(table, "this listener's", clusters);
     listener.tls = read_listener_tls(table["tls"]);
     listener.proxy_protocol = table["proxy_protocol"].boolean().value_or(false);
     read_fixed_client(table, spec, listener);

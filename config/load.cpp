@@ -70,26 +70,40 @@ unsigned read_threads(const Field& table) {
   return static_cast<unsigned>(table["threads"].integer(0, most_threads).value_or(0));
 }
 
-}  // namespace
-
-LoadResult load_config(const std::filesystem::path& file) {
-  Report report;
-  const Documents documents(file, report);
+LoadResult load(const Documents& documents) {
   auto config = std::make_shared<Config>();
-  PolicySpec spec = read_tenancy(documents);
   config->clusters = read_clusters(documents);
-  config->listeners = read_listeners(documents, config->clusters, spec);
+  config->state = read_state(documents.single("state"), config->clusters);
+  PolicySpec spec = read_tenancy(documents, *config);
+  OpenPorts open_ports;
+  config->listeners = read_listeners(documents, config->clusters, spec, open_ports);
+  config->admin = read_admin(documents.single("admin"), open_ports);
+  config->operators = read_operators(documents);
   config->oauth = read_oauth(documents.single("oauth"));
   config->audit = read_audit(documents.single("audit"));
   config->limits = read_limits(documents.single("limits"));
   config->threads = read_threads(documents.single("server"));
 
-  LoadResult result = std::move(report).finish();
+  if (documents.report().fault_count() == 0) config->declarations = keep_declarations(documents);
+
+  LoadResult result = std::move(documents.report()).finish();
   if (result.faults.empty()) {
     config->policy = std::make_shared<const Policy>(std::move(spec));
     result.config = std::move(config);
   }
   return result;
+}
+
+}  // namespace
+
+LoadResult load_config(const std::filesystem::path& file) {
+  Report report;
+  return load(Documents(file, report));
+}
+
+LoadResult load_config_text(std::string_view text, const std::filesystem::path& name) {
+  Report report;
+  return load(Documents(text, name, report));
 }
 
 }  // namespace tenantry

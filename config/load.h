@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "config/config.h"
@@ -19,6 +20,8 @@ struct LoadResult {
 };
 
 LoadResult load_config(const std::filesystem::path& file);
+/// The same for a policy that is in no file. `name` stands for it in messages.
+LoadResult load_config_text(std::string_view text, const std::filesystem::path& name);
 
 /// Changes when any source is written, replaced, relinked, added or removed. It reads no file's contents.
 std::string fingerprint(const std::vector<std::filesystem::path>& sources);

@@ -5,6 +5,10 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <utility>
+
+#include "config/ontologies.h"
+#include "config/sections.h"
 
 namespace tenantry {
 namespace {
@@ -111,24 +115,39 @@ Rights read_rights(const Field& list) {
   return rights;
 }
 
-Namespace& Namespaces::add(const std::string& tenant, const std::string& name) {
-  for (std::string pattern : {fmt::format("{}/{}", tenant, name), fmt::format("{}/*", tenant)}) {
-    const auto [entry, is_new] = patterns_.emplace(std::move(pattern), true);
+Namespace& Namespaces::add(Namespace space) {
+  for (std::string pattern : {space.id(), space.tenant + "/*"}) {
+    const auto [entry, is_new] = patterns_.emplace(std::move(pattern), spaces_.size());
     if (is_new) guesses_.emplace_back(entry->first);
   }
-  return spaces_.emplace_back(Namespace{.tenant = tenant, .name = name, .prefix = tenant + '.' + name + '.'});
+  return spaces_.emplace_back(std::move(space));
+}
+
+Namespace& Namespaces::add(const std::string& tenant, const std::string& name) {
+  return add({.tenant = tenant,
+              .name = name,
+              .prefix = tenant + '.' + name + '.',
+              .clusters = defaults_->default_clusters});
 }
 
 void Namespaces::declare(const Field& table) {
   const std::optional<NamespacePattern> id = parse_namespace_pattern(table.key());
   if (!id || !id->name) {
-    table.fault_in_key(fmt::format(R"({} is not a namespace; write [namespace."tenant/name"], each part {})",
-                                   printable(table.key()), part_rule));
+    table.fault_in_key(fmt::format("{} is not a namespace; write {}, each part {}", printable(table.key()),
+                                   table.is_live() ? R"("tenant/name")" : R"([namespace."tenant/name"])",
+                                   part_rule));
     return;
   }
   Namespace& space = add(id->tenant, *id->name);
-  table.is_table_of("namespace " + printable(table.key()), {"prefix", "app_id", "dotted_names", "everyone",
-                                                            "active", "adopt", "quota", "topic_settings"});
+  space.declared_in = table.file_name();
+  const std::string where = "namespace " + printable(table.key());
+  if (table.is_live()) {
+    table.is_table_of(where, {"prefix", "app_id", "dotted_names", "everyone", "active", "adopt", "quota",
+                              "topic_settings", "clusters"});
+  } else {
+    table.is_table_of(where, {"prefix", "app_id", "dotted_names", "everyone", "active", "adopt", "quota",
+                              "topic_settings", "clusters", "ontology", "pins"});
+  }
   const Field prefix = table["prefix"];
   if (read_prefix(prefix, space)) claims_.add_prefix(space, prefix ? prefix.place() : table.key_place());
   space.app_id = read_app_id(table["app_id"]);
@@ -139,14 +158,18 @@ void Namespaces::declare(const Field& table) {
   read_adopted(table["adopt"], space);
   space.quota = read_quota(table["quota"]);
   read_topic_settings(table["topic_settings"], space);
+  if (table["clusters"]) space.clusters = read_cluster_names(table["clusters"], *clusters_);
+  expect_clusters(space, table.key_place());
+  if (table.is_live()) return;
+  read_pins(table["pins"], space);
+  for (const Field& entry : table["ontology"].entries()) add_ontology(entry, space);
 }
 
 void Namespaces::read_adopted(const Field& table, Namespace& space) {
-  const Words keys{"topics", "groups", "transactional_ids"};  // in the order of Kind
-  if (!table.is_table_of("adopt", keys)) return;
+  if (!table.is_table_of("adopt", {kind_keys[0], kind_keys[1], kind_keys[2]})) return;
   for (const Kind kind : all_kinds) {
     const auto index = static_cast<size_t>(kind);
-    for (const Field& item : table[std::data(keys)[index]].items()) {
+    for (const Field& item : table[kind_keys.at(index)].items()) {
       const std::optional<std::string> text = item.text();
       if (!text) continue;
       if (std::optional<NamePattern> pattern = parse_name_pattern(kind, *text)) {
@@ -160,22 +183,105 @@ void Namespaces::read_adopted(const Field& table, Namespace& space) {
   }
 }
 
+void Namespaces::read_pins(const Field& table, Namespace& space) {
+  for (const Field& entry : table.entries()) {
+    if (entry.is<Node::Table>()) {
+      entry.fault_in_key(R"(put a local name with dots in quotes, as in "orders.v2" = "old.orders.v2")");
+      continue;
+    }
+    const std::optional<std::string> topic = entry.text();
+    if (!topic) continue;
+    if (!std::ranges::all_of(entry.key(), is_topic_letter) || !is_valid_topic(*topic)) {
+      entry.fault(fmt::format("cannot pin {} as {}; give two topic names of A-Z a-z 0-9 . _ -",
+                              printable(*topic), printable(entry.key())));
+      continue;
+    }
+    claims_.add_pinned(space, *topic, entry.place());
+    space.pins.emplace(entry.key(), *topic);
+  }
+}
+
+void Namespaces::add_ontology(const Field& table, Namespace& space) {
+  const size_t faults_before = report_->fault_count();
+  std::optional<Ontology> ontology = read_ontology(table, space, *defaults_);
+  if (!ontology) return;
+  for (const std::string& topic : ontology->topics()) {
+    const auto pin = space.pins.find(topic);
+    const bool is_taken =
+        pin != space.pins.end() && std::ranges::any_of(space.ontologies, [&](const Ontology& other) {
+          return std::ranges::count(other.topics(), topic) > 0;
+        });
+    if (is_taken) {
+      table.fault_in_key(fmt::format("{} is already a topic of another ontology here; rename one of them",
+                                     printable(topic)));
+    } else if (pin == space.pins.end()) {
+      claims_.add_ontology_topic(space, *ontology, topic, table.key_place());
+    } else if (pin->second != topic) {
+      table.fault_in_key(fmt::format("{} is already the local name of {}; keep one of them", printable(topic),
+                                     printable(pin->second)));
+    }
+    if (report_->fault_count() != faults_before) return;
+  }
+  if (report_->fault_count() != faults_before) return;
+  for (const std::string& topic : ontology->topics()) space.pins.emplace(topic, topic);
+  space.ontologies.push_back(std::move(*ontology));
+}
+
+void Namespaces::expect_clusters(const Namespace& space, const Place& place) {
+  if (!space.clusters.empty() || clusters_->empty()) return;
+  // One line in [defaults] mends every namespace of the files, so they are told once.
+  if (!place.is_live() && std::exchange(has_asked_for_clusters_, true)) return;
+  report_->fault_of_absence(
+      place,
+      fmt::format(
+          R"(there are several clusters; say where the topics of "{}" live with "clusters", in [defaults] or in the namespace)",
+          space.id()));
+}
+
+void Namespaces::keep(const Namespace& space) {
+  claims_.add_prefix(add(space), {});
+  for (const Kind kind : all_kinds) {
+    for (const NamePattern& pattern : space.adopted(kind)) claims_.add_adopted(space, kind, pattern, {});
+  }
+  for (const auto& [local_name, topic] : space.pins) claims_.add_pinned(space, topic, {});
+}
+
 void Namespaces::add_home(const std::string& tenant, const std::string& name, const Place& place) {
-  if (!patterns_.contains(tenant + '/' + name)) claims_.add_prefix(add(tenant, name), place);
+  if (patterns_.contains(tenant + '/' + name)) return;
+  const Namespace& space = add(tenant, name);
+  claims_.add_prefix(space, place);
+  expect_clusters(space, place);
+}
+
+Namespace* Namespaces::find(std::string_view id) {
+  const auto found = patterns_.find(id);
+  return found == patterns_.end() || id.ends_with('*') ? nullptr : &spaces_[found->second];
 }
 
 void Namespaces::expect(const NamespacePattern& pattern, const Place& place) {
   const std::string text = pattern.tenant + '/' + pattern.name.value_or("*");
   if (patterns_.contains(text)) return;
+  const std::string unknown = "unknown namespace " + printable(text);
+  // A guess could name another tenant's namespace, and would change as others come and go.
+  if (place.is_live()) return report_->fault(place, unknown + "; it must exist while this names it");
   const std::string advice =
       fmt::format(R"(declare it with [namespace."{}/{}"])", pattern.tenant, pattern.name.value_or("NAME"));
-  report_->fault_of_absence(
-      place, "unknown namespace " + printable(text) + report_->suggest(text, guesses_, advice));
+  report_->fault_of_absence(place, unknown + report_->suggest(text, guesses_, advice));
 }
 
-std::vector<Namespace> Namespaces::finish() && {
-  claims_.check_stems_against_prefixes();
-  return std::move(spaces_);
+void Namespaces::commit() {
+  claims_.commit();
+  committed_ = spaces_.size();
+}
+
+void Namespaces::roll_back() {
+  claims_.roll_back();
+  for (; !guesses_.empty(); guesses_.pop_back()) {
+    const auto newest = patterns_.find(guesses_.back());
+    if (newest->second < committed_) break;
+    patterns_.erase(newest);
+  }
+  spaces_.resize(committed_);
 }
 
 }  // namespace tenantry

@@ -1,6 +1,7 @@
 // The namespaces of a policy: those that it declares, and the homes of its clients.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,6 +15,9 @@
 namespace tenantry {
 
 inline constexpr std::string_view part_rule = "1 to 64 of A-Z a-z 0-9 _ -";
+/// The keys of `adopt` and `[unowned]`, indexed by Kind.
+inline constexpr std::array<std::string_view, all_kinds.size()> kind_keys{"topics", "groups",
+                                                                          "transactional_ids"};
 
 /// `tenant/name` or `tenant/*`.
 std::optional<NamespacePattern> parse_namespace_pattern(std::string_view text);
@@ -23,25 +27,49 @@ Rights read_rights(const Field& list);
 
 class Namespaces {
  public:
-  explicit Namespaces(Report& report) : report_(&report), claims_(report) {}
+  /// `defaults` is read for what `[defaults]` gives. It and `clusters` must outlive this.
+  Namespaces(const PolicySpec& defaults, const std::vector<ClusterConfig>& clusters, Report& report)
+      : defaults_(&defaults), clusters_(&clusters), report_(&report), claims_(report) {}
 
   void declare(const Field& table);
+  /// Adds one that has passed the checks before.
+  void keep(const Namespace& space);
   /// Adds a namespace with all its defaults, unless it exists.
   void add_home(const std::string& tenant, const std::string& name, const Place& place);
+  /// Leaves the namespace as it is if the ontology is faulty.
+  void add_ontology(const Field& table, Namespace& space);
+  void add_unowned(Kind kind, const std::string& name, const Place& place) {
+    claims_.add_unowned(kind, name, place);
+  }
+
+  /// Good until the next namespace is added.
+  Namespace* find(std::string_view id);
   /// Reports a pattern that covers no namespace. For use once all of them have been added.
   void expect(const NamespacePattern& pattern, const Place& place);
 
-  std::vector<Namespace> finish() &&;
+  void commit();
+  bool is_uncommitted(const std::string& id) const { return patterns_.at(id) >= committed_; }
+  /// Removes the namespaces and claims added since `commit`.
+  void roll_back();
+
+  std::vector<Namespace> finish() && { return std::move(spaces_); }
 
  private:
+  Namespace& add(Namespace space);
   Namespace& add(const std::string& tenant, const std::string& name);
   void read_adopted(const Field& table, Namespace& space);
+  void read_pins(const Field& table, Namespace& space);
+  void expect_clusters(const Namespace& space, const Place& place);
 
+  const PolicySpec* defaults_;
+  const std::vector<ClusterConfig>* clusters_;
   Report* report_;
   Claims claims_;
   std::vector<Namespace> spaces_;
-  TextMap<bool> patterns_;                 // the text of every pattern that covers something
-  std::vector<std::string_view> guesses_;  // its keys
+  size_t committed_ = 0;
+  TextMap<size_t> patterns_;  // every pattern that covers something, and the first that it covers
+  std::vector<std::string_view> guesses_;  // its keys, oldest first
+  bool has_asked_for_clusters_ = false;
 };
 
 }  // namespace tenantry

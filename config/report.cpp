@@ -94,6 +94,14 @@ std::vector<std::string> Report::in_order(std::vector<Finding> findings) {
   return lines;
 }
 
+std::vector<std::string> Report::take_faults() {
+  std::vector<std::string> messages;
+  messages.reserve(faults_.size());
+  for (Finding& fault : faults_) messages.push_back(std::move(fault.message));
+  faults_.clear();
+  return messages;
+}
+
 LoadResult Report::finish() && {
   std::ranges::sort(sources_);
   sources_.erase(std::unique(sources_.begin(), sources_.end()), sources_.end());

@@ -19,12 +19,15 @@ struct PolicyFile {
 };
 
 struct Place {
-  const PolicyFile* file = nullptr;
+  const PolicyFile* file = nullptr;  // null in a live change
   uint32_t line = 1;
   uint32_t column = 1;
 
   /// How a message given at `other` refers to this place: `line 9`, or `FILE:9` in another file.
   std::string seen_from(const Place& other) const;
+  /// The same in brackets after a space, or nothing for a live change.
+  std::string aside_from(const Place& other) const { return is_live() ? "" : " (" + seen_from(other) + ')'; }
+  bool is_live() const { return file == nullptr; }
 };
 
 /// The candidate that `word` is most likely a slip for, or empty if none is close.
@@ -46,6 +49,10 @@ class Report {
   /// `; did you mean "x"?`, or else `; ` and the advice.
   std::string suggest(std::string_view word, std::span<const std::string_view> candidates,
                       std::string_view advice) const;
+
+  size_t fault_count() const { return faults_.size(); }
+  /// Removes the faults and returns them without places, which live changes do not have.
+  std::vector<std::string> take_faults();
 
   /// The findings in the order of their places, and the sources.
   LoadResult finish() &&;

@@ -34,6 +34,10 @@ std::optional<Field> find_source(const Field& table, Words known) {
 std::optional<std::string> read_environment(const Field& source) {
   const std::optional<std::string> name = source.nonempty_text();
   if (!name) return std::nullopt;
+  if (source.is_live()) {
+    source.fault(R"("env" names a variable, which only a policy file may do)");
+    return std::nullopt;
+  }
   if (const char* value = std::getenv(name->c_str())) return value;
   // What does not look like a variable's name may be the secret itself.
   const bool is_usual = name->find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == std::string::npos;

@@ -13,8 +13,8 @@ namespace tenantry {
 /// `{ env = "NAME" }`, `{ file = "path" }` or `{ plain = "text" }`.
 std::optional<std::string> read_secret(const Field& field);
 
-/// A secret or a verifier, perhaps with an expiry. `login` is the client's full login, or empty if that is
-/// faulty.
+/// A secret or a verifier, perhaps with an expiry. `login` is the client's full login, or empty to take any
+/// verifier.
 std::optional<Token> read_token(const Field& field, std::string_view login);
 
 }  // namespace tenantry

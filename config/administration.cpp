@@ -1,0 +1,102 @@
+// [admin], [state] and [[operator]]: who runs the proxy, and where their changes are kept.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "config/address.h"
+#include "config/clients.h"
+#include "config/pem.h"
+#include "config/secrets.h"
+#include "config/sections.h"
+
+namespace tenantry {
+namespace {
+
+Operator read_operator(const Field& table) {
+  Operator person;
+  person.name = table.require("name", R"("ops")").nonempty_text().value_or("");
+  if (const auto role = table.require("role", R"("viewer")").choice(role_names)) {
+    person.role = static_cast<OperatorRole>(std::ranges::find(role_names, *role) - role_names.begin());
+  }
+  person.tenant = read_part(table["tenant"], "");
+  return person;
+}
+
+}  // namespace
+
+std::optional<AdminConfig> read_admin(const Field& table, OpenPorts& open_ports) {
+  if (!table.is_table_of("[admin]", {"bind", "tls"})) return std::nullopt;
+  AdminConfig admin{.bind = {"127.0.0.1", default_admin_port}, .tls = read_listener_tls(table["tls"])};
+  const Field bind = table["bind"];
+  if (bind) {
+    const std::optional<std::string> text = bind.text();
+    const std::optional<HostPort> address =
+        text ? read_address(bind, *text, static_cast<bool>(table["tls"])) : std::nullopt;
+    if (!address) return std::nullopt;
+    admin.bind = *address;
+  }
+  open_ports.open(admin.bind.host, {admin.bind.port}, bind ? bind : table, "[admin]");
+  if (!is_loopback(admin.bind.host) && !table["tls"]) {
+    table.report().warn(bind.place(),
+                        fmt::format("{} serves [admin] without TLS, so any operator's token crosses the "
+                                    "network in the clear; add \"tls\"",
+                                    admin.bind.text()));
+  }
+  return admin;
+}
+
+std::optional<StateConfig> read_state(const Field& table, const std::vector<ClusterConfig>& clusters) {
+  if (!table.is_table_of("[state]", {"cluster", "topic", "rescan_seconds"})) return std::nullopt;
+  StateConfig state{.cluster = read_cluster_name(table, "[state]'s", clusters)};
+  if (const std::optional<std::string> topic = table["topic"].text()) {
+    if (!is_valid_topic(*topic)) {
+      table["topic"].fault(fmt::format("{} is not a topic's name; use up to {} of A-Z a-z 0-9 . _ -",
+                                       printable(*topic), max_topic_length));
+    } else if (is_reserved(Kind::topic, *topic) && !topic->starts_with(state.topic)) {
+      table["topic"].fault(
+          fmt::format("{} is one of Kafka's own topics; use another name", printable(*topic)));
+    } else {
+      state.topic = *topic;
+    }
+  }
+  constexpr int64_t a_year = int64_t{365} * 24 * 3600;
+  if (const auto seconds = table["rescan_seconds"].integer(1, a_year)) {
+    state.rescan_interval = std::chrono::seconds(*seconds);
+  }
+  return state;
+}
+
+std::vector<Operator> read_operators(const Documents& documents) {
+  std::vector<Operator> operators;
+  TextMap<Place> names;
+  std::map<TokenDigest, size_t> holders;
+  for (const Field& table : documents.repeated("operator")) {
+    if (!table.is_table_of("an operator", {"name", "role", "tokens", "tenant"})) continue;
+    Operator& person = operators.emplace_back(read_operator(table));
+    if (!person.name.empty()) {
+      const Field name = table["name"];
+      if (const auto [first, is_new] = names.emplace(person.name, name.place()); !is_new) {
+        name.fault(fmt::format("operator {} is already declared at {}; rename one of them",
+                               printable(person.name), first->second.seen_from(name.place())));
+      }
+    }
+    const Field tokens = table.require("tokens", R"([{ env = "OPS_TOKEN" }])");
+    if (tokens && tokens.items().empty()) tokens.fault(R"("tokens" is empty; give at least one)");
+    for (const Field& item : tokens.items()) {
+      // A bearer token comes with no login, so a verifier made for any login will do.
+      std::optional<Token> token = read_token(item, "");
+      if (!token) continue;
+      const size_t holder = holders.emplace(token->digest(), operators.size() - 1).first->second;
+      if (holder != operators.size() - 1) {
+        item.fault(fmt::format(
+            "operator {} has this token too, and a token alone says who is asking; give each its own",
+            printable(operators[holder].name)));
+      }
+      person.tokens.push_back(std::move(*token));
+    }
+  }
+  return operators;
+}
+
+}  // namespace tenantry

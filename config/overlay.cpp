@@ -1,0 +1,235 @@
+#include "config/overlay.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "config/clients.h"
+#include "config/json_document.h"
+#include "config/secrets.h"
+
+namespace tenantry {
+namespace {
+
+/// Faults by the id of the namespace that has them.
+using NamespaceFaults = std::map<std::string, std::vector<std::string>>;
+
+/// Starts from the files' policy, and adds each live object that passes the checks.
+class Composer {
+ public:
+  Composer(const Config& files, const Overlay& overlay)
+      : files_(files.policy.get()),
+        overlay_(&overlay),
+        spaces_(files.policy->spec(), files.clusters, report_) {}
+
+  /// False if a live namespace that stood in for a file client's home proved faulty. That home then needs its
+  /// default prefix back, which another may have taken, so the caller starts again with the new `bad_homes`.
+  bool add_namespaces(NamespaceFaults& bad_homes);
+  Composition add_the_rest() &&;
+
+ private:
+  void add_client(const std::string& login, const std::string& json);
+  void add_ontology(const std::string& id, const std::string& json);
+  void add_grant(const std::string& login, const std::string& target, const std::string& json);
+  void add_token(const std::string& login, const std::string& id, const std::string& json);
+  void set_listing(const std::string& json);
+
+  /// By its full login. Null, with a fault, if there is none.
+  Client* expect_client(const std::string& login);
+  /// Ends the reading of one object: keeps its claims if it has no fault, else withdraws them.
+  bool accept(const std::string& object);
+  void yield_to_file(const std::string& object, std::string_view file);
+
+  const Policy* files_;
+  const Overlay* overlay_;
+  Report report_;
+  Namespaces spaces_;
+  TextMap<size_t> live_logins_;  // into the spec's clients
+  Composition result_;
+};
+
+bool Composer::accept(const std::string& object) {
+  const std::vector<std::string> faults = report_.take_faults();
+  for (const std::string& fault : faults) result_.faults.push_back(fmt::format("{}: {}", object, fault));
+  if (faults.empty()) {
+    spaces_.commit();
+  } else {
+    spaces_.roll_back();
+  }
+  return faults.empty();
+}
+
+void Composer::yield_to_file(const std::string& object, std::string_view file) {
+  result_.warnings.push_back(
+      fmt::format("{} was made live, and is now declared in {}; the file's is used", object, file));
+}
+
+bool Composer::add_namespaces(NamespaceFaults& bad_homes) {
+  const PolicySpec& base = files_->spec();
+  for (const Kind kind : all_kinds) {
+    for (const std::string& name : base.unowned.at(static_cast<size_t>(kind)))
+      spaces_.add_unowned(kind, name, {});
+  }
+  for (const Namespace& space : base.namespaces) {
+    const bool is_replaced = space.declared_in.empty() && overlay_->namespaces.contains(space.id()) &&
+                             !bad_homes.contains(space.id());
+    if (!is_replaced) spaces_.keep(space);
+  }
+  spaces_.commit();
+
+  const size_t known_bad = bad_homes.size();
+  for (const auto& [id, json] : overlay_->namespaces) {
+    const std::string object = "namespace " + printable(id);
+    const Namespace* in_files = files_->find_namespace(id);
+    if (in_files != nullptr && !in_files->declared_in.empty()) {
+      yield_to_file(object, in_files->declared_in);
+    } else if (const auto bad = bad_homes.find(id); bad != bad_homes.end()) {
+      result_.faults.insert(result_.faults.end(), bad->second.begin(), bad->second.end());
+    } else {
+      if (const std::optional<Node> node = parse_json_object(json, id, report_))
+        spaces_.declare({&*node, report_});
+      const auto count = static_cast<ptrdiff_t>(report_.fault_count());
+      if (!accept(object) && in_files != nullptr)
+        bad_homes[id].assign(result_.faults.end() - count, result_.faults.end());
+    }
+  }
+  return bad_homes.size() == known_bad;
+}
+
+void Composer::add_client(const std::string& login, const std::string& json) {
+  const std::string object = "client " + printable(login);
+  const Client* in_files = files_->find_client(login);
+  if (in_files != nullptr && in_files->login() == login) return yield_to_file(object, in_files->declared_in);
+
+  PolicySpec& spec = result_.spec;
+  Client client;
+  if (const std::optional<Node> node = parse_json_object(json, "client", report_)) {
+    client = read_client({&*node, report_}, spec, spaces_);
+  }
+  if (report_.fault_count() == 0 && client.login() != login) {
+    report_.fault({},
+                  fmt::format("its name, vertical and tenant make the login {}", printable(client.login())));
+  }
+  if (report_.fault_count() == 0) {
+    // A home with the defaults in place of a faulty one would put the client's topics under another prefix.
+    if (spaces_.is_uncommitted(client.home) && overlay_->namespaces.contains(client.home)) {
+      report_.fault({}, fmt::format("its home {} is left out", printable(client.home)));
+    }
+    for (const std::string& name : logins_of(client, spec)) {
+      const auto live = live_logins_.find(name);
+      const Client* holder =
+          live == live_logins_.end() ? files_->find_client(name) : &spec.clients[live->second];
+      if (holder == nullptr) continue;
+      report_.fault({}, fmt::format("the login {} already belongs to client {}; rename one of them",
+                                    printable(name), printable(holder->name)));
+      break;
+    }
+  }
+  if (!accept(object)) return;
+  for (std::string& name : logins_of(client, spec))
+    live_logins_.emplace(std::move(name), spec.clients.size());
+  spec.clients.push_back(std::move(client));
+}
+
+void Composer::add_ontology(const std::string& id, const std::string& json) {
+  const std::string object = "ontology " + printable(id);
+  const size_t slash = id.find('/', id.find('/') + 1);
+  const std::string name = slash == std::string::npos ? "" : id.substr(slash + 1);
+  Namespace* space = spaces_.find(id.substr(0, slash));
+  if (space == nullptr) {
+    report_.fault({}, fmt::format("unknown namespace {}; it must exist while this names it",
+                                  printable(id.substr(0, slash))));
+  } else if (const auto twin = std::ranges::find(space->ontologies, name, &Ontology::name);
+             twin != space->ontologies.end()) {
+    return yield_to_file(object, twin->declared_in);
+  } else if (const std::optional<Node> node = parse_json_object(json, name, report_)) {
+    spaces_.add_ontology({&*node, report_}, *space);
+  }
+  accept(object);
+}
+
+Client* Composer::expect_client(const std::string& login) {
+  std::vector<Client>& clients = result_.spec.clients;
+  Client* client = nullptr;
+  if (const Client* in_files = files_->find_client(login)) {
+    client = &clients[static_cast<size_t>(in_files - files_->spec().clients.data())];
+  } else if (const auto live = live_logins_.find(login); live != live_logins_.end()) {
+    client = &clients[live->second];
+  }
+  if (client != nullptr && client->login() == login) return client;
+  report_.fault({}, "no client has this full login");
+  return nullptr;
+}
+
+void Composer::add_grant(const std::string& login, const std::string& target, const std::string& json) {
+  Client* client = expect_client(login);
+  std::optional<Grant> grant;
+  if (const std::optional<Node> node = parse_json_object(json, "grant", report_)) {
+    const Field table(&*node, report_);
+    table.is_table_of("a grant", {"actions"});
+    if (const Field actions = table.require("actions", R"(["consume"])")) {
+      Node entry = actions.node();
+      entry.key = target;
+      grant = read_grant({&entry, report_}, spaces_);
+    }
+  }
+  if (accept(fmt::format("the grant to {} on {}", printable(login), printable(target))) && grant) {
+    client->grants.push_back(std::move(*grant));
+  }
+}
+
+void Composer::add_token(const std::string& login, const std::string& id, const std::string& json) {
+  const std::string object = fmt::format("token {} of {}", printable(id), printable(login));
+  Client* client = expect_client(login);
+  std::optional<Token> token;
+  if (std::optional<Node> node = parse_json_object(json, "token", report_)) {
+    for (Node& member : node->children) {
+      const auto* text = std::get_if<std::string>(&member.value);
+      const auto time = member.key == "expires" && text != nullptr ? parse_time(*text) : std::nullopt;
+      if (time) member.value = *time;
+    }
+    const Field table(&*node, report_);
+    table.is_table_of("a token", {"verifier", "expires"});
+    table.require("verifier", R"("tenantry-v1...")");
+    if (report_.fault_count() == 0) token = read_token(table, login);
+  }
+  if (!accept(object) || !token) return;
+  const auto twin = std::ranges::find(client->tokens, token->digest(), &Token::digest);
+  if (twin != client->tokens.end() && !twin->issued_live) return yield_to_file(object, client->declared_in);
+  token->issued_live = true;
+  client->tokens.push_back(std::move(*token));
+}
+
+void Composer::set_listing(const std::string& json) {
+  PolicySpec listing;
+  if (const std::optional<Node> node = parse_json_object(json, "listing", report_)) {
+    read_listing({&*node, report_}, listing, spaces_);
+  }
+  if (!accept("the listing")) return;
+  result_.spec.listing = std::move(listing.listing);
+  result_.spec.list_granted = listing.list_granted;
+}
+
+Composition Composer::add_the_rest() && {
+  result_.spec = files_->spec();
+  for (const auto& [login, json] : overlay_->clients) add_client(login, json);
+  // Only now is every home known.
+  for (const auto& [id, json] : overlay_->ontologies) add_ontology(id, json);
+  for (const auto& [key, json] : overlay_->grants) add_grant(key.first, key.second, json);
+  for (const auto& [key, json] : overlay_->tokens) add_token(key.first, key.second, json);
+  if (overlay_->listing) set_listing(*overlay_->listing);
+  result_.spec.namespaces = std::move(spaces_).finish();
+  return std::move(result_);
+}
+
+}  // namespace
+
+Composition compose(const Config& files, const Overlay& overlay) {
+  NamespaceFaults bad_homes;
+  while (true) {
+    Composer composer(files, overlay);
+    if (composer.add_namespaces(bad_homes)) return std::move(composer).add_the_rest();
+  }
+}
+
+}  // namespace tenantry
