@@ -10,7 +10,8 @@ namespace tenantry {
 
 class RecordSchema {
  public:
-  /// Throws std::invalid_argument, with the cause in one line, for text that is not a schema that we can enforce.
+  /// Throws std::invalid_argument, with the cause in one line, for text that is not a schema that we can
+  /// enforce.
   explicit RecordSchema(std::string_view text);
 
   /// Why the record does not meet the schema, in one line; nothing if it does.

@@ -1,0 +1,260 @@
+// Tenants write both schemas and records, so every check must end soon and within the stack. Debian's
+// validators promise neither: valijson matches with std::regex, and neither it nor RapidJSON bounds its work.
+#include "tenancy/record_schema.h"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <array>
+
+#include "tenancy/record_schema_rules.h"
+#include "tenancy/text.h"
+
+namespace tenantry {
+namespace json_schema {
+namespace {
+
+constexpr size_t max_bytes = size_t{8} << 20U;
+constexpr int max_nesting = 128;
+constexpr size_t max_rule_depth = 1000;
+constexpr size_t max_patterns = 1000;
+constexpr size_t base_steps = 1'000'000;
+constexpr size_t steps_per_byte = 16;
+
+/// Bounds the nesting before anything recurses on it. The parser would take a NUL for the end of the text.
+void check_outline(std::string_view text) {
+  if (text.size() > max_bytes) throw std::invalid_argument("is larger than 8 MiB");
+  if (text.find('\0') != std::string_view::npos)
+    throw std::invalid_argument("is not JSON: it has a NUL byte");
+  int nesting = 0;
+  bool in_string = false;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (c == '"') in_string = !in_string;
+    if (in_string && c == '\\') ++at;
+    if (in_string) continue;
+    if (c == ']' || c == '}') --nesting;
+    if ((c == '[' || c == '{') && ++nesting > max_nesting)
+      throw std::invalid_argument(fmt::format("is nested more than {} deep", max_nesting));
+  }
+}
+
+Json parse(std::string_view text, std::string_view subject) {
+  try {
+    check_outline(text);
+    return Json::parse(text);
+  } catch (const Json::parse_error& error) {
+    throw std::invalid_argument(fmt::format("{} is not JSON: it goes wrong at byte {}", subject, error.byte));
+  } catch (const Json::out_of_range&) {
+    throw std::invalid_argument(fmt::format("{} has a number that is too large", subject));
+  } catch (const std::invalid_argument& error) {
+    throw std::invalid_argument(fmt::format("{} {}", subject, error.what()));
+  }
+}
+
+std::string percent_decoded(std::string_view text) {
+  std::string decoded;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const auto byte =
+        text[at] == '%' && at + 2 < text.size() ? from_hex(text.substr(at + 1, 2)) : std::nullopt;
+    decoded += byte ? byte->front() : text[at];
+    if (byte) at += 2;
+  }
+  return decoded;
+}
+
+/// RE2 spells JavaScript's `\u00e9` as `\x{00e9}`.
+std::string in_re2_dialect(std::string_view pattern) {
+  std::string result;
+  for (size_t at = 0; at < pattern.size(); ++at) {
+    if (pattern.substr(at).starts_with("\\u")) {
+      result.append("\\x{").append(pattern.substr(at + 2, 4)).append("}");
+      at += 5;
+    } else if (pattern[at] == '\\') {
+      result += pattern.substr(at++, 2);
+    } else {
+      result += pattern[at];
+    }
+  }
+  return result;
+}
+
+bool sets_base(const Json& schema) {
+  return std::ranges::any_of(std::array{"$id", "id"}, [&](const char* keyword) {
+    const auto id = schema.find(keyword);
+    return id != schema.end() && id->is_string() && !id->get_ref<const std::string&>().starts_with('#');
+  });
+}
+
+}  // namespace
+
+void Walk::spend(size_t steps) {
+  if (steps > steps_) throw std::length_error("checking the record against the schema takes too many steps");
+  steps_ -= steps;
+}
+
+bool Walk::meets(const Rule& rule, const Json& value) {
+  spend(1 + rule.checks.size());
+  if (++depth_ > max_rule_depth)
+    throw std::length_error("checking the record against the schema goes too deep");
+  const bool met = std::ranges::all_of(rule.checks, [&](const Check& check) { return check(value, *this); });
+  --depth_;
+  return met;
+}
+
+bool Walk::property_meets(const Rule& rule, const Json& value, const std::string& name) {
+  if (meets(rule, value)) return true;
+  way_out_.push_back({&name, 0});
+  return false;
+}
+
+bool Walk::item_meets(const Rule& rule, const Json& array, size_t index) {
+  if (meets(rule, array[index])) return true;
+  way_out_.push_back({nullptr, index});
+  return false;
+}
+
+bool Walk::fail(std::string_view reason) {
+  reason_ = reason;
+  way_out_.clear();
+  return false;
+}
+
+std::string Walk::fault() const {
+  Json::json_pointer place;
+  for (size_t left = way_out_.size(); left > 0; --left) {
+    const Step& step = way_out_[left - 1];
+    place.push_back(step.name != nullptr ? *step.name : std::to_string(step.index));
+  }
+  return fmt::format("{} {}", place.empty() ? "the record" : printable(place.to_string()), reason_);
+}
+
+Compiler::Compiler(const Json& document) : document_(document) {
+  if (!document.is_object() && !document.is_boolean())
+    throw std::invalid_argument("the schema is not a JSON object");
+  subschema(document);
+  // References wait until here, so that a long chain of them takes no stack.
+  while (!referred_only_.empty()) subschema(*referred_only_.begin()->first);
+  refuse_loops();
+}
+
+Rule* Compiler::rule_for(const Json& schema) {
+  require(schema.is_object() || schema.is_boolean(), "needs a schema: an object, true or false");
+  const auto [entry, is_new] = rules_by_schema_.try_emplace(&schema);
+  if (is_new) referred_only_[&schema] = entry->second = &rules_.emplace_back();
+  return entry->second;
+}
+
+const Rule* Compiler::subschema(const Json& schema) {
+  Rule* rule = rule_for(schema);
+  if (referred_only_.erase(&schema) > 0) compile(schema, *rule);
+  return rule;
+}
+
+void Compiler::compile(const Json& schema, Rule& rule) {
+  if (schema.is_boolean()) {
+    if (!schema.get<bool>())
+      rule.checks.emplace_back([](const Json&, Walk& walk) { return walk.fail("is not allowed"); });
+    return;
+  }
+  const Place outer = place_;
+  place_.rule = &rule;
+  place_.has_own_base |= &schema != &document_ && sets_base(schema);
+  for (auto entry = schema.begin(); entry != schema.end(); ++entry) {
+    place_.keyword = entry.key();
+    for (const Keywords* keywords : {&value_keywords(), &structure_keywords()}) {
+      const auto keyword = keywords->find(entry.key());
+      if (keyword == keywords->end()) continue;  // an annotation
+      if (Check check = keyword->second({*this, *entry, schema})) rule.checks.push_back(std::move(check));
+    }
+  }
+  place_ = outer;
+}
+
+const Rule* Compiler::in_place(const Json& schema) {
+  return place_.rule->in_place.emplace_back(subschema(schema));
+}
+
+const Rule* Compiler::reference(const Json& target) {
+  require(target.is_string(), "must be a string");
+  const auto& text = target.get_ref<const std::string&>();
+  if (text != "#" && !text.starts_with("#/"))
+    refuse(printable(text) + " must point into the schema itself, as \"#/definitions/name\" does");
+  require(!place_.has_own_base, "cannot be followed beneath an inner \"$id\"; remove that id");
+  try {
+    const Json& schema = document_.at(Json::json_pointer(percent_decoded(text.substr(1))));
+    return place_.rule->in_place.emplace_back(rule_for(schema));
+  } catch (const Json::exception&) {
+    refuse(printable(text) + " points at nothing");
+  }
+}
+
+Compiler::Matcher Compiler::pattern(const std::string& text) {
+  if (const auto known = patterns_.find(text); known != patterns_.end()) return known->second;
+  require(patterns_.size() < max_patterns,
+          fmt::format("is one more than the {} patterns allowed", max_patterns));
+  RE2::Options options(RE2::Quiet);
+  options.set_max_mem(int64_t{1} << 20);
+  const auto compiled = std::make_shared<const RE2>(in_re2_dialect(text), options);
+  if (!compiled->ok()) {
+    refuse(fmt::format("{} is not in RE2's dialect, which has no lookaround or backreference: {}",
+                       printable(text), printable(compiled->error())));
+  }
+  return patterns_[text] = [compiled](const std::string& subject, Walk& walk) {
+    // At worst, RE2 runs every instruction on every byte.
+    constexpr size_t instructions_per_step = 64;
+    walk.spend(1 + subject.size() * static_cast<size_t>(compiled->ProgramSize()) / instructions_per_step);
+    return RE2::PartialMatch(subject, *compiled);
+  };
+}
+
+void Compiler::refuse(std::string_view why) const {
+  throw std::invalid_argument(fmt::format("the schema's {} {}", printable(place_.keyword), why));
+}
+
+/// Takes away the rules that nothing leads to, until none are left or all that are left are in or past a
+/// loop.
+void Compiler::refuse_loops() const {
+  std::map<const Rule*, size_t> ways_in;
+  for (const Rule& rule : rules_) {
+    for (const Rule* next : rule.in_place) ++ways_in[next];
+  }
+  std::vector<const Rule*> unreached;
+  for (const Rule& rule : rules_) {
+    if (!ways_in.contains(&rule)) unreached.push_back(&rule);
+  }
+  for (size_t done = 0; done < unreached.size(); ++done) {
+    for (const Rule* next : unreached[done]->in_place) {
+      if (--ways_in[next] == 0) unreached.push_back(next);
+    }
+  }
+  if (unreached.size() < rules_.size())
+    throw std::invalid_argument(
+        "the schema's \"$ref\" leads back to itself without going into a property or an item");
+}
+
+}  // namespace json_schema
+
+struct RecordSchema::Compiled {
+  explicit Compiled(const json_schema::Json& document) : rules(json_schema::Compiler(document).rules()) {}
+
+  std::deque<json_schema::Rule> rules;
+};
+
+RecordSchema::RecordSchema(std::string_view text)
+    : compiled_(std::make_shared<const Compiled>(json_schema::parse(text, "the schema"))) {}
+
+std::optional<std::string> RecordSchema::fault_in(std::string_view record) const {
+  using namespace json_schema;
+  try {
+    const Json value = parse(record, "the record");
+    Walk walk(base_steps + steps_per_byte * record.size());
+    if (walk.meets(compiled_->rules.front(), value)) return std::nullopt;
+    return walk.fault();
+  } catch (const std::logic_error& error) {
+    return error.what();
+  }
+}
+
+}  // namespace tenantry
