@@ -34,11 +34,15 @@ struct TopicOutcome {
   TopicFacts facts;     // from `create_topics`; no id after a dry run
 };
 
-/// Every call throws std::runtime_error with the cause if the cluster cannot answer, within a few seconds if it is
-/// down. One thread at a time; it connects on first use.
+/// Throws std::runtime_error unless `error` is none. `subject` is what Kafka was asked about.
+void require_no_error(ErrorCode error, std::string_view subject);
+
+/// Every call throws std::runtime_error with the cause if the cluster cannot answer, within a few seconds if
+/// it is down. One thread at a time; it connects on first use.
 class ClusterAdmin {
  public:
-  explicit ClusterAdmin(std::shared_ptr<const Upstream> upstream);
+  explicit ClusterAdmin(std::shared_ptr<const Upstream> upstream,
+                        BrokerClient::Abandoned abandoned = nullptr);
 
   const std::shared_ptr<const Upstream>& upstream() const { return upstream_; }
 
@@ -48,18 +52,38 @@ class ClusterAdmin {
   /// The settings that were given to each topic itself. Leaves out topics that do not exist.
   std::map<std::string, TopicSettings> settings_of(const std::vector<std::string>& names);
 
-  /// Outcomes come in the order of the arguments, here and below.
+  /// Outcomes come in the order of the arguments, here and below. A change is sent once, so after a throw it
+  /// may or may not have been made. Each waits briefly for the brokers to show what it did.
   std::vector<TopicOutcome> create_topics(const std::vector<NewTopic>& topics, bool dry_run = false);
   std::vector<TopicOutcome> delete_topics(const std::vector<std::string>& ids);
   TopicOutcome grow_topic(const std::string& name, int32_t partitions, bool dry_run = false);
 
   /// For requests that any broker can answer.
   Value call(Api api, const Value& request);
-  Value call(int32_t broker, Api api, const Value& request);
+  Value call(int32_t broker, Api api, const Value& request, int16_t at_most = Versions{}.max);
+  bool speaks(int32_t broker, Api api);
   std::vector<int32_t> broker_ids();
+  /// A Metadata reply's entries for those of the topics that exist.
+  std::vector<Value> describe_topics(const std::vector<std::string>& names);
 
  private:
+  struct Link {
+    BrokerClient client;
+    Clock::time_point used_at;
+  };
+
+  BrokerClient& client_at(const HostPort& address);
+  BrokerClient& client_of(int32_t broker);
+  Value ask_any(const std::function<Value(BrokerClient&)>& ask);
+  Value metadata(const Value& request);
+  Value change(Api api, const Value& request);
+  void await_topic(const std::string& name, const std::function<bool(const Value& topic)>& is_shown);
+
   std::shared_ptr<const Upstream> upstream_;
+  BrokerClient::Abandoned abandoned_;
+  std::map<std::string, Link> links_;  // by address
+  std::map<int32_t, HostPort> brokers_;
+  std::optional<HostPort> last_source_;
 };
 
 }  // namespace tenantry

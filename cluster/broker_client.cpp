@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 #include <poll.h>
 
-#include "protocol/codec.h"
 #include "protocol/frame.h"
 
 namespace tenantry {
@@ -13,12 +12,33 @@ namespace {
 constexpr int16_t api_versions_version = 4;
 /// A larger length is another protocol's greeting.
 constexpr int32_t max_reply_bytes = int32_t{512} << 20;
+constexpr int wait_slice_ms = 50;
 
 }  // namespace
 
-BrokerClient::BrokerClient(std::shared_ptr<const Upstream> upstream, HostPort address)
-    : upstream_(std::move(upstream)), address_(std::move(address)) {
-  with_connection([] { return new_response(Api::api_versions); });
+template <typename Call>
+auto BrokerClient::with_connection(Call call, bool may_repeat) {
+  for (bool fresh = is_spent();; fresh = true) {
+    try {
+      if (fresh) connect();
+      return call();
+    } catch (const std::runtime_error& error) {
+      // Brokers close idle connections, so an old one that has ended says nothing about the broker.
+      const bool stale = may_repeat && !fresh && channel_.ended();
+      channel_ = {};
+      if (!stale) throw std::runtime_error(fmt::format("broker {}: {}", address_.text(), error.what()));
+    }
+  }
+}
+
+bool BrokerClient::is_spent() {
+  pollfd socket{.fd = channel_.fd(), .events = POLLRDHUP};
+  return !channel_.is_open() || Clock::now() >= renew_at_ || poll(&socket, 1, 0) > 0;
+}
+
+BrokerClient::BrokerClient(std::shared_ptr<const Upstream> upstream, HostPort address, Abandoned abandoned)
+    : upstream_(std::move(upstream)), address_(std::move(address)), abandoned_(std::move(abandoned)) {
+  with_connection([] {});
 }
 
 bool BrokerClient::speaks(Api api, int16_t version) const {
@@ -26,28 +46,28 @@ bool BrokerClient::speaks(Api api, int16_t version) const {
   return range != versions_.end() && range->second.max >= version;
 }
 
-template <typename Call>
-Value BrokerClient::with_connection(Call call) {
-  for (bool fresh = !channel_.is_open() || Clock::now() >= renew_at_;; fresh = true) {
-    try {
-      if (fresh) connect();
-      return call();
-    } catch (const std::runtime_error& error) {
-      // Brokers close idle connections, so an old one that has ended says nothing about the broker.
-      const bool stale = !fresh && channel_.ended();
-      channel_ = {};
-      if (!stale) throw std::runtime_error(fmt::format("broker {}: {}", address_.text(), error.what()));
-    }
-  }
+Value BrokerClient::call(Api api, const Value& request, int16_t at_most) {
+  return with_connection([&] { return ask(newest_dialect(versions_, api, at_most), request); });
 }
 
-Value BrokerClient::call(Api api, const Value& request) {
-  return with_connection([&] {
-    deadline_ = Clock::now() + answer_limit;
-    Value reply = exchange(newest_dialect(versions_, api), request);
-    answered_after_versions_ = true;
-    return reply;
-  });
+Value BrokerClient::call_once(Api api, const Value& request) {
+  return with_connection([&] { return ask(newest_dialect(versions_, api), request); }, false);
+}
+
+std::string BrokerClient::forward(std::string_view frame) {
+  return with_connection(
+      [&] {
+        deadline_ = Clock::time_point::max();
+        return round_trip(frame);
+      },
+      false);
+}
+
+Value BrokerClient::ask(Dialect dialect, const Value& request) {
+  deadline_ = Clock::now() + answer_limit;
+  Value reply = exchange(dialect, request);
+  answered_after_versions_ = true;
+  return reply;
 }
 
 Value BrokerClient::refresh_versions() {
@@ -129,17 +149,7 @@ Value BrokerClient::exchange(Dialect dialect, const Value& request) {
   std::string frame;
   correlation_id_ = correlation_id_ % INT32_MAX + 1;
   write_request(frame, dialect, correlation_id_, own_client_id, request);
-  frame = round_trip(frame);
-  Reader reader(frame);
-  if (read_response_header(reader, dialect) != correlation_id_) reader.fail("it answers another request");
-  if (dialect.key() == Api::api_versions &&
-      static_cast<ErrorCode>(Reader(reader).number<int16_t>()) == ErrorCode::unsupported_version) {
-    dialect = Dialect(Api::api_versions, 0);
-  }
-  Value reply = decode(reader, dialect.api->response, dialect);
-  if (!reader.ok())
-    throw std::runtime_error(fmt::format("its {} reply is malformed: {}", dialect.api->name, reader.fault()));
-  return reply;
+  return read_reply(round_trip(frame), dialect, correlation_id_);
 }
 
 std::string BrokerClient::round_trip(std::string_view frame) {
@@ -165,7 +175,7 @@ std::string_view BrokerClient::receive() {
     channel_.flush();
     const uint64_t before = channel_.bytes_received();
     const std::string_view bytes = channel_.readable() ? channel_.read(buffer) : std::string_view{};
-    if (channel_.bytes_received() != before) deadline_ = Clock::now() + answer_limit;
+    if (channel_.bytes_received() != before) deadline_ = std::max(deadline_, Clock::now() + answer_limit);
     if (!channel_.ended() || !bytes.empty()) return bytes;
   }
   std::string why = channel_.fault().empty() ? "it closed the connection" : channel_.fault();
@@ -178,11 +188,11 @@ std::string_view BrokerClient::receive() {
 }
 
 void BrokerClient::wait(bool to_write) {
-  const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline_ - Clock::now());
   pollfd socket{.fd = channel_.fd(), .events = static_cast<int16_t>(POLLIN | (to_write ? POLLOUT : 0))};
-  const int ready = poll(&socket, 1, static_cast<int>(std::max<int64_t>(left.count(), 0)));
-  if (ready == 0) throw std::runtime_error("it does not answer in time");
-  if (ready < 0) return wait(to_write);
+  while (poll(&socket, 1, wait_slice_ms) <= 0) {
+    if (Clock::now() >= deadline_) throw std::runtime_error("it does not answer in time");
+    if (abandoned_ && abandoned_()) throw std::runtime_error("its answer is no longer wanted");
+  }
   channel_.notify((socket.revents & POLLIN) != 0, (socket.revents & POLLOUT) != 0,
                   (socket.revents & (POLLHUP | POLLERR)) != 0);
 }

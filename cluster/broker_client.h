@@ -1,6 +1,7 @@
 // The proxy's own connection to one broker. It blocks, so it is never used on an I/O thread.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -14,8 +15,11 @@ namespace tenantry {
 /// Every call throws std::runtime_error, naming the broker and the cause, when it fails.
 class BrokerClient {
  public:
+  /// Asked several times a second during a wait. True makes the call fail at once.
+  using Abandoned = std::function<bool()>;
+
   /// Connects, learns the broker's versions and logs in.
-  BrokerClient(std::shared_ptr<const Upstream> upstream, HostPort address);
+  BrokerClient(std::shared_ptr<const Upstream> upstream, HostPort address, Abandoned abandoned = nullptr);
 
   const HostPort& address() const { return address_; }
   const std::shared_ptr<const Upstream>& upstream() const { return upstream_; }
@@ -23,16 +27,22 @@ class BrokerClient {
   bool speaks(Api api, int16_t version = -1) const;
 
   /// In the newest version that the broker has. A connection that has gone stale is made anew.
-  Value call(Api api, const Value& request);
+  Value call(Api api, const Value& request, int16_t at_most = Versions{}.max);
+  /// For a request that changes something: it is never sent a second time.
+  Value call_once(Api api, const Value& request);
+  /// Sends another client's frame once, and waits for the reply until abandoned. The reply has no length.
+  std::string forward(std::string_view frame);
   /// Asks for the versions again, and returns the whole reply.
   Value refresh_versions();
 
  private:
   template <typename Call>
-  Value with_connection(Call call);
+  auto with_connection(Call call, bool may_repeat = true);
+  bool is_spent();
   void connect();
   void open_socket();
   Value ask_versions();
+  Value ask(Dialect dialect, const Value& request);
   Value exchange(Dialect dialect, const Value& request);
   std::string round_trip(std::string_view frame);
   std::string_view receive();
@@ -40,6 +50,7 @@ class BrokerClient {
 
   std::shared_ptr<const Upstream> upstream_;
   HostPort address_;
+  Abandoned abandoned_;
   Channel channel_;
   ApiRanges versions_;
   Clock::time_point deadline_;

@@ -94,13 +94,17 @@ void BrokerWatch::look(const std::stop_token& stop) {
     if (std::ranges::find(candidates, address) == candidates.end()) candidates.push_back(address);
   };
   if (last_source_) add(*last_source_);
-  if (const std::shared_ptr<const ClusterView> known = view()) {
+  const std::shared_ptr<const ClusterView> known = view();
+  if (known) {
     for (const auto& [id, broker] : known->brokers) {
       if (broker.reachable) add(broker.address);
     }
   }
   const std::shared_ptr<const Upstream> current = upstream();
   for (const HostPort& address : current->config.bootstrap) add(address);
+  if (known) {
+    for (const auto& [id, broker] : known->brokers) add(broker.address);
+  }
 
   last_source_.reset();
   for (const HostPort& address : candidates) {
@@ -120,6 +124,11 @@ void BrokerWatch::look(const std::stop_token& stop) {
       complain(address.text(), error.what());
     }
   }
+  if (!known) return;
+  const auto down = std::make_shared<ClusterView>(*known);
+  for (auto& [id, broker] : down->brokers) broker.reachable = false;
+  const std::lock_guard lock(mutex_);
+  view_ = down;
 }
 
 void BrokerWatch::publish(const Value& metadata, ClusterView next) {

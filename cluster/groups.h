@@ -1,4 +1,5 @@
-// Offsets, and groups of every kind: classic, consumer, share and streams. Calls block and throw as ClusterAdmin's do.
+// Offsets, and groups of every kind: classic, consumer, share and streams. Calls block and throw as
+// ClusterAdmin's do.
 #pragma once
 
 #include <functional>
@@ -51,7 +52,8 @@ std::vector<GroupSummary> list_groups(ClusterAdmin& cluster);
 std::optional<GroupFacts> describe_group(ClusterAdmin& cluster, const std::string& id);
 /// The groups with a member or a commit on the topic, with only that topic's members and offsets.
 std::vector<GroupFacts> groups_on(ClusterAdmin& cluster, const std::string& topic);
-/// For each of the topics that has any, the groups with a live member that subscribes to it or is assigned it.
+/// For each of the topics that has any, the groups with a live member that subscribes to it or is assigned
+/// it.
 std::map<std::string, std::vector<std::string>> live_groups_on(ClusterAdmin& cluster,
                                                                const std::vector<std::string>& topics);
 

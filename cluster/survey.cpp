@@ -4,33 +4,22 @@
 
 #include <algorithm>
 
-#include "cluster/broker_client.h"
+#include "cluster/groups.h"
 #include "protocol/frame.h"
 
 namespace tenantry {
 namespace {
 
-Value first_metadata(const std::shared_ptr<const Upstream>& upstream) {
-  std::string faults;
-  for (const HostPort& address : upstream->config.bootstrap) {
-    try {
-      return BrokerClient(upstream, address).call(Api::metadata, metadata_request(true));
-    } catch (const std::runtime_error& error) {
-      faults.append(faults.empty() ? "" : "; ").append(error.what());
-    }
+std::vector<std::string> transactional_ids(ClusterAdmin& cluster) {
+  std::vector<std::string> ids;
+  for (const int32_t broker : cluster.broker_ids()) {
+    if (!cluster.speaks(broker, Api::list_transactions)) continue;
+    const Value reply = cluster.call(broker, Api::list_transactions, new_request(Api::list_transactions));
+    require_no_error(reply["ErrorCode"].error(), fmt::format("ListTransactions at broker {}", broker));
+    for (const Value& entry : reply["TransactionStates"].items())
+      ids.emplace_back(entry["TransactionalId"].text());
   }
-  throw std::runtime_error(faults);
-}
-
-void list_ids(BrokerClient& broker, Api api, std::string_view array, std::string_view field,
-              std::vector<std::string>& ids) {
-  if (!broker.speaks(api)) return;
-  const Value reply = broker.call(api, new_request(api));
-  if (reply["ErrorCode"].error() != ErrorCode::none) {
-    throw std::runtime_error(fmt::format("broker {} answers {} with {}", broker.address().text(),
-                                         schema_of(api).name, name_of(reply["ErrorCode"].error())));
-  }
-  for (const Value& entry : reply[array].items()) ids.emplace_back(entry[field].text());
+  return ids;
 }
 
 std::string_view noun_for(Kind kind) {
@@ -40,16 +29,12 @@ std::string_view noun_for(Kind kind) {
 }  // namespace
 
 ClusterNames survey_cluster(const ClusterConfig& cluster) {
-  const auto upstream = std::make_shared<const Upstream>(cluster);
-  const Value metadata = first_metadata(upstream);
+  ClusterAdmin admin(std::make_shared<const Upstream>(cluster));
   ClusterNames found;
   auto& [topics, groups, transactions] = found.names;
-  for (const Value& topic : metadata["Topics"].items()) topics.emplace_back(topic["Name"].text());
-  for (const Value& entry : metadata["Brokers"].items()) {
-    BrokerClient broker(upstream, address_in(entry));
-    list_ids(broker, Api::list_groups, "Groups", "GroupId", groups);
-    list_ids(broker, Api::list_transactions, "TransactionStates", "TransactionalId", transactions);
-  }
+  for (const auto& [name, facts] : admin.all_topics()) topics.push_back(name);
+  for (const GroupSummary& group : list_groups(admin)) groups.push_back(group.id);
+  transactions = transactional_ids(admin);
   for (std::vector<std::string>& names : found.names) {
     std::ranges::sort(names);
     names.erase(std::unique(names.begin(), names.end()), names.end());

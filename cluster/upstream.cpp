@@ -11,15 +11,6 @@
 namespace tenantry {
 namespace {
 
-Value read_reply(std::string_view frame, Dialect dialect) {
-  Reader reader(frame);
-  read_response_header(reader, dialect);
-  Value reply = decode(reader, dialect.api->response, dialect);
-  if (!reader.ok())
-    throw std::runtime_error(fmt::format("its {} reply is malformed: {}", dialect.api->name, reader.fault()));
-  return reply;
-}
-
 Dialect handshake_dialect() {
   return {Api::sasl_handshake, 1};
 }
@@ -49,6 +40,19 @@ Dialect newest_dialect(const ApiRanges& broker, Api api, int16_t at_most) {
   return {schema, shared.max};
 }
 
+Value read_reply(std::string_view frame, Dialect dialect, int32_t correlation_id) {
+  Reader reader(frame);
+  if (read_response_header(reader, dialect) != correlation_id) reader.fail("it answers another request");
+  if (dialect.key() == Api::api_versions &&
+      static_cast<ErrorCode>(Reader(reader).number<int16_t>()) == ErrorCode::unsupported_version) {
+    dialect = Dialect(Api::api_versions, 0);
+  }
+  Value reply = decode(reader, dialect.api->response, dialect);
+  if (!reader.ok())
+    throw std::runtime_error(fmt::format("its {} reply is malformed: {}", dialect.api->name, reader.fault()));
+  return reply;
+}
+
 Upstream::Upstream(ClusterConfig cluster) : config(std::move(cluster)) {
   if (config.tls) tls.emplace(*config.tls, TlsContext::Side::broker);
   if (config.sasl)
@@ -71,10 +75,10 @@ std::string BrokerLogin::first_frame() const {
 std::optional<std::string> BrokerLogin::next_frame(std::string_view reply) {
   std::optional<std::string> message;
   if (!std::exchange(handshaken_, true)) {
-    check_handshake(read_reply(reply, handshake_dialect()), mechanism_);
+    check_handshake(read_reply(reply, handshake_dialect(), 0), mechanism_);
     message = sasl_->first_message();
   } else {
-    const Value answer = read_reply(reply, authenticate_);
+    const Value answer = read_reply(reply, authenticate_, 0);
     if (answer["ErrorCode"].error() != ErrorCode::none) {
       throw std::runtime_error("it refused the proxy's SASL login: " +
                                printable(answer["ErrorMessage"].text()));

@@ -9,7 +9,7 @@
 
 #include "config/config.h"
 #include "net/tls.h"
-#include "protocol/schema.h"
+#include "protocol/value.h"
 #include "tenancy/login/sasl_client.h"
 
 namespace tenantry {
@@ -24,6 +24,9 @@ using ApiRanges = std::map<int16_t, Versions>;
 
 /// The newest version that both we and the broker have. Throws std::runtime_error if there is none.
 Dialect newest_dialect(const ApiRanges& broker, Api api, int16_t at_most = Versions{}.max);
+
+/// Decodes a frame without its length. Throws std::runtime_error if it is not the reply to that request.
+Value read_reply(std::string_view frame, Dialect dialect, int32_t correlation_id);
 
 struct Upstream {
   explicit Upstream(ClusterConfig cluster);

@@ -1,0 +1,166 @@
+// Creating, deleting and growing topics.
+#include <set>
+#include <thread>
+
+#include "cluster/admin.h"
+#include "cluster/batches.h"
+#include "protocol/frame.h"
+
+namespace tenantry {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// So that the broker gives up before we do.
+constexpr int64_t change_timeout_ms = std::chrono::milliseconds(answer_limit - 1s).count();
+constexpr auto propagation_limit = 2s;
+/// A controller refuses a request that makes over 10,000 records: one for each topic, partition and setting.
+constexpr size_t records_per_request = 5000;
+constexpr auto not_controller = static_cast<ErrorCode>(41);
+
+TopicOutcome outcome_in(const Value& result) {
+  TopicOutcome outcome{.error = result["ErrorCode"].error(),
+                       .message = std::string(result["ErrorMessage"].text())};
+  // Neither is a verdict on the topic, and after the first the change may yet be made.
+  if (outcome.error == ErrorCode::request_timed_out || outcome.error == not_controller)
+    throw std::runtime_error("Kafka's controller does not answer");
+  if (outcome.error != ErrorCode::none && outcome.message.empty())
+    outcome.message = "Kafka answers " + name_of(outcome.error);
+  return outcome;
+}
+
+/// Replies come in any order.
+std::map<std::string_view, const Value*> index_by(std::string_view field, const Value& results) {
+  std::map<std::string_view, const Value*> index;
+  for (const Value& result : results.items()) index[result[field].text()] = &result;
+  return index;
+}
+
+const Value& result_for(const std::map<std::string_view, const Value*>& index, std::string_view key) {
+  const auto found = index.find(key);
+  if (found == index.end()) throw std::runtime_error("Kafka's reply leaves out a topic");
+  return *found->second;
+}
+
+/// As many as fit one request. It stops before a repeated name, since Kafka would refuse both.
+std::span<const NewTopic> first_batch(std::span<const NewTopic> topics) {
+  constexpr int32_t guess_at_default_partitions = 50;
+  std::set<std::string_view> names;
+  size_t records = 0;
+  for (const NewTopic& topic : topics) {
+    records += 1 + topic.settings.size() +
+               static_cast<size_t>(topic.partitions > 0 ? topic.partitions : guess_at_default_partitions);
+    if (!names.empty() && (records > records_per_request || names.size() == entries_per_request)) break;
+    if (!names.insert(topic.name).second) break;
+  }
+  return topics.first(names.size());
+}
+
+Value creation_request(std::span<const NewTopic> topics, bool dry_run) {
+  Value request = new_request(Api::create_topics);
+  request["timeoutMs"].set(change_timeout_ms);
+  request["validateOnly"].set(int64_t{dry_run});
+  for (const NewTopic& topic : topics) {
+    Value& entry = request["Topics"].append();
+    entry["Name"].set(topic.name);
+    entry["NumPartitions"].set(int64_t{topic.partitions});
+    entry["ReplicationFactor"].set(int64_t{std::min<int32_t>(topic.replication_factor, INT16_MAX)});
+    for (const auto& [name, value] : topic.settings) {
+      Value& setting = entry["Configs"].append();
+      setting["Name"].set(name);
+      setting["Value"].set(value);
+    }
+  }
+  return request;
+}
+
+}  // namespace
+
+Value ClusterAdmin::change(Api api, const Value& request) {
+  broker_ids();  // finds a broker that answers, since the change itself cannot be tried on another
+  return client_at(*last_source_).call_once(api, request);
+}
+
+/// Brokers learn of changes in order, so a broker that shows the last of a batch shows them all.
+void ClusterAdmin::await_topic(const std::string& name, const std::function<bool(const Value&)>& is_shown) {
+  const Clock::time_point deadline = Clock::now() + propagation_limit;
+  Value request = metadata_request(false);
+  request["Topics"].append()["Name"].set(name);
+  const auto shows_it = [&](const HostPort& address) {
+    try {
+      return std::ranges::any_of(client_at(address).call(Api::metadata, request)["Topics"].items(), is_shown);
+    } catch (const std::runtime_error&) {
+      return true;  // the change is made, and a broker that is down catches up before it serves again
+    }
+  };
+  for (const auto& [id, address] : brokers_) {
+    while (Clock::now() < deadline && !shows_it(address)) std::this_thread::sleep_for(5ms);
+  }
+}
+
+std::vector<TopicOutcome> ClusterAdmin::create_topics(const std::vector<NewTopic>& topics, bool dry_run) {
+  std::vector<TopicOutcome> outcomes;
+  std::string last_made;
+  while (outcomes.size() < topics.size()) {
+    const std::span<const NewTopic> batch = first_batch(std::span(topics).subspan(outcomes.size()));
+    const Value reply = change(Api::create_topics, creation_request(batch, dry_run));
+    const auto results = index_by("Name", reply["Topics"]);
+    for (const NewTopic& topic : batch) {
+      const Value& result = result_for(results, topic.name);
+      TopicOutcome& outcome = outcomes.emplace_back(outcome_in(result));
+      if (outcome.error != ErrorCode::none) continue;
+      outcome.facts.partitions =
+          std::max(static_cast<int32_t>(result["NumPartitions"].number()), topic.partitions);
+      outcome.facts.replication_factor =
+          std::max(static_cast<int32_t>(result["ReplicationFactor"].number()), topic.replication_factor);
+      if (dry_run) continue;
+      outcome.facts.id = result["TopicId"].text();
+      last_made = topic.name;
+    }
+  }
+  if (!last_made.empty())
+    await_topic(last_made, [](const Value& topic) { return !topic["Partitions"].items().empty(); });
+  return outcomes;
+}
+
+std::vector<TopicOutcome> ClusterAdmin::delete_topics(const std::vector<std::string>& ids) {
+  std::vector<TopicOutcome> outcomes;
+  std::string last_name;
+  std::string last_id;
+  for (const std::span<const std::string> batch : batches_of(ids)) {
+    Value request = new_request(Api::delete_topics);
+    request["TimeoutMs"].set(change_timeout_ms);
+    for (const std::string& id : std::set(batch.begin(), batch.end()))
+      request["Topics"].append()["TopicId"].set(id);
+    const Value reply = change(Api::delete_topics, request);
+    const auto results = index_by("TopicId", reply["Responses"]);
+    for (const std::string& id : batch) {
+      const Value& result = result_for(results, id);
+      if (outcomes.emplace_back(outcome_in(result)).error != ErrorCode::none) continue;
+      last_name = result["Name"].text();
+      last_id = id;
+    }
+  }
+  if (!last_name.empty())
+    await_topic(last_name, [&](const Value& topic) { return topic["TopicId"].text() != last_id; });
+  return outcomes;
+}
+
+TopicOutcome ClusterAdmin::grow_topic(const std::string& name, int32_t partitions, bool dry_run) {
+  Value request = new_request(Api::create_partitions);
+  request["TimeoutMs"].set(change_timeout_ms);
+  request["ValidateOnly"].set(int64_t{dry_run});
+  Value& entry = request["Topics"].append();
+  entry["Name"].set(name);
+  entry["Count"].set(int64_t{partitions});
+  entry["Assignments"].set_null();
+  const Value reply = change(Api::create_partitions, request);
+  TopicOutcome outcome = outcome_in(result_for(index_by("Name", reply["Results"]), name));
+  if (outcome.error == ErrorCode::none && !dry_run) {
+    await_topic(name,
+                [&](const Value& topic) { return std::ssize(topic["Partitions"].items()) >= partitions; });
+  }
+  return outcome;
+}
+
+}  // namespace tenantry

@@ -1,0 +1,290 @@
+#include "cluster/groups.h"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include <set>
+#include <thread>
+
+#include "cluster/batches.h"
+#include "cluster/group_members.h"
+#include "cluster/offsets.h"
+#include "protocol/frame.h"
+
+namespace tenantry {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto coordinator_load_in_progress = static_cast<ErrorCode>(14);
+constexpr auto not_coordinator = static_cast<ErrorCode>(16);
+constexpr auto group_id_not_found = static_cast<ErrorCode>(69);
+/// The last that names topics.
+constexpr int16_t offset_fetch_version = 9;
+
+struct Commit {
+  int64_t offset = 0;
+  std::optional<int64_t> lag;  // only a share group's coordinator knows which records are done
+};
+
+struct Group {
+  GroupSummary summary;
+  int32_t coordinator = 0;
+  std::vector<Membership> members;
+  std::map<TopicPartition, Commit> commits;
+};
+using Groups = std::map<std::string, Group, std::less<>>;
+
+/// A coordinator is loading or has moved, or a group has changed its type or gone since it was listed.
+struct Unsettled : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+void check(const Value& entry, const std::string& subject) {
+  const ErrorCode error = entry["ErrorCode"].error();
+  if (error == coordinator_load_in_progress || error == ErrorCode::coordinator_not_available ||
+      error == not_coordinator)
+    throw Unsettled("the coordinator is not ready for " + subject);
+  if (error == group_id_not_found) throw Unsettled(subject + " keeps changing");
+  require_no_error(error, subject);
+}
+
+void check_group(const Value& entry) {
+  check(entry, "group " + printable(entry["GroupId"].text()));
+}
+
+template <typename Ask>
+Groups once_settled(Ask ask) {
+  for (const Clock::time_point deadline = Clock::now() + 3s;; std::this_thread::sleep_for(100ms)) {
+    try {
+      return ask();
+    } catch (const Unsettled&) {
+      if (Clock::now() >= deadline) throw;
+    }
+  }
+}
+
+Groups list(ClusterAdmin& cluster) {
+  Groups groups;
+  for (const int32_t broker : cluster.broker_ids()) {
+    const Value reply = cluster.call(broker, Api::list_groups, new_request(Api::list_groups));
+    check(reply, fmt::format("the groups of broker {}", broker));
+    for (const Value& entry : reply["Groups"].items()) {
+      const std::string id(entry["GroupId"].text());
+      std::string type(entry["GroupType"].text());
+      std::ranges::transform(type, type.begin(), [](unsigned char c) { return std::tolower(c); });
+      groups[id] = {{id, type.empty() ? "classic" : type, std::string(entry["GroupState"].text())}, broker};
+    }
+  }
+  return groups;
+}
+
+/// Sends each coordinator few requests for all of its groups. `api_for` may leave a group out.
+void ask_about(ClusterAdmin& cluster, Groups& groups,
+               const std::function<std::optional<Api>(const Group&)>& api_for,
+               const std::function<void(Api, Value& request, const std::string& id)>& add,
+               const std::function<void(Api, const Value& entry, Group&)>& read) {
+  std::map<std::pair<int32_t, Api>, std::vector<std::string>> ids;
+  for (const auto& [id, group] : groups) {
+    if (const std::optional<Api> api = api_for(group)) ids[{group.coordinator, *api}].push_back(id);
+  }
+  for (const auto& [route, all] : ids) {
+    const auto [broker, api] = route;
+    for (const std::span<const std::string> batch : batches_of(all)) {
+      Value request = new_request(api);
+      for (const std::string& id : batch) add(api, request, id);
+      const Value reply = cluster.call(broker, api, request,
+                                       api == Api::offset_fetch ? offset_fetch_version : Versions{}.max);
+      for (const Value& entry : reply["Groups"].items()) {
+        check_group(entry);
+        if (const auto group = groups.find(entry["GroupId"].text()); group != groups.end())
+          read(api, entry, group->second);
+      }
+    }
+  }
+}
+
+void learn_members(ClusterAdmin& cluster, Groups& groups) {
+  ask_about(
+      cluster, groups,
+      [](const Group& group) {
+        return group.summary.state == "Empty" ? std::nullopt
+                                              : std::optional(describing_api(group.summary.type));
+      },
+      [](Api api, Value& request, const std::string& id) {
+        request[api == Api::describe_groups ? "Groups" : "GroupIds"].append().set(id);
+      },
+      [](Api api, const Value& entry, Group& group) {
+        group.summary.state = entry["GroupState"].text();
+        group.members = members_in(api, entry);
+      });
+}
+
+void read_commits(Api api, const Value& entry, Group& group) {
+  const bool is_share = api == Api::describe_share_group_offsets;
+  for (const Value& topic : entry["Topics"].items()) {
+    for (const Value& partition : topic["Partitions"].items()) {
+      Commit commit{partition[is_share ? "StartOffset" : "CommittedOffset"].number()};
+      if (partition["ErrorCode"].error() != ErrorCode::none || commit.offset < 0) continue;
+      if (is_share && partition["Lag"].number() >= 0) commit.lag = partition["Lag"].number();
+      group.commits[{std::string(topic[is_share ? "TopicName" : "Name"].text()),
+                     partition["PartitionIndex"].number()}] = commit;
+    }
+  }
+}
+
+bool has_hidden_member(const Group& group) {
+  return std::ranges::any_of(group.members, &Membership::is_hidden);
+}
+
+void learn_commits(ClusterAdmin& cluster, Groups& groups, bool only_where_hidden = false) {
+  ask_about(
+      cluster, groups,
+      [&](const Group& group) -> std::optional<Api> {
+        if (only_where_hidden && !has_hidden_member(group)) return std::nullopt;
+        return group.summary.type == "share" ? Api::describe_share_group_offsets : Api::offset_fetch;
+      },
+      [](Api, Value& request, const std::string& id) {
+        Value& entry = request["Groups"].append();
+        entry["GroupId"].set(id);
+        entry["Topics"].set_null();
+      },
+      read_commits);
+}
+
+/// Spells out which of `topics` each member reads without naming it. For a hidden member, the group's commits
+/// stand in.
+void resolve_subscriptions(Group& group, const std::set<std::string>& topics) {
+  std::map<std::string, RE2> patterns;
+  for (Membership& membership : group.members) {
+    if (membership.is_hidden) {
+      for (const auto& [place, commit] : group.commits) membership.member.topics.try_emplace(place.first);
+    }
+    if (membership.pattern.empty()) continue;
+    const RE2& pattern =
+        patterns.try_emplace(membership.pattern, membership.pattern, RE2::Quiet).first->second;
+    for (const std::string& topic : topics) {
+      if (RE2::FullMatch(topic, pattern)) membership.member.topics.try_emplace(topic);
+    }
+  }
+}
+
+void keep_only(Group& group, const std::string& topic) {
+  std::erase_if(group.commits, [&](const auto& commit) { return commit.first.first != topic; });
+  for (Membership& membership : group.members)
+    std::erase_if(membership.member.topics, [&](const auto& entry) { return entry.first != topic; });
+  std::erase_if(group.members, [](const Membership& membership) { return membership.member.topics.empty(); });
+}
+
+std::optional<int64_t> find(const Offsets& offsets, const TopicPartition& place) {
+  const auto found = offsets.find(place);
+  return found == offsets.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::set<TopicPartition> partitions_used_by(const Group& group) {
+  std::set<TopicPartition> places;
+  for (const auto& [place, commit] : group.commits) places.insert(place);
+  for (const Membership& membership : group.members) {
+    for (const auto& [topic, partitions] : membership.member.topics) {
+      for (const int32_t partition : partitions) places.emplace(topic, partition);
+    }
+  }
+  return places;
+}
+
+GroupFacts facts_of(const Group& group, const Offsets& ends) {
+  GroupFacts facts{group.summary};
+  for (const Membership& membership : group.members) facts.members.push_back(membership.member);
+  for (const TopicPartition& place : partitions_used_by(group)) {
+    GroupOffset& offset = facts.offsets.emplace_back(GroupOffset{place.first, place.second});
+    offset.end_offset = find(ends, place);
+    const auto commit = group.commits.find(place);
+    if (commit == group.commits.end()) continue;
+    offset.committed = commit->second.offset;
+    offset.lag = commit->second.lag;
+    if (!offset.lag && offset.end_offset)
+      offset.lag = std::max<int64_t>(*offset.end_offset - *offset.committed, 0);
+  }
+  return facts;
+}
+
+}  // namespace
+
+std::vector<PartitionFacts> partitions_of(ClusterAdmin& cluster, const std::string& topic) {
+  const std::vector<Value> described = cluster.describe_topics({topic});
+  if (described.empty()) return {};
+  const Offsets starts = list_offsets(cluster, described, at_start);
+  const Offsets ends = list_offsets(cluster, described, at_end);
+  std::vector<PartitionFacts> partitions;
+  for (const Value& entry : described.front()["Partitions"].items()) {
+    const TopicPartition place{topic, entry["PartitionIndex"].number()};
+    partitions.push_back({place.second, static_cast<int32_t>(entry["LeaderId"].number()), find(starts, place),
+                          find(ends, place)});
+  }
+  std::ranges::sort(partitions, {}, &PartitionFacts::partition);
+  return partitions;
+}
+
+std::vector<GroupSummary> list_groups(ClusterAdmin& cluster) {
+  std::vector<GroupSummary> summaries;
+  for (const auto& [id, group] : once_settled([&] { return list(cluster); }))
+    summaries.push_back(group.summary);
+  return summaries;
+}
+
+std::optional<GroupFacts> describe_group(ClusterAdmin& cluster, const std::string& id) {
+  const Groups found = once_settled([&] {
+    Groups groups = list(cluster);
+    std::erase_if(groups, [&](const auto& group) { return group.first != id; });
+    learn_members(cluster, groups);
+    learn_commits(cluster, groups);
+    return groups;
+  });
+  if (found.empty()) return std::nullopt;
+  const Group& group = found.begin()->second;
+  std::set<std::string> topics;
+  for (const TopicPartition& place : partitions_used_by(group)) topics.insert(place.first);
+  return facts_of(group,
+                  list_offsets(cluster, cluster.describe_topics({topics.begin(), topics.end()}), at_end));
+}
+
+std::vector<GroupFacts> groups_on(ClusterAdmin& cluster, const std::string& topic) {
+  Groups found = once_settled([&] {
+    Groups groups = list(cluster);
+    learn_members(cluster, groups);
+    learn_commits(cluster, groups);
+    return groups;
+  });
+  const Offsets ends = list_offsets(cluster, cluster.describe_topics({topic}), at_end);
+  std::vector<GroupFacts> facts;
+  for (auto& [id, group] : found) {
+    resolve_subscriptions(group, {topic});
+    keep_only(group, topic);
+    if (!group.members.empty() || !group.commits.empty()) facts.push_back(facts_of(group, ends));
+  }
+  return facts;
+}
+
+std::map<std::string, std::vector<std::string>> live_groups_on(ClusterAdmin& cluster,
+                                                               const std::vector<std::string>& topics) {
+  Groups found = once_settled([&] {
+    Groups groups = list(cluster);
+    learn_members(cluster, groups);
+    learn_commits(cluster, groups, true);
+    return groups;
+  });
+  const std::set<std::string> wanted(topics.begin(), topics.end());
+  std::map<std::string, std::vector<std::string>> live;
+  for (auto& [id, group] : found) {
+    resolve_subscriptions(group, wanted);
+    std::set<std::string> read;
+    for (const Membership& membership : group.members) {
+      for (const auto& [topic, partitions] : membership.member.topics) {
+        if (wanted.contains(topic) && read.insert(topic).second) live[topic].push_back(id);
+      }
+    }
+  }
+  return live;
+}
+
+}  // namespace tenantry
