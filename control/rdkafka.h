@@ -16,7 +16,9 @@ struct Free {
   void operator()(rd_kafka_t* client) const;
   void operator()(rd_kafka_message_t* message) const { rd_kafka_message_destroy(message); }
   void operator()(rd_kafka_error_t* error) const { rd_kafka_error_destroy(error); }
-  void operator()(rd_kafka_topic_partition_list_t* list) const { rd_kafka_topic_partition_list_destroy(list); }
+  void operator()(rd_kafka_topic_partition_list_t* list) const {
+    rd_kafka_topic_partition_list_destroy(list);
+  }
 };
 
 using Handle = std::unique_ptr<rd_kafka_t, Free>;
@@ -26,7 +28,8 @@ using Partitions = std::unique_ptr<rd_kafka_topic_partition_list_t, Free>;
 using Settings = std::map<std::string, std::string>;
 
 /// With the cluster's addresses, TLS and login; it creates no topic, and logs at debug level.
-/// `prepare` may add callbacks. Throws std::runtime_error with the cause.
+/// `prepare` may add callbacks, but the opaque pointer is taken. Freeing a consumer does not leave its group.
+/// Throws std::runtime_error with the cause.
 Handle make_client(rd_kafka_type_t type, const ClusterConfig& cluster, const Settings& settings,
                    void (*prepare)(rd_kafka_conf_t*) = nullptr);
 

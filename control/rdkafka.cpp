@@ -1,0 +1,70 @@
+#include "control/rdkafka.h"
+
+#include <spdlog/spdlog.h>
+
+#include <array>
+
+#include "control/rdkafka_bridge.h"
+
+namespace tenantry::rdkafka {
+namespace {
+
+using Fault = std::array<char, 512>;
+
+Settings common_settings(const ClusterConfig& cluster) {
+  std::string addresses;
+  for (const HostPort& address : cluster.bootstrap)
+    addresses += (addresses.empty() ? "" : ",") + address.text();
+  return {{"bootstrap.servers", addresses},      {"client.id", std::string(own_client_id)},
+          {"allow.auto.create.topics", "false"}, {"socket.keepalive.enable", "true"},
+          {"socket.nagle.disable", "true"},      {"socket.connection.setup.timeout.ms", "5000"},
+          {"reconnect.backoff.max.ms", "1000"}};
+}
+
+void log_line(const rd_kafka_t* /*client*/, int /*level*/, const char* facility, const char* text) {
+  spdlog::debug("librdkafka {}: {}", facility, printable(text));
+}
+
+int connect_by_bridge(int socket, const sockaddr* /*address*/, int /*size*/, const char* broker,
+                      void* bridge) {
+  return static_cast<Bridge*>(bridge)->connect(socket, broker);
+}
+
+}  // namespace
+
+void Free::operator()(rd_kafka_t* client) const {
+  const std::unique_ptr<Bridge> bridge(static_cast<Bridge*>(rd_kafka_opaque(client)));
+  // Leaving a group waits for its coordinator, so that is left to the owner, who can bound the wait.
+  rd_kafka_destroy_flags(client, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
+}
+
+Handle make_client(rd_kafka_type_t type, const ClusterConfig& cluster, const Settings& settings,
+                   void (*prepare)(rd_kafka_conf_t*)) {
+  std::unique_ptr<rd_kafka_conf_t, decltype(&rd_kafka_conf_destroy)> conf(rd_kafka_conf_new(),
+                                                                          rd_kafka_conf_destroy);
+  Fault fault{};
+  Settings all = settings;
+  all.merge(common_settings(cluster));
+  for (const auto& [name, value] : all) {
+    if (rd_kafka_conf_set(conf.get(), name.c_str(), value.c_str(), fault.data(), fault.size()) !=
+        RD_KAFKA_CONF_OK)
+      throw std::runtime_error(std::string("librdkafka: ") + fault.data());
+  }
+  rd_kafka_conf_set_log_cb(conf.get(), log_line);
+  if (prepare != nullptr) prepare(conf.get());
+
+  std::unique_ptr<Bridge> bridge;
+  if (cluster.tls || cluster.sasl) {
+    bridge = std::make_unique<Bridge>(cluster);
+    rd_kafka_conf_set_connect_cb(conf.get(), connect_by_bridge);
+  }
+  rd_kafka_conf_set_opaque(conf.get(), bridge.get());
+  Handle client(rd_kafka_new(type, conf.get(), fault.data(), fault.size()));
+  if (!client) throw std::runtime_error(std::string("librdkafka: ") + fault.data());
+  // The client owns both from here on.
+  std::ignore = conf.release();
+  std::ignore = bridge.release();
+  return client;
+}
+
+}  // namespace tenantry::rdkafka
