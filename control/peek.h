@@ -39,8 +39,8 @@ struct PeekResult {
   std::string stopped_by;  // empty if the whole range was read; else `limit`, `time`, `scan` or `size`
 };
 
-/// Committed messages only. Blocks for a few seconds at most. Throws std::invalid_argument for a query that cannot
-/// be met, and std::runtime_error if the cluster cannot answer; both name the cause in one line.
+/// Committed messages only. Blocks for a few seconds at most. Throws std::invalid_argument for a query that
+/// cannot be met, and std::runtime_error if the cluster cannot answer; both name the cause in one line.
 PeekResult peek(ClusterAdmin& cluster, const PeekQuery& query);
 
 }  // namespace tenantry

@@ -21,7 +21,7 @@ class Relays {
 
   /// Does not block. Makes the topics of the active namespaces' ontologies on their clusters, keeps trying
   /// where it cannot, and starts and stops relays to match.
-  void follow(std::shared_ptr<const Config> config);
+  void follow(const std::shared_ptr<const Config>& config);
 
  private:
   class Threads;

@@ -1,0 +1,30 @@
+// What the relay of one cluster is to do.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "config/config.h"
+
+namespace tenantry::relay {
+
+struct Route {
+  std::string notification_topic;
+  std::string error_topic;
+  std::string schema;  // empty for none
+
+  bool operator==(const Route&) const = default;
+};
+using Routes = std::map<std::string, Route>;  // by input topic
+
+struct Plan {
+  ClusterConfig cluster;
+  std::string group;
+  std::set<std::string> topics;
+  Routes routes;
+
+  bool operator==(const Plan&) const = default;
+};
+
+}  // namespace tenantry::relay
