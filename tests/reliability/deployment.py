@@ -21,8 +21,9 @@ BROKER_SETTINGS = {
     "transaction.state.log.min.isr": 2,
     "auto.create.topics.enable": "false",
     "auto.leader.rebalance.enable": "false",
-    # So that a broker that is paused for a few seconds loses its partitions.
-    "broker.session.timeout.ms": 5000,
+    # On a busy machine, the default of 2 s makes the controllers hold elections for nothing.
+    "controller.quorum.fetch.timeout.ms": 5000,
+    "broker.heartbeat.interval.ms": 1000,
     # librdkafka drops a connection whose heartbeat takes longer than this.
     "group.consumer.heartbeat.interval.ms": 3000,
     "group.consumer.min.session.timeout.ms": 20_000,

@@ -63,7 +63,8 @@ class Faults:
         self._cluster.start_broker(target)
 
     def pause_broker(self, chance, target):
-        return _pause(self._cluster.pids[target], chance.uniform(1, 7))
+        # After 9 s, the controller gives its partitions to others.
+        return _pause(self._cluster.pids[target], chance.uniform(1, 13))
 
     def add_broker(self, chance, _):
         self._cluster.add_broker(NEW_BROKER)
