@@ -4,14 +4,14 @@
 #include <array>
 #include <iostream>
 
-#include "cli/commands.h"
+#include "cli/command.h"
+#include "cli/terminal.h"
 #include "cluster/survey.h"
+#include "config/sidecar.h"
 #include "tenancy/caller.h"
 
 namespace tenantry {
 namespace {
-
-using Row = std::array<std::string, 4>;
 
 std::string count_of(size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
@@ -33,19 +33,6 @@ std::optional<std::string> find_local_name(Kind kind, const Owner& owner, const 
   return local_name;
 }
 
-void print_table(const std::vector<Row>& rows) {
-  std::array<size_t, 3> widths{};
-  for (const Row& row : rows) {
-    for (size_t column = 0; column < widths.size(); ++column) {
-      widths.at(column) = std::max(widths.at(column), row.at(column).size());
-    }
-  }
-  for (const Row& row : rows) {
-    std::cout << fmt::format("{:{}}  {:{}}  {:{}}  {}\n", row[0], widths[0], row[1], widths[1], row[2],
-                             widths[2], row[3]);
-  }
-}
-
 void print_owners(const Policy& policy, const ClusterNames& existing) {
   constexpr std::array<const char*, all_kinds.size()> kinds{"topic", "group", "transactional-id"};
   std::vector<Row> rows{{"KIND", "CLUSTER NAME", "OWNER", "LOCAL NAME"}};
@@ -62,7 +49,8 @@ void print_owners(const Policy& policy, const ClusterNames& existing) {
           {kind_name, cell_of(name), owner.space->id(), local_name ? cell_of(*local_name) : "(hidden)"});
       if (local_name) continue;
       std::cerr << fmt::format(
-          "warning: {} {} is hidden: in namespace {} its local name is not valid or means "
+          "warning: {} {} is hidden: in namespace {} its local name is not "
+          "valid or means "
           "an adopted one; adopt it by its cluster name to reach it\n",
           kind_name, printable(name), owner.space->id());
     }
@@ -89,23 +77,39 @@ Exit survey_clusters(const Config& config) {
 
 }  // namespace
 
+std::filesystem::path find_policy(const Arguments& arguments) {
+  const std::optional<std::string> file = arguments.find("--config", "TENANTRY_CONFIG");
+  if (file && file->empty()) throw UsageError("--config is empty; give it the policy file");
+  if (!file && !environment_variable("TENANTRY_BOOTSTRAP") && !environment_variable("TENANTRY_CLIENT")) {
+    throw UsageError(
+        "--config is required, unless TENANTRY_CONFIG names the policy file, "
+        "or TENANTRY_BOOTSTRAP and TENANTRY_CLIENT describe a sidecar");
+  }
+  return file.value_or("");
+}
+
+LoadResult load_policy(const std::filesystem::path& file) {
+  return file.empty() ? load_sidecar() : load_config(file);
+}
+
 LoadResult load_or_complain(const std::filesystem::path& file) {
-  LoadResult loaded = load_config(file);
+  LoadResult loaded = load_policy(file);
   for (const std::string& fault : loaded.faults) std::cerr << fault + '\n';
   return loaded;
 }
 
-Exit run_check(const std::filesystem::path& file, bool survey) {
+Exit run_check(const Arguments& arguments) {
+  const std::filesystem::path file = find_policy(arguments);
   const LoadResult loaded = load_or_complain(file);
   if (!loaded.config) return Exit::bad_input;
   for (const std::string& warning : loaded.warnings) std::cerr << "warning: " + warning + '\n';
   const Config& config = *loaded.config;
   const PolicySpec& spec = config.policy->spec();
   std::cout << fmt::format(
-      "{} is valid: {}, {}, {}, {}\n", file.string(), count_of(config.clusters.size(), "cluster"),
-      count_of(config.listeners.size(), "listener"), count_of(spec.namespaces.size(), "namespace"),
-      count_of(spec.clients.size(), "client"));
-  return survey ? survey_clusters(config) : Exit::done;
+      "{} is valid: {}, {}, {}, {}\n", file.empty() ? "the environment" : file.string(),
+      count_of(config.clusters.size(), "cluster"), count_of(config.listeners.size(), "listener"),
+      count_of(spec.namespaces.size(), "namespace"), count_of(spec.clients.size(), "client"));
+  return arguments.has("--cluster") ? survey_clusters(config) : Exit::done;
 }
 
 }  // namespace tenantry

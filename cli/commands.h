@@ -1,4 +1,4 @@
-// What each command does, apart from how its arguments are parsed.
+// What the commands share.
 #pragma once
 
 #include <cstdint>
@@ -13,13 +13,11 @@ enum class Exit : uint8_t { done = 0, failed = 1, bad_input = 2 };
 
 /// Sends the log to standard error; by default it would mix with results on standard output.
 void start_log(const std::string& level);
+/// The policy in the file, or for an empty path a sidecar's from the environment.
+LoadResult load_policy(const std::filesystem::path& file);
 /// Loads the policy and prints its faults, if it has any.
 LoadResult load_or_complain(const std::filesystem::path& file);
 
-Exit run_serve(const std::filesystem::path& file, const std::string& log_level);
-Exit run_check(const std::filesystem::path& file, bool survey);
-Exit run_explain(const std::filesystem::path& file, const std::string& login, const std::string& name,
-                 bool as_json);
-Exit run_token_new(const std::string& login);
+Exit run_doctor(const std::filesystem::path& file);
 
 }  // namespace tenantry

@@ -1,76 +1,130 @@
-// The command line. CLI11 is slow to compile, so no other file includes it.
+// Parses the command line. CLI11 is slow to compile, so no other file includes it.
 #include <CLI/CLI.hpp>
 
+#include <algorithm>
 #include <iostream>
+#include <span>
 
-#include "cli/commands.h"
+#include "cli/command.h"
+#include "cli/terminal.h"
 
 namespace tenantry {
 namespace {
 
-CLI::App* with_version(CLI::App* command) {
-  command->set_version_flag("--version", "tenantry " TENANTRY_VERSION, "Print the version and exit");
-  return command;
+void add_version(CLI::App& parser) {
+  parser.set_version_flag("--version", "tenantry " TENANTRY_VERSION, "Print the version and exit");
 }
 
-Exit run(int argc, char** argv) {
-  CLI::App app("A multi-tenant proxy for Kafka", "tenantry");
-  app.footer("Exit status: 0 done, 1 refused or failed, 2 bad usage or a bad policy file.");
-  with_version(&app)->require_subcommand(0, 1);
+/// CLI11 allows no slash in the name of a positional argument.
+std::string parser_name(const Option& option) {
+  return option.is_positional() ? CLI::detail::find_and_replace(option.name, "/", "_") : option.name;
+}
 
-  std::string file;
-  const auto add_policy_command = [&](const std::string& name, const std::string& description) {
-    CLI::App* command = with_version(app.add_subcommand(name, description));
-    command->add_option("--config", file, "The policy file")->type_name("FILE")->required();
-    return command;
-  };
+CLI::Option* add_option(CLI::App& parser, const Option& option) {
+  if (option.reading == Reading::flag)
+    return parser.add_flag(option.name, option.help)->disable_flag_override();
+  CLI::Option* added = parser.add_option(parser_name(option))->description(option.help);
+  added->type_name(option.placeholder)->required(option.required || option.is_positional());
+  if (!option.choices.empty()) added->transform(CLI::IsMember(option.choices, CLI::ignore_case));
+  if (option.reading < Reading::list) return added;
+  if (option.is_positional()) return added->expected(1, -1)->allow_extra_args();
+  return added->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+}
 
-  std::string log_level = "info";
-  CLI::App* serve = add_policy_command("serve", "Run the proxy; SIGHUP reloads, SIGTERM drains and exits");
-  serve->add_option("--log-level", log_level, "The least severe messages to log")
-      ->transform(CLI::IsMember({"debug", "info", "warn", "error"}, CLI::ignore_case))
-      ->capture_default_str();
-
-  bool survey = false;
-  CLI::App* check = add_policy_command("check", "Report every fault in a policy file");
-  check->add_flag("--cluster", survey,
-                  "Also show who would own each topic, group and transactional id on Kafka");
-
-  std::string login;
-  std::string name;
-  bool as_json = false;
-  CLI::App* explain = add_policy_command("explain", "Show what a topic's name means to a client");
-  explain->add_option("--as", login, "The client's login")->type_name("LOGIN")->required();
-  explain->add_option("NAME", name, "The topic, as the client writes it")->required();
-  explain->add_flag("--json", as_json, "Print one JSON object");
-
-  CLI::App* token = with_version(app.add_subcommand("token", "Make tokens"));
-  CLI::App* token_new = with_version(token->add_subcommand("new", "Print a random token, then its verifier"));
-  token_new->add_option("LOGIN", login, "The client's full login: name-vertical-tenant")->required();
-
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? Exit::done : Exit::bad_input;
+class Parser {
+ public:
+  Parser() {
+    app_.footer("Exit status: 0 done, 1 refused or failed, 2 bad usage or a bad policy file.");
+    add_group(app_);
+    parsers_[""] = &app_;
+    for (const Command& command : all_commands()) {
+      CLI::App& parser = *parsers_.at(command.parent())->add_subcommand(command.name(), command.help);
+      parsers_[command.path] = &parser;
+      if (command.run == nullptr) {
+        add_group(parser);
+        continue;
+      }
+      add_version(parser);
+      for (const Option& option : command.options) options_.emplace_back(&option, add_option(parser, option));
+    }
   }
-  if (serve->parsed()) return run_serve(file, log_level);
-  if (check->parsed()) return run_check(file, survey);
-  if (explain->parsed()) return run_explain(file, login, name, as_json);
-  if (token_new->parsed()) return run_token_new(login);
-  std::cerr << app.help();
-  return Exit::bad_input;
+
+  Exit run(std::vector<std::string> words) {
+    std::ranges::reverse(words);  // as CLI11 takes them
+    try {
+      app_.parse(words);
+    } catch (const CLI::ParseError& error) {
+      if (error.get_exit_code() != 0) throw UsageError(with_slashes(error.what()) + "; see --help");
+      std::ostringstream text;
+      app_.exit(error, text);
+      std::cout << with_slashes(text.str());
+      return Exit::done;
+    }
+    for (const Command& command : all_commands()) {
+      if (command.run != nullptr && parsers_.at(command.path)->parsed())
+        return command.run(arguments_of(command));
+    }
+    std::cerr << app_.help();
+    return Exit::bad_input;
+  }
+
+ private:
+  /// The server's options may also come before the command.
+  void add_group(CLI::App& parser) {
+    add_version(parser);
+    parser.require_subcommand(0, 1);
+    for (const Option& option : server_options())
+      options_.emplace_back(&option, add_option(parser, option)->group(""));
+  }
+
+  static std::string with_slashes(const std::string& text) {
+    return CLI::detail::find_and_replace(CLI::detail::find_and_replace(text, "T_NS_", "T/NS/"), "T_NS",
+                                         "T/NS");
+  }
+
+  Arguments arguments_of(const Command& command) const {
+    Arguments arguments{&command};
+    for (const auto& [option, parsed] : options_) {
+      if (parsed->count() == 0) continue;
+      if (std::ranges::find(command.options, option->name, &Option::name) == command.options.end()) {
+        throw UsageError(command.path + " does not take " + option->name);
+      }
+      arguments.values[option->name] = parsed->results();
+    }
+    return arguments;
+  }
+
+  CLI::App app_{"A multi-tenant proxy for Kafka", "tenantry"};
+  std::map<std::string, CLI::App*> parsers_;  // by the command's path
+  std::vector<std::pair<const Option*, const CLI::Option*>> options_;
+};
+
+/// CLI11 would take the word after `--prefix=` for its value, so that becomes `--prefix ""`.
+std::vector<std::string> words_of(std::span<char*> arguments) {
+  std::vector<std::string> words;
+  bool has_options = true;
+  for (const std::string_view word : arguments) {
+    has_options = has_options && word != "--";
+    const bool is_empty_value = has_options && word.starts_with("--") && word.find('=') == word.size() - 1;
+    words.emplace_back(word.substr(0, word.size() - (is_empty_value ? 1 : 0)));
+    if (is_empty_value) words.emplace_back();
+  }
+  return words;
 }
 
 }  // namespace
 }  // namespace tenantry
 
 int main(int argc, char** argv) {
+  using namespace tenantry;
   try {
-    const tenantry::Exit status = tenantry::run(argc, argv);
+    const Exit status =
+        Parser().run(words_of(std::span(argv, static_cast<size_t>(argc)).subspan(argc > 0 ? 1 : 0)));
     if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
     return static_cast<int>(status);
   } catch (const std::exception& error) {
-    std::cerr << "tenantry: " << error.what() << '\n';
-    return static_cast<int>(tenantry::Exit::failed);
+    std::cerr << "tenantry: " << for_terminal(error.what()) << '\n';
+    return static_cast<int>(dynamic_cast<const UsageError*>(&error) != nullptr ? Exit::bad_input
+                                                                               : Exit::failed);
   }
 }

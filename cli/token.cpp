@@ -2,7 +2,7 @@
 
 #include <iostream>
 
-#include "cli/commands.h"
+#include "cli/command.h"
 #include "tenancy/text.h"
 
 namespace tenantry {
@@ -25,12 +25,13 @@ bool is_full_login(std::string_view login) {
 
 }  // namespace
 
-Exit run_token_new(const std::string& login) {
+Exit run_token_new(const Arguments& arguments) {
+  const std::string login = arguments.text("LOGIN");
   if (!is_full_login(login)) {
-    std::cerr
-        << "tenantry: " << printable(login)
-        << " is not a full login; write name-vertical-tenant, such as billing-default-public, each part 1 to "
-           "64 of A-Z a-z 0-9 _ -\n";
+    std::cerr << "tenantry: " << printable(login)
+              << " is not a full login; write name-vertical-tenant, such as "
+                 "billing-default-public, each part 1 to "
+                 "64 of A-Z a-z 0-9 _ -\n";
     return Exit::bad_input;
   }
   const std::string token = random_token();

@@ -58,7 +58,7 @@ bool is_wildcard(std::string_view host) {
   return host == "0.0.0.0" || host == "::";
 }
 
-std::optional<HostPort> read_address(const Field& field, std::string_view text, bool has_tls) {
+std::optional<HostPort> read_address(const Setting& field, std::string_view text, bool has_tls) {
   const auto refuse = [&](std::string_view why) {
     field.fault(fmt::format("{} in \"{}\" {}", printable(text), field.key(), why));
     return std::nullopt;

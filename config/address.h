@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "config/config.h"
-#include "config/field.h"
+#include "config/setting.h"
 
 namespace tenantry {
 
@@ -21,6 +21,6 @@ bool is_wildcard(std::string_view host);
 
 /// `host:port`, perhaps after a protocol such as `PLAINTEXT://`. An empty host is the wildcard.
 /// A protocol that promises TLS is a fault unless `has_tls`.
-std::optional<HostPort> read_address(const Field& field, std::string_view text, bool has_tls);
+std::optional<HostPort> read_address(const Setting& field, std::string_view text, bool has_tls);
 
 }  // namespace tenantry

@@ -13,7 +13,7 @@
 namespace tenantry {
 namespace {
 
-Operator read_operator(const Field& table) {
+Operator read_operator(const Setting& table) {
   Operator person;
   person.name = table.require("name", R"("ops")").nonempty_text().value_or("");
   if (const auto role = table.require("role", R"("viewer")").choice(role_names)) {
@@ -25,10 +25,10 @@ Operator read_operator(const Field& table) {
 
 }  // namespace
 
-std::optional<AdminConfig> read_admin(const Field& table, OpenPorts& open_ports) {
+std::optional<AdminConfig> read_admin(const Setting& table, OpenPorts& open_ports) {
   if (!table.is_table_of("[admin]", {"bind", "tls"})) return std::nullopt;
   AdminConfig admin{.bind = {"127.0.0.1", default_admin_port}, .tls = read_listener_tls(table["tls"])};
-  const Field bind = table["bind"];
+  const Setting bind = table["bind"];
   if (bind) {
     const std::optional<std::string> text = bind.text();
     const std::optional<HostPort> address =
@@ -46,7 +46,7 @@ std::optional<AdminConfig> read_admin(const Field& table, OpenPorts& open_ports)
   return admin;
 }
 
-std::optional<StateConfig> read_state(const Field& table, const std::vector<ClusterConfig>& clusters) {
+std::optional<StateConfig> read_state(const Setting& table, const std::vector<ClusterConfig>& clusters) {
   if (!table.is_table_of("[state]", {"cluster", "topic", "rescan_seconds"})) return std::nullopt;
   StateConfig state{.cluster = read_cluster_name(table, "[state]'s", clusters)};
   if (const std::optional<std::string> topic = table["topic"].text()) {
@@ -71,19 +71,19 @@ std::vector<Operator> read_operators(const Documents& documents) {
   std::vector<Operator> operators;
   TextMap<Place> names;
   std::map<TokenDigest, size_t> holders;
-  for (const Field& table : documents.repeated("operator")) {
+  for (const Setting& table : documents.repeated("operator")) {
     if (!table.is_table_of("an operator", {"name", "role", "tokens", "tenant"})) continue;
     Operator& person = operators.emplace_back(read_operator(table));
     if (!person.name.empty()) {
-      const Field name = table["name"];
+      const Setting name = table["name"];
       if (const auto [first, is_new] = names.emplace(person.name, name.place()); !is_new) {
         name.fault(fmt::format("operator {} is already declared at {}; rename one of them",
                                printable(person.name), first->second.seen_from(name.place())));
       }
     }
-    const Field tokens = table.require("tokens", R"([{ env = "OPS_TOKEN" }])");
+    const Setting tokens = table.require("tokens", R"([{ env = "OPS_TOKEN" }])");
     if (tokens && tokens.items().empty()) tokens.fault(R"("tokens" is empty; give at least one)");
-    for (const Field& item : tokens.items()) {
+    for (const Setting& item : tokens.items()) {
       // A bearer token comes with no login, so a verifier made for any login will do.
       std::optional<Token> token = read_token(item, "");
       if (!token) continue;

@@ -17,8 +17,8 @@ bool has_login(const Client& client) {
   return !client.name.empty() && !client.vertical.empty() && !client.tenant.empty();
 }
 
-void read_home(const Field& table, Client& client, Namespaces& spaces) {
-  const Field field = table["home"];
+void read_home(const Setting& table, Client& client, Namespaces& spaces) {
+  const Setting field = table["home"];
   NamespacePattern home{client.tenant, client.vertical};
   if (const std::optional<std::string> text = field.text()) {
     const std::optional<NamespacePattern> given = parse_namespace_pattern(*text);
@@ -45,7 +45,7 @@ std::optional<Grant> parse_grant_target(std::string_view target) {
   return grant;
 }
 
-void check_logins(const std::vector<Field>& tables, const PolicySpec& spec) {
+void check_logins(const std::vector<Setting>& tables, const PolicySpec& spec) {
   TextMap<size_t> holders;
   for (size_t index = 0; index < tables.size(); ++index) {
     if (!has_login(spec.clients[index])) continue;
@@ -53,7 +53,7 @@ void check_logins(const std::vector<Field>& tables, const PolicySpec& spec) {
       const size_t holder = holders.emplace(login, index).first->second;
       if (holder == index) continue;
       Place place = tables[index]["name"].place();
-      for (const Field& alias : tables[index]["aliases"].items()) {
+      for (const Setting& alias : tables[index]["aliases"].items()) {
         if (alias.is<std::string>() && alias.text() == login) place = alias.place();
       }
       tables[index].report().fault(
@@ -65,7 +65,7 @@ void check_logins(const std::vector<Field>& tables, const PolicySpec& spec) {
   }
 }
 
-void read_defaults(const Field& table, const std::vector<ClusterConfig>& clusters, PolicySpec& spec) {
+void read_defaults(const Setting& table, const std::vector<ClusterConfig>& clusters, PolicySpec& spec) {
   table.is_table_of("[defaults]", {"tenant", "vertical", "clusters", "ontology_prefixes"});
   spec.default_tenant = read_part(table["tenant"], spec.default_tenant);
   spec.default_vertical = read_part(table["vertical"], spec.default_vertical);
@@ -74,11 +74,11 @@ void read_defaults(const Field& table, const std::vector<ClusterConfig>& cluster
   spec.ontology_prefixes = read_ontology_prefixes(table["ontology_prefixes"]);
 }
 
-void read_unowned(const Field& table, PolicySpec& spec, Namespaces& spaces) {
+void read_unowned(const Setting& table, PolicySpec& spec, Namespaces& spaces) {
   table.is_table_of("[unowned]", {kind_keys[0], kind_keys[1], kind_keys[2]});
   for (const Kind kind : all_kinds) {
     const auto index = static_cast<size_t>(kind);
-    for (const Field& item : table[kind_keys.at(index)].items()) {
+    for (const Setting& item : table[kind_keys.at(index)].items()) {
       std::optional<std::string> name = item.text();
       if (!name) continue;
       if (kind == Kind::topic && !is_valid_topic(*name)) {
@@ -101,7 +101,7 @@ void hide_state_topic(const std::string& topic, const Place& place, PolicySpec& 
 
 }  // namespace
 
-std::string read_part(const Field& field, std::string_view fallback) {
+std::string read_part(const Setting& field, std::string_view fallback) {
   if (!field) return std::string(fallback);
   const std::optional<std::string> part = field.text();
   if (part && is_valid_part(*part)) return *part;
@@ -109,8 +109,8 @@ std::string read_part(const Field& field, std::string_view fallback) {
   return {};
 }
 
-Client read_client(const Field& table, const PolicySpec& spec, Namespaces& spaces) {
-  const Field name = table["name"];
+Client read_client(const Setting& table, const PolicySpec& spec, Namespaces& spaces) {
+  const Setting name = table["name"];
   const std::string where = name.is<std::string>() ? "client " + printable(*name.text()) : "a client";
   if (table.is_live()) {
     table.is_table_of(where, {"name", "vertical", "tenant", "rights", "aliases", "home", "names"});
@@ -123,10 +123,10 @@ Client read_client(const Field& table, const PolicySpec& spec, Namespaces& space
   client.vertical = read_part(table["vertical"], spec.default_vertical);
   client.tenant = read_part(table["tenant"], spec.default_tenant);
   read_home(table, client, spaces);
-  for (const Field& item : table["aliases"].items()) {
+  for (const Setting& item : table["aliases"].items()) {
     if (std::optional<std::string> alias = item.nonempty_text()) client.aliases.push_back(std::move(*alias));
   }
-  for (const Field& item : table["tokens"].items()) {
+  for (const Setting& item : table["tokens"].items()) {
     std::optional<Token> token = read_token(item, has_login(client) ? client.login() : "");
     if (token) client.tokens.push_back(std::move(*token));
   }
@@ -136,7 +136,7 @@ Client read_client(const Field& table, const PolicySpec& spec, Namespaces& space
   return client;
 }
 
-std::optional<Grant> read_grant(const Field& entry, Namespaces& spaces) {
+std::optional<Grant> read_grant(const Setting& entry, Namespaces& spaces) {
   std::optional<Grant> grant = parse_grant_target(entry.key());
   if (!grant) {
     entry.fault_in_key(
@@ -151,10 +151,10 @@ std::optional<Grant> read_grant(const Field& entry, Namespaces& spaces) {
   return grant;
 }
 
-void read_listing(const Field& table, PolicySpec& spec, Namespaces& spaces) {
+void read_listing(const Setting& table, PolicySpec& spec, Namespaces& spaces) {
   table.is_table_of("[listing]", {"namespaces", "granted"});
   spec.list_granted = table["granted"].boolean().value_or(false);
-  for (const Field& item : table["namespaces"].items()) {
+  for (const Setting& item : table["namespaces"].items()) {
     for (const std::string& text : item.comma_separated()) {
       if (std::optional<NamespacePattern> pattern = parse_namespace_pattern(text)) {
         spaces.expect(*pattern, item.place());
@@ -173,20 +173,20 @@ PolicySpec read_tenancy(const Documents& documents, const Config& config) {
   Namespaces spaces(spec, config.clusters, documents.report());
   read_unowned(documents.single("unowned"), spec, spaces);
   if (config.state) hide_state_topic(config.state->topic, documents.first("state").key_place(), spec, spaces);
-  for (const Field& table : documents.named("namespace")) spaces.declare(table);
+  for (const Setting& table : documents.named("namespace")) spaces.declare(table);
 
-  const std::vector<Field> tables = documents.repeated("client");
+  const std::vector<Setting> tables = documents.repeated("client");
   if (tables.empty() && !documents.first("state")) {
     documents.report().fault_of_absence(documents.start(),
                                         "the policy has no client; add [[client]] with a name and tokens");
   }
   spec.clients.reserve(tables.size());
-  for (const Field& table : tables) spec.clients.push_back(read_client(table, spec, spaces));
+  for (const Setting& table : tables) spec.clients.push_back(read_client(table, spec, spaces));
   check_logins(tables, spec);
 
   // Only now is every home known.
   for (size_t index = 0; index < tables.size(); ++index) {
-    for (const Field& entry : tables[index]["grants"].entries()) {
+    for (const Setting& entry : tables[index]["grants"].entries()) {
       if (std::optional<Grant> grant = read_grant(entry, spaces))
         spec.clients[index].grants.push_back(std::move(*grant));
     }

@@ -12,7 +12,7 @@
 namespace tenantry {
 namespace {
 
-std::optional<SaslConfig> read_sasl(const Field& table) {
+std::optional<SaslConfig> read_sasl(const Setting& table) {
   if (!table.is_table_of("a cluster's sasl", {"mechanism", "username", "password", "token"}))
     return std::nullopt;
   constexpr std::array<std::string_view, 4> mechanisms{"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512",
@@ -36,12 +36,12 @@ std::optional<SaslConfig> read_sasl(const Field& table) {
   return sasl;
 }
 
-std::vector<HostPort> read_bootstrap(const Field& cluster) {
-  const Field list = cluster.require("bootstrap", R"(["kafka-1:9092"])");
+std::vector<HostPort> read_bootstrap(const Setting& cluster) {
+  const Setting list = cluster.require("bootstrap", R"(["kafka-1:9092"])");
   if (list && list.items().empty())
     list.fault("\"bootstrap\" is empty; give at least one broker as host:port");
   std::vector<HostPort> addresses;
-  for (const Field& item : list.items()) {
+  for (const Setting& item : list.items()) {
     for (const std::string& text : item.comma_separated()) {
       std::optional<HostPort> address = read_address(item, text, static_cast<bool>(cluster["tls"]));
       if (!address) continue;
@@ -66,7 +66,8 @@ std::vector<std::string_view> names_of(const std::vector<ClusterConfig>& cluster
   return names;
 }
 
-void expect_cluster(const Field& field, const std::string& name, const std::vector<std::string_view>& names) {
+void expect_cluster(const Setting& field, const std::string& name,
+                    const std::vector<std::string_view>& names) {
   if (std::ranges::find(names, name) != names.end()) return;
   Report& report = field.report();
   report.fault_of_absence(field.place(),
@@ -78,7 +79,7 @@ void expect_cluster(const Field& field, const std::string& name, const std::vect
 
 std::vector<ClusterConfig> read_clusters(const Documents& documents) {
   std::vector<ClusterConfig> clusters;
-  for (const Field& table : documents.named("cluster")) {
+  for (const Setting& table : documents.named("cluster")) {
     ClusterConfig& cluster = clusters.emplace_back(ClusterConfig{.name = table.key()});
     if (!table.is<Node::Table>()) {
       table.fault_in_key(
@@ -98,11 +99,11 @@ std::vector<ClusterConfig> read_clusters(const Documents& documents) {
   return clusters;
 }
 
-std::string read_cluster_name(const Field& table, std::string_view whose,
+std::string read_cluster_name(const Setting& table, std::string_view whose,
                               const std::vector<ClusterConfig>& clusters) {
   const std::vector<std::string_view> names = names_of(clusters);
   if (names.empty()) return {};
-  const Field field = table["cluster"];
+  const Setting field = table["cluster"];
   if (!field && names.size() > 1) {
     table.fault(fmt::format(R"(there are several clusters; set {} "cluster" to one of {})", whose,
                             list_words(names)));
@@ -112,12 +113,12 @@ std::string read_cluster_name(const Field& table, std::string_view whose,
   return name;
 }
 
-std::vector<std::string> read_cluster_names(const Field& list, const std::vector<ClusterConfig>& clusters) {
+std::vector<std::string> read_cluster_names(const Setting& list, const std::vector<ClusterConfig>& clusters) {
   std::vector<std::string> chosen;
   if (!list || clusters.empty()) return chosen;
   const std::vector<std::string_view> names = names_of(clusters);
   if (list.items().empty()) list.fault(R"("clusters" is empty; give at least one of )" + list_words(names));
-  for (const Field& item : list.items()) {
+  for (const Setting& item : list.items()) {
     const std::optional<std::string> name = item.text();
     if (!name) continue;
     expect_cluster(item, *name, names);

@@ -20,22 +20,22 @@ namespace {
 
 using Names = std::set<std::string, std::less<>>;
 
-std::string value_of(const Field& field);
+std::string value_of(const Setting& field);
 
-TomlTable members_of(const Field& table) {
+TomlTable members_of(const Setting& table) {
   TomlTable members;
-  for (const Field& entry : table.entries()) members.add(entry.key(), value_of(entry));
+  for (const Setting& entry : table.entries()) members.add(entry.key(), value_of(entry));
   return members;
 }
 
 /// A checked value of the deployment's tables, with paths made absolute.
-std::string value_of(const Field& field) {
+std::string value_of(const Setting& field) {
   if (field.is<Node::Table>()) return members_of(field).on_one_line();
   if (field.is<int64_t>()) return std::to_string(std::get<int64_t>(field.node().value));
   if (field.is<bool>()) return fmt::format("{}", std::get<bool>(field.node().value));
   if (field.is<Node::List>()) {
     std::string list;
-    for (const Field& item : field.items()) list += (list.empty() ? "" : ", ") + value_of(item);
+    for (const Setting& item : field.items()) list += (list.empty() ? "" : ", ") + value_of(item);
     return '[' + list + ']';
   }
   const std::string text = field.text().value_or("");
@@ -203,12 +203,12 @@ std::string unowned_of(const Policy& policy) {
 
 std::shared_ptr<const Declarations> keep_declarations(const Documents& documents) {
   std::string text;
-  for (const Field& table : documents.named("cluster")) {
+  for (const Setting& table : documents.named("cluster")) {
     text += members_of(table).under(fmt::format("[cluster.{}]", toml_key(table.key())));
   }
-  for (const Field& table : documents.repeated("listener")) text += members_of(table).under("[[listener]]");
+  for (const Setting& table : documents.repeated("listener")) text += members_of(table).under("[[listener]]");
   for (const std::string_view key : {"server", "limits", "audit", "oauth", "admin", "state"}) {
-    if (const Field table = documents.first(key)) text += members_of(table).under(fmt::format("[{}]", key));
+    if (const Setting table = documents.first(key)) text += members_of(table).under(fmt::format("[{}]", key));
   }
   return std::make_shared<const Declarations>(Declarations{std::move(text)});
 }

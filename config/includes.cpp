@@ -56,14 +56,14 @@ void Documents::parse(std::string_view text, const PolicyFile& file, Visits& vis
   std::optional<Node> document = parse_document(text, file, *report_);
   if (!document) return;
 
-  const Field root(&roots_.emplace_back(std::move(*document)), *report_);
+  const Setting root(&roots_.emplace_back(std::move(*document)), *report_);
   root.is_table_of("the policy",
                    {"include", "cluster", "listener", "defaults", "listing", "namespace", "client", "server",
                     "limits", "audit", "oauth", "admin", "state", "operator", "unowned"});
-  for (const Field& pattern : root["include"].items()) include(pattern, visits);
+  for (const Setting& pattern : root["include"].items()) include(pattern, visits);
 }
 
-void Documents::include(const Field& pattern, Visits& visits) {
+void Documents::include(const Setting& pattern, Visits& visits) {
   const std::optional<fs::path> path = pattern.path();
   if (!path) return;
   const std::string written = *pattern.text();
@@ -95,17 +95,17 @@ void Documents::include(const Field& pattern, Visits& visits) {
   }
 }
 
-Field Documents::first(std::string_view key) const {
+Setting Documents::first(std::string_view key) const {
   for (const Node& root : roots_) {
-    if (const Field table = Field(&root, *report_)[key]) return table;
+    if (const Setting table = Setting(&root, *report_)[key]) return table;
   }
   return {nullptr, *report_};
 }
 
-Field Documents::single(std::string_view key) const {
-  const Field kept = first(key);
+Setting Documents::single(std::string_view key) const {
+  const Setting kept = first(key);
   for (const Node& root : roots_) {
-    const Field table = Field(&root, *report_)[key];
+    const Setting table = Setting(&root, *report_)[key];
     if (!table || &table.node() == &kept.node()) continue;
     table.fault_in_key(fmt::format("[{}] is already given at {}; keep it in one file", key,
                                    kept.key_place().seen_from(table.key_place())));
@@ -113,17 +113,17 @@ Field Documents::single(std::string_view key) const {
   return kept;
 }
 
-std::vector<Field> Documents::named(std::string_view key) const {
-  std::vector<Field> tables;
+std::vector<Setting> Documents::named(std::string_view key) const {
+  std::vector<Setting> tables;
   TextMap<Place> places;
   for (const Node& root : roots_) {
-    const Field group = Field(&root, *report_)[key];
+    const Setting group = Setting(&root, *report_)[key];
     if (group.is<Node::List>()) {
       report_->fault_in_reading(group.key_place(),
                                 fmt::format("each {0} needs a name; write [{0}.\"NAME\"], not [[{0}]]", key));
       continue;
     }
-    for (const Field& table : group.entries()) {
+    for (const Setting& table : group.entries()) {
       const auto [first, is_new] = places.emplace(table.key(), table.key_place());
       if (is_new) {
         tables.push_back(table);
@@ -136,10 +136,10 @@ std::vector<Field> Documents::named(std::string_view key) const {
   return tables;
 }
 
-std::vector<Field> Documents::repeated(std::string_view key) const {
-  std::vector<Field> tables;
+std::vector<Setting> Documents::repeated(std::string_view key) const {
+  std::vector<Setting> tables;
   for (const Node& root : roots_) {
-    const std::vector<Field> items = Field(&root, *report_)[key].items();
+    const std::vector<Setting> items = Setting(&root, *report_)[key].items();
     tables.insert(tables.end(), items.begin(), items.end());
   }
   return tables;

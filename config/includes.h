@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "config/field.h"
+#include "config/setting.h"
 
 namespace tenantry {
 
@@ -21,19 +21,19 @@ class Documents {
   const Place& start() const { return start_; }
 
   /// A table such as `[defaults]`, which only one file may have.
-  Field single(std::string_view key) const;
+  Setting single(std::string_view key) const;
   /// As `single`, for a second look: it reports nothing.
-  Field first(std::string_view key) const;
+  Setting first(std::string_view key) const;
   /// The tables `[key.NAME]` of all files. A repeated name is a fault.
-  std::vector<Field> named(std::string_view key) const;
+  std::vector<Setting> named(std::string_view key) const;
   /// The tables `[[key]]` of all files.
-  std::vector<Field> repeated(std::string_view key) const;
+  std::vector<Setting> repeated(std::string_view key) const;
 
  private:
   struct Visits;
   void read(const PolicyFile& file, const Place& named_at, Visits& visits);
   void parse(std::string_view text, const PolicyFile& file, Visits& visits);
-  void include(const Field& pattern, Visits& visits);
+  void include(const Setting& pattern, Visits& visits);
 
   Report* report_;
   Place start_;

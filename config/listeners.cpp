@@ -13,8 +13,8 @@ namespace {
 
 constexpr uint16_t default_port_count = 10;
 
-void read_advertise(const Field& table, ListenerConfig& listener) {
-  const Field field = table["advertise"];
+void read_advertise(const Setting& table, ListenerConfig& listener) {
+  const Setting field = table["advertise"];
   listener.advertise = listener.bind.host;
   if (!field && is_wildcard(listener.bind.host) && !table["broker_hosts"]) {
     table["bind"].fault(
@@ -33,8 +33,8 @@ void read_advertise(const Field& table, ListenerConfig& listener) {
   }
 }
 
-void read_port_per_broker(const Field& table, ListenerConfig& listener, OpenPorts& open_ports) {
-  const Field given = table["broker_ports"];
+void read_port_per_broker(const Setting& table, ListenerConfig& listener, OpenPorts& open_ports) {
+  const Setting given = table["broker_ports"];
   const uint16_t bind_port = listener.bind.port;
   std::optional<BrokerPorts> ports = read_broker_ports(given);
   if (!given && bind_port > UINT16_MAX - default_port_count) {
@@ -59,8 +59,8 @@ void read_port_per_broker(const Field& table, ListenerConfig& listener, OpenPort
                   given ? R"("broker_ports")" : R"(the default "broker_ports", the ten after "bind",)");
 }
 
-void read_host_per_broker(const Field& table, ListenerConfig& listener) {
-  const Field field = table["broker_hosts"];
+void read_host_per_broker(const Setting& table, ListenerConfig& listener) {
+  const Setting field = table["broker_hosts"];
   if (const std::optional<std::string> pattern = field.text()) {
     constexpr std::string_view id = "{id}";
     const size_t at = pattern->find(id);
@@ -72,7 +72,7 @@ void read_host_per_broker(const Field& table, ListenerConfig& listener) {
     listener.broker_hosts = lower_case(*pattern);
   }
   if (!table["tls"]) field.fault_in_key(R"("broker_hosts" picks the broker by the name in TLS; add "tls")");
-  if (const Field ports = table["broker_ports"]) {
+  if (const Setting ports = table["broker_ports"]) {
     ports.fault_in_key(R"("broker_hosts" serves every broker on the bind port; remove "broker_ports")");
   }
   listener.advertise_ports =
@@ -82,8 +82,8 @@ void read_host_per_broker(const Field& table, ListenerConfig& listener) {
   }
 }
 
-void read_fixed_client(const Field& table, const PolicySpec& spec, ListenerConfig& listener) {
-  const Field field = table["client"];
+void read_fixed_client(const Setting& table, const PolicySpec& spec, ListenerConfig& listener) {
+  const Setting field = table["client"];
   const bool trusts_network = table["trust_network"].boolean().value_or(false);
   if (trusts_network && !field) {
     table["trust_network"].fault_in_key(
@@ -119,13 +119,13 @@ void read_fixed_client(const Field& table, const PolicySpec& spec, ListenerConfi
 std::vector<ListenerConfig> read_listeners(const Documents& documents,
                                            const std::vector<ClusterConfig>& clusters, const PolicySpec& spec,
                                            OpenPorts& open_ports) {
-  const std::vector<Field> tables = documents.repeated("listener");
+  const std::vector<Setting> tables = documents.repeated("listener");
   if (tables.empty()) {
     documents.report().fault_of_absence(
         documents.start(), R"(the policy has no listener; add [[listener]] with bind = "127.0.0.1:9092")");
   }
   std::vector<ListenerConfig> listeners;
-  for (const Field& table : tables) {
+  for (const Setting& table : tables) {
     if (!table.is_table_of("a listener",
                            {"bind", "advertise", "broker_ports", "advertise_ports", "broker_hosts", "cluster",
                             "tls", "proxy_protocol", "client", "trust_network"})) {
@@ -133,7 +133,7 @@ std::vector<ListenerConfig> read_listeners(const Documents& documents,
     }
     ListenerConfig& listener = listeners.emplace_back();
     const bool has_tls = static_cast<bool>(table["tls"]);
-    const Field bind = table.require("bind", R"("127.0.0.1:9092")");
+    const Setting bind = table.require("bind", R"("127.0.0.1:9092")");
     if (const std::optional<std::string> text = bind.text()) {
       listener.bind = read_address(bind, *text, has_tls).value_or(HostPort{});
     }

@@ -9,7 +9,7 @@
 namespace tenantry {
 namespace {
 
-void read_sizes(const Field& table, Limits& limits) {
+void read_sizes(const Setting& table, Limits& limits) {
   constexpr int64_t smallest = 1024;
   constexpr int64_t largest_request = int64_t{1}
                                       << 30;  // with prefixes added, its length must still fit an int32
@@ -31,7 +31,7 @@ void read_sizes(const Field& table, Limits& limits) {
   }
 }
 
-Limits read_limits(const Field& table) {
+Limits read_limits(const Setting& table) {
   table.is_table_of("[limits]", {"request_bytes", "login_request_bytes", "buffered_bytes", "login_seconds",
                                  "idle_seconds", "stall_seconds", "session_seconds", "connections",
                                  "connections_per_address", "failed_logins_per_minute"});
@@ -56,7 +56,7 @@ Limits read_limits(const Field& table) {
   return limits;
 }
 
-std::optional<AuditConfig> read_audit(const Field& table) {
+std::optional<AuditConfig> read_audit(const Setting& table) {
   if (!table.is_table_of("[audit]", {"file", "lines_per_second"})) return std::nullopt;
   AuditConfig audit;
   audit.file = table["file"].path().value_or("");
@@ -64,7 +64,7 @@ std::optional<AuditConfig> read_audit(const Field& table) {
   return audit;
 }
 
-unsigned read_threads(const Field& table) {
+unsigned read_threads(const Setting& table) {
   constexpr int64_t most_threads = 1024;
   table.is_table_of("[server]", {"threads"});
   return static_cast<unsigned>(table["threads"].integer(0, most_threads).value_or(0));

@@ -13,18 +13,18 @@
 namespace tenantry {
 namespace {
 
-Quota read_quota(const Field& table) {
+Quota read_quota(const Setting& table) {
   table.is_table_of("a quota", {"produce_bytes_per_second", "fetch_bytes_per_second", "connections", "topics",
                                 "partitions"});
   return {table["produce_bytes_per_second"].integer(1), table["fetch_bytes_per_second"].integer(1),
           table["connections"].integer(0), table["topics"].integer(0), table["partitions"].integer(0)};
 }
 
-SettingBound read_setting_bound(const Field& table) {
+SettingBound read_setting_bound(const Setting& table) {
   constexpr int64_t lowest = std::numeric_limits<int64_t>::min();
   SettingBound bound{table["min"].integer(lowest), table["max"].integer(lowest)};
   if (table["allowed"]) bound.allowed.emplace();
-  for (const Field& item : table["allowed"].items()) {
+  for (const Setting& item : table["allowed"].items()) {
     bound.allowed->push_back(item.is<int64_t>() ? std::to_string(*item.integer(lowest))
                              : item.is<bool>()  ? fmt::format("{}", *item.boolean())
                                                 : item.text().value_or(""));
@@ -39,11 +39,11 @@ SettingBound read_setting_bound(const Field& table) {
   return bound;
 }
 
-void read_topic_settings(const Field& table, Namespace& space) {
-  for (const Field& entry : table.entries()) {
+void read_topic_settings(const Setting& table, Namespace& space) {
+  for (const Setting& entry : table.entries()) {
     // TOML reads the unquoted key retention.ms as a table within a table.
     if (entry.is<Node::Table>() &&
-        std::ranges::any_of(entry.entries(), [](const Field& inner) { return inner.is<Node::Table>(); })) {
+        std::ranges::any_of(entry.entries(), [](const Setting& inner) { return inner.is<Node::Table>(); })) {
       entry.fault_in_key(R"(put a setting's name in quotes, as in "retention.ms" = { max = 604800000 })");
     } else if (entry.is_table_of("topic setting " + printable(entry.key()), {"min", "max", "allowed"})) {
       space.topic_settings[entry.key()] = read_setting_bound(entry);
@@ -52,7 +52,7 @@ void read_topic_settings(const Field& table, Namespace& space) {
 }
 
 /// Whether the namespace has a usable prefix, be it the default.
-bool read_prefix(const Field& field, Namespace& space) {
+bool read_prefix(const Setting& field, Namespace& space) {
   const std::optional<std::string> prefix = field.text();
   if (!prefix) return !field;
   if (!std::ranges::all_of(*prefix, is_topic_letter)) {
@@ -69,7 +69,7 @@ bool read_prefix(const Field& field, Namespace& space) {
   return true;
 }
 
-std::string read_app_id(const Field& field) {
+std::string read_app_id(const Setting& field) {
   const std::optional<std::string> app_id = field.text();
   if (app_id && !is_valid_part(*app_id)) {
     field.fault(fmt::format("app_id {} is not valid; use {}", printable(*app_id), part_rule));
@@ -101,10 +101,10 @@ std::optional<NamePattern> parse_name_pattern(Kind kind, std::string_view text) 
   return is_valid ? std::optional(NamePattern{std::string(text), is_stem}) : std::nullopt;
 }
 
-Rights read_rights(const Field& list) {
+Rights read_rights(const Setting& list) {
   constexpr std::array names{name_of(Action::produce), name_of(Action::consume), name_of(Action::manage)};
   Rights rights;
-  for (const Field& item : list.items()) {
+  for (const Setting& item : list.items()) {
     for (const std::string& word : item.comma_separated()) {
       const std::optional<std::string_view> name = item.choice(names, word);
       for (const Action action : all_actions) {
@@ -130,7 +130,7 @@ Namespace& Namespaces::add(const std::string& tenant, const std::string& name) {
               .clusters = defaults_->default_clusters});
 }
 
-void Namespaces::declare(const Field& table) {
+void Namespaces::declare(const Setting& table) {
   const std::optional<NamespacePattern> id = parse_namespace_pattern(table.key());
   if (!id || !id->name) {
     table.fault_in_key(fmt::format("{} is not a namespace; write {}, each part {}", printable(table.key()),
@@ -148,7 +148,7 @@ void Namespaces::declare(const Field& table) {
     table.is_table_of(where, {"prefix", "app_id", "dotted_names", "everyone", "active", "adopt", "quota",
                               "topic_settings", "clusters", "ontology", "pins"});
   }
-  const Field prefix = table["prefix"];
+  const Setting prefix = table["prefix"];
   if (read_prefix(prefix, space)) claims_.add_prefix(space, prefix ? prefix.place() : table.key_place());
   space.app_id = read_app_id(table["app_id"]);
   constexpr std::array<std::string_view, 2> readings{"qualified", "local"};
@@ -162,14 +162,14 @@ void Namespaces::declare(const Field& table) {
   expect_clusters(space, table.key_place());
   if (table.is_live()) return;
   read_pins(table["pins"], space);
-  for (const Field& entry : table["ontology"].entries()) add_ontology(entry, space);
+  for (const Setting& entry : table["ontology"].entries()) add_ontology(entry, space);
 }
 
-void Namespaces::read_adopted(const Field& table, Namespace& space) {
+void Namespaces::read_adopted(const Setting& table, Namespace& space) {
   if (!table.is_table_of("adopt", {kind_keys[0], kind_keys[1], kind_keys[2]})) return;
   for (const Kind kind : all_kinds) {
     const auto index = static_cast<size_t>(kind);
-    for (const Field& item : table[kind_keys.at(index)].items()) {
+    for (const Setting& item : table[kind_keys.at(index)].items()) {
       const std::optional<std::string> text = item.text();
       if (!text) continue;
       if (std::optional<NamePattern> pattern = parse_name_pattern(kind, *text)) {
@@ -183,8 +183,8 @@ void Namespaces::read_adopted(const Field& table, Namespace& space) {
   }
 }
 
-void Namespaces::read_pins(const Field& table, Namespace& space) {
-  for (const Field& entry : table.entries()) {
+void Namespaces::read_pins(const Setting& table, Namespace& space) {
+  for (const Setting& entry : table.entries()) {
     if (entry.is<Node::Table>()) {
       entry.fault_in_key(R"(put a local name with dots in quotes, as in "orders.v2" = "old.orders.v2")");
       continue;
@@ -201,7 +201,7 @@ void Namespaces::read_pins(const Field& table, Namespace& space) {
   }
 }
 
-void Namespaces::add_ontology(const Field& table, Namespace& space) {
+void Namespaces::add_ontology(const Setting& table, Namespace& space) {
   const size_t faults_before = report_->fault_count();
   std::optional<Ontology> ontology = read_ontology(table, space, *defaults_);
   if (!ontology) return;

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "config/claims.h"
-#include "config/field.h"
+#include "config/setting.h"
 #include "tenancy/model.h"
 #include "tenancy/text.h"
 
@@ -23,7 +23,7 @@ inline constexpr std::array<std::string_view, all_kinds.size()> kind_keys{"topic
 std::optional<NamespacePattern> parse_namespace_pattern(std::string_view text);
 /// A whole name or `stem*`, if it could match a name of this kind.
 std::optional<NamePattern> parse_name_pattern(Kind kind, std::string_view text);
-Rights read_rights(const Field& list);
+Rights read_rights(const Setting& list);
 
 class Namespaces {
  public:
@@ -31,13 +31,13 @@ class Namespaces {
   Namespaces(const PolicySpec& defaults, const std::vector<ClusterConfig>& clusters, Report& report)
       : defaults_(&defaults), clusters_(&clusters), report_(&report), claims_(report) {}
 
-  void declare(const Field& table);
+  void declare(const Setting& table);
   /// Adds one that has passed the checks before.
   void keep(const Namespace& space);
   /// Adds a namespace with all its defaults, unless it exists.
   void add_home(const std::string& tenant, const std::string& name, const Place& place);
   /// Leaves the namespace as it is if the ontology is faulty.
-  void add_ontology(const Field& table, Namespace& space);
+  void add_ontology(const Setting& table, Namespace& space);
   void add_unowned(Kind kind, const std::string& name, const Place& place) {
     claims_.add_unowned(kind, name, place);
   }
@@ -57,8 +57,8 @@ class Namespaces {
  private:
   Namespace& add(Namespace space);
   Namespace& add(const std::string& tenant, const std::string& name);
-  void read_adopted(const Field& table, Namespace& space);
-  void read_pins(const Field& table, Namespace& space);
+  void read_adopted(const Setting& table, Namespace& space);
+  void read_pins(const Setting& table, Namespace& space);
   void expect_clusters(const Namespace& space, const Place& place);
 
   const PolicySpec* defaults_;

@@ -22,7 +22,7 @@ std::optional<std::string> host_of(std::string_view url) {
   return parse_host(url);
 }
 
-void read_key_set(const Field& field, OAuthConfig& oauth) {
+void read_key_set(const Setting& field, OAuthConfig& oauth) {
   const std::optional<std::string> text = field.nonempty_text();
   if (!text) return;
   if (text->find("://") == std::string::npos) {
@@ -46,15 +46,15 @@ void read_key_set(const Field& field, OAuthConfig& oauth) {
   oauth.jwks_url = *text;
 }
 
-std::vector<Field> at_least_one(const Field& list) {
-  std::vector<Field> items = list.items();
+std::vector<Setting> at_least_one(const Setting& list) {
+  std::vector<Setting> items = list.items();
   if (list && items.empty()) list.fault(fmt::format("\"{}\" is empty; give at least one", list.key()));
   return items;
 }
 
 }  // namespace
 
-std::optional<OAuthConfig> read_oauth(const Field& table) {
+std::optional<OAuthConfig> read_oauth(const Setting& table) {
   if (!table.is_table_of("[oauth]", {"jwks", "ca", "issuer", "audience", "login_claim", "algorithms",
                                      "keys_max_age_seconds"})) {
     return std::nullopt;
@@ -68,14 +68,14 @@ std::optional<OAuthConfig> read_oauth(const Field& table) {
 
   JwtRules& rules = oauth.rules;
   rules.issuer = table.require("issuer", R"("https://login.example.com")").nonempty_text().value_or("");
-  for (const Field& item : at_least_one(table.require("audience", R"("kafka")"))) {
+  for (const Setting& item : at_least_one(table.require("audience", R"("kafka")"))) {
     rules.audiences.push_back(item.nonempty_text().value_or(""));
   }
   rules.login_claim = table["login_claim"].nonempty_text().value_or(rules.login_claim);
   if (table["algorithms"]) rules.algorithms.clear();
   const std::vector<std::string_view> supported(supported_jwt_algorithms().begin(),
                                                 supported_jwt_algorithms().end());
-  for (const Field& item : at_least_one(table["algorithms"])) {
+  for (const Setting& item : at_least_one(table["algorithms"])) {
     if (const auto algorithm = item.choice(supported)) rules.algorithms.emplace_back(*algorithm);
   }
   constexpr int64_t a_week = int64_t{7} * 24 * 3600;

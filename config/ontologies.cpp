@@ -15,13 +15,13 @@ std::string in_capitals(std::string text) {
   return text;
 }
 
-std::string read_schema(const Field& table) {
-  const Field file = table["schema"];
+std::string read_schema(const Setting& table) {
+  const Setting file = table["schema"];
   if (file && table["schema_json"]) {
     file.fault_in_key(R"("schema" and "schema_json" both give the schema; remove one)");
     return {};
   }
-  const Field field = file ? file : table["schema_json"];
+  const Setting field = file ? file : table["schema_json"];
   const std::optional<std::string> text = file ? file.file_text() : field.nonempty_text();
   if (!text) return {};
   try {
@@ -34,7 +34,7 @@ std::string read_schema(const Field& table) {
 
 }  // namespace
 
-OntologyPrefixes read_ontology_prefixes(const Field& table) {
+OntologyPrefixes read_ontology_prefixes(const Setting& table) {
   OntologyPrefixes prefixes;
   if (!table.is_table_of("ontology_prefixes", {"input", "notification", "error"})) return prefixes;
   const auto read = [&](std::string_view key, std::string& prefix) {
@@ -53,7 +53,7 @@ OntologyPrefixes read_ontology_prefixes(const Field& table) {
   return {};
 }
 
-std::optional<Ontology> read_ontology(const Field& table, const Namespace& space,
+std::optional<Ontology> read_ontology(const Setting& table, const Namespace& space,
                                       const PolicySpec& defaults) {
   if (!is_valid_part(table.key())) {
     table.fault_in_key(fmt::format("{} cannot name an ontology; use {}", printable(table.key()), part_rule));

@@ -3,14 +3,15 @@
 
 #include <optional>
 
-#include "config/field.h"
+#include "config/setting.h"
 #include "tenancy/model.h"
 
 namespace tenantry {
 
-OntologyPrefixes read_ontology_prefixes(const Field& table);
+OntologyPrefixes read_ontology_prefixes(const Setting& table);
 
 /// The table's key is the ontology's name. `defaults` gives the prefixes, and the namespace with short names.
-std::optional<Ontology> read_ontology(const Field& table, const Namespace& space, const PolicySpec& defaults);
+std::optional<Ontology> read_ontology(const Setting& table, const Namespace& space,
+                                      const PolicySpec& defaults);
 
 }  // namespace tenantry

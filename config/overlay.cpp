@@ -165,9 +165,9 @@ void Composer::add_grant(const std::string& login, const std::string& target, co
   Client* client = expect_client(login);
   std::optional<Grant> grant;
   if (const std::optional<Node> node = parse_json_object(json, "grant", report_)) {
-    const Field table(&*node, report_);
+    const Setting table(&*node, report_);
     table.is_table_of("a grant", {"actions"});
-    if (const Field actions = table.require("actions", R"(["consume"])")) {
+    if (const Setting actions = table.require("actions", R"(["consume"])")) {
       Node entry = actions.node();
       entry.key = target;
       grant = read_grant({&entry, report_}, spaces_);
@@ -188,7 +188,7 @@ void Composer::add_token(const std::string& login, const std::string& id, const 
       const auto time = member.key == "expires" && text != nullptr ? parse_time(*text) : std::nullopt;
       if (time) member.value = *time;
     }
-    const Field table(&*node, report_);
+    const Setting table(&*node, report_);
     table.is_table_of("a token", {"verifier", "expires"});
     table.require("verifier", R"("tenantry-v1...")");
     if (report_.fault_count() == 0) token = read_token(table, login);

@@ -39,7 +39,7 @@ bool holds_sound_certificates(const std::string& pem) {
   return count > 0 && reached_end;
 }
 
-void read_identity(const Field& certificate, const Field& key, TlsConfig& tls) {
+void read_identity(const Setting& certificate, const Setting& key, TlsConfig& tls) {
   tls.certificate = read_certificates(certificate);
   const Certificate leaf = next_certificate(input_of(tls.certificate));
   if (leaf && X509_cmp_current_time(X509_get0_notAfter(leaf.get())) < 0) {
@@ -66,7 +66,7 @@ void read_identity(const Field& certificate, const Field& key, TlsConfig& tls) {
 
 }  // namespace
 
-std::string read_certificates(const Field& field) {
+std::string read_certificates(const Setting& field) {
   std::optional<std::string> pem = field.file_text();
   if (!pem) return {};
   if (holds_sound_certificates(*pem)) return std::move(*pem);
@@ -75,7 +75,7 @@ std::string read_certificates(const Field& field) {
   return {};
 }
 
-std::optional<TlsConfig> read_listener_tls(const Field& table) {
+std::optional<TlsConfig> read_listener_tls(const Setting& table) {
   if (!table.is_table_of("a listener's tls", {"certificate", "key", "client_ca"})) return std::nullopt;
   TlsConfig tls{.authorities = read_certificates(table["client_ca"])};
   read_identity(table.require("certificate", R"("server.pem")"), table.require("key", R"("server.key")"),
@@ -83,7 +83,7 @@ std::optional<TlsConfig> read_listener_tls(const Field& table) {
   return tls;
 }
 
-std::optional<TlsConfig> read_cluster_tls(const Field& table) {
+std::optional<TlsConfig> read_cluster_tls(const Setting& table) {
   if (!table.is_table_of("a cluster's tls", {"ca", "certificate", "key"})) return std::nullopt;
   TlsConfig tls{.authorities = read_certificates(table["ca"])};
   if (table["certificate"] || table["key"]) {

@@ -4,14 +4,14 @@
 #include <string>
 
 #include "config/config.h"
-#include "config/field.h"
+#include "config/setting.h"
 
 namespace tenantry {
 
 /// The text of a PEM file of certificates; empty if the field is absent or faulty.
-std::string read_certificates(const Field& field);
+std::string read_certificates(const Setting& field);
 
-std::optional<TlsConfig> read_listener_tls(const Field& table);
-std::optional<TlsConfig> read_cluster_tls(const Field& table);
+std::optional<TlsConfig> read_listener_tls(const Setting& table);
+std::optional<TlsConfig> read_cluster_tls(const Setting& table);
 
 }  // namespace tenantry

@@ -9,13 +9,13 @@
 namespace tenantry {
 namespace {
 
-std::optional<BrokerPorts> read_port_table(const Field& table) {
+std::optional<BrokerPorts> read_port_table(const Setting& table) {
   BrokerPorts ports;
   std::map<int64_t, int64_t> broker_on;
-  const std::vector<Field> entries = table.entries();
+  const std::vector<Setting> entries = table.entries();
   if (entries.empty())
     table.fault(fmt::format("\"{}\" is empty; map broker ids to ports: {{ 1 = 9093 }}", table.key()));
-  for (const Field& entry : entries) {
+  for (const Setting& entry : entries) {
     const std::optional<int64_t> broker = parse_number(entry.key(), 0, INT32_MAX);
     const std::optional<int64_t> port = entry.integer(1, UINT16_MAX);
     if (!broker) {
@@ -44,7 +44,7 @@ bool overlap(const std::string& a, const std::string& b) {
 
 }  // namespace
 
-std::optional<BrokerPorts> read_broker_ports(const Field& field) {
+std::optional<BrokerPorts> read_broker_ports(const Setting& field) {
   if (!field) return std::nullopt;
   if (field.is<Node::Table>()) return read_port_table(field);
   if (field.is<int64_t>()) {
@@ -68,7 +68,7 @@ bool have_same_shape(const BrokerPorts& a, const BrokerPorts& b) {
          });
 }
 
-void OpenPorts::open(const std::string& host, const std::vector<uint16_t>& ports, const Field& field,
+void OpenPorts::open(const std::string& host, const std::vector<uint16_t>& ports, const Setting& field,
                      const std::string& use) {
   for (const uint16_t port : ports) {
     const auto [begin, end] = uses_.equal_range(port);

@@ -7,12 +7,12 @@
 #include <vector>
 
 #include "config/config.h"
-#include "config/field.h"
+#include "config/setting.h"
 
 namespace tenantry {
 
 /// `"9093-9102"`, one port, or a table from broker id to port.
-std::optional<BrokerPorts> read_broker_ports(const Field& field);
+std::optional<BrokerPorts> read_broker_ports(const Setting& field);
 
 /// Whether the two have a port for the same brokers, in the same way.
 bool have_same_shape(const BrokerPorts& a, const BrokerPorts& b);
@@ -20,7 +20,7 @@ bool have_same_shape(const BrokerPorts& a, const BrokerPorts& b);
 class OpenPorts {
  public:
   /// Reports at `field` the first of the ports that is open already. `use` names them in messages.
-  void open(const std::string& host, const std::vector<uint16_t>& ports, const Field& field,
+  void open(const std::string& host, const std::vector<uint16_t>& ports, const Setting& field,
             const std::string& use);
 
  private:

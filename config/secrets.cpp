@@ -13,10 +13,10 @@ namespace {
 constexpr std::string_view secret_forms = R"({ env = "NAME" }, { file = "path" } or { plain = "text" })";
 
 /// The one member that gives the secret. An unknown key is not quoted: it may be a misplaced secret.
-std::optional<Field> find_source(const Field& table, Words known) {
-  std::vector<Field> sources;
+std::optional<Setting> find_source(const Setting& table, Words known) {
+  std::vector<Setting> sources;
   bool has_unknown_key = false;
-  for (const Field& entry : table.entries()) {
+  for (const Setting& entry : table.entries()) {
     if (std::ranges::find(known, entry.key()) == known.end()) {
       has_unknown_key = true;
       entry.fault_in_key(
@@ -31,7 +31,7 @@ std::optional<Field> find_source(const Field& table, Words known) {
   return std::nullopt;
 }
 
-std::optional<std::string> read_environment(const Field& source) {
+std::optional<std::string> read_environment(const Setting& source) {
   const std::optional<std::string> name = source.nonempty_text();
   if (!name) return std::nullopt;
   if (source.is_live()) {
@@ -46,7 +46,7 @@ std::optional<std::string> read_environment(const Field& source) {
   return std::nullopt;
 }
 
-std::optional<std::string> read_source(const Field& source) {
+std::optional<std::string> read_source(const Setting& source) {
   std::optional<std::string> secret = source.key() == "env"    ? read_environment(source)
                                       : source.key() == "file" ? source.file_text()
                                                                : source.text();
@@ -63,7 +63,7 @@ std::optional<std::string> read_source(const Field& source) {
   return std::nullopt;
 }
 
-WallTime read_expiry(const Field& field, std::chrono::sys_seconds time) {
+WallTime read_expiry(const Setting& field, std::chrono::sys_seconds time) {
   // The clock counts nanoseconds, so it cannot hold a date such as 9999-12-31.
   constexpr std::chrono::sys_seconds latest = std::chrono::sys_days(std::chrono::year(2200) / 1 / 1);
   const WallTime expiry = std::clamp(time, std::chrono::sys_seconds{}, latest);
@@ -75,20 +75,20 @@ WallTime read_expiry(const Field& field, std::chrono::sys_seconds time) {
 
 }  // namespace
 
-std::optional<std::string> read_secret(const Field& field) {
+std::optional<std::string> read_secret(const Setting& field) {
   if (!field) return std::nullopt;
   if (!field.is<Node::Table>()) {
     field.fault(fmt::format("{} is a secret; write it as {}", printable(field.key()), secret_forms));
     return std::nullopt;
   }
-  const std::optional<Field> source = find_source(field, {"env", "file", "plain"});
+  const std::optional<Setting> source = find_source(field, {"env", "file", "plain"});
   return source ? read_source(*source) : std::nullopt;
 }
 
-std::optional<Token> read_token(const Field& field, std::string_view login) {
+std::optional<Token> read_token(const Setting& field, std::string_view login) {
   const bool is_table = field.is<Node::Table>();
   const std::optional<std::chrono::sys_seconds> expires = field["expires"].time();
-  const std::optional<Field> source =
+  const std::optional<Setting> source =
       is_table ? find_source(field, {"env", "file", "plain", "verifier", "expires"}) : field;
   if (!source) return std::nullopt;
   const bool must_be_verifier = !is_table || source->key() == "verifier";

@@ -5,16 +5,16 @@
 #include <string>
 #include <string_view>
 
-#include "config/field.h"
+#include "config/setting.h"
 #include "tenancy/token.h"
 
 namespace tenantry {
 
 /// `{ env = "NAME" }`, `{ file = "path" }` or `{ plain = "text" }`.
-std::optional<std::string> read_secret(const Field& field);
+std::optional<std::string> read_secret(const Setting& field);
 
 /// A secret or a verifier, perhaps with an expiry. `login` is the client's full login, or empty to take any
 /// verifier.
-std::optional<Token> read_token(const Field& field, std::string_view login);
+std::optional<Token> read_token(const Setting& field, std::string_view login);
 
 }  // namespace tenantry

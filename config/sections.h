@@ -14,10 +14,10 @@ inline constexpr uint16_t default_admin_port = 9644;
 
 std::vector<ClusterConfig> read_clusters(const Documents& documents);
 /// The table's `cluster`, which may be left out where there is only one. `whose` names the table.
-std::string read_cluster_name(const Field& table, std::string_view whose,
+std::string read_cluster_name(const Setting& table, std::string_view whose,
                               const std::vector<ClusterConfig>& clusters);
 /// A list of clusters. Empty only if the field is absent, or the policy has no cluster.
-std::vector<std::string> read_cluster_names(const Field& list, const std::vector<ClusterConfig>& clusters);
+std::vector<std::string> read_cluster_names(const Setting& list, const std::vector<ClusterConfig>& clusters);
 
 /// `[defaults]`, `[listing]`, `[namespace.*]`, `[[client]]` and `[unowned]`. It needs `config`'s clusters and
 /// state.
@@ -25,9 +25,9 @@ PolicySpec read_tenancy(const Documents& documents, const Config& config);
 std::vector<ListenerConfig> read_listeners(const Documents& documents,
                                            const std::vector<ClusterConfig>& clusters, const PolicySpec& spec,
                                            OpenPorts& open_ports);
-std::optional<OAuthConfig> read_oauth(const Field& table);
-std::optional<AdminConfig> read_admin(const Field& table, OpenPorts& open_ports);
-std::optional<StateConfig> read_state(const Field& table, const std::vector<ClusterConfig>& clusters);
+std::optional<OAuthConfig> read_oauth(const Setting& table);
+std::optional<AdminConfig> read_admin(const Setting& table, OpenPorts& open_ports);
+std::optional<StateConfig> read_state(const Setting& table, const std::vector<ClusterConfig>& clusters);
 std::vector<Operator> read_operators(const Documents& documents);
 
 /// Keeps what an export needs and `Config` has lost: the names of files and variables.

@@ -26,8 +26,8 @@ namespace http = boost::beast::http;
 using asio::ip::tcp;
 using boost::system::error_code;
 
-constexpr std::chrono::seconds time_limit{5};
-constexpr size_t max_body_size = size_t{1} << 20;
+constexpr std::chrono::seconds longest_connect{10};
+constexpr size_t largest_buffer = size_t{1} << 20;
 
 struct Url {
   bool is_tls = false;
@@ -65,11 +65,11 @@ Url parse_url(std::string_view text) {
   return url;
 }
 
-class Download {
+class Transfer {
  public:
-  explicit Download(Url url) : url_(std::move(url)) {}
+  Transfer(Url url, const HttpCall& call) : url_(std::move(url)), call_(&call) {}
 
-  std::string run(const std::string& authorities_pem) {
+  HttpAnswer run() {
     const tcp::resolver::results_type addresses = resolve();
     tcp::socket socket(io_);
     check(finish([&](auto done) { asio::async_connect(socket, addresses, done); }));
@@ -78,10 +78,10 @@ class Download {
     asio::ssl::context context(asio::ssl::context::tls_client);
     SSL_CTX_set_min_proto_version(context.native_handle(), TLS1_2_VERSION);
     context.set_verify_mode(asio::ssl::verify_peer);
-    if (authorities_pem.empty()) {
+    if (call_->authorities_pem.empty()) {
       context.set_default_verify_paths();
     } else {
-      context.add_certificate_authority(asio::buffer(authorities_pem));
+      context.add_certificate_authority(asio::buffer(call_->authorities_pem));
     }
     asio::ssl::stream<tcp::socket&> stream(socket, context);
     expect_name(stream.native_handle());
@@ -94,24 +94,30 @@ class Download {
   }
 
  private:
-  static void check(const error_code& error) {
-    if (error == http::error::body_limit) throw std::runtime_error("the document is larger than 1 MiB");
-    if (error == asio::error::timed_out) throw std::runtime_error("no complete answer within 5 s");
+  void check(const error_code& error) const {
+    if (error == http::error::body_limit) {
+      throw std::runtime_error(fmt::format("the document is larger than {} MiB", call_->size_limit >> 20U));
+    }
+    if (error == asio::error::timed_out) {
+      throw std::runtime_error(fmt::format("no complete answer within {} s", time_limit_.count()));
+    }
     if (error) throw std::runtime_error(error.message());
   }
 
-  // A lookup cannot be cancelled, so it gets a thread that may outlive the deadline.
+  // A lookup cannot be cancelled, so it gets a thread that may outlive the
+  // deadline.
   tcp::resolver::results_type resolve() const {
     std::packaged_task lookup([host = url_.host, port = url_.port] {
       asio::io_context io;
       error_code error;
       auto found = tcp::resolver(io).resolve(host, port, tcp::resolver::numeric_service, error);
-      check(error);
+      if (error) throw std::runtime_error(error.message());
       return found;
     });
     auto addresses = lookup.get_future();
     std::thread(std::move(lookup)).detach();
-    if (addresses.wait_until(deadline_) != std::future_status::ready) check(asio::error::timed_out);
+    if (addresses.wait_until(start_ + time_limit_) != std::future_status::ready)
+      check(asio::error::timed_out);
     return addresses.get();
   }
 
@@ -124,51 +130,83 @@ class Download {
     }
   }
 
-  // Runs one operation to its end or to the deadline. After a timeout `io_` must not run again.
+  // Runs one operation to its end or to the deadline. After a timeout `io_`
+  // must not run again.
   template <typename Start>
   error_code finish(Start start) {
     error_code result = asio::error::timed_out;
     start([&result](const error_code& error, auto&&...) { result = error; });
     io_.restart();
-    io_.run_until(deadline_);
+    io_.run_until(start_ + time_limit_);
     return result;
   }
 
-  template <typename Stream>
-  std::string request(Stream& stream) {
-    const std::string text = fmt::format(
-        "GET {} HTTP/1.1\r\nHost: {}\r\nUser-Agent: tenantry\r\nAccept: */*\r\nConnection: close\r\n\r\n",
-        url_.target, url_.authority);
-    check(finish([&](auto done) { asio::async_write(stream, asio::buffer(text), done); }));
+  std::string request_text() const {
+    std::string text = fmt::format(
+        "{} {} HTTP/1.1\r\nHost: {}\r\nUser-Agent: "
+        "tenantry\r\nAccept: */*\r\nConnection: close\r\n",
+        call_->method, url_.target, url_.authority);
+    if (!call_->bearer_token.empty())
+      text += fmt::format("Authorization: Bearer {}\r\n", call_->bearer_token);
+    if (!call_->json.empty()) {
+      text += fmt::format("Content-Type: application/json\r\nContent-Length: {}\r\n", call_->json.size());
+    }
+    return text + "\r\n" + call_->json;
+  }
 
-    boost::beast::flat_buffer buffer(max_body_size);
+  template <typename Stream>
+  HttpAnswer request(Stream& stream) {
+    time_limit_ = call_->time_limit;
+    const std::string text = request_text();
+    // A server that refuses a large body may close before it has all been sent, and its reply says why.
+    const error_code sent = finish([&](auto done) { asio::async_write(stream, asio::buffer(text), done); });
+    if (sent == asio::error::timed_out) check(sent);
+
+    boost::beast::flat_buffer buffer(largest_buffer);
     http::response_parser<http::string_body> parser;
-    parser.body_limit(max_body_size);
-    // Piece by piece: Beast's eager read loses the size error when a body arrives with its header.
+    parser.body_limit(call_->size_limit);
+    // Piece by piece: Beast's eager read loses the size error when a body
+    // arrives with its header.
     while (!parser.is_done()) {
       check(finish([&](auto done) { http::async_read_some(stream, buffer, parser, done); }));
-      if (const unsigned status = parser.get().result_int(); parser.is_header_done() && status != 200) {
+      if (const unsigned status = parser.get().result_int();
+          call_->needs_status_200 && parser.is_header_done() && status != 200) {
         throw std::runtime_error(fmt::format("HTTP status {}", status));
       }
     }
-    return std::move(parser.get().body());
+    return {parser.get().result_int(), std::move(parser.get().body())};
   }
 
   Url url_;
-  std::chrono::steady_clock::time_point deadline_ = std::chrono::steady_clock::now() + time_limit;
+  const HttpCall* call_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::chrono::seconds time_limit_ = std::min(call_->time_limit, longest_connect);  // until connected
   asio::io_context io_;
 };
 
 }  // namespace
 
-std::string https_get(const std::string& url, const std::string& authorities_pem) {
-  Url parts = parse_url(url);
+HttpAnswer call_http(const HttpCall& call) {
+  Url parts = parse_url(call.url);
   // Only the host is quoted, since a path or a query may hold a secret.
   const std::string server = printable(parts.authority);
   try {
-    return Download(std::move(parts)).run(authorities_pem);
+    return Transfer(std::move(parts), call).run();
   } catch (const std::runtime_error& fault) {
     throw std::runtime_error(fmt::format("cannot fetch from {}: {}", server, fault.what()));
+  }
+}
+
+std::string https_get(const std::string& url, const std::string& authorities_pem) {
+  return call_http({.url = url, .authorities_pem = authorities_pem, .needs_status_200 = true}).body;
+}
+
+std::optional<std::string> find_url_fault(const std::string& url) {
+  try {
+    parse_url(url);
+    return std::nullopt;
+  } catch (const std::runtime_error& fault) {
+    return fault.what();
   }
 }
 

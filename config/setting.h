@@ -20,9 +20,9 @@ using Words = std::initializer_list<std::string_view>;
 std::string list_words(std::span<const std::string_view> words);
 
 /// A value that may be absent. No message quotes a value of the wrong type, since it could be a secret.
-class Field {
+class Setting {
  public:
-  Field(const Node* node, Report& report) : node_(node), report_(&report) {}
+  Setting(const Node* node, Report& report) : node_(node), report_(&report) {}
 
   explicit operator bool() const { return node_ != nullptr; }
   template <typename T>
@@ -44,13 +44,13 @@ class Field {
 
   /// Whether this is a table. Reports each key that is not among `known`; `where` names the table.
   bool is_table_of(std::string_view where, Words known) const;
-  Field operator[](std::string_view key) const;
+  Setting operator[](std::string_view key) const;
   /// As `[]`, but absence is a fault that shows `example` as the value.
-  Field require(std::string_view key, std::string_view example) const;
+  Setting require(std::string_view key, std::string_view example) const;
   /// The members of a table whose keys are the user's own.
-  std::vector<Field> entries() const;
+  std::vector<Setting> entries() const;
   /// The items of a list. A lone value counts as a list of one.
-  std::vector<Field> items() const;
+  std::vector<Setting> items() const;
 
   std::optional<std::string> text() const;
   std::optional<std::string> nonempty_text() const;

@@ -1,4 +1,4 @@
-#include "config/field.h"
+#include "config/setting.h"
 
 #include <fmt/core.h>
 
@@ -27,14 +27,14 @@ std::string list_words(std::span<const std::string_view> words) {
 }
 
 template <typename T>
-std::optional<T> Field::get(std::string_view wanted) const {
+std::optional<T> Setting::get(std::string_view wanted) const {
   if (node_ == nullptr) return std::nullopt;
   if (const T* value = std::get_if<T>(&node_->value)) return *value;
   fault(fmt::format("{} must be {}, not {}", printable(key()), wanted, describe_type(*node_)));
   return std::nullopt;
 }
 
-bool Field::is_table_of(std::string_view where, Words known) const {
+bool Setting::is_table_of(std::string_view where, Words known) const {
   if (!is<Node::Table>()) {
     if (node_ != nullptr) get<Node::Table>("a table with keys among " + list_words(known));
     return false;
@@ -50,48 +50,48 @@ bool Field::is_table_of(std::string_view where, Words known) const {
   return true;
 }
 
-Field Field::operator[](std::string_view key) const {
+Setting Setting::operator[](std::string_view key) const {
   if (!is<Node::Table>()) return {nullptr, *report_};
   const auto found = std::ranges::find(node_->children, key, &Node::key);
   return {found == node_->children.end() ? nullptr : &*found, *report_};
 }
 
-Field Field::require(std::string_view key, std::string_view example) const {
-  const Field field = (*this)[key];
+Setting Setting::require(std::string_view key, std::string_view example) const {
+  const Setting field = (*this)[key];
   if (field || !is<Node::Table>()) return field;
   fault(fmt::format("{} has no \"{}\"; add {} = {}", printable(node_->key), key, key, example));
   return field;
 }
 
-std::vector<Field> Field::entries() const {
-  std::vector<Field> fields;
+std::vector<Setting> Setting::entries() const {
+  std::vector<Setting> fields;
   if (!get<Node::Table>("a table")) return fields;
   fields.reserve(node_->children.size());
   for (const Node& child : node_->children) fields.emplace_back(&child, *report_);
   return fields;
 }
 
-std::vector<Field> Field::items() const {
+std::vector<Setting> Setting::items() const {
   if (node_ == nullptr) return {};
   if (!is<Node::List>()) return {*this};
-  std::vector<Field> fields;
+  std::vector<Setting> fields;
   fields.reserve(node_->children.size());
   for (const Node& child : node_->children) fields.emplace_back(&child, *report_);
   return fields;
 }
 
-std::optional<std::string> Field::text() const {
+std::optional<std::string> Setting::text() const {
   return get<std::string>("text in quotes");
 }
 
-std::optional<std::string> Field::nonempty_text() const {
+std::optional<std::string> Setting::nonempty_text() const {
   std::optional<std::string> value = text();
   if (!value || !value->empty()) return value;
   fault(fmt::format("{} is empty; give it a value", printable(key())));
   return std::nullopt;
 }
 
-std::vector<std::string> Field::comma_separated() const {
+std::vector<std::string> Setting::comma_separated() const {
   std::vector<std::string> pieces;
   const std::optional<std::string> whole = text();
   if (!whole) return pieces;
@@ -108,7 +108,7 @@ std::vector<std::string> Field::comma_separated() const {
   return pieces;
 }
 
-std::optional<int64_t> Field::integer(int64_t min, int64_t max) const {
+std::optional<int64_t> Setting::integer(int64_t min, int64_t max) const {
   const std::optional<int64_t> value = get<int64_t>("a whole number");
   if (!value || (*value >= min && *value <= max)) return value;
   fault(fmt::format("{} is {}; it must be at {} {}", printable(key()), *value,
@@ -116,21 +116,21 @@ std::optional<int64_t> Field::integer(int64_t min, int64_t max) const {
   return std::nullopt;
 }
 
-std::optional<bool> Field::boolean() const {
+std::optional<bool> Setting::boolean() const {
   return get<bool>("true or false");
 }
 
-std::optional<std::chrono::sys_seconds> Field::time() const {
+std::optional<std::chrono::sys_seconds> Setting::time() const {
   return get<std::chrono::sys_seconds>("a date such as 2027-01-31 or 2027-01-31T12:00:00Z");
 }
 
-std::optional<std::string_view> Field::choice(std::span<const std::string_view> options) const {
+std::optional<std::string_view> Setting::choice(std::span<const std::string_view> options) const {
   const std::optional<std::string> word = text();
   return word ? choice(options, *word) : std::nullopt;
 }
 
-std::optional<std::string_view> Field::choice(std::span<const std::string_view> options,
-                                              std::string_view word) const {
+std::optional<std::string_view> Setting::choice(std::span<const std::string_view> options,
+                                                std::string_view word) const {
   const auto found = std::ranges::find(options, lower_case(word), lower_case);
   if (found != options.end()) return *found;
   fault(fmt::format("unknown value {} for {}{}", printable(word), printable(key()),
@@ -138,7 +138,7 @@ std::optional<std::string_view> Field::choice(std::span<const std::string_view> 
   return std::nullopt;
 }
 
-std::optional<std::filesystem::path> Field::path() const {
+std::optional<std::filesystem::path> Setting::path() const {
   const std::optional<std::string> name = nonempty_text();
   if (!name) return std::nullopt;
   if (is_live()) {
@@ -154,7 +154,7 @@ std::optional<std::filesystem::path> Field::path() const {
   return place().file->path.parent_path() / *name;
 }
 
-std::optional<std::string> Field::file_text() const {
+std::optional<std::string> Setting::file_text() const {
   const std::optional<std::filesystem::path> name = path();
   if (!name) return std::nullopt;
   report_->add_source(*name);

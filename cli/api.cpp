@@ -1,0 +1,107 @@
+#include "cli/api.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iostream>
+
+#include "cli/terminal.h"
+#include "config/files.h"
+#include "config/sections.h"
+#include "config/sidecar.h"
+#include "net/https_get.h"
+
+namespace tenantry {
+namespace {
+
+using namespace std::chrono_literals;
+
+HttpCall request_to(std::string server, const std::string& path, const Arguments& arguments) {
+  if (server.find("://") == std::string::npos) server.insert(0, "http://");
+  server.erase(server.find_last_not_of('/') + 1);
+  if (const std::optional<std::string> fault = find_url_fault(server)) {
+    throw UsageError(
+        fmt::format("the server's address is not usable: {}; write it as http://127.0.0.1:9644", *fault));
+  }
+  HttpCall request{.url = server + path};
+  if (const std::optional<std::string> name = arguments.find("--ca", "TENANTRY_CA")) {
+    FileText file = read_text_file(*name);
+    if (!file.text) throw UsageError(fmt::format("cannot read {}: {}", printable(*name), file.error));
+    if (file.text->find("BEGIN CERTIFICATE") == std::string::npos)
+      throw UsageError(printable(*name) + " holds no PEM certificate");
+    request.authorities_pem = std::move(*file.text);
+  }
+  return request;
+}
+
+std::string operator_token() {
+  std::string token = environment_variable("TENANTRY_TOKEN").value_or("");
+  token.erase(token.find_last_not_of("\r\n") + 1);
+  if (token.empty()) throw UsageError("TENANTRY_TOKEN is not set; set it to an operator's token");
+  if (std::ranges::any_of(token, [](unsigned char c) { return c < ' ' || c == 0x7F; })) {
+    throw UsageError("TENANTRY_TOKEN has several lines or a control character; keep only the token itself");
+  }
+  return token;
+}
+
+std::string text_of_body(const Json& body) {
+  try {
+    return body.dump();
+  } catch (const Json::type_error&) {
+    throw UsageError("an argument, or a file that it names, is not UTF-8 text");
+  }
+}
+
+/// Where a sidecar that shares this environment serves its admin port.
+std::string own_admin_address() {
+  const std::string bind =
+      environment_variable("TENANTRY_ADMIN_BIND").value_or(fmt::format(":{}", default_admin_port));
+  const size_t colon = std::min(bind.rfind(':'), bind.size());
+  const std::string host = bind.substr(0, colon);
+  return (host.empty() || host == "0.0.0.0" ? "127.0.0.1"
+          : host == "[::]"                  ? "[::1]"
+                                            : host) +
+         bind.substr(colon);
+}
+
+}  // namespace
+
+Json ask_server(const Arguments& arguments, const ApiRequest& request) {
+  const std::optional<std::string> server = arguments.find("--server", "TENANTRY_SERVER");
+  if (!server) throw UsageError("which proxy? Give its admin address with --server URL or TENANTRY_SERVER");
+  HttpCall http = request_to(*server, "/api/v1" + request.path + request.query, arguments);
+  http.method = request.method;
+  http.bearer_token = operator_token();
+  if (request.method != "GET" && request.method != "DELETE") http.json = text_of_body(request.body);
+  http.time_limit = 5min;  // an export derives a verifier for every token that a file gives in the clear
+  http.size_limit = size_t{256} << 20;
+
+  const HttpAnswer reply = call_http(http);
+  constexpr int deepest = 32;
+  const auto is_shallow = [](int depth, Json::parse_event_t, const Json&) { return depth <= deepest; };
+  Json json = Json::parse(reply.body, is_shallow, false);
+  if (json.is_object() && (reply.status == 200 || reply.status == 201)) return json;
+  if (json.contains("error") && json["error"].is_string())
+    throw std::runtime_error(json["error"].get<std::string>());
+  throw std::runtime_error(fmt::format(
+      "the reply, with HTTP status {}, is not the admin API's; check the server's address", reply.status));
+}
+
+Exit run_health(const Arguments& arguments) {
+  try {
+    HttpCall request = request_to(arguments.find("--server", "TENANTRY_SERVER").value_or(own_admin_address()),
+                                  arguments.has("--ready") ? "/readyz" : "/healthz", arguments);
+    request.time_limit = 4s;
+    HttpAnswer reply = call_http(request);
+    reply.body.erase(reply.body.find_last_not_of('\n') + 1);
+    std::ranges::replace(reply.body, '\n', ';');
+    if (reply.status != 200)
+      throw std::runtime_error(fmt::format("HTTP status {}: {}", reply.status, reply.body));
+    std::cout << for_terminal(reply.body) << '\n';
+    return Exit::done;
+  } catch (const UsageError& error) {
+    throw std::runtime_error(error.what());  // Docker reserves a health check's status 2
+  }
+}
+
+}  // namespace tenantry

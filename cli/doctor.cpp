@@ -1,0 +1,295 @@
+// Tries what `serve` would need, changes nothing, and says how to fix what fails.
+#include <fmt/format.h>
+#include <netinet/in.h>
+
+#include <array>
+#include <charconv>
+#include <iostream>
+#include <set>
+
+#include "cli/commands.h"
+#include "cli/terminal.h"
+#include "cluster/offsets.h"
+#include "cluster/rights.h"
+#include "control/state_topic.h"
+#include "protocol/frame.h"
+#include "proxy/routing.h"
+
+namespace tenantry {
+namespace {
+
+class Report {
+ public:
+  static void heading(const std::string& text) { std::cout << for_terminal(text) << '\n'; }
+  static void pass(const std::string& text) { print("ok", text); }
+  static void warn(const std::string& text, const std::string& fix) {
+    print("warn", text);
+    print("", "fix: " + fix);
+  }
+  void fail(const std::string& text, const std::string& fix) {
+    ++failures_;
+    print("FAIL", text);
+    print("", "fix: " + fix);
+  }
+  /// For a sentence that ends in its own fix, after a semicolon.
+  void fail_with_advice(const std::string& sentence, const std::string& fix_if_none) {
+    const size_t end = sentence.rfind("; ");
+    fail(sentence.substr(0, end), end == std::string::npos ? fix_if_none : sentence.substr(end + 2));
+  }
+  size_t failures() const { return failures_; }
+
+ private:
+  static void print(std::string_view verdict, const std::string& text) {
+    std::cout << fmt::format("  {:<4}  {}", verdict, for_terminal(text)) << std::endl;
+  }
+
+  size_t failures_ = 0;
+};
+
+std::string fix_for_connection(std::string_view cause, std::string_view address_fix) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 6> fixes{{
+      {"SASL mechanism", "set the cluster's sasl.mechanism to one that the broker offers"},
+      {"login", "correct the username, password or token in the cluster's sasl, or add the account to Kafka"},
+      {"mismatch", "use a name that the broker's certificate holds, or give it a certificate for this one"},
+      {"alert", "set tls.certificate and tls.key on the cluster to a pair that the broker trusts"},
+      {"certificate",
+       "set the cluster's tls.ca to the authority that signed the broker's certificate, which must be in "
+       "date"},
+      {"Kafka's protocol", "use the port of one of the broker's listeners"},
+  }};
+  for (const auto& [sign, fix] : fixes) {
+    if (cause.find(sign) != std::string_view::npos) return std::string(fix);
+  }
+  return std::string(address_fix);
+}
+
+class ClusterCheck {
+ public:
+  ClusterCheck(Report& report, const Config& config, const ClusterConfig& cluster)
+      : report_(report),
+        config_(config),
+        cluster_(cluster),
+        admin_(std::make_shared<const Upstream>(cluster)) {
+    for (const Namespace& space : config.policy->spec().namespaces) {
+      if (!space.active || std::ranges::find(space.clusters, cluster.name) == space.clusters.end()) continue;
+      spaces_.push_back(&space);
+      has_relay_ |= std::ranges::any_of(space.ontologies, &Ontology::is_relayed);
+    }
+  }
+
+  /// Fills in the brokers as soon as it knows them.
+  void run(ClusterView& view) {
+    const auto answers = [&](const HostPort& address) {
+      return reach(
+          "bootstrap", address,
+          "check that Kafka runs there and that this host can reach it, or correct the cluster's bootstrap");
+    };
+    if (std::ranges::count_if(cluster_.bootstrap, answers) == 0) return;
+    const Value metadata = admin_.call(Api::metadata, metadata_request(false));
+    for (const Value& broker : metadata["Brokers"].items())
+      view.brokers[static_cast<int32_t>(broker["NodeId"].number())].address = address_in(broker);
+    for (const auto& [id, broker] : view.brokers) {
+      reach(fmt::format("broker {} at", id), broker.address,
+            "start the broker, or set its advertised.listeners to an address that this host can reach");
+    }
+    check_rights();
+    check_broker_settings(view.brokers.size());
+    if (holds_state()) check_state_topic(config_.state->topic);
+  }
+
+ private:
+  bool holds_state() const { return config_.state && config_.state->cluster == cluster_.name; }
+
+  bool reach(const std::string& role, const HostPort& address, std::string_view address_fix) {
+    try {
+      BrokerClient(admin_.upstream(), address).call(Api::metadata, metadata_request(false));
+      Report::pass(fmt::format("{} {} answers{}{}", role, address.text(), cluster_.tls ? " over TLS" : "",
+                               cluster_.sasl ? " and takes the " + cluster_.sasl->mechanism + " login" : ""));
+      return true;
+    } catch (const std::runtime_error& error) {
+      const std::string_view text = error.what();
+      const std::string_view cause = text.substr(text.find(": ") + 2);  // after the address
+      report_.fail_with_advice(fmt::format("{} {}: {}", role, address.text(), cause),
+                               fix_for_connection(cause, address_fix));
+      return false;
+    }
+  }
+
+  /// Each right that is lacking, with the names that need it.
+  std::map<Right, std::vector<std::string>> lacking_rights() {
+    std::map<Right, std::vector<std::string>> lacking;
+    const auto note = [&](const std::vector<Right>& rights, const std::string& name,
+                          const std::set<std::string>& only = {}) {
+      for (const Right& right : rights) {
+        if (only.empty() || only.contains(right.operation)) lacking[right].push_back(name);
+      }
+    };
+    note(lacking_on_cluster(admin_), "itself");
+    for (const Namespace* space : spaces_) {
+      note(lacking_on_topic(admin_, unused_name(space->prefix)), space->prefix + '*');
+      note(lacking_on_ids(admin_, space->prefix), space->prefix + '*');
+      for (const Ontology& ontology : space->ontologies) {
+        for (const std::string& topic : ontology.topics())
+          note(lacking_on_topic(admin_, topic), topic, {"Read", "Write", "Create"});
+      }
+    }
+    if (holds_state())
+      note(lacking_on_topic(admin_, config_.state->topic), config_.state->topic,
+           {"Read", "Write", "Create", "AlterConfigs"});
+    if (config_.state || has_relay_)
+      note(lacking_on_ids(admin_, "_tenantry."), "_tenantry*", {"Read", "Write"});
+    return lacking;
+  }
+
+  void check_rights() {
+    const auto lacking = lacking_rights();
+    if (lacking.empty()) return Report::pass("the service account has every right that it needs");
+    // A sidecar's account is meant to have no more than its one application needs.
+    const bool is_optional =
+        std::ranges::none_of(config_.listeners,
+                             [](const ListenerConfig& listener) { return listener.fixed_client.empty(); }) &&
+        !config_.state && !has_relay_ &&
+        !(lacking.contains({"topic", "Read"}) && lacking.contains({"topic", "Write"}));
+    const bool has_username = cluster_.sasl && !cluster_.sasl->username.empty();
+    const std::string account = has_username                    ? cluster_.sasl->username
+                                : cluster_.tls || cluster_.sasl ? "ACCOUNT"
+                                                                : "ANONYMOUS";
+    for (const auto& [right, names] : lacking) {
+      const std::string text =
+          fmt::format("the service account lacks {} on {} {}{}", right.operation, right.resource,
+                      names.front(), names.size() > 1 ? fmt::format(" and {} more", names.size() - 1) : "");
+      const std::string fix =
+          fmt::format("kafka-acls.sh --add --allow-principal User:{} --{}{} --operation {}", account,
+                      right.resource, right.resource == "cluster" ? "" : " '*'", right.operation);
+      is_optional ? Report::warn(text, fix) : report_.fail(text, fix);
+    }
+  }
+
+  /// Kafka's defaults want three brokers, and with fewer its coordinators never start.
+  void check_broker_settings(size_t brokers) {
+    const std::string offsets = "offsets.topic.replication.factor";
+    const std::string transactions = "transaction.state.log.replication.factor";
+    const std::string session = "group.min.session.timeout.ms";
+    constexpr size_t relay_session_ms = 6000;
+    for (const auto& [name, text] : broker_settings(admin_, {offsets, transactions, session})) {
+      size_t value = 0;
+      std::from_chars(text.data(), text.data() + text.size(), value);
+      if (name == session) {
+        if (has_relay_ && value > relay_session_ms)
+          report_.fail(fmt::format("{} is {}, so the relay cannot join its group", name, value),
+                       fmt::format("set it to {} or less on the brokers", relay_session_ms));
+        continue;
+      }
+      if (value <= brokers) continue;
+
+      const std::string topic = name == offsets ? "__consumer_offsets" : "__transaction_state";
+      if (admin_.all_topics().contains(topic)) continue;
+      const std::string fault = fmt::format("{} is {} with {} broker(s), so no {} can start", name, value,
+                                            brokers, name == offsets ? "group" : "transaction");
+      const std::string fix =
+          fmt::format("add brokers, or set it{} to {} on the brokers",
+                      name == offsets ? "" : " and transaction.state.log.min.isr", brokers);
+      name == offsets || holds_state() || has_relay_ ? report_.fail(fault, fix) : Report::warn(fault, fix);
+    }
+  }
+
+  void check_state_topic(const std::string& topic) {
+    const std::string subject = "the state topic " + topic;
+    try {
+      const std::vector<Value> found = admin_.describe_topics({topic});
+      if (found.empty()) return Report::pass(subject + " does not exist yet; the proxy will create it");
+      open_state_topic(admin_, topic, false);
+      if (list_offsets(admin_, found, at_end).empty())
+        return report_.fail(subject + " has no leader that answers", "start the brokers that hold it");
+      Report::pass(subject + " is compacted, and has one partition and a leader");
+    } catch (const std::runtime_error& error) {
+      report_.fail_with_advice(
+          subject + ": " + error.what(),
+          "mend the topic and the account's rights on it, or name another as [state] topic");
+    }
+  }
+
+  Report& report_;
+  const Config& config_;
+  const ClusterConfig& cluster_;
+  ClusterAdmin admin_;
+  std::vector<const Namespace*> spaces_;
+  bool has_relay_ = false;
+};
+
+/// An errno, or zero. It binds as `serve` does, but does not listen.
+int try_port(const HostPort& address) {
+  const std::vector<SocketAddress> addresses = resolve(address);
+  for (const SocketAddress& one : addresses) {
+    const Descriptor socket(::socket(one.storage.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    const int on = 1;
+    if (socket && setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
+        bind(socket.get(), reinterpret_cast<const sockaddr*>(&one.storage), one.size) == 0)
+      continue;
+    // `localhost` also names ::1 on machines that have no IPv6.
+    if (addresses.size() == 1 || one.storage.ss_family != AF_INET6 || errno == EADDRINUSE) return errno;
+  }
+  return 0;
+}
+
+void check_ports(Report& report, const HostPort& bind, std::vector<uint16_t> ports) {
+  ports.insert(ports.begin(), bind.port);
+  std::map<int, std::vector<uint16_t>> by_error;
+  try {
+    for (const uint16_t port : ports) by_error[try_port({bind.host, port})].push_back(port);
+  } catch (const std::runtime_error& error) {
+    return report.fail(bind.host + ": " + error.what(), "set bind to an address of this host");
+  }
+  by_error.erase(0);
+  if (by_error.empty())
+    Report::pass(ports.size() == 1 ? "its port is free" : fmt::format("its {} ports are free", ports.size()));
+  for (const auto& [error, failed] : by_error) {
+    report.fail(fmt::format("cannot listen on port {}: {}", fmt::join(failed, ", "), describe_errno(error)),
+                error == EADDRINUSE
+                    ? "stop what listens there, which may be this proxy, or change bind or broker_ports"
+                : error == EACCES ? "use ports from 1024 up, or give the proxy CAP_NET_BIND_SERVICE"
+                                  : "set bind to an address of this host");
+  }
+}
+
+void check_listener(Report& report, const ListenerConfig& listener, const ClusterView& cluster) {
+  Report::heading("listener " + listener.bind.text());
+  check_ports(report, listener.bind, listener.broker_ports.all());
+  if (cluster.brokers.empty()) return;
+  const std::vector<std::string> faults = find_port_faults(listener, cluster);
+  for (const std::string& fault : faults) report.fail_with_advice(fault, "change broker_ports");
+  if (faults.empty()) Report::pass("each broker has an address of its own");
+}
+
+}  // namespace
+
+Exit run_doctor(const std::filesystem::path& file) {
+  const LoadResult loaded = load_or_complain(file);
+  if (!loaded.config) return Exit::bad_input;
+  start_log("error");
+  const Config& config = *loaded.config;
+  Report report;
+  std::map<std::string, ClusterView> views;
+  for (const ClusterConfig& cluster : config.clusters) {
+    Report::heading("cluster " + cluster.name);
+    ClusterView& view =
+        views.emplace(cluster.name, ClusterView{.features = new_response(Api::api_versions)}).first->second;
+    try {
+      ClusterCheck(report, config, cluster).run(view);
+    } catch (const std::runtime_error& error) {
+      report.fail(std::string("the checks could not finish: ") + error.what(),
+                  "see the brokers' logs, and run doctor again");
+    }
+  }
+  for (const ListenerConfig& listener : config.listeners)
+    check_listener(report, listener, views.at(listener.cluster));
+  if (config.admin) {
+    Report::heading("admin " + config.admin->bind.text());
+    check_ports(report, config.admin->bind, {});
+  }
+  if (report.failures() == 0) std::cout << "\nEvery check passed.\n";
+  if (report.failures() > 0) std::cout << fmt::format("\n{} of the checks failed.\n", report.failures());
+  return report.failures() == 0 ? Exit::done : Exit::failed;
+}
+
+}  // namespace tenantry

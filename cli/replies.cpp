@@ -1,0 +1,258 @@
+// Shows the admin API's replies: as they are with --json, and else as tables.
+#include <fmt/chrono.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iostream>
+
+#include "cli/api.h"
+#include "cli/terminal.h"
+#include "control/explain.h"
+
+namespace tenantry {
+namespace {
+
+using Keys = std::vector<std::string>;
+
+/// In ASCII alone, so that JSON is as safe on a terminal as a table.
+void print_json(const Json& json) {
+  std::cout << json.dump(-1, ' ', true, Json::error_handler_t::replace) << '\n';
+}
+
+std::string cell_of(const Json& value) {
+  if (value.is_string())
+    return value.get_ref<const std::string&>().empty() ? R"("")" : value.get<std::string>();
+  if (value.is_primitive() && !value.is_null()) return value.dump();
+  std::string cell;
+  for (const auto& item : value.items()) {
+    if (item.value().empty()) continue;
+    if (!cell.empty()) cell += value.is_object() ? "  " : ", ";
+    const std::string inner = cell_of(item.value());
+    if (value.is_object()) cell += item.key() + '=';
+    cell += item.value().is_object() ? '{' + inner + '}' : inner;
+  }
+  return cell.empty() ? "-" : cell;
+}
+
+void print_object(const Json& object) {
+  std::vector<Row> rows;
+  for (const auto& item : object.items()) rows.push_back({item.key(), cell_of(item.value())});
+  print_table(rows);
+}
+
+void print_items(const Json& items, const Keys& keys, std::string_view indent = {}) {
+  std::vector<Row> rows(1);
+  for (const std::string& key : keys) {
+    std::string heading = key.substr(key.rfind('/') + 1);
+    for (char& c : heading) c = c == '_' ? ' ' : static_cast<char>(c - 'a' + 'A');
+    rows.front().push_back(std::move(heading));
+  }
+  for (const Json& item : items) {
+    Row& row = rows.emplace_back();
+    for (const std::string& key : keys) {
+      const Json::json_pointer pointer('/' + key);
+      row.push_back(item.contains(pointer) ? cell_of(item[pointer]) : "-");
+    }
+  }
+  print_table(rows, indent);
+}
+
+void complain(std::string_view message) {
+  std::cerr << "tenantry: " << for_terminal(message) << '\n';
+}
+
+/// An answer that lacks a cluster is shown, and is a failure all the same.
+Exit report_unreachable(const Json& reply) {
+  const Json unreachable = reply.value("unreachable", Json::array());
+  for (const Json& entry : unreachable) {
+    complain(fmt::format("cluster {} is unreachable: {}", cell_of(entry.at("cluster")),
+                         cell_of(entry.at("reason"))));
+  }
+  return unreachable.empty() ? Exit::done : Exit::failed;
+}
+
+/// Sends the command's request. With --json it prints the reply, and otherwise has `print` do so.
+Json show(const Arguments& arguments, void (*print)(const Json&)) {
+  Json reply = ask_server(arguments, request_of(arguments));
+  (arguments.has("--json") ? print_json : print)(reply);
+  return reply;
+}
+
+void print_group(const Json& group) {
+  const Json& name = group.at("name").is_null() ? group.at("cluster_name") : group.at("name");
+  std::cout << for_terminal(fmt::format("  group {} of {}: {}, {}, lag {}", cell_of(name),
+                                        cell_of(group.at("namespace")), cell_of(group.at("type")),
+                                        cell_of(group.at("state")), cell_of(group.at("lag"))))
+            << '\n';
+  if (!group.at("members").empty()) print_items(group.at("members"), {"id", "client_id", "topics"}, "    ");
+  if (!group.at("offsets").empty())
+    print_items(group.at("offsets"), {"topic", "partition", "committed", "end_offset", "lag"}, "    ");
+}
+
+/// Of a topic or of a group.
+void print_inspection(const Json& reply) {
+  std::cout << for_terminal(fmt::format("{} in {} is {}", cell_of(reply.at("name")),
+                                        cell_of(reply.at("namespace")), cell_of(reply.at("cluster_name"))))
+            << '\n';
+  for (const Json& site : reply.at("clusters")) {
+    std::cout << "\ncluster " << for_terminal(cell_of(site.at("cluster"))) << '\n';
+    if (!site.at("error").is_null()) {
+      std::cout << "  no answer\n";
+    } else if (!site.value("group", Json()).is_null()) {
+      print_group(site.at("group"));
+    } else if (!site.value("exists", false)) {
+      std::cout << "  not here\n";
+    } else {
+      print_items(site.at("partitions"), {"partition", "leader", "first_offset", "end_offset"}, "  ");
+      for (const Json& group : site.at("groups")) print_group(group);
+      if (const int others = site.value("other_groups", 0); others > 0)
+        std::cout << fmt::format("  groups of other tenants: {}\n", others);
+    }
+  }
+}
+
+std::string text_of_bytes(const Json& bytes) {
+  if (bytes.is_null()) return "(null)";
+  return (bytes.at("encoding") == "base64" ? "base64:" : "") + cell_of(bytes.at("data"));
+}
+
+void print_messages(const Json& reply) {
+  std::vector<Row> rows{{"PARTITION", "OFFSET", "TIME", "KEY", "HEADERS", "VALUE"}};
+  for (const Json& message : reply.at("messages")) {
+    std::string headers;
+    for (const Json& header : message.at("headers")) {
+      headers += fmt::format("{}{}={}", headers.empty() ? "" : ", ", cell_of(header.at("name")),
+                             text_of_bytes(header.at("value")));
+    }
+    const int64_t time = message.at("time").is_null() ? -1 : message.at("time").get<int64_t>();
+    rows.push_back({cell_of(message.at("partition")), cell_of(message.at("offset")),
+                    time < 0 ? "-" : fmt::format("{:%FT%T}.{:03}Z", fmt::gmtime(time / 1000), time % 1000),
+                    text_of_bytes(message.at("key")), headers.empty() ? "-" : headers,
+                    text_of_bytes(message.at("value"))});
+  }
+  print_table(rows);
+  if (const Json& bound = reply.at("stopped_by"); !bound.is_null()) {
+    complain(fmt::format("there may be more: stopped by {} after reading {} messages", cell_of(bound),
+                         cell_of(reply.at("scanned"))));
+  }
+}
+
+void print_rescan(const Json& reply) {
+  std::cout << fmt::format("saw {} topics in {} ms\n", reply.at("topics").get<int64_t>(),
+                           reply.at("milliseconds").get<int64_t>());
+  std::vector<Row> rows;
+  for (const auto& item : reply.items()) {
+    if (!item.value().is_object()) continue;
+    const Json& names = item.value().at("names");
+    const Json& count = item.value().at("count");
+    Row& row = rows.emplace_back(Row{item.key(), cell_of(count)});
+    if (!names.empty()) row.push_back(cell_of(names) + (count > names.size() ? ", ..." : ""));
+  }
+  print_table(rows);
+}
+
+void print_explanation(const Json& answer) {
+  for (const auto& item : answer.items()) {
+    const std::string text = item.value().is_null() ? "(not listed)" : for_terminal(cell_of(item.value()));
+    std::cout << fmt::format("{:14}{}\n", for_terminal(item.key()), text);
+  }
+}
+
+}  // namespace
+
+Exit run_request(const Arguments& arguments) {
+  const Json pending = show(arguments, print_object).value("pending", Json::array());
+  if (!pending.empty())
+    complain("a rescan will finish this on the clusters that are down: " + cell_of(pending));
+  return Exit::done;
+}
+
+Exit run_list(const Arguments& arguments) {
+  ApiRequest first = request_of(arguments);
+  first.add_query("limit", "1000");
+  Json page = ask_server(arguments, first);
+  Exit status = report_unreachable(page);
+  Json items = std::move(page.at("items"));
+  while (!page.at("next").is_null()) {
+    ApiRequest request = first;
+    request.add_query("after", page.at("next").get<std::string>());
+    page = ask_server(arguments, request);
+    if (status == Exit::done) status = report_unreachable(page);
+    for (Json& item : page.at("items")) items.push_back(std::move(item));
+  }
+  if (arguments.has("--json")) {
+    print_json(items);
+  } else {
+    print_items(items, arguments.command->columns);
+  }
+  return status;
+}
+
+Exit run_client_set(const Arguments& arguments) {
+  // Grants are objects of their own, since a file's client may have live ones.
+  ApiRequest request = request_of(arguments);
+  const Json grants = request.body.value("grants", Json::object());
+  if (grants.is_null()) throw UsageError("grants have no default; remove each with `tenantry grant remove`");
+  request.body.erase("grants");
+  if (!request.body.empty()) ask_server(arguments, request);
+  for (const auto& grant : grants.items()) {
+    ask_server(arguments,
+               {"PUT",
+                "/grants",
+                "",
+                {{"login", arguments.text("LOGIN")}, {"target", grant.key()}, {"actions", grant.value()}}});
+  }
+  (arguments.has("--json") ? print_json : print_object)(ask_server(arguments, {"GET", request.path}));
+  return Exit::done;
+}
+
+Exit run_token_issue(const Arguments& arguments) {
+  show(arguments, [](const Json& reply) { std::cout << for_terminal(cell_of(reply.at("token"))) << '\n'; });
+  return Exit::done;
+}
+
+Exit run_rescan(const Arguments& arguments) {
+  const Json reply = show(arguments, print_rescan);
+  for (const Json& fault : reply.at("faults")) complain(cell_of(fault));
+  return report_unreachable(reply);
+}
+
+Exit run_inspect(const Arguments& arguments) {
+  const Json reply = show(arguments, print_inspection);
+  Exit status = Exit::done;
+  for (const Json& site : reply.at("clusters")) {
+    if (site.at("error").is_null()) continue;
+    complain(fmt::format("cluster {}: {}", cell_of(site.at("cluster")), cell_of(site.at("error"))));
+    status = Exit::failed;
+  }
+  return status;
+}
+
+Exit run_peek(const Arguments& arguments) {
+  show(arguments, print_messages);
+  return Exit::done;
+}
+
+Exit run_export(const Arguments& arguments) {
+  show(arguments, [](const Json& reply) { std::cout << reply.at("toml").get<std::string>(); });
+  return Exit::done;
+}
+
+Exit run_explain(const Arguments& arguments) {
+  if (arguments.has("--config") && arguments.has("--server"))
+    throw UsageError("give --config or --server, not both");
+  Json answer;
+  if (!arguments.has("--config") && arguments.find("--server", "TENANTRY_SERVER")) {
+    answer = ask_server(arguments, request_of(arguments));
+  } else {
+    if (!arguments.find("--config", "TENANTRY_CONFIG"))
+      throw UsageError("--config or --server is required; see --help");
+    const LoadResult loaded = load_or_complain(find_policy(arguments));
+    if (!loaded.config) return Exit::bad_input;
+    answer = explain(loaded.config->policy, arguments.text("--as"), arguments.text("NAME"));
+  }
+  (arguments.has("--json") ? print_json : print_explanation)(answer);
+  return answer.contains("error") ? Exit::failed : Exit::done;
+}
+
+}  // namespace tenantry

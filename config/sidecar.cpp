@@ -1,0 +1,225 @@
+#include "config/sidecar.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "config/address.h"
+#include "config/toml_text.h"
+
+namespace tenantry {
+namespace {
+
+constexpr std::string_view document_name = "environment";
+
+/// Policy text with one key on each line, so that a fault's line gives its variable.
+class Draft {
+ public:
+  void add_line(std::string_view line, std::string_view variable) {
+    text_ += fmt::format("{}\n", line);
+    variables_.emplace_back(variable);
+  }
+  /// Adds nothing if the variable is unset and there is no fallback.
+  void add_text(std::string_view key, const char* variable, std::string_view fallback = {}) {
+    const std::string value = environment_variable(variable).value_or(std::string(fallback));
+    if (!value.empty()) add_line(fmt::format("{} = {}", key, toml_text(value)), variable);
+  }
+  void fault(std::string_view variable, std::string_view message) {
+    faults_.push_back(fmt::format("{}: {}", variable, message));
+  }
+  void refuse(const char* variable, std::string_view why) {
+    if (environment_variable(variable)) fault(variable, fmt::format("{}; unset it", why));
+  }
+
+  LoadResult load() &&;
+
+ private:
+  std::string reword(const std::string& finding) const;
+
+  std::string text_;
+  std::vector<std::string> variables_;  // by line
+  std::vector<std::string> faults_;
+};
+
+/// From `environment:LINE:COLUMN: message`, whose advice is about keys.
+std::string Draft::reword(const std::string& finding) const {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 7> advice{{
+      {"trust_network = true", "TENANTRY_TRUST_NETWORK=true"},
+      {R"(add advertise = "HOST" with)", "set TENANTRY_ADVERTISE to"},
+      {R"(this table has no "tls"; add it)", "TENANTRY_TLS is not true; set it"},
+      {R"(this cluster has no "sasl"; add it)", "TENANTRY_SASL_USERNAME is not set; set it"},
+      {R"("broker_ports")", "TENANTRY_BROKER_PORTS"},
+      {R"("advertise_ports")", "TENANTRY_ADVERTISE_PORTS"},
+      {"[admin]", "TENANTRY_ADMIN_BIND"},
+  }};
+  const size_t line = std::stoul(finding.substr(document_name.size() + 1));
+  std::string message = finding.substr(finding.find(": ") + 2);
+  for (const auto& [for_file, for_environment] : advice) {
+    if (const size_t at = message.find(for_file); at != std::string::npos)
+      message.replace(at, for_file.size(), for_environment);
+  }
+  if (const size_t at = message.find(" (line "); at != std::string::npos)
+    message.erase(at, message.find(')', at) - at + 1);
+  return fmt::format("{}: {}", variables_.at(std::min(line, variables_.size()) - 1), message);
+}
+
+LoadResult Draft::load() && {
+  if (!faults_.empty()) return {.faults = std::move(faults_)};
+  LoadResult result = load_config_text(text_, document_name);
+  std::erase(result.sources, document_name);
+  for (std::string& finding : result.faults) finding = reword(finding);
+  for (std::string& finding : result.warnings) finding = reword(finding);
+  // A sidecar has no operator, so no token reaches its admin port.
+  std::erase_if(result.warnings,
+                [](const std::string& warning) { return warning.starts_with("TENANTRY_ADMIN_BIND"); });
+  return result;
+}
+
+bool read_switch(const char* variable, Draft& draft) {
+  const std::string value = lower_case(environment_variable(variable).value_or("false"));
+  if (value != "true" && value != "1" && value != "false" && value != "0")
+    draft.fault(variable, "it must be true or false");
+  return value == "true" || value == "1";
+}
+
+/// Adds the password from `variable`, or from the file that `variable`_FILE names. False if neither is set.
+bool add_password(const std::string& variable, Draft& draft) {
+  const std::string file_variable = variable + "_FILE";
+  if (!environment_variable(variable.c_str())) {
+    draft.add_text("sasl.password.file", file_variable.c_str());
+    return environment_variable(file_variable.c_str()).has_value();
+  }
+  draft.refuse(file_variable.c_str(), variable + " gives the same secret");
+  draft.add_line("sasl.password.env = " + toml_text(variable), variable);
+  return true;
+}
+
+void add_tls(Draft& draft) {
+  const bool has_certificate = environment_variable("TENANTRY_TLS_CERTIFICATE").has_value();
+  if (has_certificate != environment_variable("TENANTRY_TLS_KEY").has_value()) {
+    draft.fault(has_certificate ? "TENANTRY_TLS_KEY" : "TENANTRY_TLS_CERTIFICATE",
+                "a certificate and its key go together; set both");
+  }
+  const bool has_files = has_certificate || environment_variable("TENANTRY_TLS_CA");
+  const bool is_on = read_switch("TENANTRY_TLS", draft);
+  if (has_files && !is_on)
+    draft.refuse("TENANTRY_TLS", "it turns TLS off, and another variable names a file for TLS");
+  if (is_on && !has_files) draft.add_line("tls = {}", "TENANTRY_TLS");
+  draft.add_text("tls.ca", "TENANTRY_TLS_CA");
+  draft.add_text("tls.certificate", "TENANTRY_TLS_CERTIFICATE");
+  draft.add_text("tls.key", "TENANTRY_TLS_KEY");
+}
+
+void add_mechanism(Draft& draft) {
+  if (lower_case(environment_variable("TENANTRY_SASL_MECHANISM").value_or("")) == "oauthbearer") {
+    draft.fault("TENANTRY_SASL_MECHANISM",
+                "OAUTHBEARER needs a policy file; use PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512");
+  }
+  draft.add_text("sasl.mechanism", "TENANTRY_SASL_MECHANISM", "SCRAM-SHA-512");
+}
+
+void add_kafka_login(Draft& draft) {
+  const bool has_password = add_password("TENANTRY_SASL_PASSWORD", draft);
+  if (has_password != environment_variable("TENANTRY_SASL_USERNAME").has_value()) {
+    draft.fault(has_password ? "TENANTRY_SASL_USERNAME" : "TENANTRY_SASL_PASSWORD",
+                "a user name and its password go together; set both");
+  }
+  if (!has_password)
+    return draft.refuse("TENANTRY_SASL_MECHANISM", "there is no password or token to log in with");
+  draft.add_text("sasl.username", "TENANTRY_SASL_USERNAME");
+  add_mechanism(draft);
+}
+
+void add_gateway_login(const Client& client, Draft& draft) {
+  for (const char* variable : {"TENANTRY_SASL_USERNAME", "TENANTRY_SASL_PASSWORD",
+                               "TENANTRY_SASL_PASSWORD_FILE", "TENANTRY_PREFIX", "TENANTRY_DOTTED_NAMES"}) {
+    draft.refuse(variable,
+                 "it is for a sidecar in front of Kafka, and TENANTRY_CLIENT_TOKEN is for a gateway");
+  }
+  const bool is_whole =
+      !environment_variable("TENANTRY_VERTICAL") && !environment_variable("TENANTRY_TENANT");
+  draft.add_line("sasl.username = " + toml_text(is_whole ? client.name : client.login()), "TENANTRY_CLIENT");
+  add_mechanism(draft);
+}
+
+void add_ports(const Client& client, Draft& draft) {
+  draft.add_line("[[listener]]", "TENANTRY_BIND");
+  draft.add_text("bind", "TENANTRY_BIND", "127.0.0.1:9092");
+  draft.add_line("client = " + toml_text(client.login()), "TENANTRY_BIND");
+  if (read_switch("TENANTRY_TRUST_NETWORK", draft))
+    draft.add_line("trust_network = true", "TENANTRY_TRUST_NETWORK");
+  draft.add_text("advertise", "TENANTRY_ADVERTISE");
+  draft.add_text("broker_ports", "TENANTRY_BROKER_PORTS");
+  draft.add_text("advertise_ports", "TENANTRY_ADVERTISE_PORTS");
+  if (environment_variable("TENANTRY_ADMIN_BIND") == "off") return;
+  draft.add_line("[admin]", "TENANTRY_ADMIN_BIND");
+  draft.add_text("bind", "TENANTRY_ADMIN_BIND");
+}
+
+void add_client(const Client& client, bool has_gateway, Draft& draft) {
+  draft.add_line(fmt::format(R"([namespace."{}/{}"])", client.tenant, client.vertical), "TENANTRY_TENANT");
+  // An empty prefix means something, so here an empty variable is not an unset one.
+  if (const char* prefix = has_gateway ? "" : std::getenv("TENANTRY_PREFIX")) {
+    draft.add_line("prefix = " + toml_text(prefix), "TENANTRY_PREFIX");
+  }
+  draft.add_text("dotted_names", "TENANTRY_DOTTED_NAMES");
+  draft.add_line("[[client]]", "TENANTRY_CLIENT");
+  draft.add_line("name = " + toml_text(client.name), "TENANTRY_CLIENT");
+  draft.add_line("vertical = " + toml_text(client.vertical), "TENANTRY_VERTICAL");
+  draft.add_line("tenant = " + toml_text(client.tenant), "TENANTRY_TENANT");
+  // The gateway reads the names, so they must reach it as they were written.
+  if (has_gateway) draft.add_line(R"(names = "cluster")", "TENANTRY_CLIENT_TOKEN");
+}
+
+void expect_part(const char* variable, const std::string& part, Draft& draft) {
+  if (!is_valid_part(part))
+    draft.fault(variable, fmt::format("{} is not valid; use 1 to 64 of A-Z a-z 0-9 _ -", printable(part)));
+}
+
+}  // namespace
+
+std::optional<std::string> environment_variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr || *value == '\0' ? std::nullopt : std::optional<std::string>(value);
+}
+
+LoadResult load_sidecar() {
+  Draft draft;
+  const PolicySpec defaults;
+  Client client{.name = environment_variable("TENANTRY_CLIENT").value_or(""),
+                .vertical = environment_variable("TENANTRY_VERTICAL").value_or(defaults.default_vertical),
+                .tenant = environment_variable("TENANTRY_TENANT").value_or(defaults.default_tenant)};
+  if (!environment_variable("TENANTRY_BOOTSTRAP"))
+    draft.fault("TENANTRY_BOOTSTRAP", "it is not set; set it to the gateway's or Kafka's host:port");
+  expect_part("TENANTRY_VERTICAL", client.vertical, draft);
+  expect_part("TENANTRY_TENANT", client.tenant, draft);
+
+  draft.add_line("[cluster.main]", "TENANTRY_BOOTSTRAP");
+  draft.add_text("bootstrap", "TENANTRY_BOOTSTRAP");
+  add_tls(draft);
+  const bool has_gateway = add_password("TENANTRY_CLIENT_TOKEN", draft);
+  if (client.name.empty()) {
+    draft.fault("TENANTRY_CLIENT", "it is not set; set it to the client's name");
+  } else if (!has_gateway) {
+    expect_part("TENANTRY_CLIENT", client.name, draft);
+  }
+  if (has_gateway) {
+    add_gateway_login(client, draft);
+    if (!is_valid_part(client.name)) client.name = "sidecar";  // an alias may be any text
+  } else {
+    add_kafka_login(draft);
+  }
+  add_ports(client, draft);
+  add_client(client, has_gateway, draft);
+
+  const std::optional<int64_t> threads =
+      parse_number(environment_variable("TENANTRY_THREADS").value_or("1"), 0, INT32_MAX);
+  if (!threads) draft.fault("TENANTRY_THREADS", "it must be a whole number, or 0 for one thread per core");
+  draft.add_line("[server]", "TENANTRY_THREADS");
+  draft.add_line(fmt::format("threads = {}", threads.value_or(0)), "TENANTRY_THREADS");
+  return std::move(draft).load();
+}
+
+}  // namespace tenantry
