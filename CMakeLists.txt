@@ -57,15 +57,27 @@ function(tenantry_library name directory)
 endfunction()
 
 tenantry_library(protocol protocol fmt::fmt)
-tenantry_library(tenancy tenancy fmt::fmt OpenSSL::Crypto)
+tenantry_library(tenancy tenancy fmt::fmt OpenSSL::Crypto nlohmann_json::nlohmann_json PkgConfig::RE2)
 tenantry_library(login tenancy/login tenancy nlohmann_json::nlohmann_json)
 tenantry_library(rules tenancy/rules protocol tenancy PkgConfig::RE2)
 tenantry_library(config config login tomlplusplus::tomlplusplus OpenSSL::SSL)
 tenantry_library(net net protocol config OpenSSL::SSL Boost::headers)
-tenantry_library(cluster cluster net spdlog::spdlog Threads::Threads)
+tenantry_library(cluster cluster net PkgConfig::RE2 spdlog::spdlog Threads::Threads)
 tenantry_library(proxy proxy cluster rules)
-set_source_files_properties(proxy/metrics.cpp PROPERTIES COMPILE_DEFINITIONS TENANTRY_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(proxy/metrics.cpp control/api/overview.cpp
+                            PROPERTIES COMPILE_DEFINITIONS TENANTRY_VERSION="${PROJECT_VERSION}")
 tenantry_library(control control proxy PkgConfig::RDKAFKA)
+
+file(GLOB api_sources CONFIGURE_DEPENDS control/api/*.cpp)
+file(GLOB assets CONFIGURE_DEPENDS control/openapi.json control/console/*.html control/console/*.css
+     control/console/*.js control/console/*.svg)
+add_custom_command(
+  OUTPUT assets.cpp
+  COMMAND ${CMAKE_COMMAND} "-DINPUTS=${assets}" -DOUTPUT=assets.cpp -P ${PROJECT_SOURCE_DIR}/control/embed.cmake
+  DEPENDS ${assets} control/embed.cmake
+  VERBATIM)
+target_sources(control PRIVATE ${api_sources} ${PROJECT_BINARY_DIR}/assets.cpp)
+set_source_files_properties(${PROJECT_BINARY_DIR}/assets.cpp PROPERTIES COMPILE_OPTIONS -Wno-overlength-strings)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(tenantry ${cli_sources})

@@ -1,33 +1,128 @@
 #include "control/control.h"
 
+#include <spdlog/spdlog.h>
+
+#include "cluster/survey.h"
+#include "control/api/api.h"
+#include "control/deletion_desk.h"
+#include "control/http_server.h"
+#include "control/open_pages.h"
+#include "control/policy_change.h"
+#include "control/relay.h"
+#include "proxy/shared.h"
+
 namespace tenantry {
 namespace {
 
-class FilesOnly final : public Steward {
+std::vector<std::string> cluster_names_of(const Config& config) {
+  std::vector<std::string> names;
+  names.reserve(config.clusters.size());
+  for (const ClusterConfig& cluster : config.clusters) names.push_back(cluster.name);
+  return names;
+}
+
+std::optional<TlsContext> admin_tls_of(const Config& config) {
+  if (!config.admin || !config.admin->tls) return std::nullopt;
+  return TlsContext(*config.admin->tls, TlsContext::Side::listener);
+}
+
+class Control final : public Steward {
  public:
-  explicit FilesOnly(Gateway& gateway) : gateway_(gateway) {}
+  Control(Gateway& gateway, const std::shared_ptr<const Config>& files)
+      : gateway_(gateway),
+        admins_(cluster_names_of(*files),
+                [&gateway](const std::string& cluster) { return gateway.brokers_of(cluster).upstream(); }),
+        store_(files, admins_),
+        registrar_(store_, admins_),
+        desk_(store_, admins_),
+        relays_(std::in_place, [this](const std::string& cluster, const std::string& topic) {
+          registrar_.notice(cluster, Registrar::Change::made, topic);
+        }) {
+    if (files->admin) open_admin_port(*files);
+    store_.start([this](const std::shared_ptr<const Config>& config) {
+      gateway_.publish(config);
+      const std::lock_guard lock(mutex_);
+      if (relays_) relays_->follow(config);
+    });
+  }
+
+  ~Control() override { stop(); }
+
   std::vector<std::string> reload(std::shared_ptr<const Config> files) override {
-    gateway_.publish(std::move(files));
+    std::optional<TlsContext> tls = admin_tls_of(*files);
+    if (store_.has_state() && store_.has_published() &&
+        ownership_may_differ(*store_.world()->declared,
+                             *make_world(files, store_.world()->state, nullptr).declared)) {
+      try {
+        store_.change([&](Draft& draft) { check_policy_change(draft, files, admins_, {}); });
+      } catch (const Rejection& rejection) {
+        return {rejection.what()};
+      }
+    }
+    store_.replace_files(std::move(files));
+    const std::lock_guard lock(mutex_);
+    if (server_) server_->set_tls(std::move(tls));
     return {};
   }
-  void topic_changed(const std::string&, Api, const std::string&) override {}
-  void clear_deletions(const std::string&, std::vector<std::string> names,
-                       std::function<void(const Hindrances&)> done) override {
-    Hindrances all;
-    for (std::string& name : names) all[name].fault = "there is no state";
-    done(all);
+
+  void topic_changed(const std::string& cluster, Api api, const std::string& cluster_name) override {
+    using Change = Registrar::Change;
+    switch (api) {
+      case Api::create_topics: return registrar_.notice(cluster, Change::made, cluster_name);
+      case Api::create_partitions: return registrar_.notice(cluster, Change::grown, cluster_name);
+      case Api::delete_topics: return registrar_.notice(cluster, Change::deleted, cluster_name);
+      case Api::metadata:
+      case Api::streams_group_heartbeat: return registrar_.notice(cluster, Change::maybe_made, cluster_name);
+      default: return;
+    }
   }
-  void stop() override {}
+
+  void clear_deletions(const std::string& cluster, std::vector<std::string> cluster_names,
+                       std::function<void(const Hindrances&)> done) override {
+    desk_.submit({cluster, std::move(cluster_names), std::move(done)});
+  }
+
+  void stop() override {
+    std::unique_lock lock(mutex_);
+    std::unique_ptr<HttpServer> server = std::move(server_);
+    lock.unlock();
+    // First, so that whoever waits for Kafka gives up.
+    admins_.abandon();
+    store_.stop();
+    server.reset();
+    desk_.stop();
+    registrar_.stop();
+    lock.lock();
+    relays_.reset();
+  }
 
  private:
+  void open_admin_port(const Config& files) {
+    const Parts parts{gateway_, admins_, store_, registrar_, traffic_.emplace(gateway_.services().metrics)};
+    api_.emplace(parts);
+    server_ = std::make_unique<HttpServer>(
+        files.admin->bind, admin_tls_of(files),
+        HttpServer::Handlers{[parts](const HttpRequest& request) { return serve_open_page(parts, request); },
+                             [this](const HttpRequest& request) { return api_->serve(request); }});
+    spdlog::info("admin port on {}://{}", files.admin->tls ? "https" : "http", files.admin->bind.text());
+  }
+
   Gateway& gateway_;
+  Admins admins_;
+  Store store_;
+  Registrar registrar_;
+  DeletionDesk desk_;
+  std::optional<Traffic> traffic_;
+  std::optional<AdminApi> api_;
+  std::mutex mutex_;  // for the two below, which `stop` takes away
+  std::optional<Relays> relays_;
+  std::unique_ptr<HttpServer> server_;
 };
 
 }  // namespace
 
-std::unique_ptr<Steward> make_control(Gateway& gateway, std::shared_ptr<const Config> files) {
-  gateway.publish(std::move(files));
-  return std::make_unique<FilesOnly>(gateway);
+std::unique_ptr<Steward> make_control(Gateway& gateway, const std::shared_ptr<const Config>& files) {
+  return std::make_unique<Control>(gateway, files);
 }
 
 }  // namespace tenantry

@@ -5,9 +5,12 @@
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 
-#include "tenancy/policy.h"
+#include "tenancy/caller.h"
 
 namespace tenantry {
+
+/// Its rights on the topic, less writing where only a relay may.
+Rights usable_rights(const Caller& caller, const Topic& topic);
 
 /// `namespace`, `topic`, `cluster_name`, `listed_as` and `rights`; or `error` and `reason`.
 nlohmann::ordered_json explain(const std::shared_ptr<const Policy>& policy, const std::string& login,

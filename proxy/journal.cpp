@@ -5,6 +5,7 @@
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 namespace tenantry {
@@ -14,6 +15,7 @@ using namespace std::chrono_literals;
 
 constexpr int64_t log_lines_per_second = 100;
 constexpr Clock::duration log_burst = 10s;
+constexpr size_t longest_text = 1024;
 
 nlohmann::ordered_json new_line(std::string_view event) {
   const auto now = std::chrono::system_clock::now();
@@ -27,6 +29,20 @@ nlohmann::ordered_json new_line(std::string_view event) {
 /// In ASCII alone, so that no character that a reader takes for a line break gets through.
 std::string text_of(const nlohmann::ordered_json& line) {
   return line.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace) + '\n';
+}
+
+std::string line_for(const AuditEvent& event) {
+  nlohmann::ordered_json line = new_line(event.event);
+  line["login"] = event.login.substr(0, longest_text);
+  for (const auto& [key, text] : {std::pair{"address", event.address},
+                                  {"home", event.home},
+                                  {"api", event.api},
+                                  {"name", event.name},
+                                  {"error", event.error},
+                                  {"reason", event.reason}}) {
+    if (!text.empty()) line[key] = text.substr(0, longest_text);
+  }
+  return text_of(line);
 }
 
 }  // namespace
@@ -66,19 +82,39 @@ bool Journal::may_log(std::string_view kind, std::string_view home) {
 
 void Journal::audit(const AuditEvent& event) {
   const std::lock_guard lock(mutex_);
-  if (!config_ || !admit(audit_rates_, event.event, event.home, config_->lines_per_second, 1s)) return;
-  constexpr size_t longest_text = 1024;
-  nlohmann::ordered_json line = new_line(event.event);
-  line["login"] = event.login.substr(0, longest_text);
-  for (const auto& [key, text] : {std::pair{"address", event.address},
-                                  {"home", event.home},
-                                  {"api", event.api},
-                                  {"name", event.name},
-                                  {"error", event.error},
-                                  {"reason", event.reason}}) {
-    if (!text.empty()) line[key] = text.substr(0, longest_text);
+  if (event.event == "refusal" || event.event == "login_failed") remember(event);
+  if (config_ && admit(audit_rates_, event.event, event.home, config_->lines_per_second, 1s))
+    write(line_for(event));
+}
+
+void Journal::audit_operator(const AuditEvent& event) {
+  std::string line = line_for(event);
+  const std::lock_guard lock(mutex_);
+  if (config_) return write(line);
+  line.pop_back();
+  spdlog::info("audit: {}", line);
+}
+
+void Journal::remember(const AuditEvent& event) {
+  constexpr int64_t per_second = 20;
+  constexpr ptrdiff_t most_of_one_home = 200;
+  constexpr size_t most_of_all = 2'000;
+  if (!admit(recent_rates_, event.event, event.home, per_second, 5s)) return;
+  if (std::ranges::count(recent_, event.home, &RecentRefusal::home) >= most_of_one_home) {
+    recent_.erase(std::ranges::find(recent_, event.home, &RecentRefusal::home));
   }
-  write(text_of(line));
+  if (recent_.size() >= most_of_all) recent_.pop_front();
+  const auto kept = [](std::string_view text) { return std::string(text.substr(0, longest_text / 2)); };
+  const auto time = std::chrono::duration_cast<std::chrono::milliseconds>(
+      std::chrono::system_clock::now().time_since_epoch());
+  recent_.push_back({++last_recent_, time.count(), kept(event.event), kept(event.login), kept(event.address),
+                     kept(event.home), kept(event.api), kept(event.name), kept(event.error),
+                     kept(event.reason)});
+}
+
+std::vector<RecentRefusal> Journal::recent_refusals() {
+  const std::lock_guard lock(mutex_);
+  return {recent_.begin(), recent_.end()};
 }
 
 void Journal::write(const std::string& line) {

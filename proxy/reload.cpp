@@ -58,8 +58,8 @@ std::vector<std::string> find_reload_faults(const Config& before, const Config& 
   return faults;
 }
 
-Reloader::Reloader(std::filesystem::path file, LoadResult running, Metrics& metrics, Apply apply)
-    : file_(std::move(file)),
+Reloader::Reloader(Load load, LoadResult running, Metrics& metrics, Apply apply)
+    : load_(std::move(load)),
       running_(std::move(running.config)),
       sources_(std::move(running.sources)),
       fingerprint_(fingerprint(sources_)),
@@ -94,7 +94,7 @@ void Reloader::run(const std::stop_token& stop) {
 }
 
 bool Reloader::reload() {
-  LoadResult loaded = load_config(file_);
+  LoadResult loaded = load_();
   if (loaded.sources != sources_) {
     sources_ = std::move(loaded.sources);
     fingerprint_ = fingerprint(sources_);

@@ -18,13 +18,15 @@ namespace tenantry {
 /// clusters, so it blocks, and throws std::runtime_error if one cannot answer.
 std::vector<std::string> find_reload_faults(const Config& before, const Config& after);
 
+using Load = std::function<LoadResult()>;
+
 class Reloader {
  public:
   /// Runs on the reloader's thread. It may refuse, with reasons or by std::runtime_error, if it has changed
   /// nothing.
   using Apply = std::function<std::vector<std::string>(std::shared_ptr<const Config>)>;
 
-  Reloader(std::filesystem::path file, LoadResult running, Metrics& metrics, Apply apply);
+  Reloader(Load load, LoadResult running, Metrics& metrics, Apply apply);
 
   /// Reloads even if no file seems to have changed.
   void request();
@@ -34,7 +36,7 @@ class Reloader {
   /// False if it should be tried again, though no file changes.
   bool reload();
 
-  std::filesystem::path file_;
+  Load load_;
   std::shared_ptr<const Config> running_;
   std::vector<std::filesystem::path> sources_;
   std::string fingerprint_;

@@ -38,7 +38,7 @@ constexpr size_t network_threads = 4;
 
 class Server final : public Gateway {
  public:
-  Server(const std::filesystem::path& file, LoadResult loaded, const MakeSteward& make_steward)
+  Server(const Load& load, LoadResult loaded, const MakeSteward& make_steward)
       : snapshot_(make_snapshot(loaded.config, nullptr)) {
     const Config& config = *loaded.config;
     services_.journal.configure(config.audit);
@@ -65,7 +65,7 @@ class Server final : public Gateway {
       throw;
     }
     services_.steward = steward_.get();
-    reloader_.emplace(file, std::move(loaded), services_.metrics, [this](std::shared_ptr<const Config> next) {
+    reloader_.emplace(load, std::move(loaded), services_.metrics, [this](std::shared_ptr<const Config> next) {
       return steward_->reload(std::move(next));
     });
   }
@@ -73,7 +73,6 @@ class Server final : public Gateway {
   ~Server() override { stop_threads(); }
 
   void run() {
-    for (Port& port : ports_) accept_on(port);
     await_signal();
     report_dropped_lines();
     const std::shared_ptr<const Snapshot> current = snapshot();
@@ -99,11 +98,9 @@ class Server final : public Gateway {
     if (serving_ && ownership_may_differ(*before->config->policy, *next->config->policy)) {
       for (auto& [name, cluster] : clusters_) review_topics(cluster, next->config->policy);
     }
-    if (!serving_.exchange(true)) {
-      asio::post(io_, [this] { spdlog::info("ready, with {} threads", workers_.size()); });
-    }
     const std::lock_guard lock(mutex_);
     snapshot_ = std::move(next);
+    if (!std::exchange(serving_, true)) asio::post(io_, [this] { start_listening(); });
   }
 
   Services& services() override { return services_; }
@@ -157,15 +154,30 @@ class Server final : public Gateway {
 
   void open_port(const tcp::endpoint& endpoint, size_t listener, bool one_of_several) {
     try {
-      ports_.push_back({tcp::acceptor(io_, endpoint), listener, endpoint.port()});
-      ports_.back().acceptor.non_blocking(true);
-      tune(ports_.back().acceptor.native_handle());  // accepted sockets inherit it
+      tcp::acceptor acceptor(io_, endpoint.protocol());
+      acceptor.set_option(tcp::acceptor::reuse_address(true));
+      acceptor.bind(endpoint);
+      acceptor.non_blocking(true);
+      tune(acceptor.native_handle());  // accepted sockets inherit it
+      ports_.push_back({std::move(acceptor), listener, endpoint.port()});
     } catch (const boost::system::system_error& error) {
       // `localhost` also names ::1 on machines that have no IPv6.
       const bool no_ipv6 =
           one_of_several && endpoint.address().is_v6() && error.code() != asio::error::address_in_use;
       if (!no_ipv6) throw;
     }
+  }
+
+  /// Until there is a policy to serve, connections are refused, so that balancers and clients go elsewhere.
+  void start_listening() {
+    for (Port& port : ports_) {
+      error_code error;
+      if (port.acceptor.listen(tcp::acceptor::max_listen_connections, error)) {
+        throw std::runtime_error(fmt::format("cannot listen on port {}: {}", port.number, error.message()));
+      }
+      accept_on(port);
+    }
+    spdlog::info("ready, with {} threads", workers_.size());
   }
 
   void accept_on(Port& port) {
@@ -210,8 +222,7 @@ class Server final : public Gateway {
   }
 
   void hand_over(const Port& port, Descriptor socket, HostPort peer) {
-    Meters::TicketOrReason entry = serving_ ? services_.meters.enter(snapshot()->config->limits)
-                                            : "the proxy has not caught up with its state topic yet";
+    Meters::TicketOrReason entry = services_.meters.enter(snapshot()->config->limits);
     if (const std::string* reason = std::get_if<std::string>(&entry)) {
       if (services_.journal.may_log("close", {}))
         spdlog::warn("closed the connection of {}: {}", peer.text(), *reason);
@@ -280,7 +291,7 @@ class Server final : public Gateway {
   asio::thread_pool compute_pool_{compute_threads};
   asio::thread_pool network_pool_{network_threads};
   std::mutex publishing_;
-  std::atomic<bool> serving_ = false;
+  bool serving_ = false;
   std::atomic<bool> draining_ = false;
   std::unique_ptr<Steward> steward_;
   std::optional<Reloader> reloader_;
@@ -288,11 +299,11 @@ class Server final : public Gateway {
 
 }  // namespace
 
-void serve(const std::filesystem::path& file, LoadResult loaded, const MakeSteward& make_steward) {
+void serve(const Load& load, LoadResult loaded, const MakeSteward& make_steward) {
   std::signal(SIGPIPE, SIG_IGN);  // splice has no flag to suppress it
   raise_file_limit();
   plan_of(all_fields.front());  // an incomplete rule table stops the proxy here
-  Server(file, std::move(loaded), make_steward).run();
+  Server(load, std::move(loaded), make_steward).run();
 }
 
 }  // namespace tenantry

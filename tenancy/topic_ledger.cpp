@@ -23,7 +23,7 @@ std::optional<Refusal> TopicLedger::admit(const Policy& policy, const TopicList&
   const auto count = [&](std::string_view name, int64_t partitions) {
     if (policy.owner_of(Kind::topic, name).space == &space) owned[name] = std::max(owned[name], partitions);
   };
-  // Names are sorted, so only those under the prefix or an adopted name need a look.
+  // Names are sorted, so only those under the prefix, an adopted name or a pin need a look.
   const auto count_under = [&](std::string_view stem) {
     for (auto topic = existing.partitions.lower_bound(stem);
          topic != existing.partitions.end() && topic->first.starts_with(stem); ++topic) {
@@ -32,6 +32,7 @@ std::optional<Refusal> TopicLedger::admit(const Policy& policy, const TopicList&
   };
   count_under(space.prefix);
   for (const NamePattern& pattern : space.adopted(Kind::topic)) count_under(pattern.text);
+  for (const auto& [local_name, cluster_name] : space.pins) count_under(cluster_name);
 
   const std::lock_guard lock(mutex_);
   std::erase_if(claims_, [&](const auto& claim) {

@@ -1,0 +1,246 @@
+#include "control/api/api.h"
+
+#include <fmt/format.h>
+#include <openssl/crypto.h>
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
+#include "config/report.h"
+#include "control/api/handlers.h"
+#include "proxy/shared.h"
+
+namespace tenantry {
+namespace {
+
+using namespace api;
+using enum OperatorRole;
+
+struct Route {
+  std::string_view method;
+  std::string_view path;  // after /api/v1/; a * takes any one part
+  OperatorRole role;
+  Json (*handler)(Call&);
+  std::string_view parameters{};  // with a space after each
+  Status success = Status::ok;
+};
+
+constexpr std::string_view paged = "limit after q ";
+
+// clang-format off
+constexpr Route routes[] = {
+  {"GET",    "whoami",                viewer,          who_am_i},
+  {"GET",    "clusters",              viewer,          list_clusters, paged},
+  {"GET",    "explain",               viewer,          explain_name, "login name "},
+  {"GET",    "refusals",              viewer,          list_refusals, paged},
+  {"GET",    "policy",                admin,           export_all},
+  {"GET",    "namespaces",            viewer,          list_namespaces, paged},
+  {"POST",   "namespaces",            namespace_admin, create_namespace, "", Status::created},
+  {"GET",    "namespaces/*/*",        viewer,          show_namespace},
+  {"PATCH",  "namespaces/*/*",        namespace_admin, change_namespace},
+  {"DELETE", "namespaces/*/*",        namespace_admin, delete_namespace, "release "},
+  {"GET",    "namespaces/*/*/traffic", viewer,         show_traffic},
+  {"GET",    "listing",               viewer,          show_listing},
+  {"PUT",    "listing",               admin,           set_listing},
+  {"DELETE", "listing",               admin,           reset_listing},
+  {"GET",    "ontologies",            viewer,          list_ontologies, paged},
+  {"POST",   "ontologies",            namespace_admin, create_ontology, "", Status::created},
+  {"DELETE", "ontologies/*/*/*",      namespace_admin, delete_ontology},
+  {"GET",    "clients",               viewer,          list_clients, paged},
+  {"POST",   "clients",               admin,           create_client, "", Status::created},
+  {"GET",    "clients/*",             viewer,          show_client},
+  {"PATCH",  "clients/*",             admin,           change_client},
+  {"DELETE", "clients/*",             admin,           delete_client},
+  {"GET",    "clients/*/tokens",      viewer,          list_tokens, paged},
+  {"POST",   "clients/*/tokens",      admin,           issue_token, "", Status::created},
+  {"DELETE", "clients/*/tokens/*",    admin,           revoke_token},
+  {"GET",    "grants",                viewer,          list_grants, "limit after q login "},
+  {"POST",   "grants",                admin,           add_grant, "", Status::created},
+  {"PUT",    "grants",                admin,           set_grant},
+  {"DELETE", "grants",                admin,           remove_grant, "login target "},
+  {"GET",    "topics",                viewer,          list_topics, "limit after q namespace "},
+  {"POST",   "topics",                topic_admin,     post_topic, "", Status::created},
+  {"GET",    "topics/*/*/*",          viewer,          show_topic},
+  {"PATCH",  "topics/*/*/*",          topic_admin,     patch_topic},
+  {"DELETE", "topics/*/*/*",          topic_admin,     remove_topic},
+  {"POST",   "topics/*/*/*/forget",   topic_admin,     forget_record},
+  {"POST",   "rescan",                topic_admin,     rescan_topics},
+  {"GET",    "topics/*/*/*/access",   viewer,          list_access, paged},
+  {"GET",    "topics/*/*/*/inspect",  viewer,          inspect_topic},
+  {"GET",    "topics/*/*/*/messages", namespace_admin, read_messages,
+             "cluster partition from_offset to_offset from_time to_time text pattern newest limit encoding "},
+  {"GET",    "groups",                viewer,          list_all_groups, "limit after q namespace "},
+  {"GET",    "groups/*/*/*",          viewer,          inspect_group},
+};
+// clang-format on
+
+/// The arguments, if the path is the route's.
+std::optional<std::vector<std::string>> match(const Route& route, const std::vector<std::string>& path) {
+  const std::vector<std::string> pattern = parse_target(fmt::format("/api/v1/{}", route.path)).path;
+  if (pattern.size() != path.size()) return std::nullopt;
+  std::vector<std::string> arguments;
+  for (size_t index = 0; index < path.size(); ++index) {
+    if (pattern[index] == "*") {
+      arguments.push_back(path[index]);
+    } else if (pattern[index] != path[index]) {
+      return std::nullopt;
+    }
+  }
+  return arguments;
+}
+
+std::string_view path_of(const HttpRequest& request) {
+  return std::string_view(request.target).substr(0, request.target.find('?'));
+}
+
+const Route& find_route(const HttpRequest& request, Call& call) {
+  std::vector<std::string_view> methods;
+  for (const Route& route : routes) {
+    std::optional<std::vector<std::string>> arguments = match(route, call.target.path);
+    if (!arguments) continue;
+    call.arguments = std::move(*arguments);
+    if (route.method == request.method) return route;
+    methods.push_back(route.method);
+  }
+  if (methods.empty()) throw Rejection(Status::not_found, "there is no route " + printable(path_of(request)));
+  throw Rejection(Status::method_not_allowed, fmt::format("this route takes {}", fmt::join(methods, ", ")));
+}
+
+void read_input(const Route& route, const HttpRequest& request, Call& call) {
+  for (const auto& [name, value] : call.target.query) {
+    if (name.find(' ') != std::string::npos ||
+        fmt::format(" {}", route.parameters).find(' ' + name + ' ') == std::string::npos) {
+      throw Rejection(Status::bad_request, "unknown parameter " + printable(name));
+    }
+  }
+  std::optional<Json> body = parse_object(request.body.empty() ? "{}" : request.body);
+  if (!body)
+    throw Rejection(Status::bad_request,
+                    "the body is not a JSON object in UTF-8, of at most 16 levels and 10,000 keys");
+  call.body = std::move(*body);
+  if (route.method == "GET" || route.method == "DELETE") call.allow_only({});
+}
+
+/// The thing that a request names in its body, or else its path.
+std::string subject_of(const HttpRequest& request, const Json& reply) {
+  for (const char* key : {"cluster_name", "login", "id"}) {
+    if (reply.contains(key) && reply.at(key).is_string()) return reply.at(key).get<std::string>();
+  }
+  return std::string(path_of(request));
+}
+
+}  // namespace
+
+const Operator& AdminApi::authenticate(const Config& config, const HttpRequest& request) const {
+  constexpr std::string_view scheme = "bearer ";
+  if (lower_case(std::string_view(request.authorization).substr(0, scheme.size())) != scheme) {
+    throw Rejection(Status::unauthorized, "give an operator's token, as `Authorization: Bearer TOKEN`");
+  }
+  Services& services = parts_.gateway.services();
+  // Apart from the clients' count, so that a broken client cannot lock operators out.
+  const std::string source = "operator at " + request.address;
+  if (!services.meters.may_try_login(source, config.limits, Clock::now())) {
+    throw Rejection(Status::too_many,
+                    fmt::format("this address is over the limit of {} (failed_logins_per_minute)",
+                                config.limits.failed_logins_per_minute));
+  }
+  const TokenDigest digest =
+      Token::from_secret("", std::string_view(request.authorization).substr(scheme.size())).digest();
+  const Operator* found = nullptr;
+  for (const Operator& candidate : config.operators) {
+    for (const Token& token : candidate.tokens) {
+      const bool matches = CRYPTO_memcmp(token.digest().data(), digest.data(), digest.size()) == 0;
+      if (matches && token.expires.value_or(WallTime::max()) > std::chrono::system_clock::now())
+        found = &candidate;
+    }
+  }
+  if (found != nullptr) return *found;
+  services.meters.count_failed_login(source, config.limits, Clock::now());
+  services.journal.audit(
+      {.event = "admin_login_failed", .address = request.address, .reason = "wrong or expired token"});
+  throw Rejection(Status::unauthorized, "the token is wrong, or has expired");
+}
+
+std::shared_ptr<void> AdminApi::enter(const Operator& who) {
+  // Half of the handlers' threads, so that no tenant can keep the others waiting.
+  constexpr int most_under_way = 8;
+  if (who.tenant.empty()) return nullptr;
+  const std::lock_guard lock(mutex_);
+  int& count = under_way_[who.tenant];
+  if (count >= most_under_way) {
+    throw Rejection(
+        Status::too_many,
+        fmt::format("a tenant's operators may have {} requests under way at once", most_under_way));
+  }
+  ++count;
+  return {&count, [this](int* held) {
+            const std::lock_guard relock(mutex_);
+            --*held;
+          }};
+}
+
+HttpReply AdminApi::dispatch(const std::shared_ptr<const World>& world, const Operator& who,
+                             const HttpRequest& request) {
+  const std::shared_ptr<void> entered = enter(who);
+  Call call{parts_, world, who, {}, parse_target(request.target)};
+  const Route& route = find_route(request, call);
+  const bool changes = route.method != "GET";
+  const bool is_audited = changes || route.role > viewer;
+  // A token's id may be the token itself, given by mistake.
+
+  const std::string line = route.handler == revoke_token
+                               ? fmt::format("DELETE /api/v1/clients/{}/tokens/ID", call.arguments[0])
+                               : fmt::format("{} {}", request.method, path_of(request));
+  AuditEvent event{.event = changes ? "admin_change" : "admin_read",
+                   .login = who.name,
+                   .address = request.address,
+                   .api = line};
+  Journal& journal = parts_.gateway.services().journal;
+  Status status = Status::unavailable;
+  std::string message;
+  try {
+    if (who.role < route.role) {
+      throw Rejection(Status::forbidden,
+                      fmt::format("this needs the role {}, and operator {} has {}",
+                                  role_names.at(static_cast<size_t>(route.role)), printable(who.name),
+                                  role_names.at(static_cast<size_t>(who.role))));
+    }
+    read_input(route, request, call);
+    if (changes) parts_.store.require_state();
+    if (!parts_.store.has_published() && route.handler != who_am_i && route.handler != list_clusters)
+      throw std::runtime_error(parts_.store.fault());
+    const Json reply = route.handler(call);
+    const std::string subject = subject_of(request, reply);
+    const std::string details =
+        call.body.empty() ? request.target.substr(path_of(request).size()) : text_of(call.body);
+    event.name = subject;
+    event.reason =
+        changes ? std::string_view(details) : "";  // a search's text may be as private as what it finds
+    if (is_audited) journal.audit_operator(event);
+    return {route.success, "application/json", text_of(reply) + '\n'};
+  } catch (const Rejection& rejection) {
+    status = rejection.status;
+    message = rejection.what();
+  } catch (const std::runtime_error& error) {
+    message = error.what();
+  }
+  const std::string code = std::to_string(static_cast<int>(status));
+  event = {"admin_refusal", who.name, request.address, "", line, "", code, message};
+  if ((is_audited || status == Status::forbidden) && journal.may_log("admin_refusal", who.tenant))
+    journal.audit_operator(event);
+  return error_reply(status, call.discreet(message, "this clashes with names beyond tenant " + who.tenant));
+}
+
+HttpReply AdminApi::serve(const HttpRequest& request) {
+  try {
+    const std::shared_ptr<const World> world = parts_.store.world();
+    return dispatch(world, authenticate(*world->files, request), request);
+  } catch (const Rejection& rejection) {
+    return error_reply(rejection.status, rejection.what());
+  } catch (const std::exception& error) {
+    spdlog::error("cannot answer {} on the admin port: {}", printable(path_of(request)), error.what());
+    return error_reply(Status::internal_error, "the proxy failed to answer; its log has the cause");
+  }
+}
+
+}  // namespace tenantry

@@ -1,0 +1,174 @@
+#include "control/api/call.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "config/report.h"
+
+namespace tenantry::api {
+namespace {
+
+constexpr auto npos = std::string::npos;
+
+[[noreturn]] void bad(const std::string& message) {
+  throw Rejection(Status::bad_request, message);
+}
+
+}  // namespace
+
+void Call::require_sight_of(std::string_view path) const {
+  if (!sees(path))
+    throw Rejection(Status::forbidden,
+                    fmt::format("an operator of tenant {} may not name another tenant", who.tenant));
+}
+
+void Call::require_untied() const {
+  if (is_tied())
+    throw Rejection(
+        Status::forbidden,
+        fmt::format("this concerns every tenant, and the operator is tied to tenant {}", who.tenant));
+}
+
+std::string Call::discreet(const std::string& text, std::string_view otherwise) const {
+  constexpr std::string_view lead = "namespace ";
+  for (size_t at = text.find(lead); is_tied() && at != npos; at = text.find(lead, at + 1)) {
+    std::string_view word = std::string_view(text).substr(at + lead.size());
+    if (word.starts_with('"')) word.remove_prefix(1);
+    word = word.substr(0, word.find(' '));
+    if (word.find('/') != npos && !sees(word)) return std::string(otherwise);
+  }
+  return text;
+}
+
+std::string Call::space_id() const {
+  std::string id = arguments.at(0) + '/' + arguments.at(1);
+  require_sight_of(id);
+  return id;
+}
+
+const Client& Call::client_in(const Policy& in, const std::string& login) const {
+  const Client* client = in.find_client(login);
+  if (client != nullptr && sees_tenant(client->tenant)) return *client;
+  // Only the login's form may decide between the two answers, or they would tell whether it exists.
+  if (is_tied() && !login.ends_with('-' + who.tenant)) require_sight_of("");
+  throw Rejection(Status::not_found, "no client has the login " + printable(login));
+}
+
+std::optional<std::string> Call::parameter(std::string_view name) const {
+  const auto found = target.query.find(name);
+  return found == target.query.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::string Call::required_parameter(std::string_view name) const {
+  std::optional<std::string> value = parameter(name);
+  if (!value) bad(fmt::format(R"(the parameter "{}" is missing)", name));
+  return std::move(*value);
+}
+
+std::optional<int64_t> Call::number_parameter(std::string_view name, int64_t min, int64_t max) const {
+  const std::optional<std::string> text = parameter(name);
+  if (!text) return std::nullopt;
+  int64_t number = 0;
+  const auto [end, error] = std::from_chars(text->data(), text->data() + text->size(), number);
+  if (error != std::errc{} || end != text->data() + text->size() || number < min || number > max) {
+    bad(fmt::format(R"("{}" must be a whole number from {} to {}, not {})", name, min, max,
+                    printable(*text)));
+  }
+  return number;
+}
+
+bool Call::flag_parameter(std::string_view name) const {
+  const std::string text = parameter(name).value_or("false");
+  if (text != "true" && text != "false")
+    bad(fmt::format(R"("{}" must be true or false, not {})", name, printable(text)));
+  return text == "true";
+}
+
+std::optional<std::string> Call::space_parameter() const {
+  std::optional<std::string> id = parameter("namespace");
+  if (id) {
+    require_sight_of(*id);
+    namespace_in(policy(), *id);
+  }
+  return id;
+}
+
+void Call::allow_only(std::initializer_list<std::string_view> keys) const {
+  for (const auto& item : body.items()) {
+    if (std::ranges::count(keys, item.key()) > 0) continue;
+    bad(fmt::format("unknown key {}; {}", printable(item.key()),
+                    keys.size() == 0 ? "this request takes none"
+                                     : fmt::format("the keys here are {}", fmt::join(keys, ", "))));
+  }
+}
+
+std::optional<std::string> Call::text_in_body(const char* key) const {
+  const auto found = body.find(key);
+  if (found == body.end() || found->is_null()) return std::nullopt;
+  if (!found->is_string()) bad(fmt::format(R"("{}" must be text)", key));
+  return found->get<std::string>();
+}
+
+std::string Call::required_text(const char* key) const {
+  std::optional<std::string> text = text_in_body(key);
+  if (!text) bad(fmt::format(R"("{}" is missing)", key));
+  return std::move(*text);
+}
+
+std::optional<int32_t> Call::count_in_body(const char* key, int32_t max) const {
+  const auto found = body.find(key);
+  if (found == body.end() || found->is_null()) return std::nullopt;
+  const int64_t count = found->is_number_integer() ? found->get<int64_t>() : 0;
+  if (count < 1 || count > max) bad(fmt::format(R"("{}" must be a whole number from 1 to {})", key, max));
+  return static_cast<int32_t>(count);
+}
+
+Json Call::page(std::vector<Row> rows) const {
+  const auto limit = static_cast<size_t>(number_parameter("limit", 1, 1'000).value_or(200));
+  const std::optional<std::string> after = from_hex(parameter("after").value_or(""));
+  if (!after) bad(R"("after" must be the "next" of an earlier page)");
+  if (const std::string wanted = lower_case(parameter("q").value_or("")); !wanted.empty()) {
+    std::erase_if(rows, [&](const Row& row) {
+      return lower_case(row.searched.empty() ? row.key : row.searched).find(wanted) == npos;
+    });
+  }
+  std::ranges::sort(rows, {}, &Row::key);
+  Json items = Json::array();
+  auto row = std::ranges::upper_bound(rows, *after, {}, &Row::key);
+  for (; row != rows.end() && items.size() < limit; ++row) items.push_back(row->render());
+  return {{"items", std::move(items)},
+          {"next", row == rows.end() ? Json() : Json(to_hex(std::prev(row)->key))},
+          {"total", rows.size()}};
+}
+
+std::vector<std::string> Call::change_policy(const Store::Edit& edit, bool release) {
+  CheckedChange checked;
+  store.change([&](Draft& draft) {
+    edit(draft);
+    checked = check_policy_change(draft, draft.before().files, admins, {who.tenant, release});
+  });
+  world = std::make_shared<const World>(std::move(checked.world));
+  return std::move(checked.released);
+}
+
+Json patched(const std::string& object, const Json& patch) {
+  Json result = Json::parse(object);
+  result.merge_patch(patch);
+  return result;
+}
+
+void require_live(const std::string& declared_in, const std::string& what) {
+  if (!declared_in.empty())
+    throw Rejection(Status::conflict, fmt::format("{} is declared in {}; edit that file", what, declared_in));
+}
+
+Json json_of_clusters(const Unreachable& unreachable) {
+  Json clusters = Json::array();
+  for (const auto& [cluster, reason] : unreachable)
+    clusters.push_back({{"cluster", cluster}, {"reason", reason}});
+  return clusters;
+}
+
+}  // namespace tenantry::api

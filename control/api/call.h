@@ -1,0 +1,70 @@
+// One operator's request, as a handler sees it. What does not fit throws a Rejection.
+#pragma once
+
+#include <functional>
+#include <initializer_list>
+
+#include "control/http.h"
+#include "control/json.h"
+#include "control/parts.h"
+#include "control/policy_change.h"
+#include "control/topic_changes.h"
+
+namespace tenantry::api {
+
+/// An item of a list. Only those on the page are rendered.
+struct Row {
+  std::string key;  // unique; lists come in its order
+  std::function<Json()> render;
+  std::string searched{};  // what `q` looks in, if not the key
+};
+
+struct Call : Parts {
+  std::shared_ptr<const World> world;
+  const Operator& who;
+  std::vector<std::string> arguments;  // the parts of the path that the route leaves open
+  Target target;
+  Json body;
+
+  const Policy& policy() const { return world->policy(); }
+
+  bool is_tied() const { return !who.tenant.empty(); }
+  bool sees_tenant(std::string_view tenant) const { return !is_tied() || tenant == who.tenant; }
+  /// Takes a namespace's id, or any path that starts with one.
+  bool sees(std::string_view path) const { return sees_tenant(path.substr(0, path.find('/'))); }
+  void require_sight_of(std::string_view path) const;
+  void require_untied() const;
+  /// The text, unless it names a namespace that the operator may not know of.
+  std::string discreet(const std::string& text, std::string_view otherwise) const;
+
+  /// From the path's first two arguments, and its third.
+  std::string space_id() const;
+  TopicPath topic_path() const { return {space_id(), arguments.at(2)}; }
+  const Client& client_in(const Policy& in, const std::string& login) const;
+
+  std::optional<std::string> parameter(std::string_view name) const;
+  std::string required_parameter(std::string_view name) const;
+  std::optional<int64_t> number_parameter(std::string_view name, int64_t min, int64_t max) const;
+  bool flag_parameter(std::string_view name) const;
+  /// `namespace`, if it is given and exists.
+  std::optional<std::string> space_parameter() const;
+
+  void allow_only(std::initializer_list<std::string_view> keys) const;
+  std::optional<std::string> text_in_body(const char* key) const;
+  std::string required_text(const char* key) const;
+  std::optional<int32_t> count_in_body(const char* key, int32_t max) const;
+
+  Json page(std::vector<Row> rows) const;
+
+  /// Runs `edit`, checks what it did to the policy, and commits it. `world` is then the outcome.
+  std::vector<std::string> change_policy(const Store::Edit& edit, bool release = false);
+};
+
+/// The object of an overlay, with a merge patch applied.
+Json patched(const std::string& object, const Json& patch);
+/// Throws if a file declares the thing, and says which file to edit.
+void require_live(const std::string& declared_in, const std::string& what);
+
+Json json_of_clusters(const Unreachable& unreachable);
+
+}  // namespace tenantry::api

@@ -1,0 +1,61 @@
+// What answers each route. The table in api.cpp says where each is used.
+#pragma once
+
+#include "control/api/call.h"
+
+namespace tenantry::api {
+
+// overview.cpp
+Json who_am_i(Call& call);
+Json list_clusters(Call& call);
+Json explain_name(Call& call);
+Json list_refusals(Call& call);
+Json export_all(Call& call);
+
+// namespaces.cpp
+Json list_namespaces(Call& call);
+Json show_namespace(Call& call);
+Json create_namespace(Call& call);
+Json change_namespace(Call& call);
+Json delete_namespace(Call& call);
+Json show_traffic(Call& call);
+Json show_listing(Call& call);
+Json set_listing(Call& call);
+Json reset_listing(Call& call);
+
+// ontologies.cpp
+Json list_ontologies(Call& call);
+Json create_ontology(Call& call);
+Json delete_ontology(Call& call);
+
+// clients.cpp
+Json list_clients(Call& call);
+Json show_client(Call& call);
+Json create_client(Call& call);
+Json change_client(Call& call);
+Json delete_client(Call& call);
+Json list_tokens(Call& call);
+Json issue_token(Call& call);
+Json revoke_token(Call& call);
+Json list_grants(Call& call);
+Json add_grant(Call& call);
+Json set_grant(Call& call);
+Json remove_grant(Call& call);
+
+// topics.cpp
+Json list_topics(Call& call);
+Json show_topic(Call& call);
+Json post_topic(Call& call);
+Json patch_topic(Call& call);
+Json remove_topic(Call& call);
+Json forget_record(Call& call);
+Json rescan_topics(Call& call);
+Json list_access(Call& call);
+
+// inspector.cpp
+Json inspect_topic(Call& call);
+Json read_messages(Call& call);
+Json list_all_groups(Call& call);
+Json inspect_group(Call& call);
+
+}  // namespace tenantry::api

@@ -1,0 +1,246 @@
+// Routes for namespaces, and for the listing setting that names them.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "config/namespaces.h"
+#include "control/api/handlers.h"
+#include "control/tenant_bounds.h"
+
+namespace tenantry::api {
+namespace {
+
+struct Holdings {
+  int64_t topics = 0;
+  int64_t partitions = 0;
+};
+
+std::map<std::string, Holdings> count_holdings(const State& state) {
+  std::map<std::string, Holdings> holdings;
+  for (const auto& [name, record] : state.topics) {
+    if (!record.active) continue;
+    ++holdings[record.space].topics;
+    holdings[record.space].partitions += record.partitions;
+  }
+  return holdings;
+}
+
+Json texts_of(const std::vector<NamePattern>& patterns) {
+  Json texts = Json::array();
+  for (const NamePattern& pattern : patterns)
+    texts.push_back(pattern.is_stem ? pattern.text + '*' : pattern.text);
+  return texts;
+}
+
+Json those_set(std::initializer_list<std::pair<const char*, std::optional<int64_t>>> values) {
+  Json object = Json::object();
+  for (const auto& [key, value] : values) {
+    if (value) object[key] = *value;
+  }
+  return object;
+}
+
+Json describe(const Call& call, const Namespace& space, const Holdings& holdings) {
+  Json settings = Json::object();
+  for (const auto& [name, bound] : space.topic_settings) {
+    settings[name] = bound.allowed ? Json{{"allowed", *bound.allowed}}
+                                   : those_set({{"min", bound.min}, {"max", bound.max}});
+  }
+  const Quota& quota = space.quota;
+  const Traffic::Sample traffic = call.traffic.latest_of(space.id());
+  return {{"id", space.id()},
+          {"prefix", space.prefix},
+          {"app_id", or_null(space.app_id)},
+          {"dotted_names", space.dots_are_local ? "local" : "qualified"},
+          {"everyone", json_of(space.everyone)},
+          {"active", space.active},
+          {"clusters", space.clusters},
+          {"adopt",
+           {{"topics", texts_of(space.adopted(Kind::topic))},
+            {"groups", texts_of(space.adopted(Kind::group))},
+            {"transactional_ids", texts_of(space.adopted(Kind::transaction))}}},
+          {"quota", those_set({{"produce_bytes_per_second", quota.produce_bytes_per_second},
+                               {"fetch_bytes_per_second", quota.fetch_bytes_per_second},
+                               {"connections", quota.connections},
+                               {"topics", quota.topics},
+                               {"partitions", quota.partitions}})},
+          {"topic_settings", settings},
+          {"declared_in", or_null(space.declared_in)},
+          {"listed", call.policy().in_listing(space)},
+          {"usage",
+           {{"topics", holdings.topics},
+            {"partitions", holdings.partitions},
+            {"connections", traffic.connections},
+            {"produce_bytes_per_second", std::llround(traffic.produce_bytes_per_second)},
+            {"fetch_bytes_per_second", std::llround(traffic.fetch_bytes_per_second)}}}};
+}
+
+Json describe(const Call& call, const std::string& id) {
+  return describe(call, namespace_in(call.policy(), id), count_holdings(*call.world->state)[id]);
+}
+
+std::string pattern_text(const NamespacePattern& pattern) {
+  return pattern.tenant + '/' + pattern.name.value_or("*");
+}
+
+/// Before the policy is composed, whose faults would tell which prefixes other tenants have.
+void check_chosen_prefix(const Call& call, const Namespace* old) {
+  const std::optional<std::string> prefix = call.text_in_body("prefix");
+  if (call.is_tied() && prefix && (old == nullptr || old->prefix != *prefix))
+    check_prefix(call.who.tenant, call.policy(), *prefix);
+}
+
+/// Erases the live grants, listing entries and ontologies that would name nothing once the namespace has
+/// gone.
+void erase_references(Draft& draft, const Namespace& space) {
+  const World& before = draft.before();
+  const bool is_last =
+      std::ranges::count(before.declared->spec().namespaces, space.tenant, &Namespace::tenant) == 1;
+  const auto dangles = [&](const std::string& target) {
+    return (target + '/').starts_with(space.id() + '/') || (is_last && target == space.tenant + "/*");
+  };
+  const Overlay& overlay = *before.state->overlay;
+  for (const auto& [name, object] : overlay.grants) {
+    if (dangles(name.second)) draft.erase(key::grant(name.first, name.second));
+  }
+  for (const auto& [id, object] : overlay.ontologies) {
+    if (dangles(id)) draft.erase(key::ontology(id));
+  }
+  if (!overlay.listing) return;
+  const PolicySpec& spec = before.declared->spec();
+  std::vector<std::string> listed;
+  std::ranges::transform(spec.listing, std::back_inserter(listed), pattern_text);
+  if (std::erase_if(listed, dangles) > 0) {
+    draft.put(key::listing(), text_of({{"namespaces", listed}, {"granted", spec.list_granted}}));
+  }
+}
+
+}  // namespace
+
+Json list_namespaces(Call& call) {
+  std::map<std::string, Holdings> holdings = count_holdings(*call.world->state);
+  std::vector<Row> rows;
+  for (const Namespace& space : call.policy().spec().namespaces) {
+    if (call.sees_tenant(space.tenant))
+      rows.push_back({space.id(), [&] { return describe(call, space, holdings[space.id()]); }});
+  }
+  return call.page(std::move(rows));
+}
+
+Json show_namespace(Call& call) {
+  return describe(call, call.space_id());
+}
+
+Json create_namespace(Call& call) {
+  const std::string id = call.required_text("id");
+  const std::optional<NamespacePattern> parsed = parse_namespace_pattern(id);
+  if (!parsed || !parsed->name) {
+    throw Rejection(
+        Status::bad_request,
+        fmt::format(R"({} is not a namespace; write "tenant/name", each part {})", printable(id), part_rule));
+  }
+  call.require_sight_of(id);
+  check_chosen_prefix(call, nullptr);
+  Json keys = patched("{}", call.body);
+  keys.erase("id");
+  call.change_policy([&](Draft& draft) {
+    const Namespace* space = draft.before().declared->find_namespace(id);
+    if (space != nullptr) require_live(space->declared_in, "namespace " + id);
+    // One that exists only as a client's home can still be declared.
+    if (space != nullptr && (draft.state().overlay->namespaces.contains(id) || keys.empty())) {
+      throw Rejection(Status::conflict, fmt::format("namespace {} already exists", id));
+    }
+    // What was left of an earlier namespace of this name gives no right in the new one.
+    const std::shared_ptr<const Overlay> overlay = draft.state().overlay;
+    for (const auto& [name, object] : overlay->grants) {
+      if (space == nullptr && (name.second + '/').starts_with(id + '/'))
+        draft.erase(key::grant(name.first, name.second));
+    }
+    draft.put(key::space(id), text_of(keys));
+  });
+  return describe(call, id);
+}
+
+Json change_namespace(Call& call) {
+  const std::string id = call.space_id();
+  call.allow_only({"prefix", "app_id", "dotted_names", "everyone", "active", "clusters", "adopt", "quota",
+                   "topic_settings"});
+  check_chosen_prefix(call, call.policy().find_namespace(id));
+  call.change_policy([&](Draft& draft) {
+    require_live(namespace_in(*draft.before().declared, id).declared_in, "namespace " + id);
+    const auto& live = draft.state().overlay->namespaces;
+    draft.put(key::space(id), text_of(patched(live.contains(id) ? live.at(id) : "{}", call.body)));
+  });
+  return describe(call, id);
+}
+
+Json delete_namespace(Call& call) {
+  const std::string id = call.space_id();
+  const auto edit = [&](Draft& draft) {
+    const Policy& policy = *draft.before().declared;
+    // One that is left out for a fault is not in the policy, but can be deleted.
+    if (policy.find_namespace(id) == nullptr && draft.state().overlay->namespaces.contains(id))
+      return draft.erase(key::space(id));
+    const Namespace& space = namespace_in(policy, id);
+    require_live(space.declared_in, "namespace " + id);
+    std::vector<std::string> residents;
+    for (const Client& client : policy.spec().clients) {
+      if (client.home == id)
+        residents.push_back(call.sees_tenant(client.tenant) ? client.login() : "a client of another tenant");
+    }
+    if (!residents.empty()) {
+      throw Rejection(
+          Status::conflict,
+          fmt::format("namespace {} is the home of {}; delete or move them first", id, some_of(residents)));
+    }
+    erase_references(draft, space);
+    draft.erase(key::space(id));
+  };
+  return {{"id", id}, {"released", call.change_policy(edit, call.flag_parameter("release"))}};
+}
+
+Json show_traffic(Call& call) {
+  Json samples = Json::array();
+  for (const Traffic::Sample& sample :
+       call.traffic.history_of(namespace_in(call.policy(), call.space_id()).id())) {
+    samples.push_back({{"time", sample.time},
+                       {"produce_bytes_per_second", std::llround(sample.produce_bytes_per_second)},
+                       {"fetch_bytes_per_second", std::llround(sample.fetch_bytes_per_second)},
+                       {"requests_per_second", std::round(sample.requests_per_second * 10.0) / 10},
+                       {"connections", sample.connections}});
+  }
+  return {{"step_seconds", Traffic::step.count()}, {"samples", samples}};
+}
+
+Json show_listing(Call& call) {
+  const PolicySpec& spec = call.policy().spec();
+  Json listed = Json::array();
+  for (const NamespacePattern& pattern : spec.listing) {
+    if (call.sees_tenant(pattern.tenant)) listed.push_back(pattern_text(pattern));
+  }
+  return {{"namespaces", listed},
+          {"granted", spec.list_granted},
+          {"live", call.world->state->overlay->listing.has_value()}};
+}
+
+Json set_listing(Call& call) {
+  call.require_untied();
+  call.allow_only({"namespaces", "granted"});
+  if (!call.body.value("namespaces", Json()).is_array())
+    throw Rejection(Status::bad_request, R"("namespaces" must be a list)");
+  call.change_policy([&](Draft& draft) {
+    const Json kept{{"granted", draft.before().declared->spec().list_granted}};
+    draft.put(key::listing(), text_of(patched(text_of(kept), call.body)));
+  });
+  return show_listing(call);
+}
+
+Json reset_listing(Call& call) {
+  call.require_untied();
+  call.change_policy([](Draft& draft) {
+    if (draft.state().overlay->listing) draft.erase(key::listing());
+  });
+  return show_listing(call);
+}
+
+}  // namespace tenantry::api

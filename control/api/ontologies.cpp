@@ -1,0 +1,99 @@
+// Routes for ontologies.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "config/namespaces.h"
+#include "control/api/handlers.h"
+
+namespace tenantry::api {
+namespace {
+
+using namespace std::chrono_literals;
+
+const Ontology* find_ontology(const Namespace& space, const std::string& name) {
+  const auto found = std::ranges::find(space.ontologies, name, &Ontology::name);
+  return found == space.ontologies.end() ? nullptr : &*found;
+}
+
+Json describe(const Namespace& space, const Ontology& ontology) {
+  return {{"name", ontology.name},
+          {"namespace", space.id()},
+          {"input", ontology.input},
+          {"notification", ontology.notification},
+          {"schema_json", or_null(ontology.schema)},
+          {"input_topic", or_null(ontology.input ? ontology.input_topic : "")},
+          {"notification_topic", or_null(ontology.notification ? ontology.notification_topic : "")},
+          {"error_topic", or_null(ontology.is_relayed() ? ontology.error_topic : "")},
+          {"declared_in", or_null(ontology.declared_in)}};
+}
+
+/// The relays make the topics. The caller may use them next, so the reply waits a little for that.
+void await_topics(const Call& call, const Namespace& space, const Ontology& ontology) {
+  const std::vector<std::string> topics = ontology.topics();
+  const auto is_recorded = [&](const std::string& topic) {
+    const std::shared_ptr<const State> state = call.store.world()->state;
+    return state->topics.contains(topic) && state->topics.at(topic).active;
+  };
+  // One that was there already is not made, so nothing else would record it.
+  for (const std::string& topic : topics)
+    call.registrar.notice(space.clusters.front(), Registrar::Change::maybe_made, topic);
+  for (const auto deadline = Clock::now() + 5s;
+       space.active && Clock::now() < deadline && !std::ranges::all_of(topics, is_recorded);) {
+    std::this_thread::sleep_for(50ms);
+  }
+}
+
+}  // namespace
+
+Json list_ontologies(Call& call) {
+  std::vector<Row> rows;
+  for (const Namespace& space : call.policy().spec().namespaces) {
+    if (!call.sees_tenant(space.tenant)) continue;
+    for (const Ontology& ontology : space.ontologies)
+      rows.push_back({space.id() + '/' + ontology.name, [&] { return describe(space, ontology); }});
+  }
+  return call.page(std::move(rows));
+}
+
+Json create_ontology(Call& call) {
+  call.allow_only({"namespace", "name", "input", "notification", "schema_json"});
+  const std::string id = call.required_text("namespace");
+  const std::string name = call.required_text("name");
+  call.require_sight_of(id);
+  if (!is_valid_part(name))
+    throw Rejection(Status::bad_request,
+                    fmt::format("{} is not an ontology's name; use {}", printable(name), part_rule));
+  Json keys = patched("{}", call.body);
+  keys.erase("namespace");
+  keys.erase("name");
+  call.change_policy([&](Draft& draft) {
+    if (const Ontology* existing = find_ontology(namespace_in(*draft.before().declared, id), name)) {
+      require_live(existing->declared_in, "ontology " + name);
+      throw Rejection(Status::conflict, fmt::format("ontology {} already exists in namespace {}", name, id));
+    }
+    draft.put(key::ontology(id + '/' + name), text_of(keys));
+  });
+  const Namespace& space = namespace_in(call.policy(), id);
+  const Ontology* ontology = find_ontology(space, name);
+  if (ontology == nullptr)
+    throw Rejection(Status::conflict, fmt::format("ontology {} has a fault, which the log names", name));
+  await_topics(call, space, *ontology);
+  return describe(space, *ontology);
+}
+
+Json delete_ontology(Call& call) {
+  const TopicPath path = call.topic_path();
+  call.change_policy([&](Draft& draft) {
+    const Namespace* space = draft.before().declared->find_namespace(path.space);
+    const Ontology* ontology = space != nullptr ? find_ontology(*space, path.name) : nullptr;
+    if (ontology != nullptr) require_live(ontology->declared_in, "ontology " + path.name);
+    const std::string id = path.space + '/' + path.name;
+    if (!draft.state().overlay->ontologies.contains(id))
+      throw Rejection(Status::not_found, "there is no ontology " + path.text());
+    draft.erase(key::ontology(id));
+  });
+  return {{"name", path.name}, {"namespace", path.space}};
+}
+
+}  // namespace tenantry::api

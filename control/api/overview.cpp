@@ -1,0 +1,88 @@
+// Routes about the proxy as a whole.
+#include <fmt/core.h>
+
+#include "config/export.h"
+#include "control/api/handlers.h"
+#include "control/explain.h"
+#include "control/open_pages.h"
+#include "proxy/shared.h"
+
+namespace tenantry::api {
+namespace {
+
+constexpr std::string_view foreign_reason =
+    "the name lies outside the tenant, and the client has no right on it";
+
+Json describe(const Call& call, const RecentRefusal& refusal) {
+  return {{"time", refusal.time},
+          {"event", refusal.event},
+          {"login", refusal.login},
+          {"address", refusal.address},
+          {"home", refusal.home},
+          {"api", refusal.api},
+          {"name", refusal.name},
+          {"error", refusal.error},
+          {"reason", call.is_tied() && refusal.api == "DeleteTopics" &&
+                             refusal.error == name_of(ErrorCode::policy_violation)
+                         ? "the topic has live consumers, or a cluster cannot be reached"
+                         : call.discreet(refusal.reason, foreign_reason)}};
+}
+
+}  // namespace
+
+Json who_am_i(Call& call) {
+  const PolicySpec& spec = call.policy().spec();
+  return {{"name", call.who.name},
+          {"role", std::string(role_names.at(static_cast<size_t>(call.who.role)))},
+          {"tenant", or_null(call.who.tenant)},
+          {"state", call.store.has_state()},
+          {"clusters", call.admins.clusters()},
+          {"defaults", {{"tenant", spec.default_tenant}, {"vertical", spec.default_vertical}}},
+          {"version", TENANTRY_VERSION}};
+}
+
+Json list_clusters(Call& call) {
+  std::vector<Row> rows;
+  for (const std::string& name : call.admins.clusters()) {
+    rows.push_back({name, [&]() -> Json {
+                      const std::shared_ptr<const ClusterView> view = call.gateway.brokers_of(name).view();
+                      const size_t reachable = count_reachable(view.get());
+                      return {{"name", name},
+                              {"reachable", reachable > 0},
+                              {"brokers", view ? view->brokers.size() : 0},
+                              {"brokers_reachable", reachable}};
+                    }});
+  }
+  return call.page(std::move(rows));
+}
+
+Json explain_name(Call& call) {
+  const std::string login = call.required_parameter("login");
+  const std::string name = call.required_parameter("name");
+  if (call.is_tied()) call.client_in(call.policy(), login);
+  Json answer = explain(call.world->config->policy, login, name);
+  if (answer.contains("reason"))
+    answer["reason"] = call.discreet(answer["reason"].get<std::string>(), foreign_reason);
+  return answer;
+}
+
+Json list_refusals(Call& call) {
+  const std::vector<RecentRefusal> refusals = call.gateway.services().journal.recent_refusals();
+  std::vector<Row> rows;
+  for (const RecentRefusal& refusal : refusals) {
+    const Client* client = call.policy().find_client(refusal.login);
+    if (call.is_tied() && (client == nullptr || !call.sees_tenant(client->tenant))) continue;
+    const auto render = [&] { return describe(call, refusal); };
+    const std::string reason = call.target.query.contains("q") ? render()["reason"].get<std::string>() : "";
+    rows.push_back({fmt::format("{:016x}", ~refusal.number), render,
+                    fmt::format("{}\n{}\n{}\n{}", refusal.login, refusal.home, refusal.name, reason)});
+  }
+  return call.page(std::move(rows));
+}
+
+Json export_all(Call& call) {
+  call.require_untied();
+  return {{"toml", export_policy(*call.world->config)}};
+}
+
+}  // namespace tenantry::api

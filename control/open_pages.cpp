@@ -1,0 +1,102 @@
+#include "control/open_pages.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "control/assets.h"
+#include "proxy/shared.h"
+
+namespace tenantry {
+namespace {
+
+constexpr std::string_view plain_text = "text/plain; charset=utf-8";
+constexpr std::string_view description_path = "/api/v1/openapi.json";
+
+/// A far site must stay in service while the near one is down, so one cluster to serve is enough.
+std::vector<std::string> reasons_not_ready(const Parts& parts) {
+  std::vector<std::string> reasons;
+  if (parts.gateway.is_draining()) reasons.emplace_back("the proxy is stopping");
+  if (std::string fault = parts.store.fault(); !fault.empty()) reasons.push_back(std::move(fault));
+  std::set<std::string> served;
+  const std::shared_ptr<const World> world = parts.store.world();
+  for (const ListenerConfig& listener : world->files->listeners) served.insert(listener.cluster);
+  const auto is_up = [&](const std::string& cluster) {
+    return count_reachable(parts.gateway.brokers_of(cluster).view().get()) > 0;
+  };
+  if (std::ranges::none_of(served, is_up)) {
+    for (const std::string& cluster : served)
+      reasons.push_back(fmt::format("cluster {} cannot be reached", cluster));
+  }
+  return reasons;
+}
+
+HttpReply readiness(const Parts& parts) {
+  const std::vector<std::string> reasons = reasons_not_ready(parts);
+  if (reasons.empty()) return {Status::ok, std::string(plain_text), "ready\n"};
+  return {Status::unavailable, std::string(plain_text), fmt::format("{}\n", fmt::join(reasons, "\n"))};
+}
+
+HttpReply metrics(const Parts& parts) {
+  const std::shared_ptr<const World> world = parts.store.world();
+  Metrics::Clusters clusters;
+  for (const std::string& cluster : parts.admins.clusters())
+    clusters.emplace(cluster, parts.gateway.brokers_of(cluster).view());
+  std::vector<Gauge> gauges{
+      {"tenantry_ready", "Whether /readyz answers 200.", reasons_not_ready(parts).empty() ? 1.0 : 0.0}};
+  if (parts.store.has_state()) {
+    const Registrar::LastRescan rescan = parts.registrar.last_rescan();
+    gauges.insert(
+        gauges.end(),
+        {{"tenantry_state_caught_up", "Whether the state topic has been read, with every record understood.",
+          parts.store.fault().empty() ? 1.0 : 0.0},
+         {"tenantry_topic_records", "Topic records, active or not.",
+          static_cast<double>(world->state->topics.size())},
+         {"tenantry_last_rescan_timestamp_seconds", "When this replica last finished a rescan.",
+          static_cast<double>(rescan.time)},
+         {"tenantry_unowned_topics", "Topics that the last rescan found in no namespace.",
+          static_cast<double>(rescan.unowned)}});
+  }
+  return {Status::ok, "text/plain; version=0.0.4; charset=utf-8",
+          parts.gateway.services().metrics.render(*world->config, clusters, gauges)};
+}
+
+std::string content_type_of(std::string_view name) {
+  if (name.ends_with(".html")) return "text/html; charset=utf-8";
+  if (name.ends_with(".js")) return "text/javascript; charset=utf-8";
+  if (name.ends_with(".css")) return "text/css; charset=utf-8";
+  return name.ends_with(".svg") ? "image/svg+xml" : "application/json";
+}
+
+HttpReply page_at(const Parts& parts, std::string_view path) {
+  if (path == "/healthz") return {Status::ok, std::string(plain_text), "ok\n"};
+  if (path == "/readyz") return readiness(parts);
+  if (path == "/metrics") return metrics(parts);
+  const std::string_view name = path == "/"                ? "index.html"
+                                : path == description_path ? "openapi.json"
+                                                           : path.substr(path.starts_with('/') ? 1 : 0);
+  const auto asset = std::ranges::find(all_assets(), name, &Asset::name);
+  if (asset == all_assets().end())
+    return error_reply(Status::not_found, "there is nothing at " + printable(path));
+  return {Status::ok, content_type_of(name), std::string(asset->content)};
+}
+
+}  // namespace
+
+size_t count_reachable(const ClusterView* view) {
+  if (view == nullptr) return 0;
+  return static_cast<size_t>(
+      std::ranges::count_if(view->brokers, [](const auto& broker) { return broker.second.reachable; }));
+}
+
+std::optional<HttpReply> serve_open_page(const Parts& parts, const HttpRequest& request) {
+  const std::string_view path = std::string_view(request.target).substr(0, request.target.find('?'));
+  if (path.starts_with("/api/") && path != description_path) return std::nullopt;
+  HttpReply reply = page_at(parts, path);
+  if (request.method == "GET" || reply.status == Status::not_found) return reply;
+  reply = error_reply(Status::method_not_allowed, "this page takes only GET");
+  reply.more_headers = "Allow: GET\r\n";
+  return reply;
+}
+
+}  // namespace tenantry

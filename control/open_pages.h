@@ -1,0 +1,16 @@
+// What the admin port serves with no login: health, metrics, the console's files and the API's description.
+#pragma once
+
+#include <optional>
+
+#include "control/http.h"
+#include "control/parts.h"
+
+namespace tenantry {
+
+/// Does not wait for Kafka. Nothing if the request is for the API.
+std::optional<HttpReply> serve_open_page(const Parts& parts, const HttpRequest& request);
+
+size_t count_reachable(const ClusterView* view);
+
+}  // namespace tenantry

@@ -1,0 +1,210 @@
+#include "control/registrar.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
+#include "control/rejection.h"
+#include "proxy/machine.h"
+
+namespace tenantry {
+namespace {
+
+using namespace std::chrono_literals;
+using Change = Registrar::Change;
+
+/// Brokers learn of a change a moment after the controller accepts it.
+constexpr auto notice_lifetime = 5s;
+constexpr auto look_interval = 100ms;
+constexpr auto finish_interval = 10s;
+constexpr auto retry_interval = 30s;
+constexpr auto settle_limit = 2s;
+/// Beyond this, a rescan does the work.
+constexpr size_t most_notices = 20'000;
+
+/// Whether the clusters show the change yet.
+bool shows(const Sightings& sightings, const std::string& name, const std::string& cluster, Change change) {
+  const auto answered = sightings.topics.find(cluster);
+  if (answered == sightings.topics.end()) return false;
+  const auto seen = answered->second.find(name);
+  if (seen == answered->second.end()) return change == Change::deleted;
+  const auto record = sightings.known->topics.find(name);
+  if (record == sightings.known->topics.end()) return change != Change::deleted;
+  const auto id = record->second.ids.find(cluster);
+  const bool is_new = id == record->second.ids.end() || id->second != to_hex(seen->second.id);
+  if (change == Change::deleted) return is_new;
+  return change != Change::grown || is_new || seen->second.partitions > record->second.partitions;
+}
+
+}  // namespace
+
+Registrar::Registrar(Store& store, Admins& admins) : store_(store), admins_(admins) {
+  if (store.has_state()) thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
+}
+
+void Registrar::notice(const std::string& cluster, Change change, const std::string& cluster_name) {
+  if (!store_.has_state()) return;
+  const std::lock_guard lock(mutex_);
+  if (notices_.size() >= most_notices) {
+    rescan_at_ = std::min(rescan_at_, Clock::now() + retry_interval);
+    return;
+  }
+  // A client that still asks for a topic must not wipe out the news that it was deleted.
+  if (change == Change::maybe_made && notices_.contains(cluster_name)) return;
+  notices_[cluster_name] = {cluster, change, ++last_number_, Clock::now() + notice_lifetime};
+  changed_.notify_all();
+}
+
+void Registrar::settle() {
+  std::unique_lock lock(mutex_);
+  const uint64_t last = last_number_;
+  const Clock::time_point now = Clock::now();
+  // A topic that was only asked for may never come, and is given less time.
+  const auto has_settled = [&](bool doubtful_too) {
+    return std::ranges::none_of(notices_, [&](const auto& notice) {
+      return notice.second.number <= last && (doubtful_too || notice.second.change != Change::maybe_made);
+    });
+  };
+  changed_.wait_until(lock, now + settle_limit / 4, [&] { return has_settled(true); });
+  changed_.wait_until(lock, now + settle_limit, [&] { return has_settled(false); });
+}
+
+Registrar::LastRescan Registrar::last_rescan() const {
+  const std::lock_guard lock(mutex_);
+  return last_rescan_;
+}
+
+RescanSummary Registrar::rescan_now(const std::string& tenant) {
+  RescanSummary summary = rescan(store_, admins_, {.tenant = tenant});
+  for (const std::string& fault : summary.faults) spdlog::warn("rescan: {}", fault);
+  if (!summary.unreachable.empty()) spdlog::warn("rescan: {}", describe(summary.unreachable));
+  spdlog::info(
+      "rescan: {} topics; {} recorded, {} unowned, {} deactivated, {} reactivated, {} copied, {} grown, {} "
+      "deleted",
+      summary.topics, summary.recorded.size(), summary.unowned.size(), summary.deactivated.size(),
+      summary.reactivated.size(), summary.copied.size(), summary.grown.size(), summary.deleted.size());
+  if (!tenant.empty()) return summary;
+
+  const std::lock_guard lock(mutex_);
+  for (const std::string& name : summary.unowned) {
+    if (!warned_of_.contains(name))
+      spdlog::warn("rescan: topic {} belongs to no namespace, and gets no record", printable(name));
+  }
+  warned_of_ = {summary.unowned.begin(), summary.unowned.end()};
+  last_rescan_ = {seconds_since_1970(), summary.unowned.size()};
+  return summary;
+}
+
+void Registrar::run(const std::stop_token& stop) {
+  yield_to_workers();
+  while (!stop.stop_requested()) {
+    Clock::duration pause = look_interval;
+    try {
+      if (store_.fault().empty()) attend();
+    } catch (const std::runtime_error& error) {
+      spdlog::warn("cannot bring the topic records up to date: {}", error.what());
+      pause = finish_interval;
+    }
+    std::unique_lock lock(mutex_);
+    const uint64_t last = last_number_;
+    // Notices that are still open are looked into again after the pause, and new ones end it only if there
+    // are none.
+    const bool idle = notices_.empty() && pause == look_interval;
+    changed_.wait_for(lock, stop, idle && last_rescan_.time > 0 ? 500ms : pause,
+                      [&] { return idle && last_number_ != last; });
+  }
+}
+
+void Registrar::attend() {
+  std::unique_lock lock(mutex_);
+  const Notices notices = notices_;
+  const bool rescan_is_due = Clock::now() >= rescan_at_;
+  lock.unlock();
+
+  if (!notices.empty()) {
+    const Notices open = look_into(notices);
+    lock.lock();
+    std::erase_if(notices_, [&](const auto& notice) {
+      const auto seen = notices.find(notice.first);
+      return seen != notices.end() && seen->second.number == notice.second.number &&
+             !open.contains(notice.first);
+    });
+    changed_.notify_all();
+    lock.unlock();
+  }
+  if (rescan_is_due) {
+    const Clock::duration interval = store_.world()->files->state->rescan_interval;
+    const bool complete = rescan_now("").unreachable.empty();
+    lock.lock();
+    rescan_at_ = Clock::now() + (complete ? interval : std::min<Clock::duration>(interval, retry_interval));
+  } else if (Clock::now() >= finish_at_) {
+    finish_at_ = Clock::now() + finish_interval;
+    finish_deletions();
+  }
+}
+
+/// Gives those that are still open.
+Registrar::Notices Registrar::look_into(Notices notices) {
+  const std::shared_ptr<const State> known = store_.world()->state;
+  std::map<std::string, std::vector<std::string>> names;
+  for (const auto& [name, notice] : notices) names[notice.cluster].push_back(name);
+  // Only the cluster of each change is asked, so that a far one that is down holds nothing up.
+  for (const auto& [cluster, asked] : names) {
+    Sightings sightings =
+        sight(admins_, known, {.names = std::set(asked.begin(), asked.end()), .clusters = {cluster}});
+    std::erase_if(*sightings.only_names, [&, &on = cluster](const std::string& name) {
+      return !shows(sightings, name, on, notices.at(name).change);
+    });
+    if (sightings.only_names->empty()) continue;
+    std::set<std::string> overtaken;
+    store_.change([&](Draft& draft) {
+      overtaken = record_deletions(draft, sightings, notices);
+      record_sightings(draft, sightings);
+    });
+    for (const std::string& name : *sightings.only_names) {
+      if (!overtaken.contains(name)) notices.erase(name);
+    }
+  }
+  std::erase_if(notices, [](const auto& notice) { return Clock::now() > notice.second.given_up_at; });
+  return notices;
+}
+
+/// Drops the records of topics that clients have deleted from their last cluster. Gives the names whose
+/// records have changed since the sightings, which must be looked into again.
+std::set<std::string> Registrar::record_deletions(Draft& draft, const Sightings& sightings,
+                                                  const Notices& notices) {
+  std::set<std::string> overtaken;
+  for (const std::string& name : *sightings.only_names) {
+    const Notice& notice = notices.at(name);
+    if (sightings.is_outdated(draft.state(), name)) {
+      overtaken.insert(name);
+      continue;
+    }
+    if (notice.change != Change::deleted || !places_of(sightings, draft.state(), name).empty()) continue;
+    if (const auto found = draft.state().deletions.find(name); found != draft.state().deletions.end()) {
+      Deletion deletion = found->second;
+      if (deletion.pending.erase(notice.cluster) > 0) draft.put(key::deletion(name), object_for(deletion));
+    }
+    const auto record = draft.state().topics.find(name);
+    if (record != draft.state().topics.end() &&
+        record->second.ids.size() == record->second.ids.count(notice.cluster)) {
+      draft.erase(key::topic(name));
+    }
+  }
+  return overtaken;
+}
+
+void Registrar::finish_deletions() {
+  std::set<std::string> names;
+  const std::shared_ptr<const World> world = store_.world();
+  for (const auto& [name, deletion] : world->state->deletions) {
+    // A young one is still in the hands of whoever began it.
+    if (!deletion.pending.empty() && deletion.since + finish_interval.count() / 2 < seconds_since_1970())
+      names.insert(name);
+  }
+  if (names.empty()) return;
+  const RescanSummary summary = rescan(store_, admins_, {.names = std::move(names), .copies = false});
+  if (!summary.deleted.empty()) spdlog::info("finished deleting {}", some_of(summary.deleted));
+}
+
+}  // namespace tenantry

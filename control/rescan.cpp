@@ -1,0 +1,251 @@
+#include "control/rescan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace tenantry {
+namespace {
+
+/// Long after every broker has stopped listing the topic, and every rescan that saw it has ended.
+constexpr int64_t finished_deletion_seconds = 600;
+
+/// What Kafka answers when another replica has grown the topic first.
+constexpr ErrorCode invalid_partitions{37};
+
+struct Copy {
+  std::string name;
+  std::string source;
+  TopicFacts facts;
+};
+
+struct Plan {
+  std::map<std::string, std::vector<Copy>> copies;  // by the cluster that lacks the topic
+  std::map<std::string, std::vector<Copy>> growths;
+};
+
+Plan plan_copies(const World& world, const Sightings& sightings) {
+  Plan plan;
+  for (const std::string& name : sightings.names()) {
+    const Namespace* space = world.policy().owner_of(Kind::topic, name).space;
+    if (space == nullptr || !space->active || space->clusters.size() < 2 || !sightings.covers(space->id()))
+      continue;
+    std::map<std::string, TopicFacts> places = places_of(sightings, *world.state, name);
+    std::erase_if(places,
+                  [&](const auto& place) { return std::ranges::count(space->clusters, place.first) == 0; });
+    if (places.empty()) continue;
+    const auto largest =
+        std::ranges::max_element(places, {}, [](const auto& place) { return place.second.partitions; });
+    const Copy copy{name, largest->first, largest->second};
+    for (const std::string& cluster : space->clusters) {
+      if (!sightings.topics.contains(cluster)) continue;
+      const auto place = places.find(cluster);
+      if (place == places.end()) {
+        plan.copies[cluster].push_back(copy);
+      } else if (place->second.partitions < copy.facts.partitions) {
+        plan.growths[cluster].push_back(copy);
+      }
+    }
+  }
+  return plan;
+}
+
+void note_fault(RescanSummary& summary, std::string_view verb, const std::string& name,
+                const std::string& cluster, const TopicOutcome& outcome) {
+  summary.faults.push_back(
+      fmt::format("cannot {} topic {} on cluster {}: {}", verb, name, cluster, outcome.message));
+}
+
+/// These settings name brokers of the source.
+bool is_local_setting(const std::pair<const std::string, std::string>& setting) {
+  return setting.first.ends_with(".throttled.replicas");
+}
+
+std::vector<NewTopic> describe_copies(Admins& admins, const std::vector<Copy>& copies, int32_t brokers,
+                                      Unreachable& unreachable) {
+  std::map<std::string, std::vector<std::string>> names;
+  for (const Copy& copy : copies) names[copy.source].push_back(copy.name);
+  auto settings = admins.ask_each(
+      keys_of(names), unreachable,
+      [&](const std::string& cluster, ClusterAdmin& admin) { return admin.settings_of(names.at(cluster)); });
+  std::vector<NewTopic> topics;
+  for (const Copy& copy : copies) {
+    const auto found = settings[copy.source].find(copy.name);
+    if (found == settings[copy.source].end()) continue;
+    std::erase_if(found->second, is_local_setting);
+    topics.push_back(
+        {copy.name, copy.facts.partitions, std::min(copy.facts.replication_factor, brokers), found->second});
+  }
+  return topics;
+}
+
+/// What it makes and grows goes into the sightings.
+void copy_to(const std::string& cluster, Admins& admins, Plan& plan, Sightings& sightings,
+             RescanSummary& summary) {
+  const Admins::Loan admin = admins.borrow(cluster);
+  TopicFactsByName& seen = sightings.topics.at(cluster);
+  const std::vector<NewTopic> topics = describe_copies(
+      admins, plan.copies[cluster], static_cast<int32_t>(admin->broker_ids().size()), summary.unreachable);
+  const std::vector<TopicOutcome> outcomes = admin->create_topics(topics);
+  for (size_t index = 0; index < topics.size(); ++index) {
+    const std::string& name = topics[index].name;
+    if (outcomes[index].error == ErrorCode::none) {
+      seen[name] = outcomes[index].facts;
+      summary.copied.push_back(name);
+    } else if (outcomes[index].error != ErrorCode::topic_already_exists) {
+      note_fault(summary, "create", name, cluster, outcomes[index]);
+    }
+  }
+  for (const Copy& growth : plan.growths[cluster]) {
+    const TopicOutcome outcome = admin->grow_topic(growth.name, growth.facts.partitions);
+    if (outcome.error == ErrorCode::none) {
+      seen[growth.name].partitions = growth.facts.partitions;
+      summary.grown.push_back(growth.name);
+    } else if (outcome.error != invalid_partitions) {
+      note_fault(summary, "grow", growth.name, cluster, outcome);
+    }
+  }
+}
+
+/// A topic whose deletion began while it was being copied must take its copies with it.
+void add_copies_to_deletions(Draft& draft, const Plan& plan, const Sightings& sightings,
+                             const std::vector<std::string>& copied) {
+  for (const auto& [cluster, copies] : plan.copies) {
+    for (const Copy& copy : copies) {
+      const auto found = draft.state().deletions.find(copy.name);
+      if (found == draft.state().deletions.end() || std::ranges::count(copied, copy.name) == 0) continue;
+      Deletion deletion = found->second;
+      const auto source = deletion.ids.find(copy.source);
+      const auto made = sightings.topics.at(cluster).find(copy.name);
+      if (source == deletion.ids.end() || source->second != to_hex(copy.facts.id) ||
+          made == sightings.topics.at(cluster).end())
+        continue;
+      deletion.ids[cluster] = to_hex(made->second.id);
+      deletion.pending.insert(cluster);
+      draft.put(key::deletion(copy.name), object_for(deletion));
+    }
+  }
+}
+
+void drop_spent_markers(Draft& draft, const Sightings& sightings) {
+  const State& state = *draft.before().state;
+  for (const auto& [name, deletion] : state.deletions) {
+    if (deletion.pending.empty() && deletion.since < seconds_since_1970() - finished_deletion_seconds &&
+        draft.state().deletions.at(name) == deletion) {
+      draft.erase(key::deletion(name));
+    }
+  }
+  if (!sightings.unreachable.empty()) return;
+  for (const auto& [name, heir] : sightings.known->released.front()) {
+    if (places_of(sightings, state, name).empty()) draft.erase(key::released(Kind::topic, name));
+  }
+}
+
+ByName<Deletion> unfinished_deletions(const Sightings& sightings, const std::vector<std::string>& clusters) {
+  ByName<Deletion> unfinished;
+  for (const auto& [name, known] : sightings.known->deletions) {
+    if (!sightings.covers(known.space) || (sightings.only_names && !sightings.only_names->contains(name)))
+      continue;
+    Deletion deletion = known;
+    std::erase_if(deletion.pending, [&](const std::string& cluster) {
+      return sightings.unreachable.contains(cluster) || std::ranges::count(clusters, cluster) == 0;
+    });
+    if (!deletion.pending.empty()) unfinished.emplace(name, std::move(deletion));
+  }
+  return unfinished;
+}
+
+}  // namespace
+
+Sightings sight(Admins& admins, std::shared_ptr<const State> known, const RescanScope& scope) {
+  Sightings sightings{.known = std::move(known), .only_names = scope.names, .only_tenant = scope.tenant};
+  for (const std::string& cluster : admins.clusters()) {
+    if (!scope.clusters.empty() && std::ranges::count(scope.clusters, cluster) == 0)
+      sightings.unreachable.emplace(cluster, "it was not asked");
+  }
+  sightings.topics =
+      admins.ask_each(scope.clusters.empty() ? admins.clusters() : scope.clusters, sightings.unreachable,
+                      [&](const std::string& /*cluster*/, ClusterAdmin& admin) {
+                        return scope.names ? admin.topics_named({scope.names->begin(), scope.names->end()})
+                                           : admin.all_topics();
+                      });
+  return sightings;
+}
+
+ByName<std::set<std::string>> carry_out(Admins& admins, const ByName<Deletion>& deletions,
+                                        RescanSummary& summary) {
+  std::map<std::string, std::vector<std::string>> names;
+  for (const auto& [name, deletion] : deletions) {
+    for (const std::string& cluster : deletion.pending) names[cluster].push_back(name);
+  }
+  const auto outcomes = admins.ask_each(keys_of(names), summary.unreachable,
+                                        [&](const std::string& cluster, ClusterAdmin& admin) {
+                                          std::vector<std::string> ids;
+                                          for (const std::string& name : names.at(cluster))
+                                            ids.push_back(*from_hex(deletions.at(name).ids.at(cluster)));
+                                          return admin.delete_topics(ids);
+                                        });
+  ByName<std::set<std::string>> done;
+  for (const auto& [cluster, answers] : outcomes) {
+    for (size_t index = 0; index < answers.size(); ++index) {
+      const std::string& name = names.at(cluster)[index];
+      const ErrorCode error = answers[index].error;
+      if (error == ErrorCode::none || error == ErrorCode::unknown_topic_id ||
+          error == ErrorCode::unknown_topic_or_partition) {
+        done[name].insert(cluster);
+      } else {
+        note_fault(summary, "delete", name, cluster, answers[index]);
+      }
+    }
+  }
+  return done;
+}
+
+void record_progress(Draft& draft, const ByName<Deletion>& deletions,
+                     const ByName<std::set<std::string>>& done, RescanSummary& summary) {
+  for (const auto& [name, clusters] : done) {
+    const auto found = draft.state().deletions.find(name);
+    if (found == draft.state().deletions.end()) continue;
+    Deletion deletion = found->second;
+    const TopicIds& deleted = deletions.at(name).ids;
+    const size_t finished = std::erase_if(deletion.pending, [&, &rid = clusters](const std::string& cluster) {
+      return rid.contains(cluster) && deleted.at(cluster) == deletion.ids.at(cluster);
+    });
+    if (finished == 0) continue;
+    deletion.since = seconds_since_1970();
+    draft.put(key::deletion(name), object_for(deletion));
+    if (deletion.pending.empty()) summary.deleted.push_back(name);
+  }
+}
+
+RescanSummary rescan(Store& store, Admins& admins, const RescanScope& scope) {
+  Sightings sightings = sight(admins, store.latest()->state, scope);
+  RescanSummary work;
+  const ByName<Deletion> deletions = unfinished_deletions(sightings, admins.clusters());
+  const ByName<std::set<std::string>> done = carry_out(admins, deletions, work);
+
+  Plan plan = scope.copies ? plan_copies(*store.world(), sightings) : Plan{};
+  for (const std::string& cluster : admins.clusters()) {
+    if (!plan.copies.contains(cluster) && !plan.growths.contains(cluster)) continue;
+    try {
+      copy_to(cluster, admins, plan, sightings, work);
+    } catch (const std::runtime_error& error) {
+      work.unreachable.emplace(cluster, error.what());
+    }
+  }
+
+  RescanSummary summary;
+  store.change([&](Draft& draft) {
+    add_copies_to_deletions(draft, plan, sightings, work.copied);
+    summary = record_sightings(draft, sightings);
+    record_progress(draft, deletions, done, summary);
+    if (!scope.names && scope.tenant.empty()) drop_spent_markers(draft, sightings);
+  });
+  summary.copied = std::move(work.copied);
+  summary.grown = std::move(work.grown);
+  summary.faults = std::move(work.faults);
+  summary.unreachable.merge(work.unreachable);
+  return summary;
+}
+
+}  // namespace tenantry

@@ -1,0 +1,31 @@
+// Brings the clusters and the topic records into step with each other.
+#pragma once
+
+#include "control/sightings.h"
+#include "control/store.h"
+
+namespace tenantry {
+
+struct RescanScope {
+  std::optional<std::set<std::string>> names;  // absent for every topic
+  std::string tenant;                          // empty for every tenant
+  std::vector<std::string> clusters;           // none for all of them
+  bool copies = true;                          // whether it may make and grow topics
+};
+
+/// Asks the clusters, after `known` was taken. Blocks.
+Sightings sight(Admins& admins, std::shared_ptr<const State> known, const RescanScope& scope);
+
+/// Blocks. Throws std::runtime_error if the state cannot be reached; other clusters' faults are in the
+/// summary.
+RescanSummary rescan(Store& store, Admins& admins, const RescanScope& scope);
+
+/// Deletes these topics by their ids, and gives, by name, the clusters that are rid of them. Blocks.
+ByName<std::set<std::string>> carry_out(Admins& admins, const ByName<Deletion>& deletions,
+                                        RescanSummary& summary);
+/// Takes those clusters off the lists of `deletions`, and notes in `summary` each deletion that is then
+/// finished.
+void record_progress(Draft& draft, const ByName<Deletion>& deletions,
+                     const ByName<std::set<std::string>>& done, RescanSummary& summary);
+
+}  // namespace tenantry

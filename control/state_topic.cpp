@@ -1,0 +1,53 @@
+#include "control/state_topic.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace tenantry {
+namespace {
+
+void create(ClusterAdmin& cluster, const std::string& name) {
+  const auto replicas = static_cast<int32_t>(std::min<size_t>(cluster.broker_ids().size(), 3));
+  const NewTopic topic{name,
+                       1,
+                       replicas,
+                       {{"cleanup.policy", "compact"},
+                        {"delete.retention.ms", "86400000"},
+                        {"segment.bytes", "16777216"},  // only closed segments are compacted
+                        {"max.message.bytes", "1048588"},
+                        {"min.insync.replicas", replicas == 3 ? "2" : "1"},
+                        {"unclean.leader.election.enable", "false"}}};
+  const TopicOutcome outcome = cluster.create_topics({topic}).front();
+  if (outcome.error != ErrorCode::none && outcome.error != ErrorCode::topic_already_exists) {
+    throw std::runtime_error("Kafka refuses to create it: " + outcome.message);
+  }
+}
+
+}  // namespace
+
+std::string open_state_topic(ClusterAdmin& cluster, const std::string& name, bool may_create) {
+  TopicFactsByName found = cluster.topics_named({name});
+  if (found.empty() && may_create) {
+    create(cluster, name);
+    found = cluster.topics_named({name});
+  }
+  if (found.empty()) {
+    throw std::runtime_error(
+        may_create
+            ? "it is being created"
+            : "it has been deleted; save what this replica knows with `policy export`, then restart it");
+  }
+  const TopicFacts& facts = found.begin()->second;
+  if (facts.partitions != 1)
+    throw std::runtime_error(fmt::format("it has {} partitions, and must have one", facts.partitions));
+  const auto settings = cluster.settings_of({name});
+  if (settings.empty()) throw std::runtime_error("its settings cannot be read yet");
+  const auto policy = settings.begin()->second.find("cleanup.policy");
+  if (policy == settings.begin()->second.end() || policy->second != "compact") {
+    throw std::runtime_error("Kafka would delete its old records; set cleanup.policy=compact on it");
+  }
+  return facts.id;
+}
+
+}  // namespace tenantry

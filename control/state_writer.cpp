@@ -1,0 +1,84 @@
+#include "control/state_writer.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace tenantry {
+namespace {
+
+constexpr int call_limit_ms = 8'000;
+
+void check(rd_kafka_error_t* result) {
+  const rdkafka::Error error(result);
+  if (error) throw std::runtime_error(rd_kafka_error_string(error.get()));
+}
+
+void note_offset(rd_kafka_t* /*producer*/, const rd_kafka_message_t* message, void* /*opaque*/) {
+  if (message->_private != nullptr && message->err == RD_KAFKA_RESP_ERR_NO_ERROR) {
+    *static_cast<int64_t*>(message->_private) = message->offset;
+  }
+}
+
+void send(rd_kafka_t* producer, const std::string& topic, const StateRecord& record,
+          const std::string* change_id, int64_t* offset) {
+  std::vector<rd_kafka_vu_t> parts;
+  const auto add = [&](rd_kafka_vtype_t type) -> auto& {
+    return parts.emplace_back(rd_kafka_vu_t{.vtype = type}).u;
+  };
+  add(RD_KAFKA_VTYPE_TOPIC).cstr = topic.c_str();
+  add(RD_KAFKA_VTYPE_PARTITION).i32 = 0;
+  add(RD_KAFKA_VTYPE_MSGFLAGS).i = RD_KAFKA_MSG_F_COPY;
+  add(RD_KAFKA_VTYPE_KEY).mem = {const_cast<char*>(record.key.data()), record.key.size()};
+  if (record.value)
+    add(RD_KAFKA_VTYPE_VALUE).mem = {const_cast<char*>(record.value->data()), record.value->size()};
+  if (change_id != nullptr) {
+    add(RD_KAFKA_VTYPE_HEADER).header = {change_header, change_id->data(), std::ssize(*change_id)};
+    add(RD_KAFKA_VTYPE_OPAQUE).ptr = offset;
+  }
+  check(rd_kafka_produceva(producer, parts.data(), parts.size()));
+}
+
+}  // namespace
+
+void StateWriter::take_over(const ClusterConfig& cluster, const std::string& topic) {
+  producer_.reset();
+  end_ = -1;
+  topic_ = topic;
+  const std::string id = topic == StateConfig{}.topic ? "_tenantry.writer" : "_tenantry.writer." + topic;
+  rdkafka::Handle producer =
+      rdkafka::make_client(RD_KAFKA_PRODUCER, cluster,
+                           {{"transactional.id", id},
+                            {"transaction.timeout.ms", "20000"},
+                            {"linger.ms", "1"},
+                            {"retry.backoff.ms", "20"},
+                            {"queue.buffering.max.messages", "10000000"}},
+                           [](rd_kafka_conf_t* conf) { rd_kafka_conf_set_dr_msg_cb(conf, note_offset); });
+  // Left to itself, the library finds the coordinator and the topic's leader only as its timers come round.
+  const std::unique_ptr<rd_kafka_topic_t, void (*)(rd_kafka_topic_t*)> handle(
+      rd_kafka_topic_new(producer.get(), topic.c_str(), nullptr), rd_kafka_topic_destroy);
+  const rd_kafka_metadata_t* metadata = nullptr;
+  if (const rd_kafka_resp_err_t error =
+          rd_kafka_metadata(producer.get(), 0, handle.get(), &metadata, call_limit_ms)) {
+    throw std::runtime_error(rd_kafka_err2str(error));
+  }
+  rd_kafka_metadata_destroy(metadata);
+  check(rd_kafka_init_transactions(producer.get(), call_limit_ms));
+  producer_ = std::move(producer);
+}
+
+int64_t StateWriter::commit(const std::vector<StateRecord>& records, const std::string& change_id) {
+  int64_t last_offset = -1;
+  // A producer that has failed in any way is not used again. It goes before what its callback writes to.
+  rdkafka::Handle producer = std::move(producer_);
+  check(rd_kafka_begin_transaction(producer.get()));
+  for (const StateRecord& record : records) {
+    send(producer.get(), topic_, record, &record == &records.back() ? &change_id : nullptr, &last_offset);
+  }
+  check(rd_kafka_commit_transaction(producer.get(), call_limit_ms));
+  producer_ = std::move(producer);
+  end_ = last_offset + 2;  // past the commit's marker
+  return end_;
+}
+
+}  // namespace tenantry

@@ -1,0 +1,34 @@
+// Commits changes to the state topic. Replicas share one transactional id, so each fences the one before it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "control/rdkafka.h"
+#include "control/state_record.h"
+
+namespace tenantry {
+
+/// Marks the last record of a change, and holds the change's id.
+inline constexpr const char* change_header = "tenantry-change";
+
+/// One thread at a time. Calls block, and throw std::runtime_error with the cause.
+class StateWriter {
+ public:
+  /// Whether nobody else is known to have written since this writer took over. `end` is the log's end.
+  bool holds(int64_t end) const { return producer_ && end == end_; }
+  /// Fences the other replicas' writers, and ends any transaction of theirs.
+  void take_over(const ClusterConfig& cluster, const std::string& topic);
+  /// Says where the log ended after `take_over`.
+  void start_from(int64_t end) { end_ = end; }
+  /// Gives the log's new end. After a failure the change may or may not be in the log.
+  int64_t commit(const std::vector<StateRecord>& records, const std::string& change_id);
+
+ private:
+  rdkafka::Handle producer_;
+  std::string topic_;
+  int64_t end_ = -1;
+};
+
+}  // namespace tenantry

@@ -1,0 +1,184 @@
+#include "control/store.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <random>
+
+#include "control/rejection.h"
+
+namespace tenantry {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto change_limit = 25s;
+/// Reading takes far less, unless a writer has died with its transaction open.
+constexpr auto usual_reading_limit = 2s;
+constexpr auto reading_limit = 8s;
+/// Under the state topic's max.message.bytes, with room for the batch around it.
+constexpr size_t largest_record = 900'000;
+
+void log_new(const std::vector<std::string>& lines, const std::vector<std::string>& known,
+             std::string_view lead) {
+  const std::set<std::string_view> logged(known.begin(), known.end());
+  for (const std::string& line : lines) {
+    if (!logged.contains(line)) spdlog::warn("{}{}", lead, line);
+  }
+}
+
+void check_sizes(const std::vector<StateRecord>& records) {
+  for (const StateRecord& record : records) {
+    if (record.value && record.key.size() + record.value->size() > largest_record) {
+      throw Rejection(Status::too_large,
+                      fmt::format("a live object may take {} bytes, and this takes more", largest_record));
+    }
+  }
+}
+
+/// Writers that fence each other in step would never finish.
+void back_off(int failures) {
+  std::random_device random;
+  const int most_ms = 100 << std::min(failures, 4);
+  std::this_thread::sleep_for(std::chrono::milliseconds(std::uniform_int_distribution(0, most_ms)(random)));
+}
+
+}  // namespace
+
+Store::Store(const std::shared_ptr<const Config>& files, Admins& admins)
+    : config_(files->state),
+      admins_(admins),
+      world_(std::make_shared<const World>(World{.files = files,
+                                                 .state = std::make_shared<const State>(),
+                                                 .declared = files->policy,
+                                                 .config = files})) {
+  if (config_)
+    reader_.emplace(*config_, admins,
+                    [this](std::shared_ptr<const State> state) { install(nullptr, std::move(state)); });
+}
+
+void Store::start(Publish publish) {
+  publish_ = std::move(publish);
+  if (reader_) return reader_->start();
+  install(nullptr, world()->state);
+}
+
+std::shared_ptr<const World> Store::world() const {
+  const std::lock_guard lock(mutex_);
+  return world_;
+}
+
+bool Store::has_published() const {
+  const std::lock_guard lock(mutex_);
+  return published_;
+}
+
+void Store::require_state() const {
+  if (!config_) {
+    throw Rejection(
+        Status::conflict,
+        "live changes and topic records are off; add a [state] table to the policy file, and restart");
+  }
+}
+
+void Store::replace_files(std::shared_ptr<const Config> files) {
+  install(std::move(files), nullptr);
+}
+
+/// What is null stays as it is.
+void Store::install(std::shared_ptr<const Config> files, std::shared_ptr<const State> state) {
+  const std::lock_guard one_at_a_time(installing_);
+  const std::shared_ptr<const World> before = world();
+  const bool was_published = has_published();
+  const bool publishes = was_published || state != nullptr;
+  auto next = std::make_shared<const World>(make_world(
+      files ? std::move(files) : before->files, state ? std::move(state) : before->state, before.get()));
+  if (publishes && (!was_published || next->config != before->config)) publish_(next->config);
+  log_new(next->faults, before->faults, "a live change is left out: ");
+  log_new(next->warnings, before->warnings, "");
+  log_new(next->clashes, before->clashes, "the record wins: ");
+  const std::lock_guard lock(mutex_);
+  world_ = std::move(next);
+  published_ = publishes;
+}
+
+std::unique_lock<std::timed_mutex> Store::take_turn() {
+  require_state();
+  // The system clock's wait is the one that thread sanitizers understand.
+  std::unique_lock turn(writing_, std::chrono::system_clock::now() + change_limit);
+  if (!turn) throw std::runtime_error("other changes are holding this one up; try again");
+  return turn;
+}
+
+/// Gives the log's end.
+int64_t Store::catch_up() {
+  if (const std::string why = fault(); !why.empty()) throw std::runtime_error(why);
+  try {
+    const int64_t end = reader_->find_end();
+    return reader_->reaches(end, usual_reading_limit) ? end : take_over();
+  } catch (const std::runtime_error& error) {
+    throw std::runtime_error(
+        fmt::format("cannot reach the state on cluster {}: {}", config_->cluster, error.what()));
+  }
+}
+
+int64_t Store::take_over() {
+  writer_.take_over(admins_.upstream_of(config_->cluster)->config, config_->topic);
+  const int64_t end = reader_->find_end();
+  if (!reader_->reaches(end, reading_limit)) {
+    const std::string why = fault();
+    throw std::runtime_error(why.empty() ? "the state topic could not be read to its end" : why);
+  }
+  writer_.start_from(end);
+  return end;
+}
+
+std::shared_ptr<const World> Store::latest() {
+  const auto turn = take_turn();
+  catch_up();
+  return world();
+}
+
+void Store::change(const Edit& edit) {
+  const auto turn = take_turn();
+  const Clock::time_point deadline = Clock::now() + change_limit;
+  int64_t end = catch_up();
+  while (Clock::now() < deadline) {
+    Draft draft(world());
+    edit(draft);
+    check_sizes(draft.records());
+    if (draft.records().empty() || commit(draft, end, deadline)) return;
+  }
+  throw std::runtime_error("other changes keep coming before this one; try again");
+}
+
+/// False if another change has come first. Keeps `end` up to date.
+bool Store::commit(const Draft& draft, int64_t& end, Clock::time_point deadline) {
+  const std::string change_id = random_token();
+  bool in_doubt = false;
+  for (int failures = 0;; ++failures) {
+    try {
+      // Taking over also settles a commit that was left in doubt.
+      if (!writer_.holds(end)) end = take_over();
+      if (std::exchange(in_doubt, false) && reader_->has_read(change_id)) return true;
+      if (world().get() != &draft.before()) return false;
+      in_doubt = true;
+      reader_->reaches(writer_.commit(draft.records(), change_id), reading_limit);
+      return true;
+    } catch (const std::runtime_error& error) {
+      spdlog::debug("a write to the state failed: {}", error.what());
+      if (Clock::now() > deadline || !fault().empty()) {
+        throw std::runtime_error(fmt::format("cannot write the state{}: {}",
+                                             in_doubt ? ", and the change may or may not have been made" : "",
+                                             error.what()));
+      }
+    }
+    back_off(failures);
+  }
+}
+
+void Store::stop() {
+  if (reader_) reader_->stop();
+}
+
+}  // namespace tenantry

@@ -1,0 +1,227 @@
+#include "control/topic_changes.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "control/rejection.h"
+#include "control/rescan.h"
+#include "tenancy/topic_ledger.h"
+#include "tenancy/topic_settings.h"
+
+namespace tenantry {
+namespace {
+
+using Outcomes = std::map<std::string, TopicOutcome>;
+
+void require_active(const Namespace& space) {
+  if (!space.active)
+    throw Rejection(Status::conflict, fmt::format("namespace {} is inactive; activate it first", space.id()));
+}
+
+void check_new_name(const Policy& policy, const Namespace& space, const std::string& name,
+                    const std::string& cluster_name) {
+  if (!is_valid_topic(name)) {
+    throw Rejection(
+        Status::bad_request,
+        fmt::format("{} is not a topic's name; use 1 to 249 of A-Z a-z 0-9 . _ -", printable(name)));
+  }
+  if (!is_valid_topic(cluster_name)) {
+    throw Rejection(Status::bad_request,
+                    fmt::format("with its namespace's prefix the name has {} characters, and Kafka allows {}",
+                                cluster_name.size(), max_topic_length));
+  }
+  const Owner owner = policy.owner_of(Kind::topic, cluster_name);
+  if (owner.space != &space || is_hidden(owner, cluster_name) || policy.clashes_beyond(space, cluster_name)) {
+    throw Rejection(
+        Status::conflict,
+        fmt::format("its cluster name {} is not namespace {}'s to use, with '.' and '_' read alike",
+                    cluster_name, space.id()));
+  }
+}
+
+void check_settings(const Namespace& space, const NewTopic& topic) {
+  TopicSettings settings = topic.settings;
+  if (topic.replication_factor > 0)
+    settings[std::string(replication_factor_setting)] = std::to_string(topic.replication_factor);
+  for (const auto& [name, value] : settings) {
+    if (const std::optional<Refusal> refusal = check_setting(space, name, value))
+      throw Rejection(Status::bad_request, refusal->reason);
+  }
+}
+
+void require_room(const Policy& policy, const Namespace& space, Admins& admins,
+                  const std::vector<std::string>& clusters, const std::string& cluster_name,
+                  int32_t partitions) {
+  if (!limits_topics(space)) return;
+  for (const std::string& cluster : clusters) {
+    TopicList existing;
+    for (const auto& [name, facts] : admins.borrow(cluster)->all_topics())
+      existing.partitions.emplace(name, facts.partitions);
+    const Topic topic{.space = &space, .cluster_name = cluster_name};
+    const std::optional<Refusal> refusal =
+        TopicLedger().admit(policy, existing, {topic, partitions, true}, Clock::now());
+    if (refusal) throw Rejection(Status::conflict, refusal->reason);
+  }
+}
+
+[[noreturn]] void throw_refusal(const std::string& cluster, const TopicOutcome& outcome) {
+  const std::string message =
+      fmt::format("cluster {} answers {}: {}", cluster, name_of(outcome.error), outcome.message);
+  if (outcome.error == ErrorCode::request_timed_out) throw std::runtime_error(message);
+  throw Rejection(outcome.error == ErrorCode::topic_already_exists ? Status::conflict : Status::bad_request,
+                  message);
+}
+
+/// A dry run, which every cluster that answers must pass.
+void require_all(const Outcomes& outcomes, const Unreachable& unreachable) {
+  if (outcomes.empty()) throw std::runtime_error(describe(unreachable));
+  for (const auto& [cluster, outcome] : outcomes) {
+    if (outcome.error != ErrorCode::none) throw_refusal(cluster, outcome);
+  }
+}
+
+/// Leaves only the clusters that did it, of which there must be one. A rescan sees to the others.
+void require_one(Outcomes& outcomes, Unreachable& unreachable) {
+  const auto failed = [](const auto& outcome) { return outcome.second.error != ErrorCode::none; };
+  if (std::ranges::all_of(outcomes, failed)) require_all(outcomes, unreachable);
+  for (const auto& outcome : outcomes) {
+    if (failed(outcome)) unreachable.emplace(outcome.first, outcome.second.message);
+  }
+  std::erase_if(outcomes, failed);
+}
+
+/// `amend` changes the topic's record, which is made if there is none.
+TopicRecord record_topic(Store& store, const TopicPath& path, const std::string& cluster_name,
+                         const std::function<void(TopicRecord&)>& amend) {
+  TopicRecord record;
+  store.change([&](Draft& draft) {
+    const Owner owner = draft.before().policy().owner_of(Kind::topic, cluster_name);
+    if (owner.space == nullptr || owner.space->id() != path.space) {
+      throw Rejection(Status::conflict,
+                      fmt::format("Kafka has changed topic {}, but meanwhile the name has left namespace {}",
+                                  cluster_name, path.space));
+    }
+    const auto found = draft.state().topics.find(cluster_name);
+    record = found != draft.state().topics.end()
+                 ? found->second
+                 : TopicRecord{path.space, local_name_of(owner, cluster_name)};
+    record.active = true;
+    amend(record);
+    draft.put(key::topic(cluster_name), object_for(record));
+  });
+  return record;
+}
+
+}  // namespace
+
+const Namespace& namespace_in(const Policy& policy, const std::string& id) {
+  const Namespace* space = policy.find_namespace(id);
+  if (space == nullptr) throw Rejection(Status::not_found, "there is no namespace " + printable(id));
+  return *space;
+}
+
+std::string cluster_name_in(const Policy& policy, const TopicPath& path) {
+  const Namespace& space = namespace_in(policy, path.space);
+  std::string cluster_name = cluster_name_of(space, path.name);
+  if (!is_valid_topic(path.name) || !is_valid_topic(cluster_name) ||
+      policy.owner_of(Kind::topic, cluster_name).space != &space) {
+    throw Rejection(Status::not_found, "there is no topic " + path.text());
+  }
+  return cluster_name;
+}
+
+TopicChange create_topic(Store& store, Admins& admins, const TopicPath& path, NewTopic wanted) {
+  const std::shared_ptr<const World> world = store.latest();
+  const Namespace& space = namespace_in(world->policy(), path.space);
+  require_active(space);
+  wanted.name = cluster_name_of(space, path.name);
+  check_new_name(world->policy(), space, path.name, wanted.name);
+  check_settings(space, wanted);
+
+  Unreachable unreachable;
+  const auto create = [&](const std::vector<std::string>& clusters, bool dry_run) {
+    return admins.ask_each(clusters, unreachable, [&](const std::string& /*cluster*/, ClusterAdmin& admin) {
+      return admin.create_topics({wanted}, dry_run).front();
+    });
+  };
+  const Outcomes trials = create(space.clusters, true);
+  require_all(trials, unreachable);
+  // The clusters' defaults may differ, and the topic must be the same on each.
+  for (const auto& [cluster, trial] : trials)
+    wanted.partitions = std::max(wanted.partitions, trial.facts.partitions);
+  require_room(world->policy(), space, admins, keys_of(trials), wanted.name, wanted.partitions);
+
+  // One cluster first: of two replicas that make the topic at once, it accepts exactly one.
+  std::vector<std::string> clusters = keys_of(trials);
+  Outcomes made = create({clusters.front()}, false);
+  require_all(made, unreachable);
+  made.merge(create({clusters.begin() + 1, clusters.end()}, false));
+  require_one(made, unreachable);
+  TopicRecord record = record_topic(store, path, wanted.name, [&](TopicRecord& next) {
+    next.partitions = wanted.partitions;
+    for (const auto& [cluster, outcome] : made) next.ids[cluster] = to_hex(outcome.facts.id);
+  });
+  return {wanted.name, std::move(record), keys_of(unreachable)};
+}
+
+TopicChange grow_topic(Store& store, Admins& admins, const TopicPath& path, int32_t partitions) {
+  const std::shared_ptr<const World> world = store.latest();
+  const Namespace& space = namespace_in(world->policy(), path.space);
+  const std::string cluster_name = cluster_name_in(world->policy(), path);
+  require_active(space);
+  Sightings sightings =
+      sight(admins, world->state, {.names = std::set{cluster_name}, .clusters = space.clusters});
+  Unreachable& unreachable = sightings.unreachable;
+  std::erase_if(unreachable,
+                [&](const auto& down) { return std::ranges::count(space.clusters, down.first) == 0; });
+  const std::map<std::string, TopicFacts> places = places_of(sightings, *world->state, cluster_name);
+  if (places.empty() && !unreachable.empty()) throw std::runtime_error(describe(unreachable));
+  if (places.empty()) throw Rejection(Status::not_found, "there is no topic " + path.text());
+  for (const auto& [cluster, facts] : places) {
+    if (facts.partitions >= partitions) {
+      throw Rejection(Status::bad_request, fmt::format("topic {} has {} partitions, and can only gain more",
+                                                       path.text(), facts.partitions));
+    }
+  }
+  require_room(world->policy(), space, admins, keys_of(places), cluster_name, partitions);
+
+  const auto grow = [&](const std::vector<std::string>& clusters, bool dry_run) {
+    return admins.ask_each(clusters, unreachable, [&](const std::string& /*cluster*/, ClusterAdmin& admin) {
+      return admin.grow_topic(cluster_name, partitions, dry_run);
+    });
+  };
+  const Outcomes trials = grow(keys_of(places), true);
+  require_all(trials, unreachable);
+  Outcomes grown = grow(keys_of(trials), false);
+  require_one(grown, unreachable);
+  TopicRecord record = record_topic(store, path, cluster_name, [&](TopicRecord& next) {
+    next.partitions = std::max(next.partitions, partitions);
+    for (const auto& [cluster, facts] : places) next.ids[cluster] = to_hex(facts.id);
+  });
+  return {cluster_name, std::move(record), keys_of(unreachable)};
+}
+
+std::string forget_topic(Store& store, const TopicPath& path, bool may_reclaim) {
+  std::string cluster_name;
+  store.change([&](Draft& draft) {
+    const State& state = *draft.before().state;
+    // By its record rather than by the policy, since its namespace may be gone.
+    const auto record = std::ranges::find_if(state.topics, [&](const auto& entry) {
+      return entry.second.space == path.space && entry.second.name == path.name;
+    });
+    if (record != state.topics.end()) {
+      cluster_name = record->first;
+      return draft.erase(key::topic(cluster_name));
+    }
+    cluster_name = cluster_name_of(namespace_in(draft.before().policy(), path.space), path.name);
+    const auto released = state.released.front().find(cluster_name);
+    if (!may_reclaim || released == state.released.front().end() || released->second != path.space) {
+      throw Rejection(Status::not_found, "there is no record of topic " + path.text());
+    }
+    draft.erase(key::released(Kind::topic, cluster_name));
+  });
+  return cluster_name;
+}
+
+}  // namespace tenantry

@@ -1,0 +1,35 @@
+// Makes, grows and forgets topics, on every cluster and in the registry. Each call blocks, and throws a
+// Rejection or, if Kafka cannot answer, another std::runtime_error.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "control/store.h"
+
+namespace tenantry {
+
+struct TopicPath {
+  std::string space;
+  std::string name;
+
+  std::string text() const { return printable(space + '/' + name); }
+};
+
+struct TopicChange {
+  std::string cluster_name;
+  TopicRecord record;
+  std::vector<std::string> pending;  // clusters that could not be reached, and are seen to later
+};
+
+/// These two throw a Rejection if there is none.
+const Namespace& namespace_in(const Policy& policy, const std::string& id);
+std::string cluster_name_in(const Policy& policy, const TopicPath& path);
+
+/// `wanted` needs no name.
+TopicChange create_topic(Store& store, Admins& admins, const TopicPath& path, NewTopic wanted);
+TopicChange grow_topic(Store& store, Admins& admins, const TopicPath& path, int32_t partitions);
+/// Only an operator over every tenant may take a topic back that was released to nobody.
+std::string forget_topic(Store& store, const TopicPath& path, bool may_reclaim);
+
+}  // namespace tenantry

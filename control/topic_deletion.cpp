@@ -1,0 +1,137 @@
+#include "control/topic_deletion.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
+#include "cluster/groups.h"
+#include "control/rescan.h"
+#include "tenancy/caller.h"
+
+namespace tenantry {
+namespace {
+
+constexpr const char* changed_hands = "the topic has changed hands meanwhile";
+
+void find_live_groups(Admins& admins, Sightings& sightings, ByName<DeletionOutcome>& outcomes) {
+  std::vector<std::string> holders;
+  for (const auto& [cluster, topics] : sightings.topics) {
+    if (!topics.empty()) holders.push_back(cluster);
+  }
+  Unreachable silent;
+  const auto live = admins.ask_each(holders, silent, [&](const std::string& cluster, ClusterAdmin& admin) {
+    return live_groups_on(admin, keys_of(sightings.topics.at(cluster)));
+  });
+  // It is up, so it may well have consumers.
+  if (!silent.empty())
+    throw std::runtime_error("cannot tell which groups use the topic: " + describe(silent));
+  for (const auto& [cluster, topics] : live) {
+    for (const auto& [topic, groups] : topics) {
+      std::vector<std::string>& all = outcomes[topic].hindrance.groups;
+      for (const std::string& group : groups) {
+        if (std::ranges::count(all, group) == 0) all.push_back(group);
+      }
+    }
+  }
+}
+
+/// Where the topic is now or, on a cluster that is down, was last seen. Nothing if it has left its namespace.
+std::optional<Deletion> plan_deletion(const World& seen_in, const World& world, const Sightings& sightings,
+                                      const std::string& name) {
+  const Owner owner = world.policy().owner_of(Kind::topic, name);
+  const Namespace* owner_then = seen_in.policy().owner_of(Kind::topic, name).space;
+  if (owner.space == nullptr || owner_then == nullptr || owner.space->id() != owner_then->id())
+    return std::nullopt;
+  Deletion deletion{owner.space->id(), local_name_of(owner, name), {}, {}, seconds_since_1970()};
+  if (const auto record = world.state->topics.find(name); record != world.state->topics.end())
+    deletion.ids = record->second.ids;
+  for (const auto& [cluster, facts] : places_of(sightings, *world.state, name))
+    deletion.ids[cluster] = to_hex(facts.id);
+  std::erase_if(deletion.ids,
+                [&](const auto& id) { return std::ranges::count(owner_then->clusters, id.first) == 0; });
+  for (const auto& [cluster, id] : deletion.ids) deletion.pending.insert(cluster);
+  return deletion;
+}
+
+void record_deletion(Draft& draft, const std::string& name, Deletion deletion) {
+  if (const auto earlier = draft.state().deletions.find(name); earlier != draft.state().deletions.end()) {
+    for (const std::string& cluster : earlier->second.pending) {
+      if (deletion.ids.emplace(cluster, earlier->second.ids.at(cluster)).second)
+        deletion.pending.insert(cluster);
+    }
+  }
+  draft.put(key::deletion(name), object_for(deletion));
+  if (draft.state().topics.contains(name)) draft.erase(key::topic(name));
+}
+
+}  // namespace
+
+ByName<DeletionOutcome> delete_topics(Store& store, Admins& admins,
+                                      const std::shared_ptr<const World>& seen_in,
+                                      const std::vector<std::string>& cluster_names,
+                                      const std::string& spared) {
+  ByName<DeletionOutcome> outcomes;
+  std::set<std::string> names;
+  std::set<std::string> clusters;
+  for (const std::string& name : cluster_names) {
+    const Namespace* space = seen_in->policy().owner_of(Kind::topic, name).space;
+    outcomes[name].hindrance.fault = space != nullptr ? "" : changed_hands;
+    // A namesake on a cluster that is not the namespace's stands alone.
+    if (space == nullptr || (!spared.empty() && std::ranges::count(space->clusters, spared) == 0)) continue;
+    names.insert(name);
+    clusters.insert(space->clusters.begin(), space->clusters.end());
+  }
+  if (names.empty()) return outcomes;
+  Sightings sightings =
+      sight(admins, seen_in->state, {.names = names, .clusters = {clusters.begin(), clusters.end()}});
+  std::erase_if(sightings.unreachable, [&](const auto& down) { return !clusters.contains(down.first); });
+  keep_to_own_clusters(sightings, seen_in->policy());
+  if (!sightings.unreachable.empty() && (sightings.topics.empty() || !store.has_state())) {
+    throw std::runtime_error(describe(sightings.unreachable));
+  }
+  find_live_groups(admins, sightings, outcomes);
+
+  ByName<Deletion> deletions;
+  const auto plan = [&](Draft& draft) {
+    deletions.clear();
+    for (const std::string& name : names) {
+      DeletionOutcome& outcome = outcomes[name];
+      if (!outcome.hindrance.groups.empty()) continue;
+      const std::optional<Deletion> deletion = plan_deletion(*seen_in, draft.before(), sightings, name);
+      outcome.hindrance.fault = deletion ? "" : changed_hands;
+      outcome.existed = deletion && (!deletion->ids.empty() || draft.state().topics.contains(name));
+      if (!outcome.existed) continue;
+      record_deletion(draft, name, *deletion);
+      deletions.emplace(name, *deletion);
+    }
+  };
+  if (store.has_state()) {
+    store.change(plan);
+  } else {
+    Draft unkept(seen_in);
+    plan(unkept);
+  }
+
+  for (auto& [name, deletion] : deletions) {
+    deletion.pending.erase(spared);
+    outcomes[name].pending.assign(deletion.pending.begin(), deletion.pending.end());
+    std::erase_if(deletion.pending,
+                  [&](const std::string& cluster) { return sightings.unreachable.contains(cluster); });
+  }
+  RescanSummary summary;
+  const ByName<std::set<std::string>> done = carry_out(admins, deletions, summary);
+  for (const std::string& fault : summary.faults) spdlog::warn("{}", fault);
+  for (const auto& entry : done) {
+    std::erase_if(outcomes[entry.first].pending,
+                  [&](const std::string& cluster) { return entry.second.contains(cluster); });
+  }
+  if (!store.has_state()) return outcomes;
+  try {
+    store.change([&](Draft& draft) { record_progress(draft, deletions, done, summary); });
+  } catch (const std::runtime_error& error) {
+    spdlog::warn("a deletion is done, and will be recorded as done later: {}", error.what());
+  }
+  return outcomes;
+}
+
+}  // namespace tenantry

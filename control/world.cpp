@@ -1,0 +1,136 @@
+#include "control/world.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "control/json.h"
+#include "tenancy/caller.h"
+
+namespace tenantry {
+namespace {
+
+/// Empty if no client has the login.
+std::string tenant_of(const std::string& login, const Config& files, const Overlay& overlay) {
+  if (const Client* client = files.policy->find_client(login)) return client->tenant;
+  const auto live = overlay.clients.find(login);
+  const Json tenant =
+      live == overlay.clients.end() ? Json() : Json::parse(live->second).value("tenant", Json());
+  return tenant.is_string() ? tenant.get<std::string>() : "";
+}
+
+/// Gives tokens and grants their client's login, and leaves out those whose login has passed to another
+/// tenant.
+Composition compose_by_login(const Config& files, Overlay overlay) {
+  std::vector<std::string> strays;
+  for (auto* objects : {&overlay.tokens, &overlay.grants}) {
+    for (auto& [name, object] : std::exchange(*objects, {})) {
+      const std::string login = name.first.substr(name.first.find('/') + 1);
+      const std::string tenant = tenant_of(login, files, overlay);
+      if (tenant.empty() || name.first.starts_with(tenant + '/')) {
+        objects->emplace(Overlay::Pair(login, name.second), std::move(object));
+      } else {
+        strays.push_back(
+            fmt::format("a live token or grant of {} is left out: the login now belongs to another tenant",
+                        printable(login)));
+      }
+    }
+  }
+  Composition composed = compose(files, overlay);
+  std::ranges::unique_copy(strays, std::back_inserter(composed.warnings));
+  return composed;
+}
+
+bool is_pinned(const Owner& owner, Kind kind, const std::string& cluster_name) {
+  if (owner.space == nullptr) return false;
+  const std::vector<NamePattern>& adopted = owner.space->adopted(kind);
+  return owner.pinned_as != nullptr || std::ranges::find(adopted, NamePattern{cluster_name}) != adopted.end();
+}
+
+void pin_topic(World& world, const std::string& cluster_name, const std::string& space_id,
+               const std::string& name) {
+  const Namespace* space = world.declared->find_namespace(space_id);
+  const Owner owner = world.declared->owner_of(Kind::topic, cluster_name);
+  if (owner.space == space && (space == nullptr || local_name_of(owner, cluster_name) == name)) return;
+  if (owner.space != space && is_pinned(owner, Kind::topic, cluster_name)) {
+    world.clashes.push_back(fmt::format("namespace {} pins topic {}, which is recorded in namespace {}",
+                                        owner.space->id(), printable(cluster_name), space_id));
+  }
+  world.pins.push_back({Kind::topic, cluster_name, space != nullptr ? space_id : "", name});
+}
+
+void find_pins(World& world) {
+  const State& state = *world.state;
+  for (const auto& [cluster_name, record] : state.topics)
+    pin_topic(world, cluster_name, record.space, record.name);
+  for (const auto& [cluster_name, deletion] : state.deletions) {
+    if (!deletion.pending.empty() && !state.topics.contains(cluster_name)) {
+      pin_topic(world, cluster_name, deletion.space, deletion.name);
+    }
+  }
+  for (const Kind kind : all_kinds) {
+    for (const auto& [cluster_name, heir] : state.released.at(static_cast<size_t>(kind))) {
+      const Owner owner = world.declared->owner_of(kind, cluster_name);
+      if (owner.space != nullptr && owner.space->id() == heir && !is_pinned(owner, kind, cluster_name)) {
+        world.pins.push_back({kind, cluster_name});
+      }
+    }
+  }
+}
+
+std::shared_ptr<const Policy> with_pins(const std::shared_ptr<const Policy>& declared,
+                                        const std::vector<World::Pin>& pins) {
+  if (pins.empty()) return declared;
+  PolicySpec spec = declared->spec();
+  const auto copy_of = [&](const Namespace& space) -> Namespace& {
+    return spec.namespaces[declared->index_of(space)];
+  };
+  for (const World::Pin& pin : pins) {
+    const Owner rival = declared->owner_of(pin.kind, pin.cluster_name);
+    if (rival.pinned_as != nullptr) copy_of(*rival.space).pins.erase(*rival.pinned_as);
+    if (rival.adopted)
+      std::erase(copy_of(*rival.space).adopt.at(static_cast<size_t>(pin.kind)),
+                 NamePattern{pin.cluster_name});
+  }
+  for (const World::Pin& pin : pins) {
+    const Namespace* space = declared->find_namespace(pin.space);
+    // After changes of prefix, two records can have one local name. The second goes by its cluster name.
+    const bool kept =
+        space != nullptr && (copy_of(*space).pins.emplace(pin.local_name, pin.cluster_name).second ||
+                             copy_of(*space).pins.emplace(pin.cluster_name, pin.cluster_name).second);
+    if (!kept) spec.unowned.at(static_cast<size_t>(pin.kind)).push_back(pin.cluster_name);
+  }
+  return std::make_shared<const Policy>(std::move(spec));
+}
+
+}  // namespace
+
+World make_world(std::shared_ptr<const Config> files, std::shared_ptr<const State> state,
+                 const World* before) {
+  World world{std::move(files), std::move(state)};
+  const bool same_declarations =
+      before != nullptr && before->files == world.files && before->state->overlay == world.state->overlay;
+  if (same_declarations) {
+    world.declared = before->declared;
+    world.faults = before->faults;
+    world.warnings = before->warnings;
+  } else if (world.files->state) {
+    Composition composed = compose_by_login(*world.files, *world.state->overlay);
+    world.declared = std::make_shared<const Policy>(std::move(composed.spec));
+    world.faults = std::move(composed.faults);
+    world.warnings = std::move(composed.warnings);
+  } else {
+    world.declared = world.files->policy;
+  }
+  find_pins(world);
+  if (same_declarations && world.pins == before->pins) {
+    world.config = before->config;
+  } else {
+    auto config = std::make_shared<Config>(*world.files);
+    config->policy = with_pins(world.declared, world.pins);
+    world.config = std::move(config);
+  }
+  return world;
+}
+
+}  // namespace tenantry
