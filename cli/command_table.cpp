@@ -46,6 +46,8 @@ std::vector<Command> local_commands() {
       {"check", "Report every fault in a policy file", run_check,
        {config_option(),
         {"--cluster", "", "Also show who would own each topic, group and transactional id on Kafka", flag}}},
+      {"doctor", "Try each cluster, its login and the ports, and say how to fix what fails",
+       [](const Arguments& arguments) { return run_doctor(find_policy(arguments)); }, {config_option()}},
       {"explain", "Show what a topic's name means to a client", run_explain,
        {{"--config", "FILE", "Ask this policy file, and no running proxy"},
         {"--as", "LOGIN", "The client's login", text, "?login", true},

@@ -51,19 +51,15 @@ active = "yes"
 
 TEST_F(Files, AnEmptyOrMissingFileSaysWhatIsNeeded) {
   EXPECT_THAT(load_exactly("").faults,
-              ElementsAre(HasSubstr("no client"), HasSubstr("no cluster"), HasSubstr("no listener")));
+              ElementsAre(HasSubstr("no cluster"), HasSubstr("no client"), HasSubstr("no listener")));
   const LoadResult missing = load_config(directory / "missing.toml");
   EXPECT_THAT(missing.faults, ElementsAre(AllOf(HasSubstr("missing.toml:1:1: "), HasSubstr("No such file"))));
   EXPECT_THAT(missing.sources, ElementsAre(directory / "missing.toml"));
   EXPECT_THAT(load_config(directory).faults, ElementsAre(HasSubstr("Is a directory")));
 }
 
-TEST_F(Files, KeysOfFeaturesThatDoNotExistAreRefused) {
-  expect_faults({{"[admin]", R"(unknown key "admin")"},
-                 {"[state]", R"(unknown key "state")"},
-                 {"[[operator]]", R"(unknown key "operator")"},
-                 {"[defaults]\nclusters = ['main']", R"(unknown key "clusters")"},
-                 {"[namespace.'a/b']\nontology.X = {}", R"(unknown key "ontology")"},
+TEST_F(Files, UnknownKeysAreRefused) {
+  expect_faults({{"[console]", R"(unknown key "console")"},
                  {R"("a\nb" = 1)", R"(unknown key "a\x0ab")"},
                  {client + "include = 'x.toml'", "move it above the first table"}});
 }

@@ -100,7 +100,8 @@ TEST_F(Network, ReadsTheLoginToBrokers) {
 }
 
 TEST_F(Network, AListenerNamesItsClusterWhenThereAreSeveral) {
-  const std::string clusters = cluster + "[cluster.far]\nbootstrap = 'far:9092'\n";
+  const std::string clusters =
+      cluster + "[cluster.far]\nbootstrap = 'far:9092'\n[defaults]\nclusters = 'far'\n";
   EXPECT_EQ(listener_of(clusters + listener + "cluster = 'far'").cluster, "far");
   expect_faults({{clusters, "several clusters"}, {listener + "cluster = 'mian'", R"(did you mean "main"?)"}});
 }

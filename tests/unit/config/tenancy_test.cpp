@@ -80,10 +80,11 @@ granted = true
   EXPECT_THAT(
       app.grants,
       ElementsAre(
-          FieldsAre(NamespacePattern{"t", "one"}, std::nullopt, Rights{Action::consume}),
-          FieldsAre(NamespacePattern{"t"}, std::nullopt, Rights{Action::manage}),
-          FieldsAre(NamespacePattern{"t", "one"}, NamePattern{"a.b"}, Rights{Action::produce}),
-          FieldsAre(NamespacePattern{"beta", "eu"}, NamePattern{"in-", true}, Rights{Action::produce})));
+          FieldsAre(NamespacePattern{"t", "one"}, std::nullopt, Rights{Action::consume}, testing::_),
+          FieldsAre(NamespacePattern{"t"}, std::nullopt, Rights{Action::manage}, testing::_),
+          FieldsAre(NamespacePattern{"t", "one"}, NamePattern{"a.b"}, Rights{Action::produce}, testing::_),
+          FieldsAre(NamespacePattern{"beta", "eu"}, NamePattern{"in-", true}, Rights{Action::produce},
+                    testing::_)));
   EXPECT_THAT(spec.listing, ElementsAre(NamespacePattern{"beta", "eu"}, NamespacePattern{"t"}));
   EXPECT_TRUE(spec.list_granted);
 }
