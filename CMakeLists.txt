@@ -84,8 +84,7 @@ add_executable(tenantry ${cli_sources})
 target_link_libraries(tenantry PRIVATE control CLI11::CLI11)
 target_compile_definitions(tenantry PRIVATE TENANTRY_VERSION="${PROJECT_VERSION}")
 
-include(GNUInstallDirs)
-install(TARGETS tenantry)
+include(deploy/packaging.cmake)
 
 if(BUILD_TESTING)
   enable_testing()
