@@ -1,50 +1,21 @@
 // Tries what `serve` would need, changes nothing, and says how to fix what fails.
-#include <fmt/format.h>
-#include <netinet/in.h>
+#include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <iostream>
 #include <set>
 
 #include "cli/commands.h"
-#include "cli/terminal.h"
+#include "cli/doctor.h"
 #include "cluster/offsets.h"
 #include "cluster/rights.h"
 #include "control/state_topic.h"
 #include "protocol/frame.h"
-#include "proxy/routing.h"
 
 namespace tenantry {
 namespace {
-
-class Report {
- public:
-  static void heading(const std::string& text) { std::cout << for_terminal(text) << '\n'; }
-  static void pass(const std::string& text) { print("ok", text); }
-  static void warn(const std::string& text, const std::string& fix) {
-    print("warn", text);
-    print("", "fix: " + fix);
-  }
-  void fail(const std::string& text, const std::string& fix) {
-    ++failures_;
-    print("FAIL", text);
-    print("", "fix: " + fix);
-  }
-  /// For a sentence that ends in its own fix, after a semicolon.
-  void fail_with_advice(const std::string& sentence, const std::string& fix_if_none) {
-    const size_t end = sentence.rfind("; ");
-    fail(sentence.substr(0, end), end == std::string::npos ? fix_if_none : sentence.substr(end + 2));
-  }
-  size_t failures() const { return failures_; }
-
- private:
-  static void print(std::string_view verdict, const std::string& text) {
-    std::cout << fmt::format("  {:<4}  {}", verdict, for_terminal(text)) << std::endl;
-  }
-
-  size_t failures_ = 0;
-};
 
 std::string fix_for_connection(std::string_view cause, std::string_view address_fix) {
   constexpr std::array<std::pair<std::string_view, std::string_view>, 6> fixes{{
@@ -65,7 +36,7 @@ std::string fix_for_connection(std::string_view cause, std::string_view address_
 
 class ClusterCheck {
  public:
-  ClusterCheck(Report& report, const Config& config, const ClusterConfig& cluster)
+  ClusterCheck(Diagnosis& report, const Config& config, const ClusterConfig& cluster)
       : report_(report),
         config_(config),
         cluster_(cluster),
@@ -103,8 +74,9 @@ class ClusterCheck {
   bool reach(const std::string& role, const HostPort& address, std::string_view address_fix) {
     try {
       BrokerClient(admin_.upstream(), address).call(Api::metadata, metadata_request(false));
-      Report::pass(fmt::format("{} {} answers{}{}", role, address.text(), cluster_.tls ? " over TLS" : "",
-                               cluster_.sasl ? " and takes the " + cluster_.sasl->mechanism + " login" : ""));
+      Diagnosis::pass(
+          fmt::format("{} {} answers{}{}", role, address.text(), cluster_.tls ? " over TLS" : "",
+                      cluster_.sasl ? " and takes the " + cluster_.sasl->mechanism + " login" : ""));
       return true;
     } catch (const std::runtime_error& error) {
       const std::string_view text = error.what();
@@ -143,13 +115,14 @@ class ClusterCheck {
 
   void check_rights() {
     const auto lacking = lacking_rights();
-    if (lacking.empty()) return Report::pass("the service account has every right that it needs");
+    if (lacking.empty()) return Diagnosis::pass("the service account has every right that it needs");
     // A sidecar's account is meant to have no more than its one application needs.
+    const bool is_sidecar = !config_.state && !has_relay_ &&
+                            std::ranges::none_of(config_.listeners, [](const ListenerConfig& listener) {
+                              return listener.fixed_client.empty();
+                            });
     const bool is_optional =
-        std::ranges::none_of(config_.listeners,
-                             [](const ListenerConfig& listener) { return listener.fixed_client.empty(); }) &&
-        !config_.state && !has_relay_ &&
-        !(lacking.contains({"topic", "Read"}) && lacking.contains({"topic", "Write"}));
+        is_sidecar && !(lacking.contains({"topic", "Read"}) && lacking.contains({"topic", "Write"}));
     const bool has_username = cluster_.sasl && !cluster_.sasl->username.empty();
     const std::string account = has_username                    ? cluster_.sasl->username
                                 : cluster_.tls || cluster_.sasl ? "ACCOUNT"
@@ -158,10 +131,14 @@ class ClusterCheck {
       const std::string text =
           fmt::format("the service account lacks {} on {} {}{}", right.operation, right.resource,
                       names.front(), names.size() > 1 ? fmt::format(" and {} more", names.size() - 1) : "");
+      std::string scope = right.resource == "cluster" ? "" : " '*'";
+      if (const std::string prefix = names.front().substr(0, names.front().size() - 1);
+          is_sidecar && !scope.empty() && !prefix.empty())
+        scope = ' ' + prefix + " --resource-pattern-type prefixed";
       const std::string fix =
           fmt::format("kafka-acls.sh --add --allow-principal User:{} --{}{} --operation {}", account,
-                      right.resource, right.resource == "cluster" ? "" : " '*'", right.operation);
-      is_optional ? Report::warn(text, fix) : report_.fail(text, fix);
+                      right.resource, scope, right.operation);
+      is_optional ? Diagnosis::warn(text, fix) : report_.fail(text, fix);
     }
   }
 
@@ -189,7 +166,7 @@ class ClusterCheck {
       const std::string fix =
           fmt::format("add brokers, or set it{} to {} on the brokers",
                       name == offsets ? "" : " and transaction.state.log.min.isr", brokers);
-      name == offsets || holds_state() || has_relay_ ? report_.fail(fault, fix) : Report::warn(fault, fix);
+      name == offsets || holds_state() || has_relay_ ? report_.fail(fault, fix) : Diagnosis::warn(fault, fix);
     }
   }
 
@@ -197,11 +174,11 @@ class ClusterCheck {
     const std::string subject = "the state topic " + topic;
     try {
       const std::vector<Value> found = admin_.describe_topics({topic});
-      if (found.empty()) return Report::pass(subject + " does not exist yet; the proxy will create it");
+      if (found.empty()) return Diagnosis::pass(subject + " does not exist yet; the proxy will create it");
       open_state_topic(admin_, topic, false);
       if (list_offsets(admin_, found, at_end).empty())
         return report_.fail(subject + " has no leader that answers", "start the brokers that hold it");
-      Report::pass(subject + " is compacted, and has one partition and a leader");
+      Diagnosis::pass(subject + " is compacted, and has one partition and a leader");
     } catch (const std::runtime_error& error) {
       report_.fail_with_advice(
           subject + ": " + error.what(),
@@ -209,57 +186,13 @@ class ClusterCheck {
     }
   }
 
-  Report& report_;
+  Diagnosis& report_;
   const Config& config_;
   const ClusterConfig& cluster_;
   ClusterAdmin admin_;
   std::vector<const Namespace*> spaces_;
   bool has_relay_ = false;
 };
-
-/// An errno, or zero. It binds as `serve` does, but does not listen.
-int try_port(const HostPort& address) {
-  const std::vector<SocketAddress> addresses = resolve(address);
-  for (const SocketAddress& one : addresses) {
-    const Descriptor socket(::socket(one.storage.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    const int on = 1;
-    if (socket && setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
-        bind(socket.get(), reinterpret_cast<const sockaddr*>(&one.storage), one.size) == 0)
-      continue;
-    // `localhost` also names ::1 on machines that have no IPv6.
-    if (addresses.size() == 1 || one.storage.ss_family != AF_INET6 || errno == EADDRINUSE) return errno;
-  }
-  return 0;
-}
-
-void check_ports(Report& report, const HostPort& bind, std::vector<uint16_t> ports) {
-  ports.insert(ports.begin(), bind.port);
-  std::map<int, std::vector<uint16_t>> by_error;
-  try {
-    for (const uint16_t port : ports) by_error[try_port({bind.host, port})].push_back(port);
-  } catch (const std::runtime_error& error) {
-    return report.fail(bind.host + ": " + error.what(), "set bind to an address of this host");
-  }
-  by_error.erase(0);
-  if (by_error.empty())
-    Report::pass(ports.size() == 1 ? "its port is free" : fmt::format("its {} ports are free", ports.size()));
-  for (const auto& [error, failed] : by_error) {
-    report.fail(fmt::format("cannot listen on port {}: {}", fmt::join(failed, ", "), describe_errno(error)),
-                error == EADDRINUSE
-                    ? "stop what listens there, which may be this proxy, or change bind or broker_ports"
-                : error == EACCES ? "use ports from 1024 up, or give the proxy CAP_NET_BIND_SERVICE"
-                                  : "set bind to an address of this host");
-  }
-}
-
-void check_listener(Report& report, const ListenerConfig& listener, const ClusterView& cluster) {
-  Report::heading("listener " + listener.bind.text());
-  check_ports(report, listener.bind, listener.broker_ports.all());
-  if (cluster.brokers.empty()) return;
-  const std::vector<std::string> faults = find_port_faults(listener, cluster);
-  for (const std::string& fault : faults) report.fail_with_advice(fault, "change broker_ports");
-  if (faults.empty()) Report::pass("each broker has an address of its own");
-}
 
 }  // namespace
 
@@ -268,10 +201,10 @@ Exit run_doctor(const std::filesystem::path& file) {
   if (!loaded.config) return Exit::bad_input;
   start_log("error");
   const Config& config = *loaded.config;
-  Report report;
+  Diagnosis report;
   std::map<std::string, ClusterView> views;
   for (const ClusterConfig& cluster : config.clusters) {
-    Report::heading("cluster " + cluster.name);
+    Diagnosis::heading("cluster " + cluster.name);
     ClusterView& view =
         views.emplace(cluster.name, ClusterView{.features = new_response(Api::api_versions)}).first->second;
     try {
@@ -281,12 +214,7 @@ Exit run_doctor(const std::filesystem::path& file) {
                   "see the brokers' logs, and run doctor again");
     }
   }
-  for (const ListenerConfig& listener : config.listeners)
-    check_listener(report, listener, views.at(listener.cluster));
-  if (config.admin) {
-    Report::heading("admin " + config.admin->bind.text());
-    check_ports(report, config.admin->bind, {});
-  }
+  check_listeners(report, config, views);
   if (report.failures() == 0) std::cout << "\nEvery check passed.\n";
   if (report.failures() > 0) std::cout << fmt::format("\n{} of the checks failed.\n", report.failures());
   return report.failures() == 0 ? Exit::done : Exit::failed;
