@@ -7,8 +7,9 @@ from devtools.proxy import default_binary
 
 
 def tenantry(*args, env=None, cwd=None):
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("TENANTRY_")}
     return subprocess.run(
-        [default_binary(), *args], capture_output=True, text=True, timeout=60, env=os.environ | (env or {}), cwd=cwd
+        [default_binary(), *args], capture_output=True, text=True, timeout=60, env=inherited | (env or {}), cwd=cwd
     )
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 import socket
+import subprocess
 from types import SimpleNamespace
 
 import pytest
@@ -169,12 +170,41 @@ def test_the_reference_names_every_key_that_a_fault_offers(policy):
     odd = "zzzzzzzz = 1"
     policy.write_text(
         f"{odd}\n"
-        + "".join(f"[{name}]\n{odd}\n" for name in ("server", "limits", "audit", "oauth", "defaults", "listing"))
+        + "".join(f"[{name}]\n{odd}\n" for name in ("server", "limits", "audit", "oauth", "admin", "state", "unowned"))
+        + f"[listing]\n{odd}\n[defaults]\n{odd}\nontology_prefixes.{odd}\n[[operator]]\n{odd}\n"
         + f"[cluster.a]\n{odd}\ntls.{odd}\nsasl.{odd}\n[[listener]]\n{odd}\ntls.{odd}\n"
-        + f"[namespace.'a/b']\n{odd}\nadopt.{odd}\nquota.{odd}\ntopic_settings.x.{odd}\n"
+        + f"[namespace.'a/b']\n{odd}\nadopt.{odd}\nquota.{odd}\ntopic_settings.x.{odd}\nontology.x.{odd}\n"
         + f"[[client]]\n{odd}\ntokens.{odd}\n"
     )
     lists = re.findall(r"the keys here are (.*)", tenantry("check", "--config", policy).stderr)
     assert len(lists) == policy.read_text().count(odd)
     documented = set(re.findall(r"\w+", " ".join(re.findall(r"`[^`\n]+`", (ROOT / "docs/policy.md").read_text()))))
     assert set(re.findall(r"\w+", " ".join(lists))) - documented == set()
+
+
+def test_the_reference_names_every_command_and_option():
+    reference = (ROOT / "docs/commands.md").read_text()
+    paths = re.findall(r"^    '([^']+)'\) found", tenantry("completion", "bash").stdout, re.MULTILINE)
+    assert "topic peek --limit" in paths
+    for path in paths:
+        command, _, option = path.partition(" --")
+        assert re.search(rf"`{command}\b", reference), command
+        assert not option or re.search(rf"--{option}(?![\w-])", reference), path
+
+
+@pytest.mark.parametrize(
+    ("typed", "offers"),
+    [
+        ("to", "topic token"),
+        ("topic p", "peek"),
+        ("topic peek a/b/c --json --from", "--from-offset --from-time"),
+        ("topic peek --encoding ", "auto utf8 base64"),
+        ("serve --config ", ""),
+        ("completion z", "zsh"),
+    ],
+)
+def test_bash_completes_commands_options_and_values(typed, offers):
+    script = tenantry("completion", "bash").stdout
+    script += 'COMP_WORDS=(tenantry "$@"); COMP_CWORD=$#; _tenantry; echo "${COMPREPLY[*]}"'
+    result = subprocess.run(["bash", "-c", script, "-", *typed.split(" ")], capture_output=True, text=True, timeout=30)
+    assert (result.stdout, result.stderr) == (offers + "\n", "")

@@ -1,0 +1,136 @@
+"""The OpenAPI description is valid, and true of every route."""
+
+import json
+import re
+from types import SimpleNamespace
+
+import pytest
+from jsonschema import Draft202012Validator
+from openapi_spec_validator import validate
+
+from devtools import ROOT
+from tests.e2e.support.admin import ROLES, Login, unique
+from tests.e2e.support.waiting import wait_for
+
+DESCRIPTION = json.loads((ROOT / "control/openapi.json").read_text())
+OPERATIONS = {
+    operation["operationId"]: SimpleNamespace(method=method.upper(), path=path, spec=operation)
+    for path, item in DESCRIPTION["paths"].items()
+    for method, operation in item.items()
+    if method != "parameters"
+}
+
+
+def check(value, content):
+    schema = content["content"]["application/json"]["schema"]
+    Draft202012Validator(schema | {"components": DESCRIPTION["components"]}).validate(value)
+
+
+class DescribedApi:
+    """Makes requests from the description alone, and holds both sides to it."""
+
+    def __init__(self, site, **path_parts):
+        self.site, self.path_parts, self.called = site, path_parts, set()
+
+    def __call__(self, name, body=None, /, **query):
+        operation = OPERATIONS[name]
+        self.called.add(name)
+        responses = operation.spec["responses"]
+        if "x-role" not in operation.spec:
+            reply = self.site.admin.fetch(operation.path)
+            assert reply.headers.get_content_type() in responses[str(reply.status)]["content"]
+            return reply
+
+        parameters = operation.spec.get("parameters", [])
+        assert set(query) <= {entry.get("name") or entry["$ref"].rpartition("/")[2] for entry in parameters}
+        if body is not None:
+            check(body, operation.spec["requestBody"])
+        request = (operation.method, operation.path.format(**self.path_parts).removeprefix("/api/v1"), body)
+        rank = ROLES.index(operation.spec["x-role"])
+        if rank > 0:
+            refusal = self.site.operator(ROLES[rank - 1]).request(*request, **query)
+            assert refusal.status == 403, name
+            check(refusal.json, DESCRIPTION["components"]["responses"]["Error"])
+        reply = self.site.operator(ROLES[rank]).request(*request, **query)
+        assert str(reply.status) in responses, f"{name}: {reply.status} {reply.text}"
+        check(reply.json, responses[str(reply.status)])
+        assert reply.json.get("items") != [], f"{name} gave no item to check"
+        return reply.json
+
+
+def test_the_description_is_valid():
+    validate(DESCRIPTION)
+
+
+def test_it_has_the_servers_routes_and_no_others():
+    table = re.findall(r'^ *\{"([A-Z]+)", +"([^"]+)"', (ROOT / "control/api/api.cpp").read_text(), re.MULTILINE)
+    described = [op for op in OPERATIONS.values() if "x-role" in op.spec]
+    assert {(op.method, re.sub(r"\{\w+}", "*", op.path).removeprefix("/api/v1/")) for op in described} == set(table)
+
+
+@pytest.fixture
+def api(site):
+    tenant = unique("t")
+    return DescribedApi(site, tenant=tenant, namespace="prod", name="orders", login=f"app-prod-{tenant}")
+
+
+def use_kafka(api, user):
+    """Leaves messages, a group with a member and an offset, and a refusal for the routes to show."""
+    user.kcat("-P", "-t", "orders", "-p", "0", "-K", ":", "-H", "h=v", "-H", "empty", input="k:one\ntwo\n")
+    user.kcat("-L", "-t", "no.such.namespace")
+    with user.consumer("orders", enable_auto_commit=False) as consumer:
+        consumer.subscribe(["orders"])
+        wait_for(lambda: consumer.poll(0.2) is not None)
+        consumer.commit(asynchronous=False)
+        assert api("inspectTopic")["clusters"][0]["groups"][0]["members"]
+        assert api("inspectGroup")["clusters"][0]["group"]["offsets"]
+    api("listGroups", namespace="{tenant}/prod".format(**api.path_parts))
+    assert api("peekTopic", cluster="main", partition=0, from_offset=0, to_offset=9, from_time=0, limit=1)["messages"]
+    assert api("peekTopic", to_time=2**42, text="two", pattern="t.o", newest="true", encoding="base64")["messages"]
+    api("listRefusals")
+
+
+def test_every_reply_is_as_described(site, api):
+    tenant, login = api.path_parts["tenant"], api.path_parts["login"]
+    space = f"{tenant}/prod"
+    assert api("getDescription").json == DESCRIPTION
+    for name in ("getHealth", "getReadiness", "getMetrics", "getOperator", "listClusters"):
+        api(name)
+
+    bounds = {"retention.ms": {"min": 1}, "cleanup.policy": {"allowed": ["delete"]}}
+    api("createNamespace", {"id": space, "quota": {"topics": 9}, "topic_settings": bounds})
+    api("changeNamespace", {"quota": {"topics": None}, "adopt": {"groups": [f"{tenant}*"]}})
+    api("createClient", {"name": "app", "vertical": "prod", "tenant": tenant, "grants": {space: ["consume"]}})
+    api("changeClient", {"aliases": [tenant], "home": None})
+    token = api("issueToken", {"expires": "2100-01-01"})
+    api.path_parts["id"] = token["id"]
+    grant = {"login": login, "target": f"{tenant}/*", "actions": ["produce"]}
+    api("addGrant", grant)
+    api("setGrant", grant)
+    api("setListing", {"namespaces": [space], "granted": False})
+    api("createTopic", {"namespace": space, "name": "orders", "partitions": 1, "settings": {"retention.ms": "999999"}})
+    api("growTopic", {"partitions": 2})
+    api("createOntology", {"namespace": space, "name": "orders", "notification": False})
+    use_kafka(api, site.user(Login(login, token["token"])))
+
+    assert "rights" in api("explain", login=login, name="orders")
+    assert "error" in api("explain", login=login, name="")
+    for name in ("getNamespace", "getTraffic", "getTopic", "getClient", "getListing", "exportPolicy"):
+        api(name)
+    for name in ("listNamespaces", "listTopics", "listAccess", "listClients", "listTokens", "listOntologies"):
+        api(name, limit=1)
+    api("listGrants", login=login, q=tenant)
+
+    api("removeGrant", login=login, target=grant["target"])
+    for name in (
+        "forgetTopic",
+        "rescan",
+        "deleteTopic",
+        "deleteOntology",
+        "resetListing",
+        "revokeToken",
+        "deleteClient",
+    ):
+        api(name)
+    api("deleteNamespace", release="true")
+    assert api.called == set(OPERATIONS)
