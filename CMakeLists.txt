@@ -84,6 +84,11 @@ add_executable(tenantry ${cli_sources})
 target_link_libraries(tenantry PRIVATE control CLI11::CLI11)
 target_compile_definitions(tenantry PRIVATE TENANTRY_VERSION="${PROJECT_VERSION}")
 
+# No client's request runs this code, and it is the slowest to compile.
+foreach(target control tenantry)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()
+
 include(deploy/packaging.cmake)
 
 if(BUILD_TESTING)

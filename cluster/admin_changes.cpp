@@ -58,8 +58,8 @@ std::span<const NewTopic> first_batch(std::span<const NewTopic> topics) {
 
 Value creation_request(std::span<const NewTopic> topics, bool dry_run) {
   Value request = new_request(Api::create_topics);
-  request["timeoutMs"].set(change_timeout_ms);
-  request["validateOnly"].set(int64_t{dry_run});
+  request["TimeoutMs"].set(change_timeout_ms);
+  request["ValidateOnly"].set(int64_t{dry_run});
   for (const NewTopic& topic : topics) {
     Value& entry = request["Topics"].append();
     entry["Name"].set(topic.name);
