@@ -70,5 +70,6 @@ lint_everything() {
   stage "gofmt and go vet" lint_go
   stage "eslint and tsc" lint_javascript
   stage "generated message tables" check_generated_tables
+  stage "the list of guards" .dev/venv/bin/python tools/mutate_guards.py --check
   stage "clang-tidy" lint_cpp
 }

@@ -14,8 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-LIBRARIES = ("protocol", "tenancy", "config", "net", "cluster", "proxy")
-TESTS = ("tests/CMakeLists.txt", "tests/librdkafka", "tests/unit")
+LIBRARIES = ("protocol", "tenancy", "config", "net", "cluster", "proxy", "control")
+TESTS = ("tests/CMakeLists.txt", "tests/fuzz", "tests/librdkafka", "tests/unit")
 SOURCES = ("CMakeLists.txt", "bench", "cli", "docs", *LIBRARIES, *TESTS)
 PROGRAMS = ("tenancy_test", "proxy_test", "rules_test")
 PRECOMPILED = ("algorithm", "chrono", "functional", "map", "memory", "mutex", "set", "string", "variant")
@@ -244,6 +244,7 @@ def main() -> int:
     parser.add_argument("words", nargs="*", help="remove only the checks whose file or text holds one of these")
     parser.add_argument("--directory", type=Path, help="keep the copy and its build here, for a quicker second run")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="for the first build")
+    parser.add_argument("--check", action="store_true", help="only check that the list fits the source")
     options = parser.parse_args()
     mutants = [Mutant(file, *check) for file, checks in CHECKS.items() for check in checks]
     chosen = [mutant for mutant in mutants if any(word in str(mutant) for word in options.words or [""])]
@@ -252,6 +253,8 @@ def main() -> int:
     try:
         for mutant in mutants:
             mutant.apply((ROOT / "tenancy" / mutant.file).read_text())
+        if options.check:
+            return 0
         with tempfile.TemporaryDirectory() as scratch:
             survivors = count_survivors(chosen, Workshop((options.directory or Path(scratch)).resolve(), options.jobs))
     except Misfit as fault:

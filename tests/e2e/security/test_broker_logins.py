@@ -58,6 +58,7 @@ def write_steadily(session, name, seconds, acks):
 
 
 @pytest.mark.parametrize("seconds", [SESSION_SECONDS + 2, pytest.param(30, marks=pytest.mark.full)])
+@pytest.mark.alone
 def test_renewals_go_unnoticed(start_site, java, librdkafka, broker, tmp_path, acme, seconds):
     token = replace_text(tmp_path / "token.jwt", service_token(SESSION_SECONDS + 1))
     secrets = {"OAUTHBEARER": f'{{ file = "{token}" }}'}

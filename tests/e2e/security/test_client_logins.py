@@ -71,6 +71,7 @@ def test_other_certificates_are_refused(start_site, authority, stranger, acme):
 
 
 @pytest.mark.full
+@pytest.mark.alone
 def test_a_certificate_that_expires_ends_its_connection(start_site, authority, acme):
     site = start_site(acme.toml(), tls=f'client_ca = "{authority.path}"')
     client = site.connect(tls=authority.trusting(authority.issue(acme.login, days=4 / 86_400)))
@@ -91,6 +92,7 @@ def test_a_sidecar_needs_no_login(start_site, client, broker, acme, orders):
     assert broker.operator.end_offset(acme.prefix + orders) == 3
 
 
+@pytest.mark.alone
 def test_real_clients_log_in_again_on_the_same_connection(start_site, java, librdkafka, acme):
     site = start_site("[limits]\nsession_seconds = 2\n" + acme.toml())
     site.session(acme).create_all("Java", "Librdkafka")
@@ -100,6 +102,7 @@ def test_real_clients_log_in_again_on_the_same_connection(start_site, java, libr
 
 
 @pytest.mark.full
+@pytest.mark.alone
 def test_a_session_that_is_not_renewed_ends(start_site, acme):
     site = start_site("[limits]\nsession_seconds = 2\n" + acme.toml())
     lapsed, renewed = site.connect(acme), site.connect(acme)
@@ -123,6 +126,7 @@ def test_logging_in_again_cannot_change_the_client(start_site, acme, beta):
         assert client.is_closed(PROMPTLY)
 
 
+@pytest.mark.alone
 def test_a_token_that_expires_ends_its_connections(start_site, broker, acme):
     expiring = replace(acme, token="soon-to-expire")
     end = int(time.time()) + 3

@@ -42,6 +42,7 @@ def test_requests_before_login_must_be_far_smaller(start_site, acme, setting, mo
     site.logs("login_request_bytes")
 
 
+@pytest.mark.alone
 def test_the_time_to_log_in_covers_tls_and_is_not_renewed_by_requests(start_site, acme):
     site = start_site(acme.toml() + limits(login_seconds=1))
     logged_in, silent, mid_handshake, chatty = site.connect(acme), site.socket(), site.socket(), site.connect()
@@ -57,6 +58,7 @@ def test_the_time_to_log_in_covers_tls_and_is_not_renewed_by_requests(start_site
     site.logs("login_seconds")
 
 
+@pytest.mark.alone
 def test_an_idle_connection_is_closed_but_not_one_that_waits_for_kafka(start_site, acme, orders):
     site = start_site(acme.toml() + limits(idle_seconds=1))
     idle, waiting = site.connect(acme), site.connect(acme)
@@ -67,6 +69,7 @@ def test_an_idle_connection_is_closed_but_not_one_that_waits_for_kafka(start_sit
     site.logs("idle_seconds")
 
 
+@pytest.mark.alone
 def test_a_sender_that_stalls_inside_a_frame_is_closed_and_stores_nothing(start_site, broker, acme, orders):
     site = start_site(acme.toml() + limits(stall_seconds=1))
     resting, stalled = site.connect(acme), site.connect(acme)
@@ -89,6 +92,7 @@ def test_connections_beyond_the_limit_are_closed_at_once(start_site, acme, key):
     eventually(lambda: site.admits(acme))
 
 
+@pytest.mark.alone
 def test_an_address_that_fails_too_often_is_shut_out_alone(start_site, acme):
     site = start_site(acme.toml() + limits(failed_logins_per_minute=3), listener="proxy_protocol = true")
     guesser = {"preamble": v1("192.0.2.1")}

@@ -101,6 +101,7 @@ def test_each_bad_jwt_is_refused_and_only_the_operator_learns_why(start_site, is
     assert len(messages) == 1
 
 
+@pytest.mark.alone
 def test_a_connection_ends_with_its_jwt_unless_it_brings_a_new_one(start_site, issuer, jwks, acme, beta):
     site = start_site(acme.toml() + beta.toml() + Issuer.toml(jwks))
     lapsed, renewed, turncoat = (site.connect() for _ in range(3))

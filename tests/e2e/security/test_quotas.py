@@ -38,6 +38,7 @@ def grow(session, name, count):
 
 
 @pytest.mark.parametrize("direction", ["produce", "fetch"])
+@pytest.mark.alone
 def test_real_clients_are_throttled_and_lose_nothing(start_site, java, librdkafka, acme, beta, direction):
     limit = {f"{direction}_bytes_per_second": RATE}
     site = start_site(acme.toml() + beta.toml() + quota(acme, **limit) + quota(beta, **limit))

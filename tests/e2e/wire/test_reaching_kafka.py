@@ -45,6 +45,7 @@ def test_kafka_returns_on_other_addresses(start_proxy, start_relay, log_in, acme
         eventually(lambda address=address: brokers(address, acme))
 
 
+@pytest.mark.alone
 def test_a_silent_bootstrap_address_is_passed_over(start_proxy, relay, closing, acme):
     silent = closing(Server())
     proxy = start_proxy(acme.toml(), bootstrap=f"{silent.address},{relay.bootstrap}")
