@@ -1,14 +1,18 @@
 #include "control/state_topic.h"
 
-#include <fmt/core.h>
+#include <spdlog/spdlog.h>
 
 #include <algorithm>
 
 namespace tenantry {
 namespace {
 
+int32_t wanted_replicas(ClusterAdmin& cluster) {
+  return static_cast<int32_t>(std::min<size_t>(cluster.broker_ids().size(), 3));
+}
+
 void create(ClusterAdmin& cluster, const std::string& name) {
-  const auto replicas = static_cast<int32_t>(std::min<size_t>(cluster.broker_ids().size(), 3));
+  const int32_t replicas = wanted_replicas(cluster);
   const NewTopic topic{name,
                        1,
                        replicas,
@@ -46,6 +50,12 @@ std::string open_state_topic(ClusterAdmin& cluster, const std::string& name, boo
   const auto policy = settings.begin()->second.find("cleanup.policy");
   if (policy == settings.begin()->second.end() || policy->second != "compact") {
     throw std::runtime_error("Kafka would delete its old records; set cleanup.policy=compact on it");
+  }
+  // A cluster that was still starting had fewer brokers to put it on.
+  if (const int32_t wanted = wanted_replicas(cluster); facts.replication_factor < wanted) {
+    spdlog::warn(
+        "the state topic {} has {} replicas where it could have {}; add them with kafka-reassign-partitions",
+        name, facts.replication_factor, wanted);
   }
   return facts.id;
 }

@@ -108,13 +108,16 @@ void ConnectionHost::refused(const ApiSchema& api, std::string_view name, const 
 void ConnectionHost::topic_changed(const ApiSchema& api, const Topic& topic) {
   if (api.key == Api::create_topics || api.key == Api::delete_topics) cluster_.topics.expire_topics();
   worker_.services().steward->topic_changed(listener().cluster, api.key, topic.cluster_name);
-  worker_.services().journal.audit({.event = "topic_change",
-                                    .login = login_,
-                                    .address = peer_.text(),
-                                    .home = home_,
-                                    .api = api.name,
-                                    .name = topic.cluster_name,
-                                    .reason = api.key == Api::metadata ? "auto-creation was requested" : ""});
+  worker_.services().journal.audit(
+      {.event = "topic_change",
+       .login = login_,
+       .address = peer_.text(),
+       .home = home_,
+       .api = api.name,
+       .name = topic.cluster_name,
+       .reason = api.key == Api::metadata || api.key == Api::streams_group_heartbeat
+                     ? "auto-creation was requested"
+                     : ""});
 }
 
 Output::Owner ConnectionHost::reserve(size_t bytes) {

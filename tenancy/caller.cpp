@@ -50,6 +50,14 @@ bool is_written_by_relay(const Topic& topic) {
   });
 }
 
+/// With one namespace that has no prefix, the proxy is a sidecar and what it calls Kafka may be a gateway, to
+/// which slashes mean something. A broker refuses such a name itself.
+bool passes_through(const Caller& caller, std::string_view name) {
+  return caller.client().uses_cluster_names && caller.home().prefix.empty() &&
+         caller.policy().spec().namespaces.size() == 1 && caller.rights_at_home().any() &&
+         name.find('/') != npos;
+}
+
 struct Qualified {
   std::string_view tenant;
   std::string_view space;
@@ -163,7 +171,7 @@ OrRefusal<Topic> Caller::resolve_in(const Namespace& space, std::string_view loc
 
 OrRefusal<Topic> Caller::resolve_spelling(std::string_view written) const {
   if (client_->uses_cluster_names) {
-    if (!is_valid_topic(written)) return invalid_local_name(written);
+    if (!is_valid_topic(written) && !passes_through(*this, written)) return invalid_local_name(written);
     if (std::optional<Topic> topic = find_topic(written)) return std::move(*topic);
     return unauthorized(Kind::topic, fmt::format("it belongs to {}, and the client has no right on it",
                                                  describe_owner(policy_->owner_of(Kind::topic, written))));
@@ -208,6 +216,8 @@ OrRefusal<Topic> Caller::resolve_topic(std::string_view written, Need need) cons
 }
 
 std::optional<Topic> Caller::find_topic(std::string_view cluster_name) const {
+  if (passes_through(*this, cluster_name))
+    return Topic{home_, std::string(cluster_name), std::string(cluster_name), at_home_};
   const Owner owner = policy_->owner_of(Kind::topic, cluster_name);
   if (owner.space == nullptr) return std::nullopt;
   std::string local_name = local_name_of(owner, cluster_name);

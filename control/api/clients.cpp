@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "config/document.h"
 #include "config/namespaces.h"
 #include "control/api/handlers.h"
 
@@ -242,6 +243,10 @@ Json issue_token(Call& call) {
   constexpr size_t most_tokens = 100;
   call.allow_only({"expires"});
   const std::optional<std::string> expires = call.text_in_body("expires");
+  if (const auto time = expires ? parse_time(*expires) : std::nullopt;
+      time && *time <= std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now())) {
+    throw Rejection(Status::bad_request, R"("expires" has passed, so the token would let nobody in)");
+  }
   const std::string secret = random_token();
   const std::string id = Token::from_secret("", secret).id();
   Json expiry;

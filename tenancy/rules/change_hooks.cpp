@@ -111,7 +111,11 @@ Verdict guard_internal_topic(Context& context, const Value& entry, const Topic& 
   if (partitions <= 0 && context.answers.topic_list) {
     partitions = most_source_partitions(context, *context.answers.topic_list);
   }
-  return check_quota(context, topic, partitions, false);
+  Verdict refusal = check_quota(context, topic, partitions, false);
+  // The broker makes it if it is absent, and no reply says so.
+  if (!refusal && context.ask.empty())
+    context.surroundings.topic_changed(*context.exchange.dialect.api, topic);
+  return refusal;
 }
 
 Verdict guard_growth(Context& context, const Value& entry, const Topic& topic) {

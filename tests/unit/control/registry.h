@@ -1,0 +1,70 @@
+// A fixture with a policy file, a state to change, and short ways to ask who owns what.
+#pragma once
+
+#include "control/rejection.h"
+#include "control/sightings.h"
+#include "tenancy/caller.h"
+#include "tests/unit/config/policy_files.h"
+
+namespace tenantry {
+
+class Registry : public PolicyFiles {
+ protected:
+  /// `more` goes before a policy with two clusters and one client, at home in acme/prod.
+  void start(const std::string& more = "") {
+    const auto files = std::make_shared<const Config>(config_of(
+        more +
+        "\n[cluster.near]\nbootstrap = 'a:1'\n[cluster.far]\nbootstrap = 'b:1'\n[state]\ncluster = 'near'\n"
+        "[defaults]\nclusters = ['near']\n" +
+        listener + "cluster = 'near'\n"));
+    world = std::make_shared<const World>(
+        make_world(files, world ? world->state : std::make_shared<const State>(), nullptr));
+  }
+
+  void commit(const Draft& draft) {
+    world = std::make_shared<const World>(draft.outcome(world->files, *world));
+  }
+
+  void put(const std::string& key, const std::string& object) {
+    Draft draft(world);
+    draft.put(key, object);
+    commit(draft);
+  }
+
+  void erase(const std::string& key) {
+    Draft draft(world);
+    draft.erase(key);
+    commit(draft);
+  }
+
+  /// Both clusters answer, and near has these topics.
+  Sightings seeing(const std::vector<std::string>& topics, char id = 'n') const {
+    Sightings sightings{.known = world->state, .topics = {{"near", {}}, {"far", {}}}};
+    for (const std::string& topic : topics) sightings.topics["near"][topic] = {std::string(16, id), 1, 1};
+    return sightings;
+  }
+
+  RescanSummary record(const Sightings& sightings) {
+    Draft draft(world);
+    RescanSummary summary = record_sightings(draft, sightings);
+    commit(draft);
+    return summary;
+  }
+
+  std::string owner(const std::string& cluster_name, Kind kind = Kind::topic) const {
+    const Namespace* space = world->policy().owner_of(kind, cluster_name).space;
+    return space == nullptr ? "nobody" : space->id();
+  }
+
+  /// The cluster name that a client reaches, or the error that it gets.
+  std::string reach(const std::string& login, const std::string& written, Need need = Need::describe) const {
+    const Caller caller(world->config->policy, *world->policy().find_client(login));
+    const OrRefusal<Topic> result = caller.resolve_topic(written, need);
+    const Topic* topic = std::get_if<Topic>(&result);
+    return topic != nullptr ? topic->cluster_name : name_of(std::get<Refusal>(result).code);
+  }
+
+  std::shared_ptr<const World> world;
+};
+
+}  // namespace tenantry

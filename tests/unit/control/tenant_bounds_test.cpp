@@ -1,0 +1,77 @@
+#include "control/tenant_bounds.h"
+
+#include "tests/unit/control/registry.h"
+
+namespace tenantry {
+namespace {
+
+class TenantBounds : public Registry {
+ protected:
+  TenantBounds() {
+    start(
+        "[namespace.'all/rest']\nprefix = ''\n[namespace.'beta/inside']\nprefix = 'acme.lodger.'\n"
+        "[namespace.'beta/stem']\nadopt = { groups = ['acme.g*'], topics = ['ONTOLOGY-PROD-ACME-B*'] }");
+    put(key::space("acme/capped"), R"({"quota": {"topics": 1}})");
+  }
+
+  /// What an operator of acme is told; an empty object erases.
+  std::string verdict(const std::string& key, const std::string& object,
+                      const ClusterNames& existing = {}) const {
+    Draft draft(world);
+    object.empty() ? draft.erase(key) : draft.put(key, object);
+    const World after = draft.outcome(world->files, *world);
+    if (!after.faults.empty()) return after.faults.front();
+    try {
+      check_tenant_bounds("acme", *world->declared, *after.declared);
+      check_tenant_gains(world->policy(), after.policy(), existing);
+      return "allowed";
+    } catch (const Rejection& rejection) {
+      return std::string(rejection.what()).substr(std::string("an operator of tenant acme may not ").size());
+    }
+  }
+};
+
+TEST_F(TenantBounds, KeepAnOperatorsNamespacesWithinItsTenant) {
+  const std::string space = key::space("acme/new");
+  EXPECT_EQ(verdict(space, "{}"), "allowed");
+  EXPECT_EQ(verdict(space, R"({"prefix": "acme.other."})"), "allowed");
+  EXPECT_EQ(verdict(space, R"({"prefix": "acme"})"), R"(use a prefix that does not start with "acme.")");
+  for (const char* prefix : {"acme.lodger.x.", "acme.lodger_x.", "acme.gx."}) {
+    EXPECT_EQ(verdict(space, std::string(R"({"prefix": ")") + prefix + "\"}"),
+              "use a prefix that lies within another tenant's names");
+  }
+  EXPECT_EQ(verdict(space, R"({"adopt": {"topics": ["misc"]}})"), "set adopt");
+  EXPECT_EQ(verdict(space, R"({"everyone": ["consume"]})"), "set everyone");
+  EXPECT_EQ(verdict(space, R"({"clusters": ["far"]})"), "use a cluster that its tenant has not been given");
+  EXPECT_EQ(verdict(key::space("beta/new"), "{}"), "make a namespace of another tenant");
+  EXPECT_EQ(verdict(key::space("acme/capped"), "{}"), "set quota or topic_settings");
+  EXPECT_EQ(verdict(key::space("acme/capped"), ""), "delete a namespace that has a quota or topic_settings");
+  EXPECT_EQ(verdict(key::ontology("acme/prod/a"), "{}"), "allowed");
+  EXPECT_EQ(verdict(key::ontology("acme/prod/b"), "{}"), "take a name of another tenant");
+}
+
+TEST_F(TenantBounds, KeepAnOperatorsClientsWithinItsTenant) {
+  const auto with = [&](const std::string& keys) {
+    return verdict(key::client("x-prod-acme"),
+                   R"({"name": "x", "vertical": "prod", "tenant": "acme")" + keys + '}');
+  };
+  EXPECT_EQ(with(""), "allowed");
+  EXPECT_EQ(with(R"(, "home": "beta/inside")"), "give a home in another tenant");
+  EXPECT_EQ(with(R"(, "aliases": ["someone"])"), "set aliases");
+  EXPECT_EQ(verdict(key::client("x-prod-beta"), R"({"name": "x", "vertical": "prod", "tenant": "beta"})"),
+            "make a client of another tenant");
+  const std::string reading = R"({"actions": ["consume"]})";
+  EXPECT_EQ(verdict(key::grant("acme/app-prod-acme", "acme/*"), reading), "allowed");
+  EXPECT_EQ(verdict(key::grant("acme/app-prod-acme", "beta/*"), reading), "grant a right in another tenant");
+}
+
+TEST_F(TenantBounds, LetOnlyADefaultPrefixTakeNamesThatNobodyOwns) {
+  start();
+  const ClusterNames existing{{{{"acme.legacy.x"}, {}, {}}}};
+  EXPECT_EQ(verdict(key::space("acme/legacy"), "{}", existing), "allowed");
+  EXPECT_EQ(verdict(key::space("acme/new"), R"({"prefix": "acme."})", existing),
+            "take over existing names that nobody owns");
+}
+
+}  // namespace
+}  // namespace tenantry
