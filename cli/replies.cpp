@@ -185,6 +185,9 @@ Exit run_list(const Arguments& arguments) {
   } else {
     print_items(items, arguments.command->columns);
   }
+  if (const int others = page.value("other_clients", 0); others > 0) {
+    complain(fmt::format("clients of other tenants are left out: {}", others));
+  }
   return status;
 }
 

@@ -23,7 +23,8 @@ OPERATIONS = {
 
 def check(value, content):
     schema = content["content"]["application/json"]["schema"]
-    Draft202012Validator(schema | {"components": DESCRIPTION["components"]}).validate(value)
+    validator = Draft202012Validator(schema | {"components": DESCRIPTION["components"]})
+    assert [f"{error.json_path}: {error.message}" for error in validator.iter_errors(value)] == []
 
 
 class DescribedApi:
