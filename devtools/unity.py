@@ -36,14 +36,14 @@ def included_by(file: Path) -> frozenset[str]:
 class Source:
     private: set[str]
     included: frozenset[str]
-    opens_scope: bool  # a `using` brings in names that its text does not show
+    opens_scope: bool  # a `using` or a kernel header brings in names that its text does not show
 
     @classmethod
     def read(cls, file: Path) -> "Source":
         text = file.read_text()
         private = declared_in("".join(UNNAMED_NAMESPACE.findall(text)))
-        opens_scope = re.search(r"^using (enum|namespace (?!.*literals;))", text, re.MULTILINE) is not None
-        return cls(private, included_by(file), opens_scope)
+        opens_scope = re.search(r"^(using (enum|namespace (?!.*literals;))|#include <linux/)", text, re.MULTILINE)
+        return cls(private, included_by(file), opens_scope is not None)
 
     def fits_with(self, other: "Source") -> bool:
         clashes = self.private & (other.private | other.included) or other.private & self.included
