@@ -3,6 +3,7 @@
 import argparse
 import json
 import re
+import secrets
 import shlex
 import signal
 import socket
@@ -51,7 +52,7 @@ def choose_ports(user: str, wanted: int, count: int) -> int:
     return chosen
 
 
-def policy_file(directory: Path, moved: dict[str, str]) -> Path:
+def example_file(directory: Path, moved: dict[str, str]) -> Path:
     """The example itself, or a copy in which each address in `moved` is replaced."""
     moved = {json.dumps(old): json.dumps(new) for old, new in moved.items() if old != new}
     if not moved:
@@ -59,6 +60,16 @@ def policy_file(directory: Path, moved: dict[str, str]) -> Path:
     copy = directory / EXAMPLE.name
     copy.write_text(re.sub("|".join(map(re.escape, moved)), lambda match: moved[match[0]], EXAMPLE.read_text()))
     return copy
+
+
+def policy_file(directory: Path, example: Path, token: str) -> Path:
+    """The example and an operator. `directory` is private to the user, so the token is too."""
+    policy = directory / "policy.toml"
+    policy.write_text(
+        f"include = [{json.dumps(str(example), ensure_ascii=False)}]\n\n"
+        f'[[operator]]\nname = "demo"\nrole = "admin"\ntokens = [{{ plain = "{token}" }}]\n'
+    )
+    return policy
 
 
 def kcat_lines(client: dict[str, Any], proxy: str) -> str:
@@ -94,6 +105,7 @@ def run(users_kafka: tuple[str, int] | None, running: ExitStack) -> NoReturn:
     example = tomllib.loads(EXAMPLE.read_text())
     example_bootstrap = example["cluster"]["main"]["bootstrap"][0]
     example_bind = example["listener"][0]["bind"]
+    example_admin = example["admin"]["bind"]
     CACHE.mkdir(exist_ok=True)
     directory = Path(running.enter_context(tempfile.TemporaryDirectory(prefix="run-", dir=CACHE)))
 
@@ -101,6 +113,10 @@ def run(users_kafka: tuple[str, int] | None, running: ExitStack) -> NoReturn:
     if users_kafka:
         require_reachable(*users_kafka)
         bootstrap = "{}:{}".format(*users_kafka)
+        say(
+            f"the demo keeps its changes in the topic {example['state']['topic']} on your cluster, and reads them"
+            " again on its next run; delete that topic to start afresh"
+        )
     else:
         port = choose_ports("Kafka", parse_address(example_bootstrap)[1], 2)
         say(f"starting Kafka {kafka.NEWEST}; its data and log are in {directory} until this ends")
@@ -109,8 +125,11 @@ def run(users_kafka: tuple[str, int] | None, running: ExitStack) -> NoReturn:
 
     host, port = parse_address(example_bind)
     bind = f"{host}:{choose_ports('the proxy', port, 1 + BROKER_PORTS)}"
-    config = policy_file(directory, {example_bootstrap: bootstrap, example_bind: bind})
-    proxy = serve(binary, config, directory / "proxy.log")
+    host, port = parse_address(example_admin)
+    admin = f"{host}:{choose_ports('the console', port, 1)}"
+    config = example_file(directory, {example_bootstrap: bootstrap, example_bind: bind, example_admin: admin})
+    token = secrets.token_hex(16)
+    proxy = serve(binary, policy_file(directory, config, token), directory / "proxy.log")
     running.callback(proxy.stop, grace=5)
 
     print(f"\nTenantry is on {bind}, in front of Kafka on {bootstrap}. Its policy is {config}.")
@@ -120,6 +139,8 @@ def run(users_kafka: tuple[str, int] | None, running: ExitStack) -> NoReturn:
     print(f"# The cluster's own view: one topic for each tenant.\nkcat -b {bootstrap} -L\n")
     if users_kafka:
         print('If your cluster does not create topics on first use, create "orders" as each tenant first.')
+    print(f"The console is at http://{admin}/ and its token for this run is {token}")
+    print(f"For the tenantry command: export TENANTRY_SERVER=http://{admin} TENANTRY_TOKEN={token}\n")
     print("Ctrl-C stops everything.\n", flush=True)
     relay_log(proxy, own_kafka)
 
