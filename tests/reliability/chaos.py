@@ -41,8 +41,10 @@ def restart_in_turn(deployment, applications, faults, times):
 
 
 def inject(faults, fault):
+    began = time.monotonic()
     detail = getattr(faults, fault.kind)(random.Random(fault.seed), fault.target)
-    return " ".join(str(part) for part in (fault.kind, fault.target, detail) if part is not None)
+    took = f"[{time.monotonic() - began:.0f} s]"
+    return " ".join(str(part) for part in (fault.kind, fault.target, detail, took) if part is not None)
 
 
 def survive(deployment, applications, faults, rounds):

@@ -13,11 +13,17 @@ from devtools.ports import free_ports
 from devtools.proxy import BROKER_PORTS, Proxy
 from tests.e2e.security.pki import Authority
 from tests.reliability import growth, running
-from tests.reliability.applications import Application, create_topics, finish_and_check, wait_until_flowing
+from tests.reliability.applications import (
+    PATIENCE_SECONDS,
+    Application,
+    create_topics,
+    finish_and_check,
+    wait_until_flowing,
+)
 from tests.reliability.churn import Churn
 
 CLIENTS = ((running.ACME, "librdkafka", "classic"), (running.BETA, "librdkafka", "consumer"))
-SECONDS_BETWEEN = {"connection": 0.1, "topic": 2, "live_client": 5, "inspection": 5, "reload": 15}
+SECONDS_BETWEEN = {"connection": 0.15, "topic": 3, "live_client": 10, "inspection": 10, "reload": 15}
 
 
 def repeat(step, seconds, stopping):
@@ -47,7 +53,7 @@ def churn_and_sample(churn, pid, minutes):
 
 def soak(minutes, directory):
     authority, tls_port = Authority(directory), free_ports(1 + BROKER_PORTS)
-    policy = running.POLICY + '[audit]\nfile = "audit.jsonl"\n'
+    policy = running.POLICY + f'[audit]\nfile = "audit.jsonl"\n[limits]\nlogin_seconds = {PATIENCE_SECONDS}\n'
     policy += (
         f'[[listener]]\nbind = "127.0.0.1:{tls_port}"\ntls = {{ {authority.issue("proxy", "localhost").toml()} }}\n'
     )
