@@ -3,6 +3,8 @@
 #include <spdlog/spdlog.h>
 
 #include <array>
+#include <future>
+#include <thread>
 
 #include "control/rdkafka_bridge.h"
 
@@ -10,6 +12,7 @@ namespace tenantry::rdkafka {
 namespace {
 
 using Fault = std::array<char, 512>;
+constexpr std::chrono::seconds destroying_time{3};
 
 Settings common_settings(const ClusterConfig& cluster) {
   std::string addresses;
@@ -32,10 +35,19 @@ int connect_by_bridge(int socket, const sockaddr* /*address*/, int /*size*/, con
 
 }  // namespace
 
+/// librdkafka 2.0.2 can wait for ever for a partition whose topic was deleted. Its idle threads are then left
+/// behind, which is better than holding up the caller.
 void Free::operator()(rd_kafka_t* client) const {
-  const std::unique_ptr<Bridge> bridge(static_cast<Bridge*>(rd_kafka_opaque(client)));
-  // Leaving a group waits for its coordinator, so that is left to the owner, who can bound the wait.
-  rd_kafka_destroy_flags(client, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
+  std::packaged_task<void()> destroy([client] {
+    const std::unique_ptr<Bridge> bridge(static_cast<Bridge*>(rd_kafka_opaque(client)));
+    // Leaving a group waits for its coordinator, so that is left to the owner, who can bound the wait.
+    rd_kafka_destroy_flags(client, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
+  });
+  const std::future<void> destroyed = destroy.get_future();
+  std::thread destroyer(std::move(destroy));
+  if (destroyed.wait_for(destroying_time) == std::future_status::ready) return destroyer.join();
+  spdlog::warn("a Kafka client of the proxy's own has not stopped in time, and is left to it");
+  destroyer.detach();
 }
 
 Handle make_client(rd_kafka_type_t type, const ClusterConfig& cluster, const Settings& settings,

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <span>
 
 namespace tenantry::relay {
 namespace {
@@ -59,7 +60,16 @@ Session::Session(const Plan& plan, const std::string& id, std::function<bool()> 
 
 Session::~Session() {
   lanes_.clear();
-  const decltype(events_) closing(rd_kafka_queue_new(consumer_.get()), rd_kafka_queue_destroy);
+  leave();
+  // What is left in a deleted partition's queue would keep librdkafka 2.0.2 from ever stopping.
+  for (const auto& [partition, queue] : partition_queues_) {
+    rd_kafka_queue_forward(queue.get(), nullptr);
+    while (const Event left{rd_kafka_queue_poll(queue.get(), 0), rd_kafka_event_destroy}) continue;
+  }
+}
+
+void Session::leave() {
+  const Queue closing(rd_kafka_queue_new(consumer_.get()), rd_kafka_queue_destroy);
   if (rdkafka::Error(rd_kafka_consumer_close_queue(consumer_.get(), closing.get()))) return;
   const auto deadline = Lane::Clock::now() + leaving_time;
   while (rd_kafka_consumer_closed(consumer_.get()) == 0 && Lane::Clock::now() < deadline) {
@@ -162,7 +172,14 @@ void Session::rebalance(rd_kafka_event_t& event) {
           "take its partitions");
   if (assigns && rd_kafka_assignment_lost(consumer_.get()) != 0)
     throw std::runtime_error("its group has expelled it");
-  was_assigned_ |= assigns;
+  if (!assigns) return;
+  was_assigned_ = true;
+  const rd_kafka_topic_partition_list_t& given = *rd_kafka_event_topic_partition_list(&event);
+  for (const rd_kafka_topic_partition_t& one : std::span(given.elems, static_cast<size_t>(given.cnt))) {
+    Queue queue(rd_kafka_queue_get_partition(consumer_.get(), one.topic, one.partition),
+                rd_kafka_queue_destroy);
+    if (queue) partition_queues_.try_emplace({one.topic, one.partition}, std::move(queue));
+  }
 }
 
 void Session::write(const Lanes& lanes) {

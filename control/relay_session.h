@@ -26,8 +26,10 @@ class Session {
   bool was_assigned() { return std::exchange(was_assigned_, false); }
 
  private:
+  using Queue = std::unique_ptr<rd_kafka_queue_t, decltype(&rd_kafka_queue_destroy)>;
   using Lanes = std::vector<std::pair<Lane*, const CompiledRoute*>>;
 
+  void leave();
   Lanes due_lanes();
   void read(bool may_wait);
   size_t handle(Event event);
@@ -39,7 +41,8 @@ class Session {
   std::function<bool()> abandoned_;
   Writer writer_;
   rdkafka::Handle consumer_;
-  std::unique_ptr<rd_kafka_queue_t, decltype(&rd_kafka_queue_destroy)> events_;
+  Queue events_;
+  std::map<std::pair<std::string, int32_t>, Queue> partition_queues_;  // of all that it has been assigned
   /// As of the assignment that the lanes' records came under; null between assignments.
   std::unique_ptr<rd_kafka_consumer_group_metadata_t, decltype(&rd_kafka_consumer_group_metadata_destroy)>
       member_{nullptr, rd_kafka_consumer_group_metadata_destroy};
