@@ -12,6 +12,7 @@
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <list>
+#include <mutex>
 #include <thread>
 
 #include "proxy/machine.h"
@@ -240,14 +241,20 @@ class HttpServer::Port {
   }
 
   void set_tls(std::optional<TlsContext> tls) {
-    asio::post(io_, [this, next = std::move(tls)] { tls_ = next; });
+    const std::lock_guard lock(tls_mutex_);
+    tls_ = std::move(tls);
   }
 
  private:
+  std::optional<TlsContext> current_tls() {
+    const std::lock_guard lock(tls_mutex_);
+    return tls_;
+  }
+
   void accept() {
     acceptor_.async_accept([this](const error_code& error, tcp::socket socket) {
       if (!error && make_room()) {
-        const auto peer = std::make_shared<Peer>(std::move(socket), tls_, handlers_, pool_);
+        const auto peer = std::make_shared<Peer>(std::move(socket), current_tls(), handlers_, pool_);
         peers_.push_back(peer);
         peer->await_request();
       }
@@ -277,6 +284,7 @@ class HttpServer::Port {
   asio::thread_pool pool_{handler_threads};
   tcp::acceptor acceptor_{io_};
   asio::steady_timer retry_timer_{io_};
+  std::mutex tls_mutex_;
   std::optional<TlsContext> tls_;
   std::list<std::weak_ptr<Peer>> peers_;
   std::thread thread_;
