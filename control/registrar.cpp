@@ -75,6 +75,15 @@ Registrar::LastRescan Registrar::last_rescan() const {
 }
 
 RescanSummary Registrar::rescan_now(const std::string& tenant) {
+  if (tenant.empty()) {
+    // The timer's rescans warn of a topic once, but whoever asks for one wants to hear it all.
+    const std::lock_guard lock(mutex_);
+    warned_of_.clear();
+  }
+  return rescan_and_log(tenant);
+}
+
+RescanSummary Registrar::rescan_and_log(const std::string& tenant) {
   RescanSummary summary = rescan(store_, admins_, {.tenant = tenant});
   for (const std::string& fault : summary.faults) spdlog::warn("rescan: {}", fault);
   if (!summary.unreachable.empty()) spdlog::warn("rescan: {}", describe(summary.unreachable));
@@ -134,7 +143,7 @@ void Registrar::attend() {
   }
   if (rescan_is_due) {
     const Clock::duration interval = store_.world()->files->state->rescan_interval;
-    const bool complete = rescan_now("").unreachable.empty();
+    const bool complete = rescan_and_log("").unreachable.empty();
     lock.lock();
     rescan_at_ = Clock::now() + (complete ? interval : std::min<Clock::duration>(interval, retry_interval));
   } else if (Clock::now() >= finish_at_) {

@@ -42,6 +42,7 @@ class Registrar {
 
   void run(const std::stop_token& stop);
   void attend();
+  RescanSummary rescan_and_log(const std::string& tenant);
   Notices look_into(Notices notices);
   static std::set<std::string> record_deletions(Draft& draft, const Sightings& sightings,
                                                 const Notices& notices);
