@@ -146,6 +146,7 @@ class Deployment:
         ]
         self.proxy = self.proxies[0]
         self.admin = self.operator()
+        self.direct = User(next(iter(self.clusters.values())))
 
     def _declare_operator(self, role, tenant):
         name = f"{role}-{tenant}" if tenant else role
