@@ -39,6 +39,11 @@ services:
       - 127.0.0.1:9092-9102:9092-9102
       - 127.0.0.1:9644:9644
     networks: [default, brokers]
+    # The image's own check passes before Kafka is up, and the client should wait for that too.
+    healthcheck:
+      test: [CMD, tenantry, health, --ready]
+      interval: 5s
+      start_period: 2m
     read_only: true
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
