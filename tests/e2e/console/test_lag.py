@@ -1,0 +1,69 @@
+"""Why a running consumer is behind. The page watches a group for 15 seconds before it says."""
+
+import time
+
+import pytest
+
+pytestmark = pytest.mark.full
+
+
+def work_until(tab, text, step):
+    deadline = time.monotonic() + 120
+    while text not in (shown := tab.main.inner_text()):
+        assert time.monotonic() < deadline, shown
+        step()
+        tab.page.wait_for_timeout(500)
+    return shown
+
+
+@pytest.fixture
+def backlog(tab, site, tenant):
+    """A producer, and a consumer that has read one of 5,000 records, which are all in partition 0 of two."""
+    user = site.user(site.new_client(tenant))
+    user.create_topic("orders", 2)
+    producer = user.producer()
+
+    def produce(count):
+        for _ in range(count):
+            producer.produce("orders", "order", partition=0)
+        assert producer.flush(60) == 0
+
+    produce(5000)
+    with user.consumer("billing", enable_auto_commit=False, client_id="billing-1") as consumer:
+
+        def consume(count):
+            consumer.commit(consumer.consume(count, 60)[-1], asynchronous=False)
+
+        consumer.subscribe(["orders"])
+        consume(1)
+        tab.open(f"groups/{tenant}/prod/billing")
+        yield produce, consume
+
+
+def test_a_stuck_consumer(tab, backlog):
+    shown = work_until(tab, "It has committed nothing for", lambda: None)
+    assert "4,999" in shown
+    assert "billing-1" in shown
+
+
+def test_a_slow_consumer_on_a_busy_partition(tab, backlog, tenant):
+    produce, consume = backlog
+    shown = work_until(tab, "Messages arrive faster than it consumes them.", lambda: (produce(20), consume(2)))
+    assert f"Partition 0 of {tenant}.prod.orders holds 100% of the lag." in shown
+
+
+def test_a_consumer_that_is_catching_up(tab, backlog):
+    _, consume = backlog
+    work_until(tab, "It is catching up.", lambda: consume(10))
+
+
+def test_a_consumer_that_its_quota_holds_back(tab, site, tenant):
+    user = site.user(site.new_client(tenant))
+    user.create_topic("orders")
+    user.produce("orders", ["x" * 1000] * 5000)
+    site.admin.patch(f"/namespaces/{tenant}/prod", {"quota": {"fetch_bytes_per_second": 20_000}})
+    with user.consumer("billing", auto_commit_interval_ms=500) as consumer:
+        consumer.subscribe(["orders"])
+        assert consumer.consume(1, 60)
+        tab.open(f"groups/{tenant}/prod/billing")
+        work_until(tab, "is at its fetch quota of 20 kB/s.", lambda: consumer.consume(10, 0))
