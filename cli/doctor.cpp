@@ -19,7 +19,7 @@ namespace {
 
 std::string fix_for_connection(std::string_view cause, std::string_view address_fix) {
   constexpr std::array<std::pair<std::string_view, std::string_view>, 6> fixes{{
-      {"SASL mechanism", "set the cluster's sasl.mechanism to one that the broker offers"},
+      {"does not offer", "set the cluster's sasl.mechanism to one that the broker offers"},
       {"login", "correct the username, password or token in the cluster's sasl, or add the account to Kafka"},
       {"mismatch", "use a name that the broker's certificate holds, or give it a certificate for this one"},
       {"alert", "set tls.certificate and tls.key on the cluster to a pair that the broker trusts"},
