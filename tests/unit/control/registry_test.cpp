@@ -55,6 +55,14 @@ TEST_F(Registry, ARecordWinsOverAnotherNamespacesPin) {
   }
 }
 
+TEST_F(Registry, ARecordWinsOverAPinThatIsDeclaredBeforeItsNamespace) {
+  const std::string topic = "ONTOLOGY-PROD-ACME-X";
+  start("[namespace.'rest/all']\nprefix = ''");
+  record(seeing({topic}));
+  start("[namespace.'acme/prod']\nontology.x = {}\n[namespace.'rest/all']\nprefix = ''");
+  EXPECT_EQ(owner(topic), "rest/all");
+}
+
 TEST_F(Registry, TheTopicsOfANamespaceThatAFileDroppedFallToNobody) {
   start("[namespace.'old/one']\n[namespace.'all/rest']\nprefix = ''");
   record(seeing({"old.one.orders"}));
