@@ -126,6 +126,8 @@ def finish_and_check(applications):
             f"{verdict.redelivered} redelivered after a rebalance, {len(application.errors)} failed calls, "
             f"{len(verdict.violations)} violations"
         )
+        for error, count in Counter(line[:110] for line in application.errors).most_common():
+            print(f"  {count} times: {error}")
         violations += verdict.violations
     if violations:
         raise DevError("\n".join(f"{kind}: {detail}" for kind, detail in violations[:50]))
