@@ -1,5 +1,6 @@
 #include "proxy/machine.h"
 
+#include <malloc.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -71,6 +72,10 @@ void yield_to_workers() {
   thread_local bool lowered = false;
   // On Linux, priority belongs to a thread.
   if (!std::exchange(lowered, true)) setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + step);
+}
+
+void return_large_buffers() {
+  mallopt(M_MMAP_THRESHOLD, 1 << 20);
 }
 
 void raise_file_limit() {

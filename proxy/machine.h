@@ -15,6 +15,10 @@ void yield_to_workers();
 /// Raises the limit on open files as far as is allowed: each client takes two.
 void raise_file_limit();
 
+/// Gives large buffers back to the system when they are freed. Left alone, glibc comes to keep megabytes for
+/// each thread that has used one.
+void return_large_buffers();
+
 struct ProcessUse {
   int64_t started_at = 0;  // in Unix time
   double cpu_seconds = 0;

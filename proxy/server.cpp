@@ -302,6 +302,7 @@ class Server final : public Gateway {
 void serve(const Load& load, LoadResult loaded, const MakeSteward& make_steward) {
   std::signal(SIGPIPE, SIG_IGN);  // splice has no flag to suppress it
   raise_file_limit();
+  return_large_buffers();
   plan_of(all_fields.front());  // an incomplete rule table stops the proxy here
   Server(load, std::move(loaded), make_steward).run();
 }
