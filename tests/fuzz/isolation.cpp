@@ -43,6 +43,21 @@ Holds what_is_in(const Field& field, const Value& entry) {
   }
 }
 
+/// The topics that a broker can read in a consumer's subscription or assignment.
+std::vector<std::string> topics_within(const Value& bytes) {
+  const Role role = role_of(bytes.field());
+  if (role != Role::subscription && role != Role::assignment) return {};
+  const auto rename = role == Role::subscription ? rename_in_subscription : rename_in_assignment;
+  // A name is also met in a section that then fails to parse, and such a section keeps its names.
+  const auto marked = [](std::string_view name) { return "<read>" + std::string(name); };
+  std::vector<std::string> topics;
+  const std::string renamed =
+      rename(bytes.text(), [&](std::string_view name) { return marked(topics.emplace_back(name)); });
+  std::erase_if(topics,
+                [&](const std::string& name) { return name.empty() || !contains(renamed, marked(name)); });
+  return topics;
+}
+
 using Visit = std::function<void(Holds holds, std::string_view text, const Value& entry)>;
 
 /// Visits each text that is not empty, and the topics within a consumer's subscription or assignment.
@@ -50,20 +65,15 @@ void for_each_name(const Value& entry, int16_t version, bool consumer_bytes, con
   if (const Value* type = entry.is_null() ? nullptr : entry.find("ProtocolType")) {
     consumer_bytes = type->text() == "consumer";
   }
-  const RenameTopic visit_topic = [&](std::string_view name) {
-    if (!name.empty()) visit(Holds::topic, name, entry);
-    return std::nullopt;
-  };
   for (const Value& member : entry.items()) {
     const Field& field = member.field();
     if (!field.versions.has(version)) continue;
     for (const Value& one : field.is_array ? std::span<const Value>(member.items()) : std::span(&member, 1)) {
       if (field.type == Type::structure) {
         for_each_name(one, version, consumer_bytes, visit);
-      } else if (consumer_bytes && role_of(field) == Role::subscription) {
-        rename_in_subscription(one.text(), visit_topic);
-      } else if (consumer_bytes && role_of(field) == Role::assignment) {
-        rename_in_assignment(one.text(), visit_topic);
+      } else if (field.type == Type::bytes) {
+        if (!consumer_bytes) continue;
+        for (const std::string& topic : topics_within(one)) visit(Holds::topic, topic, entry);
       } else if (holds_text(field) && !one.text().empty()) {
         visit(what_is_in(field, entry), one.text(), entry);
       }
