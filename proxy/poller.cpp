@@ -2,6 +2,7 @@
 
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/timerfd.h>
 
 #include <algorithm>
 #include <span>
@@ -9,10 +10,15 @@
 
 namespace tenantry {
 
-Poller::Poller() : epoll_(epoll_create1(EPOLL_CLOEXEC)), wake_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
-  epoll_event event{.events = EPOLLIN | EPOLLET, .data = {.ptr = nullptr}};
-  if (!epoll_ || !wake_ || epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, wake_.get(), &event) != 0) {
-    throw std::system_error(errno, std::generic_category(), "cannot make an event loop");
+Poller::Poller()
+    : epoll_(epoll_create1(EPOLL_CLOEXEC)),
+      wake_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
+      alarm_(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)) {
+  for (Descriptor* source : {&wake_, &alarm_}) {
+    epoll_event event{.events = EPOLLIN | EPOLLET, .data = {.ptr = source}};
+    if (!epoll_ || !*source || epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, source->get(), &event) != 0) {
+      throw std::system_error(errno, std::generic_category(), "cannot make an event loop");
+    }
   }
 }
 
@@ -29,15 +35,22 @@ void Poller::post(Task task) {
 }
 
 void Poller::run_at(Clock::time_point when, Task task) {
-  timers_.emplace(when, std::move(task));
+  const auto added = timers_.emplace(when, std::move(task));
+  if (added == timers_.begin()) set_alarm();
 }
 
-int Poller::timeout_ms() const {
-  if (!deferred_.empty()) return 0;
-  if (timers_.empty()) return -1;
-  constexpr int64_t longest = 60'000;
-  const auto left = std::chrono::ceil<std::chrono::milliseconds>(timers_.begin()->first - now_);
-  return static_cast<int>(std::clamp<int64_t>(left.count(), 0, longest));
+/// Each expiry is an edge, so the alarm is never read.
+void Poller::set_alarm() {
+  // Zero would turn it off.
+  const auto when = std::max(timers_.begin()->first.time_since_epoch(), Clock::duration(1));
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(when);
+  const itimerspec setting{.it_value = {seconds.count(), std::chrono::nanoseconds(when - seconds).count()}};
+  timerfd_settime(alarm_.get(), TFD_TIMER_ABSTIME, &setting, nullptr);
+}
+
+void Poller::run_timers() {
+  while (!timers_.empty() && timers_.begin()->first <= now_) timers_.extract(timers_.begin()).mapped()();
+  if (!timers_.empty()) set_alarm();
 }
 
 void Poller::run_posted() {
@@ -50,21 +63,25 @@ void Poller::run_posted() {
 void Poller::turn() {
   constexpr int max_events = 128;
   epoll_event events[max_events];
-  const int count = epoll_wait(epoll_.get(), events, max_events, timeout_ms());
+  const int count = epoll_wait(epoll_.get(), events, max_events, deferred_.empty() ? -1 : 0);
   now_ = Clock::now();
   const std::vector<Task> deferred = std::exchange(deferred_, {});
   bool woken = false;
+  bool alarmed = false;
   for (const epoll_event& event : std::span(events, static_cast<size_t>(std::max(count, 0)))) {
-    if (auto* watcher = static_cast<Watcher*>(event.data.ptr)) {
-      watcher->on_ready((event.events & EPOLLIN) != 0, (event.events & EPOLLOUT) != 0,
-                        (event.events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)) != 0);
-    } else {
+    if (event.data.ptr == &wake_) {
       woken = true;
+    } else if (event.data.ptr == &alarm_) {
+      alarmed = true;
+    } else {
+      static_cast<Watcher*>(event.data.ptr)
+          ->on_ready((event.events & EPOLLIN) != 0, (event.events & EPOLLOUT) != 0,
+                     (event.events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)) != 0);
     }
   }
   if (woken) run_posted();
   for (const Task& task : deferred) task();
-  while (!timers_.empty() && timers_.begin()->first <= now_) timers_.extract(timers_.begin()).mapped()();
+  if (alarmed) run_timers();
 }
 
 }  // namespace tenantry

@@ -42,11 +42,14 @@ class Poller {
   void turn();
 
  private:
-  int timeout_ms() const;
+  void set_alarm();
+  void run_timers();
   void run_posted();
 
   Descriptor epoll_;
   Descriptor wake_;
+  /// A time-out on each wait would start and cancel a kernel timer for every request.
+  Descriptor alarm_;
   Clock::time_point now_ = Clock::now();
   std::multimap<Clock::time_point, Task> timers_;
   std::vector<Task> deferred_;
