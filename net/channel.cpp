@@ -228,8 +228,22 @@ bool Channel::is_near() {
   return *near_;
 }
 
+/// One try: a peer that has left no room for the alert would not read it.
+void Channel::end_tls() {
+  if (!tls_ || !fault_.empty()) return;
+  std::string alert;
+  tls_->close(alert);
+  if (!alert.empty()) ::send(fd(), alert.data(), alert.size(), MSG_NOSIGNAL);
+}
+
 void Channel::stop_writing() {
+  end_tls();
   shutdown(fd(), SHUT_WR);
+}
+
+void Channel::close() {
+  end_tls();
+  *this = {};
 }
 
 void Channel::drain_pipe(bool more) {

@@ -52,6 +52,8 @@ class Channel {
   bool congested() const { return !backlog_.empty() || pipe_ != nullptr; }
   void flush();
   void stop_writing();
+  /// Nothing may be waiting to go out.
+  void close();
   /// Whether the peer is on this machine or as good as: its round trip is shorter than a broker takes to
   /// answer.
   bool is_near();
@@ -72,6 +74,7 @@ class Channel {
   void send(std::span<const Piece> pieces, bool more);
   size_t send_some(std::span<const Piece> pieces, bool more);
   void drain_pipe(bool more);
+  void end_tls();
   void note_errno(bool& readiness);
   void fail(std::string why);
 

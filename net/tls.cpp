@@ -162,6 +162,14 @@ void TlsSession::encrypt(std::string_view plain, std::string& to_send) {
   wire = {};
 }
 
+void TlsSession::close(std::string& to_send) {
+  if (!established() || !fault_.empty()) return;
+  wire = {{}, &to_send};
+  SSL_shutdown(ssl_.get());
+  ERR_clear_error();
+  wire = {};
+}
+
 void TlsSession::note_failure(int result) {
   const int error = SSL_get_error(ssl_.get(), result);
   if (error == SSL_ERROR_WANT_READ) return;

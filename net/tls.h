@@ -40,6 +40,8 @@ class TlsSession {
   /// it put in `plain`; check `ended` afterwards.
   size_t decrypt(std::string_view received, std::span<char> plain, std::string& to_send);
   void encrypt(std::string_view plain, std::string& to_send);
+  /// Appends the alert that tells an orderly end from a cut, if the session is in a state to send one.
+  void close(std::string& to_send);
 
   bool established() const;
   bool ended() const { return ended_; }

@@ -239,12 +239,12 @@ void Connection::linger() {
     constexpr int max_reads = 16;
     for (int reads = 0; reads < max_reads && channel->readable(); ++reads) channel->read(worker().buffer());
   }
-  if (client_.is_open() && !client_.congested()) client_ = {};
+  if (client_.is_open() && !client_.congested()) client_.close();
   Channel& broker = link_.channel;
   if (broker.is_open() && !broker.congested()) {
     // A frame that the client abandoned is never completed: the broker sees the stream end within it.
     if (broker.ended() || conversation_.replies_awaited() == 0) {
-      broker = {};
+      broker.close();
     } else if (!std::exchange(broker_told_, true)) {
       broker.stop_writing();
     }

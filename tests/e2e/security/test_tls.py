@@ -38,6 +38,15 @@ def test_large_records_cross_a_tls_link_intact(start_site, client, acme, orders,
     client.round_trip(start_site(acme.toml(), tls=tls).access(acme), orders, count=4, size=900_000)
 
 
+def test_the_proxy_ends_a_session_with_close_notify(start_site, authority, acme):
+    context = authority.trusting()
+    context.options &= ~ssl.OP_IGNORE_UNEXPECTED_EOF
+    client = start_site(acme.toml()).connect(acme, tls=context)
+    client.socket.suppress_ragged_eofs = False
+    client.send_bytes(b"\xff" * 4)  # a negative length
+    assert client.socket.recv(1) == b""
+
+
 def test_a_client_that_does_not_trust_the_proxy_is_logged(start_site, client, stranger, acme):
     site = start_site(acme.toml())
     with pytest.raises(ClientFailed, match="SSL"):
