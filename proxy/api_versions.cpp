@@ -1,5 +1,7 @@
 #include "proxy/api_versions.h"
 
+#include <algorithm>
+
 #include "protocol/frame.h"
 #include "tenancy/rules/rule.h"
 
@@ -11,6 +13,14 @@ void add_range(Value& reply, Api api, Versions versions) {
   entry["ApiKey"].set(static_cast<int64_t>(api));
   entry["MinVersion"].set(int64_t{versions.min});
   entry["MaxVersion"].set(int64_t{versions.max});
+}
+
+/// As Kafka has it: letters and digits, with `-` and `.` between them.
+bool is_valid_software_word(std::string_view word) {
+  const auto is_inner = [](char c) { return is_topic_letter(c) && c != '_'; };
+  const auto is_outer = [&](char c) { return is_inner(c) && c != '-' && c != '.'; };
+  return !word.empty() && is_outer(word.front()) && is_outer(word.back()) &&
+         std::ranges::all_of(word, is_inner);
 }
 
 /// From version 5 a client may say whom it expects, to find out that an address has changed hands.
@@ -31,7 +41,11 @@ ErrorCode check_expectation(const Value& request, const ClusterView& cluster,
 Value answer_api_versions(const Value& request, int16_t version, const ClusterView& cluster,
                           std::optional<int32_t> broker_id) {
   Value reply = new_response(Api::api_versions);
-  reply["ErrorCode"].set(check_expectation(request, cluster, broker_id));
+  constexpr int16_t first_naming_software = 3;
+  const bool valid =
+      version < first_naming_software || (is_valid_software_word(request["ClientSoftwareName"].text()) &&
+                                          is_valid_software_word(request["ClientSoftwareVersion"].text()));
+  reply["ErrorCode"].set(valid ? check_expectation(request, cluster, broker_id) : ErrorCode::invalid_request);
   if (reply["ErrorCode"].error() != ErrorCode::none) return reply;
 
   for (const ApiSchema& api : all_apis) {

@@ -41,6 +41,17 @@ def test_the_offer_is_the_brokers_own_less_what_has_no_rule(proxy, direct, acme,
                 assert reply["FinalizedFeaturesEpoch"] >= 0
 
 
+def test_a_clients_software_is_judged_as_kafka_judges_it(ours, direct):
+    verdicts = set()
+    for field in SOFTWARE:
+        for text in ("a", "A-1.b", "", "-a", "a.", "a_b", "a b", "é"):
+            request = SOFTWARE | {field: text}
+            expected = direct.any.call("ApiVersions", 3, **request)["ErrorCode"]
+            assert ours.any.call("ApiVersions", 3, **request)["ErrorCode"] == expected, request
+            verdicts.add(expected)
+    assert verdicts == {errors.NONE, errors.INVALID_REQUEST}
+
+
 @pytest.mark.core
 def test_a_version_that_is_too_new_is_answered_in_v0_form(proxy, acme):
     with Client(proxy.bootstrap) as client:
