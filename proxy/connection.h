@@ -29,10 +29,12 @@ class Connection final : private ConnectionHost {
 
     Connection& connection;
     Peer from;
-    bool unfed = false;     // the conversation has more to do before it needs new bytes
-    bool waiting = false;   // on another thread or a timer
-    bool spliced = false;   // so the next frame is probably large too
-    size_t wanted = 0;      // the size that `carry` must reach to be of use
+    bool unfed = false;      // the conversation has more to do before it needs new bytes
+    bool waiting = false;    // on another thread or a timer
+    bool spliced = false;    // so the next frame is probably large too
+    bool gathering = false;  // its bytes are left to pile up in the socket
+    size_t wanted = 0;       // the size that `carry` must reach to be of use
+    size_t last_read = 0;
     size_t carry_used = 0;  // of its front
     std::string carry;      // read, and not yet taken by the conversation
     std::optional<Clock::time_point> room_wanted_since;
@@ -62,7 +64,10 @@ class Connection final : private ConnectionHost {
 
   // connection_relay.cpp: moving bytes
   void relay();
+  bool window_is_full() const;
   bool lets_requests_gather();
+  bool has_many_writes_out() const;
+  void let_replies_gather();
   void choose_low_water(Flow& flow);
   bool advance(Flow& flow);
   bool splice(Flow& flow);

@@ -18,6 +18,12 @@ constexpr size_t head_read = 1024;
 /// More would save few wake-ups, and delay a large frame by the time that this takes to arrive.
 constexpr size_t most_per_wake_up = size_t{512} << 10U;
 constexpr auto room_retry = 10ms;
+/// The proxy relays at least this much while a broker serves one request.
+constexpr size_t bytes_per_request_time = size_t{16} << 10U;
+/// Some eight replies to writes, and never more than `many_writes` of them come to.
+constexpr size_t replies_worth_waking = 512;
+constexpr size_t many_writes = 32;
+constexpr auto longest_reply_delay = 5ms;
 
 Peer other(Peer peer) {
   return peer == Peer::client ? Peer::broker : Peer::client;
@@ -46,22 +52,46 @@ void Connection::relay() {
   });
 }
 
-/// A broker takes one request of a connection at a time. While it has the next one waiting, later ones lose
-/// nothing by gathering in the client's socket, and then cross in one read and one write. Over a longer round
-/// trip the broker would run dry.
+/// Requests are taken again only once a whole read has room, and not one for each reply.
+bool Connection::window_is_full() const {
+  return conversation_.replies_awaited() > Conversation::max_pending - frames_per_round;
+}
+
+/// A broker takes one request of a connection at a time. While it has enough waiting to outlast the next
+/// read, later ones lose nothing by gathering in the client's socket, and then cross in one read and one
+/// write. Over a longer round trip the broker would run dry.
 bool Connection::lets_requests_gather() {
-  return conversation_.replies_awaited() >= 2 && !requests_.spliced && !requests_.has_carry() &&
+  const size_t enough = 2 + requests_.last_read / bytes_per_request_time;
+  return conversation_.replies_awaited() >= enough && !requests_.spliced && !requests_.has_carry() &&
          conversation_.frame_left(Peer::client) == 0 && link_.channel.is_near();
+}
+
+bool Connection::has_many_writes_out() const {
+  return conversation_.writes_awaited() >= many_writes &&
+         conversation_.writes_awaited() == conversation_.replies_awaited();
+}
+
+/// A write that queued behind dozens loses little if its reply waits for the next few. The timer frees those
+/// that are ahead of a write which the broker sits on.
+void Connection::let_replies_gather() {
+  if (std::exchange(replies_.gathering, true)) return;
+  worker().call_at(now() + longest_reply_delay, id_, [](Connection& connection) {
+    connection.replies_.gathering = false;
+    connection.run();
+  });
 }
 
 /// A wake-up costs more than the system call that prevents it.
 void Connection::choose_low_water(Flow& flow) {
   const size_t due = conversation_.frame_left(flow.from);
   size_t mark = 1;
-  if (due >= 2 * worth_splicing) {
-    mark = std::min(due, most_per_wake_up);
-  } else if (flow.from == Peer::client && lets_requests_gather()) {
+  if (flow.from == Peer::client) flow.gathering = window_is_full() || lets_requests_gather();
+  if (flow.from == Peer::client && flow.gathering) {
     mark = Channel::buffer_size;
+  } else if (due >= 2 * worth_splicing) {
+    mark = std::min(due, most_per_wake_up);
+  } else if (flow.gathering && has_many_writes_out()) {
+    mark = replies_worth_waking;
   }
   channel_of(flow.from).set_low_water(mark);
 }
@@ -71,15 +101,13 @@ bool Connection::advance(Flow& flow) {
   // Each side pauses the other when it is slow. The client pauses itself too, as the proxy answers some
   // requests.
   if (flow.waiting || client_.congested() || channel_of(other(flow.from)).congested()) return false;
+  if (flow.from == Peer::client && window_is_full()) return false;
   if (flow.unfed) return feed(flow, {});
   Channel& source = channel_of(flow.from);
   if (flow.from == Peer::client) {
     if (lets_requests_gather()) return false;
     // What gathered came without a wake-up.
-    if (source.has_low_water() && conversation_.frame_left(flow.from) == 0) {
-      source.set_low_water(1);
-      source.notify(true, false, false);
-    }
+    if (std::exchange(flow.gathering, false)) source.notify(true, false, false);
   }
   if (!source.readable()) return false;
   const size_t passable = conversation_.passable(flow.from);
@@ -88,7 +116,11 @@ bool Connection::advance(Flow& flow) {
   const bool head_only = flow.spliced && passable == 0;
   const std::string_view fresh = source.read(worker().buffer(), head_only ? head_read : Channel::buffer_size);
   if (fresh.size() >= head_read) flow.spliced = false;
-  if (!fresh.empty()) feed(flow, fresh);
+  if (!fresh.empty()) {
+    flow.last_read = fresh.size();
+    feed(flow, fresh);
+    if (flow.from == Peer::broker && has_many_writes_out()) let_replies_gather();
+  }
   return !fresh.empty() || source.readable();
 }
 
@@ -146,7 +178,8 @@ bool Connection::feed(Flow& flow, std::string_view fresh) {
     flow.carry.reserve(flow.wanted + (flow.wanted > Channel::buffer_size ? Channel::buffer_size : 0));
 
   const bool progressed = frames > 0 || input.size() != given || need != nullptr;
-  obey(flow, std::move(next));
+  if (flow.room_wanted_since || (need == nullptr && !std::holds_alternative<step::Again>(next)))
+    obey(flow, std::move(next));
   return progressed;
 }
 

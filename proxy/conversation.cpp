@@ -30,10 +30,6 @@ void Conversation::answer(Peer from, const Ask& ask, std::shared_ptr<const Topic
   if (ask.topic_list) answers.topic_list = std::move(topics);
 }
 
-size_t Conversation::passable(Peer from) const {
-  return side(from).stream ? side(from).stream->passable() : 0;
-}
-
 bool Conversation::broker_may_linger() const {
   return std::ranges::any_of(pending_, [](const Pending& pending) {
     return pending.exchange && pending.exchange->dialect.key() != Api::produce;
@@ -55,6 +51,18 @@ Context Conversation::context_for(Peer from, Exchange& exchange) {
 void Conversation::charge(Action action, size_t bytes) {
   const Clock::duration wait = host_.charge(reception_.session()->caller.home(), action, bytes);
   if (wait > Clock::duration::zero()) throttled_until_ = std::max(throttled_until_, host_.now() + wait);
+}
+
+/// Any message but a plain Produce, or its plain reply, may give a topic a second spelling.
+void Conversation::forget_verdicts() {
+  known_writes_.forget();
+  if (producing_) producing_->verdicts_hold = false;
+}
+
+/// Shared by a thread's connections, so that an idle one keeps none.
+std::list<Conversation::Pending>& Conversation::spare_pending() {
+  thread_local std::list<Pending> spare;
+  return spare;
 }
 
 /// With no dialect, the fault is in the header that would have given it.

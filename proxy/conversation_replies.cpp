@@ -27,16 +27,8 @@ Step Conversation::on_reply(std::string_view& input, Output& to_client) {
   if (reader.starved()) return step::NeedBytes{};
   if (!reader.ok()) return malformed(Peer::broker, dialect, reader.fault());
 
-  if (dialect.key() == Api::fetch || dialect.key() == Api::share_fetch) {
-    std::string header;
-    Writer writer(header);
-    write_response_header(writer, dialect, exchange.correlation_id);
-    from_broker_.stream = make_fetch_stream(dialect, reader.left(), header);
-    input.remove_prefix(frame_length_size + reader.position());
-    from_broker_.streamed_size = size;
-    charge(Action::consume, size);
-    return continue_fetch(input, to_client);
-  }
+  if (dialect.key() == Api::fetch || dialect.key() == Api::share_fetch)
+    return start_fetch(reader, input, to_client);
 
   if (std::optional<Step> wait = await_frame(Peer::broker, input, size)) return std::move(*wait);
   Step next = map_reply(exchange, reader, to_client);
@@ -46,6 +38,14 @@ Step Conversation::on_reply(std::string_view& input, Output& to_client) {
 }
 
 Step Conversation::map_reply(Exchange& exchange, Reader body, Output& to_client) {
+  if (exchange.dialect.key() == Api::produce && throttled_until_ <= host_.now() &&
+      rename_plain_produce_reply(*reception_.session(), exchange, body, to_client.bytes()))
+    return step::Again{};
+  return decode_reply(exchange, body, to_client);
+}
+
+Step Conversation::decode_reply(Exchange& exchange, Reader body, Output& to_client) {
+  forget_verdicts();
   const Dialect dialect = exchange.broker_dialect;
   std::shared_ptr<DetachedListing>& listing = from_broker_.listing;
   if (listing) {
@@ -63,8 +63,7 @@ Step Conversation::map_reply(Exchange& exchange, Reader body, Output& to_client)
   }
 
   Context context = context_for(Peer::broker, exchange);
-  if (dialect.key() == Api::produce && rename_plain_produce_reply(context, body, to_client.bytes()))
-    return step::Again{};
+
   Value response = decode(body, dialect.api->response, dialect, response_filter(context));
   if (!body.ok()) return malformed(Peer::broker, dialect, body.fault());
   map_response(context, response);
@@ -73,7 +72,20 @@ Step Conversation::map_reply(Exchange& exchange, Reader body, Output& to_client)
   return step::Again{};
 }
 
+Step Conversation::start_fetch(Reader body, std::string_view& input, Output& to_client) {
+  const Exchange& exchange = *pending_.front().exchange;
+  std::string header;
+  Writer writer(header);
+  write_response_header(writer, exchange.broker_dialect, exchange.correlation_id);
+  from_broker_.stream = make_fetch_stream(exchange.broker_dialect, body.left(), header);
+  from_broker_.streamed_size = body.position() + body.left();
+  input.remove_prefix(frame_length_size + body.position());
+  charge(Action::consume, from_broker_.streamed_size);
+  return continue_fetch(input, to_client);
+}
+
 Step Conversation::continue_fetch(std::string_view& input, Output& to_client) {
+  forget_verdicts();
   std::optional<Step> wait = run_stream(Peer::broker, *pending_.front().exchange, input, to_client);
   return wait ? std::move(*wait) : finish_reply(to_client);
 }
@@ -84,10 +96,16 @@ Step Conversation::finish_reply(Output& to_client) {
   if (!answered.exchange->aside)
     host_.count_reply(*answered.exchange->dialect.api, from_broker_.streamed_size,
                       host_.now() - answered.sent_at);
+  if (answered.exchange->dialect.key() == Api::produce) --writes_pending_;
   do {
-    to_client.bytes() += pending_.front().frame;
+    if (!pending_.front().exchange) to_client.bytes() += pending_.front().frame;
     pending_weight_ -= pending_.front().weight;
-    pending_.pop_front();
+    std::list<Pending>& spare = spare_pending();
+    if (pending_.front().reusable && spare.size() < max_pending) {
+      spare.splice(spare.begin(), pending_, pending_.begin());
+    } else {
+      pending_.pop_front();
+    }
   } while (!pending_.empty() && !pending_.front().exchange);
   return step::Again{};
 }

@@ -23,6 +23,7 @@ bool is_unfinished(const Step& next) {
 }  // namespace
 
 Step Conversation::on_request(std::string_view& input, Outputs outputs) {
+  if (repeating_) return continue_repeating(input, outputs.to_broker);
   if (from_client_.stream) return continue_produce(input, outputs);
   if (input.size() < frame_length_size) return step::NeedBytes{};
   const auto length = Reader(input).number<int32_t>();
@@ -48,29 +49,24 @@ Step Conversation::on_request(std::string_view& input, Outputs outputs) {
   if (std::optional<Step> wait = check_turn(header, rule)) return std::move(*wait);
 
   const Dialect dialect(rule->api, header.version);
-  if (dialect.key() == Api::produce) {
-    std::string rewritten;
-    Writer writer(rewritten);
-    write_request_header(writer, dialect, header.correlation_id, header.client_id);
-    producing_ = std::make_unique<Producing>(Producing{Exchange(dialect, header.correlation_id), {}});
-    from_client_.stream = make_produce_stream(dialect, reader.left(), rewritten, producing_->outcome);
-    input.remove_prefix(frame_length_size + reader.position());
-    from_client_.streamed_size = size;
-    charge(Action::produce, size);
-    return continue_produce(input, outputs);
-  }
-
+  if (dialect.key() == Api::produce) return on_produce(dialect, header, reader, input, outputs);
   if (std::optional<Step> wait = await_frame(Peer::client, input, size)) return std::move(*wait);
+  return finish(on_decoded_request(dialect, header, reader, outputs));
+}
+
+Step Conversation::on_decoded_request(Dialect dialect, const RequestHeader& header, Reader body,
+                                      Outputs outputs) {
+  forget_verdicts();
   if (!dialect.api->versions.has(dialect.version)) {  // only ApiVersions gets this far
     reply(Dialect(Api::api_versions, 0), header.correlation_id, refuse_api_versions(), outputs.to_client);
-    return finish(step::Again{});
+    return step::Again{};
   }
   // Kafka ignores bytes after a request's last field, and some clients send them.
-  Value request = decode(reader, dialect.api->request, dialect, {.max_values = max_request_values});
-  if (!reader.ok()) return malformed(Peer::client, dialect, reader.fault());
-  return finish(rule->treatment == Treatment::answered
-                    ? on_own_request(dialect, header.correlation_id, request, outputs.to_client)
-                    : on_mapped_request(dialect, header, request, outputs));
+  Value request = decode(body, dialect.api->request, dialect, {.max_values = max_request_values});
+  if (!body.ok()) return malformed(Peer::client, dialect, body.fault());
+  return rule_of(dialect.key()).treatment == Treatment::answered
+             ? on_own_request(dialect, header.correlation_id, request, outputs.to_client)
+             : on_mapped_request(dialect, header, request, outputs);
 }
 
 std::optional<Step> Conversation::check_size(std::string_view input, int32_t size) const {
@@ -149,26 +145,6 @@ Step Conversation::on_mapped_request(Dialect dialect, const RequestHeader& heade
   return step::Again{};
 }
 
-Step Conversation::continue_produce(std::string_view& input, Outputs outputs) {
-  Exchange& exchange = producing_->exchange;
-  if (std::optional<Step> wait = run_stream(Peer::client, exchange, input, outputs.to_broker))
-    return std::move(*wait);
-
-  const std::unique_ptr<Producing> done = std::move(producing_);
-  if (!done->outcome.wants_reply) {
-    // As Kafka does: with no reply to carry an error, closing is the only way to tell the producer.
-    if (!exchange.refused.empty()) return step::Close{"a write with acks=0 was refused"};
-  } else if (from_client_.stream->forwarded()) {
-    exchange.index_names();
-    await_reply(std::move(exchange));
-  } else {
-    Value response = new_response(Api::produce);
-    merge_refused(exchange, response);
-    reply(exchange.dialect, exchange.correlation_id, response, outputs.to_client);
-  }
-  return step::Again{};
-}
-
 void Conversation::reply(Dialect dialect, int32_t correlation_id, const Value& response, Output& to_client) {
   std::string frame;
   write_response(frame, dialect, correlation_id, response);
@@ -186,12 +162,19 @@ void Conversation::send_own(std::string frame, Output& to_client) {
 }
 
 void Conversation::await_reply(Exchange exchange) {
+  start_waiting(pending_.emplace_back(Pending{std::move(exchange)}));
+}
+
+void Conversation::start_waiting(Pending& pending) {
+  const Exchange& exchange = *pending.exchange;
   size_t weight = 0;
   for (const Asked& asked : exchange.asked)
     weight += sizeof asked + asked.cluster_name.size() + asked.written.size();
   // A refused entry can hold any number of partitions, so nothing more is read until it has gone.
   if (!exchange.refused.empty()) weight += max_pending_weight + 1;
-  pending_.push_back({std::move(exchange), {}, weight, host_.now()});
+  pending.weight = weight;
+  pending.sent_at = host_.now();
+  if (exchange.dialect.key() == Api::produce) ++writes_pending_;
   pending_weight_ += weight;
 }
 

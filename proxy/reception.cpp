@@ -152,6 +152,7 @@ std::optional<std::string> Reception::follow_policy() {
     return "its login now names another client";
   if (!caller.keeps_all_of(session_->caller)) return "it has lost a right, or its names have changed";
   session_->caller = std::move(caller);
+  ++policies_seen_;
   for (auto& [key, member] : session_->pattern_members) member.matched_against.reset();
   return credential_fault();
 }

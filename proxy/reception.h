@@ -39,6 +39,8 @@ class Reception {
   std::optional<std::string> credential_fault() const;
   /// Moves to the host's current policy. Returns the reason if the client has lost something.
   std::optional<std::string> follow_policy();
+  /// Changes whenever the session moves to a new policy.
+  uint64_t policies_seen() const { return policies_seen_; }
 
  private:
   struct Sasl {
@@ -56,6 +58,7 @@ class Reception {
   int64_t lifetime_ms() const;
 
   Host& host_;
+  uint64_t policies_seen_ = 0;
   std::unique_ptr<Session> session_;
   Identity identity_;
   std::shared_ptr<Sasl> exchange_;

@@ -98,8 +98,14 @@ CHECKS: dict[str, list[tuple[str, str]]] = {
         ("resolve_topic_id(written, Need::produce)", "resolve_topic_id(written, Need::describe)"),
         ("resolve_topic(written, Need::produce)", "resolve_topic(written)"),
     ],
+    "rules/known_writes.cpp": [
+        ("key_of(*found) == std::pair(kind, written)", "true"),
+        ("if (version_ != exchange.dialect.version) forget();", ""),
+        ("flexible && reader.varint() != 0", "flexible && (reader.skip_tags(), false)"),
+        ("if (!input.starts_with(no_tags)) return Status::failed;", ""),
+    ],
     "rules/produce_reply.cpp": [
-        ("!context.session.topic_names.contains(reader.take(uuid_size))", "reader.take(uuid_size).empty()"),
+        ("!session.topic_names.contains(reader.take(uuid_size))", "reader.take(uuid_size).empty()"),
         ('reader.fail("a name was not asked for once");', ""),
         ("!plain ||", "(!plain && false) ||"),
     ],

@@ -1,37 +1,89 @@
 #include "tenancy/rules/produce_reply.h"
 
-#include "protocol/codec.h"
+#include <array>
+
 #include "protocol/frame.h"
 
 namespace tenantry {
 namespace {
 
-/// Passes over the end of a struct, and fails unless its strings and arrays are empty and it has no tagged
-/// field.
-void skip_numbers(Reader& reader, std::span<const Field> fields, Dialect dialect) {
-  bool plain = true;
-  for (const Field& field : fields) {
-    if (field.is_tagged() || !field.versions.has(dialect.version)) continue;
-    if (field.is_array) {
-      plain &= reader.length(dialect.flexible) <= 0;
-    } else if (field.type == Type::string) {
-      plain &= reader.length<int16_t>(dialect.flexible) <= 0;
-    } else {
-      skip_fields(reader, {&field, 1}, dialect);
+/// One version's fields in a struct, reduced to what passing over them needs.
+class Shape {
+ public:
+  Shape(std::span<const Field> fields, Dialect dialect) {
+    for (const Field& field : fields) {
+      if (field.is_tagged() || !field.versions.has(dialect.version)) continue;
+      if (field.is_array) {
+        steps_.at(count_++) = array;
+      } else if (field.type == Type::string) {
+        steps_.at(count_++) = string;
+      } else {
+        steps_.at(count_++) = size_of_number(field.type);
+      }
     }
   }
-  if (!plain || (dialect.flexible && reader.varint() != 0)) reader.fail("it holds more than numbers");
+
+  /// Fails unless the strings and arrays are empty and there is no tagged field.
+  void skip(Reader& reader, bool flexible) const {
+    bool plain = true;
+    for (const int8_t step : std::span(steps_.data(), count_)) {
+      if (step == array) {
+        plain &= reader.length(flexible) <= 0;
+      } else if (step == string) {
+        plain &= reader.length<int16_t>(flexible) <= 0;
+      } else {
+        plain &= step > 0 && !reader.take(static_cast<size_t>(step)).empty();
+      }
+    }
+    if (!plain || (flexible && reader.varint() != 0)) reader.fail("it holds more than numbers");
+  }
+
+ private:
+  static constexpr int8_t array = -1;
+  static constexpr int8_t string = -2;
+
+  /// Zero for any other type.
+  static int8_t size_of_number(Type type) {
+    return static_cast<int8_t>(type == Type::int16   ? 2
+                               : type == Type::int32 ? 4
+                               : type == Type::int64 ? 8
+                                                     : 0);
+  }
+
+  std::array<int8_t, 15> steps_{};
+  uint8_t count_ = 0;
+};
+
+struct Layout {
+  bool by_id;
+  Shape partition;
+  Shape topic_end;
+  Shape tail;
+};
+
+[[gnu::noinline]] std::vector<Layout> layouts_by_version() {
+  const ApiSchema& api = schema_of(Api::produce);
+  const Field& topics = *api.response.find("Responses");
+  const Field& partitions = *topics.find("PartitionResponses");
+  std::vector<Layout> layouts;
+  for (int16_t version = 0; version <= api.versions.max; ++version) {
+    const Dialect dialect(api, version);
+    layouts.push_back(
+        {topics.find("TopicId")->versions.has(version), Shape(partitions.children(), dialect),
+         Shape(topics.children().subspan(partitions.id() - topics.child_rows.first + 1), dialect),
+         Shape(api.response.children().subspan(1), dialect)});
+  }
+  return layouts;
 }
 
 }  // namespace
 
-bool rename_plain_produce_reply(Context& context, Reader reader, std::string& frame) {
-  Exchange& exchange = context.exchange;
-  if (!exchange.refused.empty() || context.throttle_ms > 0) return false;
+[[gnu::flatten]] bool rename_plain_produce_reply(const Session& session, Exchange& exchange, Reader reader,
+                                                 std::string& frame) {
+  if (!exchange.refused.empty()) return false;
   const Dialect dialect = exchange.dialect;
-  static const Field& topics = *schema_of(Api::produce).response.find("Responses");
-  static const Field& topic_id = *topics.find("TopicId");
-  static const Field& partitions = *topics.find("PartitionResponses");
+  static const std::vector<Layout> layouts = layouts_by_version();
+  const Layout& layout = layouts[static_cast<size_t>(dialect.version)];
 
   Writer writer(frame);
   const size_t start = writer.position();
@@ -41,9 +93,8 @@ bool rename_plain_produce_reply(Context& context, Reader reader, std::string& fr
   writer.count(count, dialect.flexible);
   for (; count > 0 && reader.ok(); --count) {
     size_t unchanged = reader.position();
-    if (topic_id.versions.has(dialect.version)) {
-      if (!context.session.topic_names.contains(reader.take(uuid_size)))
-        reader.fail("an id was not asked for");
+    if (layout.by_id) {
+      if (!session.topic_names.contains(reader.take(uuid_size))) reader.fail("an id was not asked for");
     } else if (const auto asked = exchange.spellings_of(Kind::topic, reader.string(dialect.flexible));
                asked.size() == 1) {
       writer.string(asked.front().written, dialect.flexible);
@@ -52,13 +103,13 @@ bool rename_plain_produce_reply(Context& context, Reader reader, std::string& fr
       reader.fail("a name was not asked for once");
     }
     for (size_t left = reader.count(dialect.flexible); left > 0 && reader.ok(); --left) {
-      skip_numbers(reader, partitions.children(), dialect);
+      layout.partition.skip(reader, dialect.flexible);
     }
-    skip_numbers(reader, {}, dialect);
+    layout.topic_end.skip(reader, dialect.flexible);
     writer.raw(reader.since(unchanged));
   }
   const size_t tail = reader.position();
-  skip_numbers(reader, dialect.api->response.children().subspan(1), dialect);
+  layout.tail.skip(reader, dialect.flexible);
   writer.raw(reader.since(tail));
 
   writer.patch(start, static_cast<int32_t>(writer.position() - start - frame_length_size));

@@ -4,12 +4,13 @@
 #include <string>
 
 #include "protocol/wire.h"
-#include "tenancy/rules/context.h"
+#include "tenancy/rules/exchange.h"
 
 namespace tenantry {
 
 /// `reader` is at the reply's body. Appends the client's frame, or returns false and leaves `frame` as it was
 /// if the reply holds anything but numbers and the topics that were asked for: `map_response` takes those.
-bool rename_plain_produce_reply(Context& context, Reader reader, std::string& frame);
+bool rename_plain_produce_reply(const Session& session, Exchange& exchange, Reader reader,
+                                std::string& frame);
 
 }  // namespace tenantry

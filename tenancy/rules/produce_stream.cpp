@@ -1,4 +1,5 @@
 // The rules for a Produce request, applied as it streams.
+#include "tenancy/rules/known_writes.h"
 #include "tenancy/rules/mapping.h"
 #include "tenancy/rules/record_stream.h"
 
@@ -55,6 +56,7 @@ class ProduceStream final : public RecordStream {
     }
     if (by_id_) {
       writer.raw(written);
+      if (outcome_.topic_ids.size() < KnownWrites::capacity) outcome_.topic_ids.emplace_back(written);
     } else {
       writer.string(topic->cluster_name, dialect_.flexible);
       context.exchange.asked.push_back({Kind::topic, std::move(topic->cluster_name), std::string(written)});

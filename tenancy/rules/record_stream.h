@@ -117,7 +117,8 @@ class RecordStream {
 };
 
 struct ProduceOutcome {
-  bool wants_reply = true;  // false for acks=0
+  bool wants_reply = true;             // false for acks=0
+  std::vector<std::string> topic_ids;  // the first of those accepted
 };
 
 /// `outcome` must outlive the stream.

@@ -61,6 +61,7 @@ class StandInHost final : public Host {
     for (const auto& [id, name] : cluster_topics) list->partitions[name] = 1;
     return list;
   }
+  void replace_policy(std::shared_ptr<const Policy> policy) { authorities_.policy = std::move(policy); }
   void learn_every_id() { known_ = cluster_topics; }
 
   Clock::time_point now() const override { return Clock::time_point(std::chrono::hours(1)); }

@@ -1,0 +1,60 @@
+// Renames a Produce request whose every name the rules have just accepted on this connection.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "protocol/frame.h"
+#include "protocol/output.h"
+#include "tenancy/rules/exchange.h"
+
+namespace tenantry {
+
+/// The end of a frame that has only one run of records to come, and then its empty lists of tagged fields.
+class LastRun {
+ public:
+  enum class Status : uint8_t { starved, failed, done };
+
+  LastRun(size_t records, size_t tags) : records_(records), tags_(tags) {}
+
+  /// These mean what they do in `RecordStream`.
+  Status feed(std::string_view& input, Output& output);
+  size_t frame_left() const { return records_ + tags_; }
+  size_t passable() const { return records_; }
+  void passed(size_t size) { records_ -= size; }
+
+ private:
+  size_t records_;
+  size_t tags_;
+};
+
+/// It decides nothing: it repeats the verdicts of the Produce stream, which gets whatever else comes. Its
+/// owner must call `forget` whenever one of them may have changed.
+class KnownWrites {
+ public:
+  static constexpr size_t capacity = 32;
+
+  /// Notes the names in a request that the stream has accepted in full, and its topic ids.
+  void learn(const Exchange& exchange, std::span<const std::string> topic_ids);
+  void forget() { names_ = std::vector<Asked>(); }
+  bool speaks(Dialect dialect) const { return dialect.version == version_ && !names_.empty(); }
+
+  struct Begun {
+    bool wants_reply;
+    LastRun rest;
+  };
+  /// Takes a `whole` frame, or the start of one with a single partition. Unless it declines, it overwrites
+  /// `exchange.asked`, and appends the frame up to the position of `body` to `output`, which may borrow from it.
+  std::optional<Begun> begin(const RequestHeader& header, Reader& body, bool whole, Exchange& exchange,
+                             Output& output) const;
+
+ private:
+  void add(Kind kind, std::string_view written, std::string_view cluster_name);
+  const Asked* find(Kind kind, std::string_view written) const;
+
+  std::vector<Asked> names_;  // sorted by kind and spelling; a topic id stands for both its names
+  int16_t version_ = -1;
+};
+
+}  // namespace tenantry
