@@ -12,14 +12,14 @@ from pathlib import Path
 
 from confluent_kafka import KafkaException
 
-from bench import chart, report, scale, sharing, traffic
+from bench import chart, growth, report, scale, sharing, traffic
 from bench.broker import Broker, start_broker
 from bench.lab import Lab, Settings
 from bench.targets import HAPROXY, TENANTRY, TITLES, Launcher, haproxy_binary, most_connections
 from devtools import CACHE, ROOT, DevError
 from devtools.proxy import default_binary
 
-# In the order they run. The listing is last, because its topics stay and would slow the rest.
+# In the order they run. The last two make topics that stay, and would slow the rest.
 WORKLOADS: dict[str, Callable[[Lab], None]] = {
     "produce": traffic.produce,
     "fetch": traffic.fetch,
@@ -36,6 +36,7 @@ WORKLOADS: dict[str, Callable[[Lab], None]] = {
     "tls-idle": partial(scale.idle_connections, tls=True),
     "quota": sharing.quotas,
     "noisy": sharing.noisy_neighbour,
+    "growth": growth.tenfold,
     "listing": sharing.listing,
 }
 PAGE = ROOT / "docs" / "performance.md"
@@ -64,12 +65,12 @@ def _parse() -> argparse.Namespace:
     add = parser.add_argument
     add("--only", type=partial(_some_of, WORKLOADS), default=list(WORKLOADS), metavar="A,B", help=", ".join(WORKLOADS))
     add("--targets", type=partial(_some_of, TITLES), default=list(TITLES), metavar="A,B", help=", ".join(TITLES))
-    add("--rounds", type=partial(_between, int, 1, 100), default=5, metavar="N", help="default: %(default)s")
-    add("--seconds", type=partial(_between, float, 0.05, 30), default=1.0, metavar="S", help="of a run; default: 1")
+    add("--rounds", type=partial(_between, int, 1, 100), default=20, metavar="N", help="default: %(default)s")
+    add("--seconds", type=partial(_between, float, 0.05, 30), default=0.25, metavar="S", help="of a run; default: 0.25")
     most = most_connections()
     add(
         "--connections",
-        type=partial(_between, int, 20, most),
+        type=partial(_between, int, 40, most),
         default=min(10_000, most),
         metavar="N",
         help="idle ones; default: %(default)s",
@@ -125,14 +126,19 @@ def _run(arguments: argparse.Namespace, directory: Path) -> None:
     with (
         nullcontext(Broker(arguments.bootstrap)) if arguments.bootstrap else start_broker(directory, list(HAPROXY))
     ) as broker:
-        lab = Lab(settings, broker, Launcher(directory, broker, arguments.binary and arguments.binary.resolve()))
+        # Each run must hold a scrape, or the median could be of runs with none.
+        launcher = Launcher(
+            directory, broker, arguments.binary and arguments.binary.resolve(), min(1, settings.seconds)
+        )
+        lab = Lab(settings, broker, launcher)
         if broker.is_ours:
             lab.progress("warming up the broker")
             traffic.warm_up_broker(lab)
         try:
-            for index, name in enumerate(arguments.only, 1):
-                lab.stage = f"[{index}/{len(arguments.only)} {name}]"
-                WORKLOADS[name](lab)
+            with lab.at_end:
+                for index, name in enumerate(arguments.only, 1):
+                    lab.stage = f"[{index}/{len(arguments.only)} {name}]"
+                    WORKLOADS[name](lab)
         finally:
             # What was measured before a failure or an interrupt is still worth having.
             if lab.results.samples:

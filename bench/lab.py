@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import secrets
 import subprocess
 import sys
@@ -20,6 +21,7 @@ from devtools import DevError
 Item = TypeVar("Item")
 Figures = dict[str, float]
 PATIENCE = 180
+LONG_RUN = 4
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,11 @@ class Settings:
     connections: int
     topics: int
     load_binary: Path
+
+    @property
+    def long_seconds(self) -> float:
+        """For the workloads that need a longer run, and make do with fewer."""
+        return LONG_RUN * self.seconds
 
 
 @dataclass(frozen=True)
@@ -73,6 +80,8 @@ class Lab:
         self.neighbour = Tenant.unique("beta")
         self.policy = self.tenant.policy() + self.neighbour.policy()
         self.stage = ""
+        self.standing_topics = 0
+        self.at_end = ExitStack()
         self._start = time.monotonic()
 
     def progress(self, text: str) -> None:
@@ -99,14 +108,30 @@ class Lab:
             yield [running.enter_context(self.launcher.start(name, self.policy, tls)) for name in self.chosen(names)]
 
     def rounds(self, items: Sequence[Item], most: int | None = None) -> Iterator[list[Item]]:
-        """Every item once a round, starting one further along each time so that none always goes first."""
+        """Every item once a round, in a new order each time, so that none always follows the same other."""
         count = min(self.settings.rounds, most or self.settings.rounds) if items else 0
         stage = self.stage
         for index in range(count):
             self.stage = f"{stage} round {index + 1}/{count}"
-            first = index % len(items)
-            yield [*items[first:], *items[:first]]
+            yield random.Random(index).sample(items, len(items))
         self.stage = stage
+
+    def rounds_with_topic(
+        self, items: Sequence[Item], partitions: int = 1, most: int | None = None
+    ) -> Iterator[tuple[Item, Topic]]:
+        """Each item's turns in the rounds. The topic is replaced every few rounds, to bound the disk space."""
+        with ExitStack() as current:
+            for index, order in enumerate(self.rounds(items, most)):
+                if index % LONG_RUN == 0:
+                    current.close()
+                    topic = current.enter_context(self.topic(partitions))
+                for item in order:
+                    yield item, topic
+
+    def delete_at_end(self, names: list[str]) -> None:
+        # Our own broker is about to be thrown away, which is much quicker.
+        if not self.broker.is_ours:
+            self.at_end.callback(self.broker.delete, names)
 
     @contextmanager
     def topic(self, partitions: int = 1, tenant: Tenant | None = None) -> Iterator[Topic]:

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 from bench.lab import Settings
-from bench.results import Metric, Results, number
+from bench.results import Metric, Results, number, spread
 from bench.targets import TITLES, haproxy_binary
 from devtools import DevError, kafka
 
@@ -18,10 +18,15 @@ def _cell(results: Results, metric: Metric, target: str) -> str:
     median = results.median(metric, target)
     if median is None:
         return ""
-    samples = results.samples[metric][target]
-    if len(samples) == 1 or median == 0:
-        return number(median)
-    return f"{number(median)} ±{(max(samples) - min(samples)) / 2 / median:.0%}"
+    width = spread(results.samples[metric][target])
+    return number(median) if width is None or median == 0 else f"{number(median)} ±{width / median:.0%}"
+
+
+def _ratio_cell(results: Results, metric: Metric) -> str:
+    ratio, width = results.ratio(metric), spread(results.ratios(metric))
+    if ratio is None:
+        return ""
+    return f"{ratio:.2f}" if width is None else f"{ratio:.2f} ±{width:.2f}"
 
 
 def table(results: Results) -> str:
@@ -29,12 +34,9 @@ def table(results: Results) -> str:
     targets = [name for name in TITLES if any(name in samples for samples in results.samples.values())]
     rows = [["Workload", "Unit", *(TITLES[name] for name in targets), "Ratio", "Goal"]]
     for metric in results.samples:
-        ratio = results.ratio(metric)
         verdict = {True: ": met", False: ": MISSED", None: ""}[results.meets_goal(metric)]
         figures = [_cell(results, metric, name) for name in targets]
-        rows.append(
-            [metric.title, metric.unit, *figures, "" if ratio is None else f"{ratio:.2f}", metric.goal + verdict]
-        )
+        rows.append([metric.title, metric.unit, *figures, _ratio_cell(results, metric), metric.goal + verdict])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     is_figure = [False, False, *[True] * (len(targets) + 1), False]
     rows.insert(
@@ -47,7 +49,10 @@ def table(results: Results) -> str:
         )
         for row in rows
     ]
-    legend = "Medians, ± half the range of the rounds. Ratio: Tenantry's median over the best HAProxy set-up's."
+    legend = (
+        "Medians, ± half the distance between the quartiles. "
+        "Ratio: Tenantry's figure over that of the best HAProxy set-up in the same round."
+    )
     return "".join(f"| {line} |\n" for line in lines) + f"\n{legend}\n"
 
 
@@ -55,7 +60,8 @@ def _conditions(settings: Settings) -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     haproxy = subprocess.run([haproxy_binary(), "-v"], capture_output=True, text=True, check=True).stdout.split()[2]
     return (
-        f"`./dev bench`, {settings.rounds} rounds of {settings.seconds:g} s, on {len(os.sched_getaffinity(0))} cores "
+        f"`./dev bench`, up to {settings.rounds} rounds of {settings.seconds:g} s, "
+        f"on {len(os.sched_getaffinity(0))} cores "
         f"({model[1] if model else platform.machine()}), Linux {platform.release().split('-')[0]}, "
         f"Kafka {kafka.NEWEST} and HAProxy {haproxy.split('-')[0]}."
     )

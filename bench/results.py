@@ -41,14 +41,19 @@ class Results:
         samples = self.samples.get(metric, {}).get(target)
         return statistics.median(samples) if samples else None
 
-    def ratio(self, metric: Metric) -> float | None:
+    def ratios(self, metric: Metric) -> list[float]:
+        """One for each round. The machine's speed drifts, so only figures from the same round are compared."""
+        samples = self.samples.get(metric, {})
         if metric.against:
-            baseline = self.median(metric.against, TENANTRY)
+            baseline = self.samples.get(metric.against, {}).get(TENANTRY, [])
         else:
-            rivals = [median for name in HAPROXY if (median := self.median(metric, name)) is not None]
-            baseline = (max if metric.higher_is_better else min)(rivals, default=None)
-        ours = self.median(metric, TENANTRY)
-        return ours / baseline if ours is not None and baseline else None
+            rivals = [samples[name] for name in HAPROXY if name in samples]
+            baseline = (max if metric.higher_is_better else min)(rivals, key=statistics.median, default=[])
+        return [ours / theirs for ours, theirs in zip(samples.get(TENANTRY, []), baseline, strict=False) if theirs]
+
+    def ratio(self, metric: Metric) -> float | None:
+        ratios = self.ratios(metric)
+        return statistics.median(ratios) if ratios else None
 
     def meets_goal(self, metric: Metric) -> bool | None:
         """None without a goal, or without the figures to judge it by."""
@@ -59,6 +64,14 @@ class Results:
         if metric.most is None or ours is None:
             return None
         return (-math.inf if metric.least is None else metric.least) <= ours <= metric.most
+
+
+def spread(samples: list[float]) -> float | None:
+    """Half the distance between the quartiles. None for a single sample."""
+    if len(samples) < 2:
+        return None
+    low, _, high = statistics.quantiles(samples, method="inclusive")
+    return (high - low) / 2
 
 
 def number(value: float) -> str:

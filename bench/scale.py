@@ -6,12 +6,11 @@ from contextlib import ExitStack
 from bench.lab import Lab
 from bench.results import Metric
 from bench.targets import HAPROXY, TENANTRY, Tenant
-from bench.traffic import KB, TLS_TARGETS, WARM_UP_SHARE
+from bench.traffic import FEWER_ROUNDS, KB, SOME_ROUNDS, TLS_TARGETS
 
 THREADS = 4
 NAMESPACES = 10_000
 MOST_TLS_CONNECTIONS = 2_000
-FEWER_ROUNDS = 3
 
 
 def idle_connections(lab: Lab, tls: bool = False) -> None:
@@ -41,8 +40,8 @@ def logins(lab: Lab) -> None:
     rate, cpu = Metric(title, "logins/s", higher_is_better=True), Metric(title, "CPU µs")
     with lab.targets() as targets, lab.topic() as topic:
         for target in targets:
-            lab.run(target, "log-in", topic, threads=THREADS, seconds=lab.settings.seconds * WARM_UP_SHARE)
-        for order in lab.rounds(targets, FEWER_ROUNDS):
+            lab.run(target, "log-in", topic, threads=THREADS)
+        for order in lab.rounds(targets, SOME_ROUNDS):
             for target in order:
                 figures = lab.run(target, "log-in", topic, threads=THREADS)
                 count = figures["logins"]
@@ -55,13 +54,20 @@ def many_namespaces(lab: Lab) -> None:
     few = Metric("1 KB requests with 2 namespaces", "CPU µs")
     many = Metric(f"1 KB requests with {NAMESPACES:,}, against 2", "CPU µs", max_ratio=1.05, against=few)
     start = Metric(f"Start with {NAMESPACES:,} namespaces and clients", "ms", most=1000)
+    lab.results.samples.setdefault(few, {})  # its row comes first, whichever runs first
     large = lab.policy + "".join(Tenant.unique(f"t{index}x").policy() for index in range(NAMESPACES - 2))
-    with lab.topic() as topic:
-        for order in lab.rounds([(few, lab.policy), (many, large)]):
-            for metric, policy in order:
-                began = time.monotonic()
-                with lab.launcher.start(TENANTRY, policy) as target:
-                    values = {start: (time.monotonic() - began) * 1e3} if metric is many else {}
-                    lab.write(target, "produce", topic, seconds=lab.settings.seconds * WARM_UP_SHARE)
-                    figures = lab.write(target, "produce", topic, record_bytes=KB)
-                    lab.record(target, {metric: figures["cpu_ns"] / 1e3 / figures["records"]} | values)
+    with (
+        lab.topic() as topic,
+        lab.launcher.start(TENANTRY, lab.policy) as with_few,
+        lab.launcher.start(TENANTRY, large) as with_many,
+    ):
+        for target in (with_few, with_many):
+            lab.write(target, "produce", topic)
+        for order in lab.rounds([(few, with_few), (many, with_many)]):
+            for metric, target in order:
+                figures = lab.write(target, "produce", topic, record_bytes=KB)
+                lab.record(target, {metric: figures["cpu_ns"] / 1e3 / figures["records"]})
+    for _ in lab.rounds([large], FEWER_ROUNDS):
+        began = time.monotonic()
+        with lab.launcher.start(TENANTRY, large) as target:
+            lab.record(target, {start: (time.monotonic() - began) * 1e3})

@@ -11,6 +11,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from bench.admin import scraping
 from bench.broker import Broker
 from devtools import DevError
 from devtools.ports import free_ports
@@ -73,6 +74,7 @@ class Target:
     pid: int | None
     broker: Broker
     authority: Path | None = None
+    admin_port: int = 0
 
     def credentials(self, tenant: Tenant) -> tuple[str, str]:
         if self.name == TENANTRY:
@@ -92,10 +94,11 @@ class Target:
 
 
 class Launcher:
-    def __init__(self, directory: Path, broker: Broker, binary: Path | None) -> None:
+    def __init__(self, directory: Path, broker: Broker, binary: Path | None, scrape_interval: float) -> None:
         self._directory = directory
         self._broker = broker
         self._binary = binary
+        self._scrape_interval = scrape_interval
 
     def start(self, name: str, policy: str, tls: bool = False) -> AbstractContextManager[Target]:
         if name == TENANTRY:
@@ -137,10 +140,14 @@ class Launcher:
             policy,
             cluster=f"sasl = {{ {sasl} }}" if broker.login else "",
             listener=f'tls = {{ certificate = "{certificate}", key = "{certificate}.key" }}' if tls else "",
+            admin="",
             binary=self._binary,
         ) as proxy:
+            assert proxy.admin_port
+            port = proxy.broker_port(broker.id)
             try:
-                yield Target(TENANTRY, "127.0.0.1", proxy.broker_port(broker.id), proxy.pid, broker, certificate)
+                with scraping(proxy.admin_port, self._scrape_interval):
+                    yield Target(TENANTRY, "127.0.0.1", port, proxy.pid, broker, certificate, proxy.admin_port)
             except DevError as error:
                 raise DevError(f"{error}\nTenantry's log ends:\n{proxy.log()[-1500:]}") from error
 

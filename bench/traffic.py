@@ -15,13 +15,16 @@ PARTITIONS = 100
 FIXED_RATE = 2_000
 # Splice cannot carry TLS.
 TLS_TARGETS = ("haproxy", "haproxy-buffers", TENANTRY)
-# The most that one run writes for each of its seconds. A round's topic is deleted before the next round.
+# The most that one run writes for each of its seconds.
 MOST_MB_PER_SECOND = 400
-WARM_UP_SHARE = 0.2
+# For workloads whose ratios are far from their goals.
+SOME_ROUNDS = 8
+# For those whose runs are long.
+FEWER_ROUNDS = 3
 
 
-def most_records(lab: Lab, record_bytes: int) -> int:
-    return max(1, int(MOST_MB_PER_SECOND * MB * lab.settings.seconds / record_bytes))
+def most_records(seconds: float, record_bytes: int) -> int:
+    return max(1, int(MOST_MB_PER_SECOND * MB * seconds / record_bytes))
 
 
 def _record_bulk(lab: Lab, target: Target, title: str, figures: Figures, record_bytes: int) -> None:
@@ -34,35 +37,33 @@ def _record_bulk(lab: Lab, target: Target, title: str, figures: Figures, record_
 def _warm_up(lab: Lab, targets: Sequence[Target], load: str, partitions: int = 1, **options: float) -> None:
     with lab.topic(partitions) as topic:
         for target in targets:
-            lab.write(target, load, topic, seconds=lab.settings.seconds * WARM_UP_SHARE, **options)
+            lab.write(target, load, topic, **options)
 
 
 def warm_up_broker(lab: Lab) -> None:
     """Lets the JVM compile its request path before anything is measured."""
     with lab.launcher.start(DIRECT, "") as direct, lab.topic() as topic:
-        lab.write(direct, "produce", topic, in_flight=5, seconds=min(8, 8 * lab.settings.seconds))
+        lab.write(direct, "produce", topic, in_flight=5, seconds=min(8, 8 * lab.settings.long_seconds))
 
 
 def produce(lab: Lab, tls: bool = False) -> None:
     title = "TLS produce, 1 MB requests" if tls else "Produce, 1 MB requests"
-    options = {"record_bytes": MB, "in_flight": 5, "count": most_records(lab, MB)}
+    options = {"record_bytes": MB, "in_flight": 5, "count": most_records(lab.settings.seconds, MB)}
     with lab.targets(TLS_TARGETS if tls else tuple(TITLES), tls) as targets:
         _warm_up(lab, targets, "produce", 1, **options)
-        for order in lab.rounds(targets):
-            with lab.topic() as topic:
-                for target in order:
-                    _record_bulk(lab, target, title, lab.write(target, "produce", topic, **options), MB)
+        for target, topic in lab.rounds_with_topic(targets, most=SOME_ROUNDS if tls else None):
+            _record_bulk(lab, target, title, lab.write(target, "produce", topic, **options), MB)
 
 
 def fetch(lab: Lab, tls: bool = False) -> None:
     title = "TLS fetch, 1 MB replies" if tls else "Fetch, 1 MB replies"
-    stored = min(200, most_records(lab, MB))
+    stored = min(200, most_records(lab.settings.seconds, MB))
     with lab.targets(TLS_TARGETS if tls else tuple(TITLES), tls) as targets, lab.topic() as topic:
         lab.fill(topic, "produce", stored, MB)
         read = partial(lab.run, load="fetch", topic=topic, record_bytes=MB, stored=stored)
         for target in targets:
-            read(target, seconds=lab.settings.seconds * WARM_UP_SHARE)
-        for order in lab.rounds(targets):
+            read(target)
+        for order in lab.rounds(targets, SOME_ROUNDS):
             for target in order:
                 _record_bulk(lab, target, title, read(target), MB)
 
@@ -73,12 +74,10 @@ def small_requests(lab: Lab, in_flight: int) -> None:
     rate = Metric(title, "requests/s", higher_is_better=True)
     with lab.targets() as targets:
         _warm_up(lab, targets, "produce", in_flight=in_flight)
-        for order in lab.rounds(targets):
-            with lab.topic() as topic:
-                for target in order:
-                    figures = lab.write(target, "produce", topic, record_bytes=KB, in_flight=in_flight)
-                    count = figures["records"]
-                    lab.record(target, {cpu: figures["cpu_ns"] / 1e3 / count, rate: count / figures["seconds"]})
+        for target, topic in lab.rounds_with_topic(targets):
+            figures = lab.write(target, "produce", topic, record_bytes=KB, in_flight=in_flight)
+            count = figures["records"]
+            lab.record(target, {cpu: figures["cpu_ns"] / 1e3 / count, rate: count / figures["seconds"]})
 
 
 def round_trip(lab: Lab) -> None:
@@ -109,25 +108,23 @@ def _advertises_itself(lab: Lab, target: Target) -> bool:
 
 
 def rdkafka_produce(lab: Lab) -> None:
-    options = {"record_bytes": KB, "count": most_records(lab, KB)}
+    options = {"record_bytes": KB, "count": most_records(lab.settings.seconds, KB)}
     with lab.targets() as started:
         targets = [target for target in started if _advertises_itself(lab, target)]
         _warm_up(lab, targets, "rdkafka-produce", PARTITIONS, **options)
-        for order in lab.rounds(targets):
-            with lab.topic(PARTITIONS) as topic:
-                for target in order:
-                    figures = lab.write(target, "rdkafka-produce", topic, **options)
-                    _record_bulk(lab, target, "librdkafka producer, 16 KB batches", figures, KB)
+        for target, topic in lab.rounds_with_topic(targets, PARTITIONS):
+            figures = lab.write(target, "rdkafka-produce", topic, **options)
+            _record_bulk(lab, target, "librdkafka producer, 16 KB batches", figures, KB)
 
 
 def rdkafka_consume(lab: Lab) -> None:
-    stored = most_records(lab, KB) // 2
+    stored = most_records(lab.settings.long_seconds, KB) // 2
     with lab.targets() as started, lab.topic(PARTITIONS) as topic:
         targets = [target for target in started if _advertises_itself(lab, target)]
         lab.fill(topic, "rdkafka-produce", stored, KB)
         read = partial(lab.run, load="rdkafka-consume", topic=topic, stored=stored)
         for target in targets:
             read(target)
-        for order in lab.rounds(targets):
+        for order in lab.rounds(targets, FEWER_ROUNDS):
             for target in order:
                 _record_bulk(lab, target, "librdkafka consumer, 16 KB batches", read(target), KB)
