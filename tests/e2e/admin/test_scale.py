@@ -3,34 +3,36 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from confluent_kafka.admin import NewTopic
 
 from devtools import kafka
-from tests.e2e.support.user import User
-from tests.e2e.support.waiting import wait_for
+from tests.e2e.wire import errors
+from tests.e2e.wire.session import Session, eventually, new_topic
 
-from .steps import FILED
+from .steps import FILED, partitions, records
 
-TOPICS, BATCH = 10_000, 500
+TOPICS, BATCH = 10_000, 2_000
 # Each partition has two index files mapped, and by default each is 10 MB.
 SMALL_LOGS = {"log.index.size.max.bytes": 1024}
 
 
 @pytest.mark.full
-@pytest.mark.timeout(1200)
+@pytest.mark.alone
+@pytest.mark.timeout(1500)
 def test_ten_thousand_topics_are_recorded_and_paged_while_a_client_works(opened, deploy, connect, tmp_path):
     broker = opened(kafka.Cluster(tmp_path / "kafka", properties=SMALL_LOGS, jvm_options=[*kafka.CHEAP_JVM, "-Xmx1g"]))
-    direct, site = User(broker.bootstrap), deploy(bootstrap=broker.bootstrap)
-    session = connect(site, FILED.client)
-    busy = session.create("busy")
+    direct, site = opened(Session(broker.bootstrap)), deploy(bootstrap=broker.bootstrap, state="rescan_seconds = 3600")
     site.admin.post("/namespaces", {"id": "big/prod"})
     names = [f"big.prod.t{index:05}" for index in range(TOPICS)]
     for first in range(0, TOPICS, BATCH):
-        batch = [NewTopic(name, 1) for name in names[first : first + BATCH]]
-        for outcome in direct.admin.create_topics(batch, request_timeout=300).values():
-            outcome.result()
-        wait_for(lambda: len(direct.topics("big.")), first + BATCH, timeout=300)
+        batch = [new_topic(name) for name in names[first : first + BATCH]]
+        assert errors.absent_from(direct.connect(timeout=300).call("CreateTopics", 7, Topics=batch, TimeoutMs=300_000))
+    # The broker lists a batch before it has opened its logs, but gets to a later topic only after that.
+    assert errors.absent_from(direct.home.call("CreateTopics", 7, Topics=[new_topic("last")], TimeoutMs=30_000))
+    eventually(lambda: partitions(direct, "last"), within=900)
 
+    session = connect(site, FILED.client)
+    busy = session.create("busy")
+    eventually(lambda: records(site.admin, "busy"))
     writes = 0
     with ThreadPoolExecutor(1) as pool:
         rescan = pool.submit(site.admin.post, "/rescan")
