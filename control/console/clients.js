@@ -43,7 +43,7 @@ export function clientsPage() {
   /** @type {import("./table.js").Column<KafkaClient>[]} */
   const columns = [
     { title: "Login", cell: ({ login }) => clientLink(login) },
-    { title: "Home", cell: ({ home }) => namespaceLink(home) },
+    { title: "Home", kind: "id", cell: ({ home }) => namespaceLink(home) },
     { title: "Rights at home", kind: "wide", cell: (client) => rights(client.rights) },
     { title: "Grants", kind: "number wide", cell: ({ grants }) => count(grants.length) },
     { title: "Tokens", kind: "number", cell: ({ tokens }) => count(tokens) },

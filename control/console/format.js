@@ -91,7 +91,7 @@ export const sum = (items, value) => items.reduce((total, item) => total + (valu
 export function sentence(error) {
   const text = visible(error instanceof Error ? error.message : String(error));
   // Only a plain word is capitalised, since names are case-sensitive.
-  const start = text.replace(/^(?:the|an?|this|that|there|no|only|cannot|unknown)(?= )/, (word) => {
+  const start = text.replace(/^(?:the|an?|this|that|there|no|only|cannot|unknown|wrong|expired)(?= )/, (word) => {
     return word[0].toUpperCase() + word.slice(1);
   });
   return /[.?]$/.test(start) ? start : `${start}.`;

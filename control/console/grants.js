@@ -117,7 +117,11 @@ export function grantSection({ login, grants }, mayEdit) {
   /** @type {import("./table.js").Column<Grant>[]} */
   const columns = [
     { title: "Target", cell: ({ target }) => code(target) },
-    { title: "Allows", cell: (grant) => (editable(grant) ? grantSwitches(grant) : rights(grant.actions)) },
+    {
+      title: "Allows",
+      kind: "long",
+      cell: (grant) => (editable(grant) ? grantSwitches(grant) : rights(grant.actions)),
+    },
     {
       title: "Actions",
       kind: "end",

@@ -18,7 +18,7 @@ export async function groupsPage() {
   /** @type {(import("./table.js").Column<ListedGroup> | false)[]} */
   const columns = [
     { title: "Group", cell: ({ namespace, name }) => link(name || "(empty name)", within("groups", namespace, name)) },
-    { title: "Namespace", cell: ({ namespace }) => namespace },
+    { title: "Namespace", kind: "id", cell: ({ namespace }) => namespace },
     { title: "Name on the cluster", kind: "wide", cell: ({ cluster_name }) => code(cluster_name) },
     severalClusters() && { title: "Cluster", cell: ({ cluster }) => cluster },
     { title: "Type", kind: "wide", cell: ({ type }) => type },

@@ -74,7 +74,7 @@ export function ontologiesPage() {
       title: "Ontology",
       cell: ({ name, namespace }) => [h("div", {}, h("strong", {}, name)), namespaceLink(namespace)],
     },
-    { title: "Topics", cell: topics },
+    { title: "Topics", kind: "long", cell: topics },
     { title: "Schema", cell: schema },
     {
       title: "Actions",

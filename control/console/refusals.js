@@ -35,7 +35,7 @@ export function refusalsPage() {
       kind: "top",
       cell: ({ login, address }) => [h("div", {}, login ? visible(login) : muted("Unknown")), muted(address)],
     },
-    { title: "What and why", kind: "top", cell: reasonFor },
+    { title: "What and why", kind: "top long", cell: reasonFor },
   ];
   return [
     pageHeader({ title: "Refusals", about: "The latest requests and logins that this replica refused, newest first." }),

@@ -6,7 +6,7 @@ import { select } from "./fields.js";
 import { region } from "./region.js";
 import { href } from "./routes.js";
 import { operator } from "./session.js";
-import { button, muted, status } from "./widgets.js";
+import { badge, button, muted, row, status } from "./widgets.js";
 
 const THEME_KEY = "tenantry-theme";
 const SECTIONS = [
@@ -63,7 +63,7 @@ export function sidebar(logOut) {
     h("span", { class: "caption" }, title),
     pages.map((page) => h("a", { href: href([page.toLowerCase()]) }, page)),
   ]);
-  const scope = [operator.role, operator.tenant && `tenant ${operator.tenant}`].filter(Boolean).join(" · ");
+  const scope = [badge(operator.role), operator.tenant && badge(`tenant ${operator.tenant}`)];
   return h(
     "aside",
     { class: "sidebar" },
@@ -77,9 +77,9 @@ export function sidebar(logOut) {
     h(
       "div",
       { class: "operator" },
-      h("div", {}, h("strong", {}, operator.name), " ", muted(scope)),
+      row(h("strong", {}, operator.name), scope),
       !operator.state && h("div", { class: "muted" }, "Read-only: no [state]"),
-      h("div", { class: "row" }, themePicker(), button("Log out", logOut, { kind: "small" })),
+      row(themePicker(), button("Log out", logOut, { kind: "small" })),
     ),
   );
 }

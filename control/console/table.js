@@ -11,7 +11,7 @@ import { empty, notice } from "./widgets.js";
 
 /**
  * `kind` is any of: "number", right-aligned; "wide", left out of a narrow window; "top", aligned to the top;
- * "end", for a row's buttons.
+ * "end", for a row's buttons; "id", kept from breaking early; "long", given a line of its own on a phone.
  * @template T
  * @typedef {{title: string, cell: (item: T) => Child, kind?: string}} Column
  */

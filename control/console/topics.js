@@ -45,7 +45,7 @@ export async function topicsPage() {
       cell: ({ namespace, name, active }) =>
         row(link(name, within("topics", namespace, name)), !active && badge("inactive", "warn")),
     },
-    { title: "Namespace", cell: ({ namespace }) => namespace },
+    { title: "Namespace", kind: "id", cell: ({ namespace }) => namespace },
     { title: "Name on the cluster", kind: "wide", cell: ({ cluster_name }) => code(cluster_name) },
     severalClusters() && { title: "Clusters", kind: "wide", cell: ({ clusters }) => clusters.join(", ") },
     { title: "Partitions", kind: "number", cell: ({ partitions }) => count(partitions) },
