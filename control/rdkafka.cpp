@@ -12,7 +12,7 @@ namespace tenantry::rdkafka {
 namespace {
 
 using Fault = std::array<char, 512>;
-constexpr std::chrono::seconds destroying_time{3};
+constexpr std::chrono::seconds destroying_time{2};
 
 Settings common_settings(const ClusterConfig& cluster) {
   std::string addresses;

@@ -108,7 +108,7 @@ Check bound(const Use& use) {
   const bool excludes = is_exclusive || (flag != nullptr && *flag == true);
   const std::string_view words =
       is_upper ? (excludes ? "less than" : "at most") : (excludes ? "more than" : "at least");
-  return [excludes, limit = number_in(use.argument),
+  return [excludes = excludes, limit = number_in(use.argument),
           reason = fmt::format("must be {} {}", words, use.argument.dump())](const Json& value, Walk& walk) {
     if (!value.is_number()) return true;
     const Number number = number_in(value);
