@@ -56,6 +56,17 @@ const Client& Call::client_in(const Policy& in, const std::string& login) const 
   throw Rejection(Status::not_found, "no client has the login " + printable(login));
 }
 
+const Client& Call::client_to_change(const Draft& draft, const std::string& login) const {
+  const Client& client = client_in(*draft.before().declared, login);
+  if (!sees(client.home)) {
+    throw Rejection(
+        Status::forbidden,
+        fmt::format("an operator of tenant {} may not change a client whose home is in another tenant",
+                    who.tenant));
+  }
+  return client;
+}
+
 std::optional<std::string> Call::parameter(std::string_view name) const {
   const auto found = target.query.find(name);
   return found == target.query.end() ? std::nullopt : std::optional(found->second);

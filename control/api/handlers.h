@@ -34,9 +34,16 @@ Json show_client(Call& call);
 Json create_client(Call& call);
 Json change_client(Call& call);
 Json delete_client(Call& call);
+
+// tokens.cpp
 Json list_tokens(Call& call);
 Json issue_token(Call& call);
 Json revoke_token(Call& call);
+
+// grants.cpp
+Json describe_grant(const Client& client, const Grant& grant);
+void put_grant(const Call& call, Draft& draft, const Client& client, const std::string& target,
+               const Json& actions);
 Json list_grants(Call& call);
 Json add_grant(Call& call);
 Json set_grant(Call& call);

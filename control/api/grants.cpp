@@ -1,0 +1,101 @@
+// Routes for grants.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "control/api/handlers.h"
+
+namespace tenantry::api {
+namespace {
+
+const Grant* find_grant(const Client& client, const std::string& target, bool live) {
+  const auto found = std::ranges::find_if(client.grants, [&](const Grant& grant) {
+    return grant.target() == target && grant.declared_in.empty() == live;
+  });
+  return found == client.grants.end() ? nullptr : &*found;
+}
+
+Json write_grant(Call& call, bool adds) {
+  call.allow_only({"login", "target", "actions"});
+  const std::string login = call.required_text("login");
+  const std::string target = call.required_text("target");
+  call.change_policy([&](Draft& draft) {
+    const Client& client = call.client_to_change(draft, login);
+    Json actions = call.body.value("actions", Json());
+    const Grant* earlier = find_grant(client, target, true);
+    if (const Grant* declared = find_grant(client, target, false);
+        !adds && earlier == nullptr && declared != nullptr) {
+      require_live(declared->declared_in, "this grant");
+    }
+    if (adds && earlier != nullptr && actions.is_array() && !actions.empty()) {
+      for (const Json& action : json_of(earlier->rights)) {
+        if (std::find(actions.begin(), actions.end(), action) == actions.end()) actions.push_back(action);
+      }
+    }
+    put_grant(call, draft, client, target, actions);
+  });
+  const Client& client = call.client_in(call.policy(), login);
+  const Grant* grant = find_grant(client, target, true);
+  if (grant == nullptr) throw Rejection(Status::conflict, "the grant has a fault, which the log names");
+  return describe_grant(client, *grant);
+}
+
+}  // namespace
+
+Json describe_grant(const Client& client, const Grant& grant) {
+  return {{"login", client.login()},
+          {"target", grant.target()},
+          {"actions", json_of(grant.rights)},
+          {"declared_in", or_null(grant.declared_in)}};
+}
+
+void put_grant(const Call& call, Draft& draft, const Client& client, const std::string& target,
+               const Json& actions) {
+  call.require_sight_of(target);
+  if (!actions.is_array() || actions.empty()) {
+    throw Rejection(Status::bad_request,
+                    R"(a grant's "actions" must be a list with some of produce, consume and manage)");
+  }
+  draft.put(key::grant(holder_of(client), target), text_of({{"actions", actions}}));
+}
+
+Json list_grants(Call& call) {
+  const std::optional<std::string> login = call.parameter("login");
+  const Client* only = login ? &call.client_in(call.policy(), *login) : nullptr;
+  std::vector<Row> rows;
+  for (const Client& client : call.policy().spec().clients) {
+    if (!call.sees_tenant(client.tenant) || (only != nullptr && only != &client)) continue;
+    for (const Grant& grant : client.grants) {
+      rows.push_back(
+          {fmt::format("{} {}{}", client.login(), grant.target(), grant.declared_in.empty() ? " " : ""),
+           [&] { return describe_grant(client, grant); }});
+    }
+  }
+  return call.page(std::move(rows));
+}
+
+Json add_grant(Call& call) {
+  return write_grant(call, true);
+}
+
+Json set_grant(Call& call) {
+  return write_grant(call, false);
+}
+
+Json remove_grant(Call& call) {
+  std::string login = call.required_parameter("login");
+  const std::string target = call.required_parameter("target");
+  call.change_policy([&](Draft& draft) {
+    const Client& client = call.client_to_change(draft, login);
+    call.require_sight_of(target);
+    login = client.login();
+    if (draft.state().overlay->grants.contains({holder_of(client), target}))
+      return draft.erase(key::grant(holder_of(client), target));
+    if (const Grant* declared = find_grant(client, target, false))
+      require_live(declared->declared_in, "this grant");
+    throw Rejection(Status::not_found, fmt::format("client {} has no grant on {}", login, printable(target)));
+  });
+  return {{"login", login}, {"target", target}};
+}
+
+}  // namespace tenantry::api
