@@ -291,9 +291,10 @@ def test_traffic_reaches_the_charts(tab, site, tenant):
     user = site.user(site.new_client(tenant))
     user.create_topic("orders")
     tab.open(f"namespaces/{tenant}/prod")
-    expect(tab.main.get_by_role("img", name=re.compile("^Produce.*at most 0 B/s"))).to_be_visible()
+    chart = tab.main.get_by_role("img", name="Produce since")
+    expect(chart).to_have_accessible_name(re.compile("at most 0 B"))
     user.produce("orders", ["x" * 1000] * 500)
-    expect(tab.main.get_by_role("img", name=re.compile(r"^Produce.*at most [\d.]+ kB/s"))).to_be_visible()
+    expect(chart).to_have_accessible_name(re.compile(r"at most [\d.]+ kB"))
 
 
 @pytest.mark.full
