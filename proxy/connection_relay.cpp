@@ -17,6 +17,8 @@ constexpr size_t worth_splicing = size_t{32} << 10U;
 constexpr size_t head_read = 1024;
 /// More would save few wake-ups, and delay a large frame by the time that this takes to arrive.
 constexpr size_t most_per_wake_up = size_t{512} << 10U;
+/// A few large requests. Past this, each packet wakes the thread again until the socket is full.
+constexpr size_t most_gathered = size_t{4} << 20U;
 constexpr auto room_retry = 10ms;
 /// The proxy relays at least this much while a broker serves one request.
 constexpr size_t bytes_per_request_time = size_t{16} << 10U;
@@ -62,8 +64,10 @@ bool Connection::window_is_full() const {
 /// write. Over a longer round trip the broker would run dry.
 bool Connection::lets_requests_gather() {
   const size_t enough = 2 + requests_.last_read / bytes_per_request_time;
-  return conversation_.replies_awaited() >= enough && !requests_.spliced && !requests_.has_carry() &&
-         conversation_.frame_left(Peer::client) == 0 && link_.channel.is_near();
+  if (conversation_.replies_awaited() < enough) return false;
+  // A spliced frame is begun by the read that ends the one before, so it must be able to wait half-way.
+  const bool between_frames = !requests_.has_carry() && conversation_.frame_left(Peer::client) == 0;
+  return (between_frames || requests_.spliced) && link_.channel.is_near();
 }
 
 bool Connection::has_many_writes_out() const {
@@ -87,7 +91,7 @@ void Connection::choose_low_water(Flow& flow) {
   size_t mark = 1;
   if (flow.from == Peer::client) flow.gathering = window_is_full() || lets_requests_gather();
   if (flow.from == Peer::client && flow.gathering) {
-    mark = Channel::buffer_size;
+    mark = flow.spliced ? most_gathered : Channel::buffer_size;
   } else if (due >= 2 * worth_splicing) {
     mark = std::min(due, most_per_wake_up);
   } else if (flow.gathering && has_many_writes_out()) {

@@ -1,6 +1,7 @@
 """Hundreds of writes in flight, whose requests and replies the proxy lets gather."""
 
 import itertools
+import random
 import threading
 
 from tests.e2e.wire import errors, records
@@ -28,3 +29,13 @@ def test_a_write_that_the_broker_sits_on_holds_back_no_earlier_reply(start_relay
         released.set()
     assert [next_offset() for _ in range(prompt, total)] == list(range(prompt, total))
     assert session.read(topic) == values
+
+
+def test_large_writes_that_wait_half_way_all_arrive(ours):
+    topic, client, chance = ours.create("orders"), ours.connect(), random.Random(1)
+    values = [chance.randbytes(size) for size in (300_000, 300_000, 900_000, 10, 40_000, 300_000, 10, 10, 70_000)]
+    frames = [client.frame("Produce", 9, **produce_request((topic, records.batch(value)))) for value in values]
+    client.send_bytes(b"".join(frames))
+    for _ in values:
+        assert errors.absent_from(client.receive())
+    assert ours.read(topic) == values
