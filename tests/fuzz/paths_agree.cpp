@@ -103,11 +103,19 @@ void require_request_paths_agree(const Setting& setting, const Message& request)
 
   const std::optional<Value> by_table = TablePath(setting, request.dialect).request(*original);
   if (stream_has_own_rule(*original, by_table)) return;
-  const std::vector<Forwarded> sent = talk.forwarded();
-  const std::optional<Value> streamed = sent.empty() ? std::nullopt : std::optional(sent.front().request);
-  if (evened_request(streamed, request.dialect) != evened_request(by_table, request.dialect)) {
-    disagree(request.dialect, streamed, by_table);
-  }
+  const auto compare = [&] {
+    const std::vector<Forwarded> sent = talk.forwarded();
+    const std::optional<Value> streamed = sent.empty() ? std::nullopt : std::optional(sent.front().request);
+    if (evened_request(streamed, request.dialect) != evened_request(by_table, request.dialect)) {
+      disagree(request.dialect, streamed, by_table);
+    }
+    if (talk.conversation.replies_awaited() > 0) talk.accept(sent);
+  };
+  compare();
+  if (!talk.closed.empty()) return;
+  // Names that the connection has had accepted take a path of their own.
+  setting.deliver(talk, Peer::client, request.frame());
+  compare();
 }
 
 void require_reply_paths_agree(const Setting& setting, const Message& request, const Message& reply) {
