@@ -47,6 +47,7 @@ def build_images(clone):
     """Compiles once: the later targets find the first one's layers."""
     assert os.geteuid() == 0, "building and running the image needs root"
     make_base()
+    buildah("rm", "--all")  # what an interrupted run left in our own store
     run("git", "clone", ROOT.as_uri(), clone)
     # Docker's format, since OCI's has no health check.
     options = ["--pull-never", "--isolation=chroot", "--layers", "--format=docker", f"--build-arg=BASE={BASE}"]
