@@ -8,12 +8,13 @@ ASAN_TESTS=(tests/e2e/wire tests/e2e/admin)
 # Those in which workers, the reloader, the directory, the state topic and the admin API meet.
 TSAN_TESTS=(
   tests/e2e/wire/test_{connections,consumer_groups,listing,topic_ids}.py tests/e2e/security/test_reload.py
-  tests/e2e/admin
+  tests/e2e/admin/test_{live_changes,near_and_far,records,state}.py
 )
 
 all_fuzzers() { basename --suffix=_fuzzer.cpp tests/fuzz/*_fuzzer.cpp; }
 
 # sanitized_pytest BUILD TESTS...: a report fails the run even if the test killed the proxy that made it.
+# Tests that measure time or memory would measure the sanitizer.
 sanitized_pytest() {
   local build=$PWD/$1 reports=$PWD/$1/reports status=0
   shift
@@ -21,7 +22,7 @@ sanitized_pytest() {
   mkdir "$reports"
   TENANTRY_BIN=$build/tenantry ASAN_OPTIONS=log_path=$reports/asan UBSAN_OPTIONS=log_path=$reports/ubsan \
     TSAN_OPTIONS="log_path=$reports/tsan suppressions=$PWD/tests/sanitizers/tsan.supp" \
-    pytest_in_two_lanes "$@" || status=$?
+    pytest_in_two_lanes -m "not alone" "$@" || status=$?
   if [[ -n $(ls "$reports") ]]; then
     head --lines=150 --verbose "$reports"/* >&2
     fail "a sanitizer made these reports"
