@@ -1,7 +1,6 @@
 // A broker checks rights before it looks for a group or a transaction, so any other error means "allowed".
 #include "cluster/rights.h"
 
-#include <algorithm>
 #include <fmt/core.h>
 
 #include <algorithm>

@@ -20,7 +20,8 @@ void PeekSelection::add(PeekedMessage message) {
   const size_t size = size_of(message);
   const int64_t offset = message.offset;
   auto& messages = partitions_[message.partition];
-  if (!messages.try_emplace(offset, std::move(message)).second) return;
+  if (messages.contains(offset)) return;
+  messages[offset] = std::move(message);
   ++count_;
   bytes_ += size;
   while (count_ > limit_ || bytes_ > max_total_bytes) {

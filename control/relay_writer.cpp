@@ -54,8 +54,8 @@ rdkafka::Error produce(rd_kafka_t* producer, const Outgoing& record) {
   const std::string& topic =
       record.form == Form::notification ? record.route->notification_topic : record.route->error_topic;
   rd_kafka_headers_t* headers = headers_for(record);
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): a number, since the partitioner may run after the input has
-  // gone
+  // A number, since the partitioner may run after the input has gone.
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
   void* const input_partition = reinterpret_cast<void*>(intptr_t{input.partition});
   const rd_kafka_vu_t parts[] = {
       {RD_KAFKA_VTYPE_TOPIC, {.cstr = topic.c_str()}},

@@ -91,8 +91,9 @@ void Store::install(std::shared_ptr<const Config> files, std::shared_ptr<const S
   const std::shared_ptr<const World> before = world();
   const bool was_published = has_published();
   const bool publishes = was_published || state != nullptr;
-  auto next = std::make_shared<const World>(make_world(
-      files ? std::move(files) : before->files, state ? std::move(state) : before->state, before.get()));
+  if (!files) files = before->files;
+  if (!state) state = before->state;
+  auto next = std::make_shared<const World>(make_world(std::move(files), std::move(state), before.get()));
   if (publishes && (!was_published || next->config != before->config)) publish_(next->config);
   log_new(next->faults, before->faults, "a live change is left out: ");
   log_new(next->warnings, before->warnings, "");

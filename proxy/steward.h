@@ -19,8 +19,8 @@ class Gateway {
  public:
   virtual ~Gateway() = default;
 
-  /// Puts a policy in force; no client is served before the first. Throws std::runtime_error if it has changed
-  /// nothing.
+  /// Puts a policy in force; no client is served before the first. Throws std::runtime_error if it has
+  /// changed nothing.
   virtual void publish(std::shared_ptr<const Config> config) = 0;
   virtual Services& services() = 0;
   virtual BrokerWatch& brokers_of(const std::string& cluster) = 0;
@@ -32,8 +32,8 @@ class Steward {
  public:
   virtual ~Steward() = default;
 
-  /// The policy files have changed. Gives the reasons why they may not be used, or else publishes them. Throws
-  /// std::runtime_error if it cannot tell yet.
+  /// The policy files have changed. Gives the reasons why they may not be used, or else publishes them.
+  /// Throws std::runtime_error if it cannot tell yet.
   virtual std::vector<std::string> reload(std::shared_ptr<const Config> files) = 0;
   /// Kafka has accepted a client's request to make, grow or delete a topic.
   virtual void topic_changed(const std::string& cluster, Api api, const std::string& cluster_name) = 0;

@@ -107,8 +107,7 @@ class Mutator {
         "_tenantry.refused.61", "", "consumer", ".*", "#2e2a#acme.prod.items", "secret-broker:9092",
         dead_letter_setting, "retention.ms", "cleanup.policy", "500", "delete,compact"};
     // clang-format on
-    if (below(32) == 0) return std::string(100 + below(160), 'n');
-    return std::string(pick(names));
+    return below(32) == 0 ? std::string(100 + below(160), 'n') : std::string(pick(names));
   }
 
   static std::string mutated_text(std::string_view original) {

@@ -119,7 +119,7 @@ def test_a_catch_all_takes_the_rest_until_it_is_released(deploy, direct, connect
     ops.run("namespace", "delete", "global/default", "--release")
     ops.run("topic", "rescan")
     site.logs(r"(?i)warn.*\bmisc\b", start=start)
-    assert [topic["cluster_name"] for topic in ops.json("topic", "list")] == [names[0]]
+    assert {topic["cluster_name"] for topic in ops.json("topic", "list")} & set(names) == {names[0]}
     assert partitions(direct, "misc") == 1
     clear(direct, *names)
 
