@@ -20,6 +20,7 @@ string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
 option(BUILD_TESTING "Build the tests and the benchmark's load generator" ON)
 option(TENANTRY_WERROR "Treat compiler warnings as errors" OFF)
+option(TENANTRY_GROUP_SOURCES "Compile files in groups, which is quicker, if there is a Python to sort them" ON)
 set(TENANTRY_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 # Designated initializers leave members out on purpose.
@@ -90,6 +91,11 @@ foreach(target control tenantry)
 endforeach()
 
 include(deploy/packaging.cmake)
+
+find_package(Python3 3.11 QUIET COMPONENTS Interpreter)
+if(TENANTRY_GROUP_SOURCES AND Python3_FOUND)
+  include(devtools/unity.cmake)
+endif()
 
 if(BUILD_TESTING)
   enable_testing()

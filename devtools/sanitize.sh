@@ -49,9 +49,9 @@ test_under_asan() {
 
 test_under_tsan() {
   local build=.dev/tsan
-  # The one build in CI that shows each file to compile by itself, as it must in a plain CMake build.
-  configure_file_by_file $build -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG="-O0 -g1 -Wno-tsan" \
-    -DTENANTRY_WERROR=ON -DTENANTRY_SANITIZE=thread
+  # The one build in CI that shows each file to compile by itself, as it must where there is no Python.
+  configure $build -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG="-O0 -g1 -Wno-tsan" \
+    -DTENANTRY_GROUP_SOURCES=OFF -DTENANTRY_WERROR=ON -DTENANTRY_SANITIZE=thread
   stage "TSan: build" compile $build --target tenantry login_test
   stage "TSan: unit tests" run_ctest $build --tests-regex login
   stage "TSan: end-to-end tests" sanitized_pytest $build "${TSAN_TESTS[@]}"

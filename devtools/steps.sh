@@ -32,9 +32,7 @@ beside() {
   trap - EXIT
 }
 
-configure_file_by_file() { CMAKE_GENERATOR=Ninja stoppable cmake --log-level=WARNING -S . -B "$@"; }
-
-configure() { configure_file_by_file "$@" -DCMAKE_PROJECT_INCLUDE="$PWD/devtools/unity.cmake"; }
+configure() { CMAKE_GENERATOR=Ninja stoppable cmake --log-level=WARNING -S . -B "$@"; }
 
 compile() { stoppable cmake --build "$@" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"; }
 

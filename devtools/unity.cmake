@@ -1,5 +1,4 @@
-# Compiles each target's files in the groups that devtools/unity.py gives. ./dev passes this file as
-# CMAKE_PROJECT_INCLUDE; a plain CMake build compiles file by file.
+# Compiles each target's files in the groups that devtools/unity.py gives.
 
 function(tenantry_group_sources target)
   get_target_property(directory ${target} SOURCE_DIR)
@@ -8,8 +7,8 @@ function(tenantry_group_sources target)
   list(FILTER sources INCLUDE REGEX "\\.cpp$")
   list(FILTER sources EXCLUDE REGEX "^${PROJECT_BINARY_DIR}/")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})
-  execute_process(COMMAND python3 -m devtools.unity ${sources} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-                  OUTPUT_VARIABLE groups COMMAND_ERROR_IS_FATAL ANY)
+  execute_process(COMMAND ${Python3_EXECUTABLE} -B -m devtools.unity ${sources}
+                  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE groups COMMAND_ERROR_IS_FATAL ANY)
   foreach(source group IN ZIP_LISTS sources groups)
     set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${group})
   endforeach()
