@@ -36,6 +36,16 @@ void check_sizes(const std::vector<StateRecord>& records) {
   }
 }
 
+/// Trying again is for a writer that was fenced. With the cluster down it would only hold other changes up.
+bool answers(StateReader& reader) {
+  try {
+    reader.find_end();
+    return true;
+  } catch (const std::runtime_error&) {
+    return false;
+  }
+}
+
 /// Writers that fence each other in step would never finish.
 void back_off(int failures) {
   std::random_device random;
@@ -107,7 +117,10 @@ std::unique_lock<std::timed_mutex> Store::take_turn() {
   require_state();
   // The system clock's wait is the one that thread sanitizers understand.
   std::unique_lock turn(writing_, std::chrono::system_clock::now() + change_limit);
-  if (!turn) throw std::runtime_error("other changes are holding this one up; try again");
+  if (!turn) {
+    throw std::runtime_error(fmt::format(
+        "other changes to the state on cluster {} are holding this one up; try again", config_->cluster));
+  }
   return turn;
 }
 
@@ -168,8 +181,8 @@ bool Store::commit(const Draft& draft, int64_t& end, Clock::time_point deadline)
       return true;
     } catch (const std::runtime_error& error) {
       spdlog::debug("a write to the state failed: {}", error.what());
-      if (Clock::now() > deadline || !fault().empty()) {
-        throw std::runtime_error(fmt::format("cannot write the state{}: {}",
+      if (Clock::now() > deadline || !fault().empty() || !answers(*reader_)) {
+        throw std::runtime_error(fmt::format("cannot write the state on cluster {}{}: {}", config_->cluster,
                                              in_doubt ? ", and the change may or may not have been made" : "",
                                              error.what()));
       }
