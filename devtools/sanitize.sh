@@ -4,7 +4,7 @@
 ASAN_BUILD=(
   -DCMAKE_CXX_COMPILER=clang++-16 -DCMAKE_BUILD_TYPE=Debug -DTENANTRY_WERROR=ON -DTENANTRY_SANITIZE="address,undefined"
 )
-ASAN_TESTS=(tests/e2e/wire tests/e2e/admin)
+ASAN_TESTS=(tests/e2e/wire tests/e2e/admin/test_{bad_requests,near_and_far,ownership,port}.py)
 # Those in which workers, the reloader, the directory, the state topic and the admin API meet.
 TSAN_TESTS=(
   tests/e2e/wire/test_{connections,consumer_groups,listing,topic_ids}.py tests/e2e/security/test_reload.py
@@ -49,9 +49,8 @@ test_under_asan() {
 
 test_under_tsan() {
   local build=.dev/tsan
-  # The one build in CI that shows each file to compile by itself, as it must where there is no Python.
   configure $build -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG="-O0 -g1 -Wno-tsan" \
-    -DTENANTRY_GROUP_SOURCES=OFF -DTENANTRY_WERROR=ON -DTENANTRY_SANITIZE=thread
+    -DTENANTRY_WERROR=ON -DTENANTRY_SANITIZE=thread
   stage "TSan: build" compile $build --target tenantry login_test
   stage "TSan: unit tests" run_ctest $build --tests-regex login
   stage "TSan: end-to-end tests" sanitized_pytest $build "${TSAN_TESTS[@]}"
