@@ -46,7 +46,8 @@ def _beside_rescans(lab: Lab, target: Target, rescan: Callable[[], None]) -> Non
 
 
 def _measure(lab: Lab, divisor: int, smaller: dict[str, Metric]) -> dict[str, Metric]:
-    topics, connections = lab.settings.topics // divisor, lab.settings.connections // divisor
+    # The broker keeps a file open for each partition, so it has room for fewer connections than an empty one.
+    topics, connections = lab.settings.topics // divisor, lab.settings.connections // 2 // divisor
     fill_cluster(lab, topics)
     token = secrets.token_hex(16)
     clients = "".join(Tenant.unique(f"t{index}x").policy() for index in range(topics - 2))
