@@ -49,7 +49,7 @@ void Claims::add_prefix(const Namespace& space, const Place& place) {
 }
 
 void Claims::add_adopted(const Namespace& space, Kind kind, const NamePattern& pattern, const Place& place) {
-  const Claim claim{space.id(), pattern.is_stem ? pattern.text + '*' : pattern.text, place,
+  const Claim claim{space.id(), pattern.written(), place,
                     fmt::format(R"(adopted by namespace "{}")", space.id())};
   if (is_reserved(kind, pattern.text)) return report_->fault(place, reserved(claim.text));
   if (!pattern.is_stem) return add_whole(kind, claim);

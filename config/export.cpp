@@ -97,9 +97,9 @@ TomlTable adoptions_of(const Namespace& space, const Policy& policy) {
   TomlTable table;
   for (const Kind kind : all_kinds) {
     std::vector<std::string> names;
-    for (const auto& [text, is_stem] : space.adopted(kind)) {
-      if (is_stem || policy.owner_of(kind, text).pinned_as == nullptr)
-        names.push_back(is_stem ? text + '*' : text);
+    for (const NamePattern& pattern : space.adopted(kind)) {
+      if (pattern.is_stem || policy.owner_of(kind, pattern.text).pinned_as == nullptr)
+        names.push_back(pattern.written());
     }
     if (!names.empty()) table.add(kind_keys.at(static_cast<size_t>(kind)), toml_list(names));
   }
@@ -128,7 +128,7 @@ std::string pins_of(const Namespace& space, std::string_view path) {
 
 std::string text_of(const Namespace& space, const Policy& policy, const Names& homes) {
   TomlTable table;
-  if (space.prefix != space.tenant + '.' + space.name + '.') table.add_text("prefix", space.prefix);
+  if (space.prefix != space.default_prefix()) table.add_text("prefix", space.prefix);
   if (!space.app_id.empty()) table.add_text("app_id", space.app_id);
   if (space.dots_are_local) table.add_text("dotted_names", "local");
   if (space.everyone.any()) table.add("everyone", list_of(space.everyone));
@@ -181,7 +181,7 @@ std::string defaults_of(const PolicySpec& spec) {
 std::string listing_of(const PolicySpec& spec) {
   std::vector<std::string> patterns;
   patterns.reserve(spec.listing.size());
-  for (const auto& [tenant, name] : spec.listing) patterns.push_back(tenant + '/' + name.value_or("*"));
+  for (const NamespacePattern& pattern : spec.listing) patterns.push_back(pattern.written());
   TomlTable table;
   table.add("namespaces", toml_list(patterns)).add("granted", fmt::format("{}", spec.list_granted));
   return table.under("[listing]");

@@ -124,10 +124,9 @@ Namespace& Namespaces::add(Namespace space) {
 }
 
 Namespace& Namespaces::add(const std::string& tenant, const std::string& name) {
-  return add({.tenant = tenant,
-              .name = name,
-              .prefix = tenant + '.' + name + '.',
-              .clusters = defaults_->default_clusters});
+  Namespace space{.tenant = tenant, .name = name, .clusters = defaults_->default_clusters};
+  space.prefix = space.default_prefix();
+  return add(std::move(space));
 }
 
 void Namespaces::declare(const Setting& table) {
@@ -259,7 +258,7 @@ Namespace* Namespaces::find(std::string_view id) {
 }
 
 void Namespaces::expect(const NamespacePattern& pattern, const Place& place) {
-  const std::string text = pattern.tenant + '/' + pattern.name.value_or("*");
+  const std::string text = pattern.written();
   if (patterns_.contains(text)) return;
   const std::string unknown = "unknown namespace " + printable(text);
   // A guess could name another tenant's namespace, and would change as others come and go.

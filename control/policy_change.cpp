@@ -37,7 +37,7 @@ bool may_move_names(const Policy& before, const Policy& after, const ChangeTerms
     return true;
   return std::ranges::any_of(after.spec().namespaces, [&](const Namespace& space) {
     if (before.find_namespace(space.id()) != nullptr) return false;
-    if (claims_beyond_prefix(space) || (!terms.tenant.empty() && space.prefix != default_prefix(space)))
+    if (claims_beyond_prefix(space) || (!terms.tenant.empty() && space.prefix != space.default_prefix()))
       return true;
     // A longer prefix with an app_id lets some names through to a shorter one, but that one then covers this
     // too.

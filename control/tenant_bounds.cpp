@@ -118,7 +118,7 @@ void check_tenant_gains(const Policy& before, const Policy& after, const Cluster
     for (const std::string& name : existing.of(kind)) {
       const Namespace* space = after.owner_of(kind, name).space;
       if (space == nullptr || before.owner_of(kind, name).space != nullptr ||
-          name.starts_with(default_prefix(*space)))
+          name.starts_with(space->default_prefix()))
         continue;
       forbid(space->tenant, "take over existing names that nobody owns");
     }

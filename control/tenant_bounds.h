@@ -8,10 +8,6 @@
 
 namespace tenantry {
 
-inline std::string default_prefix(const Namespace& space) {
-  return space.tenant + '.' + space.name + '.';
-}
-
 void check_prefix(const std::string& tenant, const Policy& before, const std::string& prefix);
 
 /// It looks at the outcome rather than the request, so no route can get round it.

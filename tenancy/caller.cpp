@@ -139,7 +139,7 @@ Rights Caller::rights_on(const Namespace& space, std::string_view local_name) co
 
 Rights Caller::rights_on(const Namespace& space, const NamePattern& topics) const {
   // No topic has a `*`, so with one after it a stem is matched only by stems that cover all of it.
-  return rights_on(space, topics.is_stem ? topics.text + '*' : topics.text);
+  return rights_on(space, topics.written());
 }
 
 OrRefusal<Topic> Caller::resolve_in(const Namespace& space, std::string_view local_name) const {

@@ -24,6 +24,7 @@ struct NamePattern {
   bool is_stem = false;
 
   bool matches(std::string_view name) const { return is_stem ? name.starts_with(text) : name == text; }
+  std::string written() const { return is_stem ? text + '*' : text; }
   bool operator==(const NamePattern&) const = default;
 };
 
@@ -92,6 +93,7 @@ struct Namespace {
   std::string declared_in;  // a policy file; empty for one that was made live, or exists only as a home
 
   std::string id() const { return tenant + '/' + name; }
+  std::string default_prefix() const { return tenant + '.' + name + '.'; }
   const std::vector<NamePattern>& adopted(Kind kind) const { return adopt.at(static_cast<size_t>(kind)); }
 };
 
@@ -103,6 +105,7 @@ struct NamespacePattern {
   bool matches(const Namespace& space) const {
     return space.tenant == tenant && (!name || space.name == *name);
   }
+  std::string written() const { return tenant + '/' + name.value_or("*"); }
   bool operator==(const NamespacePattern&) const = default;
 };
 
@@ -114,8 +117,7 @@ struct Grant {
 
   /// As a policy writes it.
   std::string target() const {
-    const std::string id = spaces.tenant + '/' + spaces.name.value_or("*");
-    return topics ? id + '/' + topics->text + (topics->is_stem ? "*" : "") : id;
+    return topics ? spaces.written() + '/' + topics->written() : spaces.written();
   }
 };
 

@@ -27,8 +27,7 @@ std::map<std::string, Holdings> count_holdings(const State& state) {
 
 Json texts_of(const std::vector<NamePattern>& patterns) {
   Json texts = Json::array();
-  for (const NamePattern& pattern : patterns)
-    texts.push_back(pattern.is_stem ? pattern.text + '*' : pattern.text);
+  for (const NamePattern& pattern : patterns) texts.push_back(pattern.written());
   return texts;
 }
 
@@ -79,10 +78,6 @@ Json describe(const Call& call, const std::string& id) {
   return describe(call, namespace_in(call.policy(), id), count_holdings(*call.world->state)[id]);
 }
 
-std::string pattern_text(const NamespacePattern& pattern) {
-  return pattern.tenant + '/' + pattern.name.value_or("*");
-}
-
 /// Before the policy is composed, whose faults would tell which prefixes other tenants have.
 void check_chosen_prefix(const Call& call, const Namespace* old) {
   const std::optional<std::string> prefix = call.text_in_body("prefix");
@@ -109,7 +104,7 @@ void erase_references(Draft& draft, const Namespace& space) {
   if (!overlay.listing) return;
   const PolicySpec& spec = before.declared->spec();
   std::vector<std::string> listed;
-  std::ranges::transform(spec.listing, std::back_inserter(listed), pattern_text);
+  std::ranges::transform(spec.listing, std::back_inserter(listed), &NamespacePattern::written);
   if (std::erase_if(listed, dangles) > 0) {
     draft.put(key::listing(), text_of({{"namespaces", listed}, {"granted", spec.list_granted}}));
   }
@@ -216,7 +211,7 @@ Json show_listing(Call& call) {
   const PolicySpec& spec = call.policy().spec();
   Json listed = Json::array();
   for (const NamespacePattern& pattern : spec.listing) {
-    if (call.sees_tenant(pattern.tenant)) listed.push_back(pattern_text(pattern));
+    if (call.sees_tenant(pattern.tenant)) listed.push_back(pattern.written());
   }
   return {{"namespaces", listed},
           {"granted", spec.list_granted},
