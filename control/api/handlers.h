@@ -19,6 +19,8 @@ Json create_namespace(Call& call);
 Json change_namespace(Call& call);
 Json delete_namespace(Call& call);
 Json show_traffic(Call& call);
+
+// listing.cpp
 Json show_listing(Call& call);
 Json set_listing(Call& call);
 Json reset_listing(Call& call);

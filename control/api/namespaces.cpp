@@ -1,4 +1,4 @@
-// Routes for namespaces, and for the listing setting that names them.
+// Routes for namespaces.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -205,37 +205,6 @@ Json show_traffic(Call& call) {
                        {"connections", sample.connections}});
   }
   return {{"step_seconds", Traffic::step.count()}, {"samples", samples}};
-}
-
-Json show_listing(Call& call) {
-  const PolicySpec& spec = call.policy().spec();
-  Json listed = Json::array();
-  for (const NamespacePattern& pattern : spec.listing) {
-    if (call.sees_tenant(pattern.tenant)) listed.push_back(pattern.written());
-  }
-  return {{"namespaces", listed},
-          {"granted", spec.list_granted},
-          {"live", call.world->state->overlay->listing.has_value()}};
-}
-
-Json set_listing(Call& call) {
-  call.require_untied();
-  call.allow_only({"namespaces", "granted"});
-  if (!call.body.value("namespaces", Json()).is_array())
-    throw Rejection(Status::bad_request, R"("namespaces" must be a list)");
-  call.change_policy([&](Draft& draft) {
-    const Json kept{{"granted", draft.before().declared->spec().list_granted}};
-    draft.put(key::listing(), text_of(patched(text_of(kept), call.body)));
-  });
-  return show_listing(call);
-}
-
-Json reset_listing(Call& call) {
-  call.require_untied();
-  call.change_policy([](Draft& draft) {
-    if (draft.state().overlay->listing) draft.erase(key::listing());
-  });
-  return show_listing(call);
 }
 
 }  // namespace tenantry::api
