@@ -16,16 +16,14 @@ constexpr int64_t change_timeout_ms = std::chrono::milliseconds(answer_limit - 1
 constexpr auto propagation_limit = 2s;
 /// A controller refuses a request that makes over 10,000 records: one for each topic, partition and setting.
 constexpr size_t records_per_request = 5000;
-constexpr auto throttling_quota_exceeded = static_cast<ErrorCode>(89);
-constexpr auto not_controller = static_cast<ErrorCode>(41);
 
 TopicOutcome outcome_in(const Value& result) {
   TopicOutcome outcome{.error = result["ErrorCode"].error(),
                        .message = std::string(result["ErrorMessage"].text())};
   // Neither is a verdict on the topic, and after the first the change may yet be made.
-  if (outcome.error == ErrorCode::request_timed_out || outcome.error == not_controller)
+  if (outcome.error == ErrorCode::request_timed_out || outcome.error == ErrorCode::not_controller)
     throw std::runtime_error("Kafka's controller does not answer");
-  if (outcome.error == throttling_quota_exceeded)
+  if (outcome.error == ErrorCode::throttling_quota_exceeded)
     throw std::runtime_error("Kafka throttles the account's changes to topics for now");
   if (outcome.error != ErrorCode::none && outcome.message.empty())
     outcome.message = "Kafka answers " + name_of(outcome.error);

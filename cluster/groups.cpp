@@ -16,9 +16,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto coordinator_load_in_progress = static_cast<ErrorCode>(14);
-constexpr auto not_coordinator = static_cast<ErrorCode>(16);
-constexpr auto group_id_not_found = static_cast<ErrorCode>(69);
 /// The last that names topics.
 constexpr int16_t offset_fetch_version = 9;
 
@@ -42,10 +39,10 @@ struct Unsettled : std::runtime_error {
 
 void check(const Value& entry, const std::string& subject) {
   const ErrorCode error = entry["ErrorCode"].error();
-  if (error == coordinator_load_in_progress || error == ErrorCode::coordinator_not_available ||
-      error == not_coordinator)
+  if (error == ErrorCode::coordinator_load_in_progress || error == ErrorCode::coordinator_not_available ||
+      error == ErrorCode::not_coordinator)
     throw Unsettled("the coordinator is not ready for " + subject);
-  if (error == group_id_not_found) throw Unsettled(subject + " keeps changing");
+  if (error == ErrorCode::group_id_not_found) throw Unsettled(subject + " keeps changing");
   require_no_error(error, subject);
 }
 

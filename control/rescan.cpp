@@ -10,9 +10,6 @@ namespace {
 /// Long after every broker has stopped listing the topic, and every rescan that saw it has ended.
 constexpr int64_t finished_deletion_seconds = 600;
 
-/// What Kafka answers when another replica has grown the topic first.
-constexpr ErrorCode invalid_partitions{37};
-
 struct Copy {
   std::string name;
   std::string source;
@@ -101,7 +98,7 @@ void copy_to(const std::string& cluster, Admins& admins, Plan& plan, Sightings& 
     if (outcome.error == ErrorCode::none) {
       seen[growth.name].partitions = growth.facts.partitions;
       summary.grown.push_back(growth.name);
-    } else if (outcome.error != invalid_partitions) {
+    } else if (outcome.error != ErrorCode::invalid_partitions) {  // another replica has grown it first
       note_fault(summary, "grow", growth.name, cluster, outcome);
     }
   }

@@ -12,7 +12,9 @@ namespace tenantry {
   X(unknown_topic_or_partition, 3)               \
   X(leader_not_available, 5)                     \
   X(request_timed_out, 7)                        \
+  X(coordinator_load_in_progress, 14)            \
   X(coordinator_not_available, 15)               \
+  X(not_coordinator, 16)                         \
   X(invalid_topic_exception, 17)                 \
   X(invalid_group_id, 24)                        \
   X(topic_authorization_failed, 29)              \
@@ -22,6 +24,8 @@ namespace tenantry {
   X(illegal_sasl_state, 34)                      \
   X(unsupported_version, 35)                     \
   X(topic_already_exists, 36)                    \
+  X(invalid_partitions, 37)                      \
+  X(not_controller, 41)                          \
   X(invalid_request, 42)                         \
   X(policy_violation, 44)                        \
   X(transactional_id_authorization_failed, 53)   \
@@ -29,7 +33,9 @@ namespace tenantry {
   X(operation_not_attempted, 55)                 \
   X(sasl_authentication_failed, 58)              \
   X(delegation_token_auth_disabled, 61)          \
+  X(group_id_not_found, 69)                      \
   X(fetch_session_id_not_found, 70)              \
+  X(throttling_quota_exceeded, 89)               \
   X(unknown_topic_id, 100)                       \
   X(invalid_regular_expression, 128)             \
   X(rebootstrap_required, 129)
