@@ -41,8 +41,7 @@ std::optional<int32_t> rival_of(const ListenerConfig& listener, const ClusterVie
 std::string describe_clash(const ListenerConfig& listener, int32_t one, int32_t other) {
   return fmt::format(
       "brokers {} and {} would share port {}, so neither is served; widen broker_ports, or make it a table "
-      "from "
-      "broker id to port",
+      "from broker id to port",
       one, other, listener.broker_ports.port_of(one).value_or(0));
 }
 

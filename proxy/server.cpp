@@ -1,11 +1,9 @@
 #include "proxy/server.h"
 
-#include <fcntl.h>
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
 #include <boost/asio/io_context.hpp>
-#include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
@@ -16,6 +14,7 @@
 
 #include "cluster/survey.h"
 #include "proxy/machine.h"
+#include "proxy/ports.h"
 #include "proxy/reload.h"
 #include "proxy/routing.h"
 #include "proxy/worker.h"
@@ -25,7 +24,6 @@ namespace tenantry {
 namespace {
 
 namespace asio = boost::asio;
-using asio::ip::tcp;
 using boost::system::error_code;
 using namespace std::chrono_literals;
 
@@ -49,7 +47,7 @@ class Server final : public Gateway {
       });
     };
     for (size_t index = 0; index < config.listeners.size(); ++index)
-      open_ports(config.listeners[index], index);
+      ports_.open(config.listeners[index], index);
     const unsigned threads = config.threads > 0 ? config.threads : available_cores();
     for (unsigned count = 0; count < threads; ++count) workers_.emplace_back(services_, snapshot_);
     for (const ClusterConfig& cluster : config.clusters) {
@@ -57,7 +55,6 @@ class Server final : public Gateway {
         asio::post(io_, [this, name, view] { on_brokers_changed(name, view); });
       });
     }
-    for (Port& port : ports_) port.cluster = &clusters_.at(config.listeners[port.listener].cluster);
     try {
       steward_ = make_steward(*this, loaded.config);
     } catch (...) {
@@ -124,113 +121,28 @@ class Server final : public Gateway {
     services_.journal.report_dropped();
   }
 
-  struct Port {
-    tcp::acceptor acceptor;
-    size_t listener;
-    uint16_t number;
-    Cluster* cluster = nullptr;
-  };
-
   std::shared_ptr<const Snapshot> snapshot() {
     const std::lock_guard lock(mutex_);
     return snapshot_;
   }
 
-  void open_ports(const ListenerConfig& listener, size_t index) {
-    std::vector<uint16_t> numbers = listener.broker_ports.all();
-    numbers.insert(numbers.begin(), listener.bind.port);
-    for (const uint16_t number : numbers) {
-      const HostPort address{listener.bind.host, number};
-      try {
-        const auto found =
-            tcp::resolver(io_).resolve(address.host, std::to_string(number), tcp::resolver::numeric_service);
-        for (const auto& result : found) open_port(result.endpoint(), index, found.size() > 1);
-      } catch (const boost::system::system_error& error) {
-        throw std::runtime_error(
-            fmt::format("cannot listen on {}: {}", address.text(), error.code().message()));
-      }
-    }
-  }
-
-  void open_port(const tcp::endpoint& endpoint, size_t listener, bool one_of_several) {
-    try {
-      tcp::acceptor acceptor(io_, endpoint.protocol());
-      acceptor.set_option(tcp::acceptor::reuse_address(true));
-      acceptor.bind(endpoint);
-      acceptor.non_blocking(true);
-      tune(acceptor.native_handle());  // accepted sockets inherit it
-      ports_.push_back({std::move(acceptor), listener, endpoint.port()});
-    } catch (const boost::system::system_error& error) {
-      // `localhost` also names ::1 on machines that have no IPv6.
-      const bool no_ipv6 =
-          one_of_several && endpoint.address().is_v6() && error.code() != asio::error::address_in_use;
-      if (!no_ipv6) throw;
-    }
-  }
-
   /// Until there is a policy to serve, connections are refused, so that balancers and clients go elsewhere.
   void start_listening() {
-    for (Port& port : ports_) {
-      error_code error;
-      if (port.acceptor.listen(tcp::acceptor::max_listen_connections, error)) {
-        throw std::runtime_error(fmt::format("cannot listen on port {}: {}", port.number, error.message()));
-      }
-      accept_on(port);
-    }
+    ports_.listen();
     spdlog::info("ready, with {} threads", workers_.size());
   }
 
-  void accept_on(Port& port) {
-    port.acceptor.async_wait(tcp::acceptor::wait_read, [this, &port](const error_code& error) {
-      if (error || !port.acceptor.is_open()) return;
-      constexpr int batch = 64;
-      for (int count = 0; count < batch; ++count) {
-        SocketAddress peer;
-        Descriptor socket(accept4(port.acceptor.native_handle(), reinterpret_cast<sockaddr*>(&peer.storage),
-                                  &peer.size, SOCK_NONBLOCK | SOCK_CLOEXEC));
-        if (socket) {
-          hand_over(port, std::move(socket), to_host_port(peer));
-        } else if (errno == EMFILE || errno == ENFILE) {
-          if (!turn_away(port)) return accept_later(port);
-        } else {
-          break;
-        }
-      }
-      accept_on(port);
-    });
-  }
-
-  /// With no descriptor left, gives up a spare one to accept and close, so that the client is not left
-  /// waiting.
-  bool turn_away(Port& port) {
-    const bool had_spare = static_cast<bool>(std::exchange(spare_, {}));
-    const bool accepted = had_spare && Descriptor(accept(port.acceptor.native_handle(), nullptr, nullptr));
-    spare_ = open_spare();
-    if (accepted && services_.journal.may_log("close", {})) {
-      spdlog::error(
-          "closed a new connection: the proxy has run out of file descriptors; raise its limit on open "
-          "files");
-    }
-    return accepted;
-  }
-
-  static Descriptor open_spare() { return Descriptor(open("/", O_RDONLY | O_CLOEXEC)); }
-
-  void accept_later(Port& port) {
-    auto timer = std::make_shared<asio::steady_timer>(io_, 20ms);
-    timer->async_wait([this, &port, timer](const error_code& /*error*/) { accept_on(port); });
-  }
-
-  void hand_over(const Port& port, Descriptor socket, HostPort peer) {
-    Meters::TicketOrReason entry = services_.meters.enter(snapshot()->config->limits);
+  void hand_over(Arrival arrival) {
+    const std::shared_ptr<const Config> config = snapshot()->config;
+    Meters::TicketOrReason entry = services_.meters.enter(config->limits);
     if (const std::string* reason = std::get_if<std::string>(&entry)) {
       if (services_.journal.may_log("close", {}))
-        spdlog::warn("closed the connection of {}: {}", peer.text(), *reason);
+        spdlog::warn("closed the connection of {}: {}", arrival.peer.text(), *reason);
       return;
     }
-    std::ranges::min_element(workers_, {}, &Worker::load)
-        ->adopt({std::move(socket), std::move(peer), port.listener, port.number, port.cluster,
-                 std::get<Meters::Ticket>(std::move(entry))});
+    arrival.cluster = &clusters_.at(config->listeners[arrival.listener].cluster);
+    arrival.ticket = std::get<Meters::Ticket>(std::move(entry));
+    std::ranges::min_element(workers_, {}, &Worker::load)->adopt(std::move(arrival));
   }
 
   /// Listing the topics also makes their ids known before clients use them.
@@ -265,7 +177,7 @@ class Server final : public Gateway {
         return await_signal();
       }
       spdlog::info("stopping, once the requests in flight are answered");
-      for (Port& port : ports_) port.acceptor.close();
+      ports_.close();
       io_.stop();
     });
   }
@@ -282,10 +194,9 @@ class Server final : public Gateway {
   asio::io_context io_{1};
   asio::signal_set signals_{io_, SIGHUP, SIGINT, SIGTERM};
   asio::steady_timer report_timer_{io_};
-  Descriptor spare_ = open_spare();
   std::mutex mutex_;
   std::shared_ptr<const Snapshot> snapshot_;
-  std::list<Port> ports_;
+  Ports ports_{io_, services_.journal, [this](Arrival arrival) { hand_over(std::move(arrival)); }};
   std::list<Worker> workers_;
   std::map<std::string, Cluster> clusters_;
   asio::thread_pool compute_pool_{compute_threads};

@@ -1,0 +1,109 @@
+#include "proxy/ports.h"
+
+#include <fcntl.h>
+#include <spdlog/spdlog.h>
+
+#include <boost/asio/steady_timer.hpp>
+
+namespace tenantry {
+namespace {
+
+namespace asio = boost::asio;
+using asio::ip::tcp;
+using boost::system::error_code;
+using namespace std::chrono_literals;
+
+Descriptor open_spare() {
+  return Descriptor(open("/", O_RDONLY | O_CLOEXEC));
+}
+
+}  // namespace
+
+Ports::Ports(asio::io_context& io, Journal& journal, Welcome welcome)
+    : io_(io), journal_(journal), welcome_(std::move(welcome)), spare_(open_spare()) {}
+
+void Ports::open(const ListenerConfig& listener, size_t index) {
+  std::vector<uint16_t> numbers = listener.broker_ports.all();
+  numbers.insert(numbers.begin(), listener.bind.port);
+  for (const uint16_t number : numbers) {
+    const HostPort address{listener.bind.host, number};
+    try {
+      const auto found =
+          tcp::resolver(io_).resolve(address.host, std::to_string(number), tcp::resolver::numeric_service);
+      for (const auto& result : found) bind(result.endpoint(), index, found.size() > 1);
+    } catch (const boost::system::system_error& error) {
+      throw std::runtime_error(
+          fmt::format("cannot listen on {}: {}", address.text(), error.code().message()));
+    }
+  }
+}
+
+void Ports::bind(const tcp::endpoint& endpoint, size_t listener, bool one_of_several) {
+  try {
+    tcp::acceptor acceptor(io_, endpoint.protocol());
+    acceptor.set_option(tcp::acceptor::reuse_address(true));
+    acceptor.bind(endpoint);
+    acceptor.non_blocking(true);
+    tune(acceptor.native_handle());  // accepted sockets inherit it
+    ports_.push_back({std::move(acceptor), listener, endpoint.port()});
+  } catch (const boost::system::system_error& error) {
+    // `localhost` also names ::1 on machines that have no IPv6.
+    const bool no_ipv6 =
+        one_of_several && endpoint.address().is_v6() && error.code() != asio::error::address_in_use;
+    if (!no_ipv6) throw;
+  }
+}
+
+void Ports::listen() {
+  for (Port& port : ports_) {
+    error_code error;
+    if (port.acceptor.listen(tcp::acceptor::max_listen_connections, error)) {
+      throw std::runtime_error(fmt::format("cannot listen on port {}: {}", port.number, error.message()));
+    }
+    accept_on(port);
+  }
+}
+
+void Ports::close() {
+  for (Port& port : ports_) port.acceptor.close();
+}
+
+void Ports::accept_on(Port& port) {
+  port.acceptor.async_wait(tcp::acceptor::wait_read, [this, &port](const error_code& error) {
+    if (error || !port.acceptor.is_open()) return;
+    constexpr int batch = 64;
+    for (int count = 0; count < batch; ++count) {
+      SocketAddress peer;
+      Descriptor socket(accept4(port.acceptor.native_handle(), reinterpret_cast<sockaddr*>(&peer.storage),
+                                &peer.size, SOCK_NONBLOCK | SOCK_CLOEXEC));
+      if (socket) {
+        welcome_({std::move(socket), to_host_port(peer), port.listener, port.number, nullptr, nullptr});
+      } else if (errno == EMFILE || errno == ENFILE) {
+        if (!turn_away(port)) return accept_later(port);
+      } else {
+        break;
+      }
+    }
+    accept_on(port);
+  });
+}
+
+void Ports::accept_later(Port& port) {
+  auto timer = std::make_shared<asio::steady_timer>(io_, 20ms);
+  timer->async_wait([this, &port, timer](const error_code& /*error*/) { accept_on(port); });
+}
+
+/// With no descriptor left, gives up a spare one to accept and close, so that the client is not left waiting.
+bool Ports::turn_away(Port& port) {
+  const bool had_spare = static_cast<bool>(std::exchange(spare_, {}));
+  const bool accepted = had_spare && Descriptor(accept(port.acceptor.native_handle(), nullptr, nullptr));
+  spare_ = open_spare();
+  if (accepted && journal_.may_log("close", {})) {
+    spdlog::error(
+        "closed a new connection: the proxy has run out of file descriptors; "
+        "raise its limit on open files");
+  }
+  return accepted;
+}
+
+}  // namespace tenantry

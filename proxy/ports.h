@@ -1,0 +1,46 @@
+// The listeners' ports: binding them, and accepting clients.
+#pragma once
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <functional>
+#include <list>
+
+#include "proxy/shared.h"
+
+namespace tenantry {
+
+/// For the thread that runs `io`.
+class Ports {
+ public:
+  /// The arrival has no cluster or ticket yet.
+  using Welcome = std::function<void(Arrival)>;
+
+  Ports(boost::asio::io_context& io, Journal& journal, Welcome welcome);
+
+  /// Binds the listener's own port and its brokers'. Throws std::runtime_error.
+  void open(const ListenerConfig& listener, size_t index);
+  /// Until then, connections are refused. Throws std::runtime_error.
+  void listen();
+  void close();
+
+ private:
+  struct Port {
+    boost::asio::ip::tcp::acceptor acceptor;
+    size_t listener;
+    uint16_t number;
+  };
+
+  void bind(const boost::asio::ip::tcp::endpoint& endpoint, size_t listener, bool one_of_several);
+  void accept_on(Port& port);
+  void accept_later(Port& port);
+  bool turn_away(Port& port);
+
+  boost::asio::io_context& io_;
+  Journal& journal_;
+  Welcome welcome_;
+  Descriptor spare_;
+  std::list<Port> ports_;
+};
+
+}  // namespace tenantry
