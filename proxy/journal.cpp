@@ -139,6 +139,11 @@ void Journal::report_dropped() {
     spdlog::warn("left out {} more {} lines for {}", std::exchange(rate.dropped, 0), key.first,
                  key.second.empty() ? "clients that had not logged in" : key.second);
   }
+  // No burst is longer than this, so these are as good as new. Namespaces come and go.
+  const auto is_rested = [now = Clock::now()](const auto& entry) {
+    return entry.second.allowance.covers(log_burst, now);
+  };
+  for (Rates* rates : {&audit_rates_, &log_rates_, &recent_rates_}) std::erase_if(*rates, is_rested);
 }
 
 }  // namespace tenantry

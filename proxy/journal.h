@@ -55,7 +55,7 @@ class Journal {
   std::vector<RecentRefusal> recent_refusals();
   /// Whether a client may cause one more line in the ordinary log.
   bool may_log(std::string_view kind, std::string_view home);
-  /// Says how many lines were dropped since the last call.
+  /// Says how many lines were dropped since the last call, and forgets the rates that are at rest.
   void report_dropped();
 
  private:

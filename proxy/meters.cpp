@@ -5,12 +5,6 @@
 namespace tenantry {
 namespace {
 
-using namespace std::chrono_literals;
-
-/// How much unused quota can be saved up. More would let a tenant run well over its rate for a moment.
-constexpr Clock::duration quota_burst = 250ms;
-constexpr Clock::duration minute = 1min;
-
 int64_t count_of(const TextMap<int64_t>& counts, const std::string& key) {
   const auto found = counts.find(key);
   return found == counts.end() ? 0 : found->second;
@@ -55,18 +49,12 @@ Meters::TicketOrReason Meters::enter_home(const Namespace& home) {
 
 void Meters::count_failed_login(const std::string& address, const Limits& limits, Clock::time_point now) {
   const std::lock_guard lock(mutex_);
-  if (failed_logins_.size() >= sweep_at_) {
-    std::erase_if(failed_logins_, [&](const auto& entry) { return entry.second.covers(minute, now); });
-    constexpr size_t least_sweep = 1024;
-    sweep_at_ = 2 * failed_logins_.size() + least_sweep;
-  }
-  failed_logins_[address].spend(minute / limits.failed_logins_per_minute, minute, now);
+  failed_logins_.spend(address, minute / limits.failed_logins_per_minute, now);
 }
 
 bool Meters::may_try_login(const std::string& address, const Limits& limits, Clock::time_point now) {
   const std::lock_guard lock(mutex_);
-  const auto found = failed_logins_.find(address);
-  return found == failed_logins_.end() || found->second.covers(minute / limits.failed_logins_per_minute, now);
+  return failed_logins_.covers(address, minute / limits.failed_logins_per_minute, now);
 }
 
 Meters::Ticket Meters::reserve(const std::string& home, size_t bytes, const Limits& limits) {
@@ -88,8 +76,7 @@ Clock::duration Meters::charge(const Namespace& home, Action action, size_t byte
   const std::chrono::duration<double> cost(static_cast<double>(bytes) / static_cast<double>(*rate));
   const std::string id = home.id();
   const std::lock_guard lock(mutex_);
-  return (producing ? produced_ : fetched_)[id].spend(std::chrono::duration_cast<Clock::duration>(cost),
-                                                      quota_burst, now);
+  return (producing ? produced_ : fetched_).spend(id, std::chrono::duration_cast<Clock::duration>(cost), now);
 }
 
 }  // namespace tenantry

@@ -33,6 +33,10 @@ class Meters {
   Clock::duration charge(const Namespace& home, Action action, size_t bytes, Clock::time_point now);
 
  private:
+  /// How much unused quota can be saved up. More would let a tenant run well over its rate for a moment.
+  static constexpr Clock::duration quota_burst = std::chrono::milliseconds(250);
+  static constexpr Clock::duration minute = std::chrono::minutes(1);
+
   /// The mutex must be held.
   Ticket add(TextMap<int64_t>& counts, const std::string& key, int64_t amount, int64_t* total = nullptr);
 
@@ -42,10 +46,9 @@ class Meters {
   TextMap<int64_t> connections_by_home_;
   TextMap<int64_t> held_by_home_;
   int64_t held_ = 0;
-  TextMap<Allowance> failed_logins_;
-  size_t sweep_at_ = 0;
-  TextMap<Allowance> produced_;
-  TextMap<Allowance> fetched_;
+  Allowances failed_logins_{minute};
+  Allowances produced_{quota_burst};
+  Allowances fetched_{quota_burst};
 };
 
 }  // namespace tenantry

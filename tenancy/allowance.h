@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "tenancy/text.h"
 #include "tenancy/topic_list.h"
 
 namespace tenantry {
@@ -20,6 +21,35 @@ class Allowance {
 
  private:
   Clock::time_point paid_until_ = Clock::time_point::min();
+};
+
+/// An allowance for each key. One that has saved up its whole burst is as good as new, and is forgotten in
+/// time.
+class Allowances {
+ public:
+  explicit Allowances(Clock::duration burst) : burst_(burst) {}
+
+  Clock::duration spend(const std::string& key, Clock::duration cost, Clock::time_point now) {
+    if (by_key_.size() >= sweep_at_) {
+      std::erase_if(by_key_, [&](const auto& entry) { return entry.second.covers(burst_, now); });
+      sweep_at_ = 2 * by_key_.size() + least_sweep;
+    }
+    return by_key_[key].spend(cost, burst_, now);
+  }
+
+  bool covers(const std::string& key, Clock::duration cost, Clock::time_point now) const {
+    const auto found = by_key_.find(key);
+    return found == by_key_.end() || found->second.covers(cost, now);
+  }
+
+  size_t size() const { return by_key_.size(); }
+
+ private:
+  static constexpr size_t least_sweep = 64;
+
+  Clock::duration burst_;
+  TextMap<Allowance> by_key_;
+  size_t sweep_at_ = least_sweep;
 };
 
 }  // namespace tenantry

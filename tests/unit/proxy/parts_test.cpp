@@ -139,6 +139,16 @@ TEST(Meters, FailedLoginsAreRationedByAddress) {
   EXPECT_TRUE(meters.may_try_login("192.0.2.2", limits, now));
 }
 
+TEST(Allowances, KeysAtRestAreForgottenAndDebtsAreNot) {
+  Allowances allowances(1s);
+  const Clock::time_point start{1h};
+  allowances.spend("debtor", 5h, start);
+  for (int second = 0; second < 10'000; ++second)
+    allowances.spend(std::to_string(second), 1s, start + second * 1s);
+  EXPECT_LT(allowances.size(), 100U);
+  EXPECT_FALSE(allowances.covers("debtor", 1s, start + 10'000s));
+}
+
 std::string binary_header(const std::string& rest) {
   return "\r\n\r\n\0\r\nQUIT\n"s + rest;
 }
