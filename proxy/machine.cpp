@@ -78,6 +78,10 @@ void return_large_buffers() {
   mallopt(M_MMAP_THRESHOLD, 1 << 20);
 }
 
+void return_free_pages() {
+  malloc_trim(0);
+}
+
 void raise_file_limit() {
   if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0) {
     limit.rlim_cur = limit.rlim_max;

@@ -19,6 +19,10 @@ void raise_file_limit();
 /// each thread that has used one.
 void return_large_buffers();
 
+/// Gives the heap's free pages back to the system. Each thread's arena would otherwise stay as large as it
+/// has ever been.
+void return_free_pages();
+
 struct ProcessUse {
   int64_t started_at = 0;  // in Unix time
   double cpu_seconds = 0;

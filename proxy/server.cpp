@@ -29,7 +29,6 @@ using namespace std::chrono_literals;
 
 /// Within the 10 s that Docker waits before it kills.
 constexpr auto drain_limit = 8s;
-constexpr auto dropped_lines_interval = 1s;
 /// Two pools, so that a key set that is slow to fetch cannot hold up SCRAM logins.
 constexpr size_t compute_threads = 2;
 constexpr size_t network_threads = 4;
@@ -71,7 +70,8 @@ class Server final : public Gateway {
 
   void run() {
     await_signal();
-    report_dropped_lines();
+    repeat(1s, [this] { services_.journal.report_dropped(); });
+    repeat(1min, return_free_pages);
     const std::shared_ptr<const Snapshot> current = snapshot();
     for (const ListenerConfig& listener : current->config->listeners) {
       spdlog::info("listening on {} for cluster {}", listener.bind.text(), listener.cluster);
@@ -182,18 +182,17 @@ class Server final : public Gateway {
     });
   }
 
-  void report_dropped_lines() {
-    services_.journal.report_dropped();
-    report_timer_.expires_after(dropped_lines_interval);
-    report_timer_.async_wait([this](const error_code& error) {
-      if (!error) report_dropped_lines();
+  void repeat(Clock::duration interval, std::function<void()> chore) {
+    auto timer = std::make_shared<asio::steady_timer>(io_, interval);
+    timer->async_wait([this, timer, interval, chore = std::move(chore)](const error_code& /*error*/) {
+      chore();
+      repeat(interval, chore);
     });
   }
 
   Services services_;
   asio::io_context io_{1};
   asio::signal_set signals_{io_, SIGHUP, SIGINT, SIGTERM};
-  asio::steady_timer report_timer_{io_};
   std::mutex mutex_;
   std::shared_ptr<const Snapshot> snapshot_;
   Ports ports_{io_, services_.journal, [this](Arrival arrival) { hand_over(std::move(arrival)); }};
