@@ -50,15 +50,17 @@ class Churn:
             assert errors.absent_from(reply), reply
 
     def live_client(self, turn):
-        """An operator makes a client and its token, which logs in once and is deleted."""
-        login = self._operator.post("/clients", {"name": f"guest{turn}", "vertical": "prod", "tenant": BETA.name})[
-            "login"
-        ]
-        token = self._operator.post(f"/clients/{login}/tokens")["token"]
-        with Client(self._proxy.bootstrap, login, token, timeout=PATIENCE_SECONDS) as client:
-            assert client.call("Metadata", 12, Topics=None)["Topics"]
-            self._operator.delete(f"/clients/{login}")
+        """An operator makes a namespace, a client and its token. It logs in once, is refused a name, and all go."""
+        home = f"{BETA.name}/guest{turn}"
+        self._operator.post("/namespaces", {"id": home, "quota": {"produce_bytes_per_second": 1_000_000}})
+        guest = self._operator.post("/clients", {"name": "app", "vertical": f"guest{turn}", "tenant": BETA.name})
+        token = self._operator.post(f"/clients/{guest['login']}/tokens")["token"]
+        with Client(self._proxy.bootstrap, guest["login"], token, timeout=PATIENCE_SECONDS) as client:
+            reply = client.call("Produce", 9, **produce_request((Topic("acme.prod.orders"), records.batch(b"no"))))
+            assert errors.found_in(reply) == {errors.TOPIC_AUTHORIZATION_FAILED}
+            self._operator.delete(f"/clients/{guest['login']}")
             assert client.is_closed(PATIENCE_SECONDS)
+        self._operator.delete(f"/namespaces/{home}")
 
     def inspection(self, _):
         assert self._operator.fetch("/metrics").status == 200
