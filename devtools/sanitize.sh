@@ -56,21 +56,26 @@ test_under_tsan() {
   stage "TSan: end-to-end tests" sanitized_pytest $build "${TSAN_TESTS[@]}"
 }
 
-# fuzz SECONDS NAME...: each corpus is kept, so a later run goes on from it.
+# run_fuzzer BUILD SECONDS NAME: its corpus is kept, so a later run goes on from it.
+run_fuzzer() {
+  local build=$1 seconds=$2 name=$3 log=$1/$3.log TIMEFORMAT="$3: %0U s of user CPU time"
+  mkdir -p "$build/corpus/$name"
+  say "fuzzing $name for $seconds s"
+  if ! time "$build/tests/fuzz/${name}_fuzzer" -max_total_time="$seconds" -max_len=20000 -timeout=60 \
+    -artifact_prefix="$build/$name-" "$build/corpus/$name" 2>"$log"; then
+    grep --text --invert-match '^#[0-9]' "$log" | tail --lines=80 >&2
+    fail "$name has a finding. To repeat it, give $build/tests/fuzz/${name}_fuzzer the file named above"
+  fi
+  awk -v name="$name" '$2 == "DONE" { print name ": " substr($1, 2) " inputs, " $4 " edges, no finding" }' "$log"
+}
+
+# fuzz SECONDS NAME...: one at a time on each core.
 fuzz() {
-  local build=.dev/fuzz seconds=$1 name log
+  local build=.dev/fuzz seconds=$1
   shift
   configure $build "${ASAN_BUILD[@]}" -DCMAKE_CXX_FLAGS_DEBUG="-O1 -g1 -fsanitize=fuzzer-no-link"
   stage "build" compile $build --target "${@/%/_fuzzer}"
-  for name; do
-    log=$build/$name.log
-    mkdir -p "$build/corpus/$name"
-    say "fuzzing $name for $seconds s"
-    if ! stoppable "$build/tests/fuzz/${name}_fuzzer" -max_total_time="$seconds" -max_len=20000 -timeout=60 \
-      -artifact_prefix="$build/$name-" "$build/corpus/$name" 2>"$log"; then
-      grep --text --invert-match '^#[0-9]' "$log" | tail --lines=80 >&2
-      fail "$name has a finding. To repeat it, give $build/tests/fuzz/${name}_fuzzer the file named above"
-    fi
-    awk -v name="$name" '$2 == "DONE" { print name ": " substr($1, 2) " inputs, " $4 " edges, no finding" }' "$log"
-  done
+  export -f run_fuzzer say fail
+  stoppable xargs --arg-file=<(printf '%s\n' "$@") --max-args=1 --max-procs="$(nproc)" \
+    bash -c 'run_fuzzer "$@"' fuzz $build "$seconds" || fail "not every fuzzer passed; see above"
 }
