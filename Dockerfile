@@ -8,8 +8,8 @@ FROM ${BASE} AS build
 WORKDIR /src
 COPY dev ./
 COPY devtools/*.sh devtools/
-# CPack finds the package's dependencies with dpkg-dev and file.
-RUN ./dev deps && apt-get install -y -qq --no-install-recommends ca-certificates dpkg-dev file
+# CPack finds the package's dependencies with dpkg-dev and file. With Python, sources are compiled in groups.
+RUN ./dev deps && apt-get install -y -qq --no-install-recommends ca-certificates dpkg-dev file python3
 
 COPY . .
 # How many files are compiled at once; each needs up to 1.5 GB. The default is one for each core.
