@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <set>
 
 namespace tenantry {
 namespace {
@@ -119,7 +120,7 @@ void BrokerWatch::look(const std::stop_token& stop) {
       publish(metadata,
               {std::string(metadata["ClusterId"].text()), {}, source.versions(), std::move(features)});
       last_source_ = address;
-      return;
+      return forget_former_brokers();
     } catch (const std::runtime_error& error) {
       complain(address.text(), error.what());
     }
@@ -129,6 +130,18 @@ void BrokerWatch::look(const std::stop_token& stop) {
   for (auto& [id, broker] : down->brokers) broker.reachable = false;
   const std::lock_guard lock(mutex_);
   view_ = down;
+}
+
+/// Where brokers advertise the addresses of their pods, each restart leaves one behind.
+void BrokerWatch::forget_former_brokers() {
+  std::set<std::string> in_use{last_source_->text()};
+  const std::shared_ptr<const ClusterView> known = view();
+  for (const auto& [id, broker] : known->brokers) in_use.insert(broker.address.text());
+  const std::shared_ptr<const Upstream> current = upstream();
+  for (const HostPort& address : current->config.bootstrap) in_use.insert(address.text());
+  const auto is_former = [&](const auto& entry) { return !in_use.contains(entry.first); };
+  std::erase_if(clients_, is_former);
+  std::erase_if(complaints_, is_former);
 }
 
 void BrokerWatch::publish(const Value& metadata, ClusterView next) {

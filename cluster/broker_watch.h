@@ -46,6 +46,7 @@ class BrokerWatch {
   void run(const std::stop_token& stop);
   void look(const std::stop_token& stop);
   void publish(const Value& metadata, ClusterView next);
+  void forget_former_brokers();
   BrokerClient& client_for(const HostPort& address);
   void complain(const std::string& subject, const std::string& why);
 

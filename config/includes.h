@@ -38,6 +38,6 @@ class Documents {
   Report* report_;
   Place start_;
   std::deque<Node> roots_;  // fields point into it
-};                          // namespace tenantry
+};
 
 }  // namespace tenantry

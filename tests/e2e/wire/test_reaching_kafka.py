@@ -1,12 +1,13 @@
 """Finding the brokers when some are down, silent, or too many for the ports."""
 
 import time
+from pathlib import Path
 
 import pytest
 
 from devtools.ports import free_ports
 from tests.e2e.wire import errors
-from tests.e2e.wire.client import Client
+from tests.e2e.wire.client import Client, split_address
 from tests.e2e.wire.frames import Closed
 from tests.e2e.wire.relay import Server
 from tests.e2e.wire.session import eventually
@@ -43,6 +44,21 @@ def test_kafka_returns_on_other_addresses(start_proxy, start_relay, log_in, acme
     start_relay(port=port)
     for address in nodes.values():
         eventually(lambda address=address: brokers(address, acme))
+
+
+def test_the_connection_to_a_broker_that_has_left_is_closed(start_proxy, start_relay, acme):
+    host, port = split_address(start_relay().bootstrap)
+    guests = [{"NodeId": 2005, "Host": host, "Port": port}]
+    relay = start_relay(edits={"Metadata": lambda _, reply: reply["Brokers"].extend(guests)})
+    start_proxy(acme.toml(), bootstrap=relay.bootstrap)
+
+    def is_connected():
+        established = [f"0100007F:{port:04X}", "01"]
+        return any(row.split()[2:4] == established for row in Path("/proc/net/tcp").read_text().splitlines())
+
+    eventually(is_connected)
+    guests.clear()
+    eventually(lambda: not is_connected())
 
 
 @pytest.mark.alone
