@@ -1,28 +1,12 @@
-// The names that exist on a cluster, and which of them a change of policy would give away.
+// The names that exist on a cluster.
 #pragma once
 
-#include <array>
-#include <string>
-#include <vector>
-
 #include "config/config.h"
+#include "tenancy/handover.h"
 
 namespace tenantry {
 
-struct ClusterNames {
-  std::array<std::vector<std::string>, all_kinds.size()> names;  // indexed by Kind, each sorted
-
-  const std::vector<std::string>& of(Kind kind) const { return names.at(static_cast<size_t>(kind)); }
-};
-
 /// Asks every broker. Blocks, and throws std::runtime_error with the cause if any cannot answer.
 ClusterNames survey_cluster(const ClusterConfig& cluster);
-
-/// Whether the two policies could differ on who owns any name. If not, there is no need to survey.
-bool ownership_may_differ(const Policy& before, const Policy& after);
-
-/// A sentence for each existing name that `after` would take from the namespace that owns it in `before`.
-std::vector<std::string> find_handovers(const Policy& before, const Policy& after,
-                                        const ClusterNames& existing);
 
 }  // namespace tenantry

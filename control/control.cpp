@@ -2,7 +2,6 @@
 
 #include <spdlog/spdlog.h>
 
-#include "cluster/survey.h"
 #include "control/api/api.h"
 #include "control/deletion_desk.h"
 #include "control/http_server.h"
@@ -10,6 +9,7 @@
 #include "control/policy_change.h"
 #include "control/relay.h"
 #include "proxy/shared.h"
+#include "tenancy/handover.h"
 
 namespace tenantry {
 namespace {

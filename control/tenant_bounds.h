@@ -3,8 +3,7 @@
 
 #include <string>
 
-#include "cluster/survey.h"
-#include "tenancy/policy.h"
+#include "tenancy/handover.h"
 
 namespace tenantry {
 

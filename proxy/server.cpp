@@ -12,12 +12,12 @@
 #include <list>
 #include <map>
 
-#include "cluster/survey.h"
 #include "proxy/machine.h"
 #include "proxy/ports.h"
 #include "proxy/reload.h"
 #include "proxy/routing.h"
 #include "proxy/worker.h"
+#include "tenancy/handover.h"
 #include "tenancy/rules/rule.h"
 
 namespace tenantry {
