@@ -9,7 +9,7 @@
 #include "config/files.h"
 #include "config/sections.h"
 #include "config/sidecar.h"
-#include "net/https_get.h"
+#include "net/http_client.h"
 
 namespace tenantry {
 namespace {

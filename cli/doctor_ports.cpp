@@ -2,7 +2,7 @@
 #include <netinet/in.h>
 
 #include "cli/doctor.h"
-#include "net/https_get.h"
+#include "net/http_client.h"
 #include "proxy/routing.h"
 
 namespace tenantry {

@@ -1,6 +1,6 @@
 #include "proxy/shared.h"
 
-#include "net/https_get.h"
+#include "net/http_client.h"
 #include "proxy/routing.h"
 #include "tenancy/login/jwt.h"
 

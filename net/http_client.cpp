@@ -1,4 +1,4 @@
-#include "net/https_get.h"
+#include "net/http_client.h"
 
 #include <fmt/core.h>
 #include <openssl/x509v3.h>
