@@ -49,8 +49,7 @@ void print_owners(const Policy& policy, const ClusterNames& existing) {
           {kind_name, cell_of(name), owner.space->id(), local_name ? cell_of(*local_name) : "(hidden)"});
       if (local_name) continue;
       std::cerr << fmt::format(
-          "warning: {} {} is hidden: in namespace {} its local name is not "
-          "valid or means "
+          "warning: {} {} is hidden: in namespace {} its local name is not valid or means "
           "an adopted one; adopt it by its cluster name to reach it\n",
           kind_name, printable(name), owner.space->id());
     }

@@ -30,8 +30,7 @@ Exit run_token_new(const Arguments& arguments) {
   if (!is_full_login(login)) {
     std::cerr << "tenantry: " << printable(login)
               << " is not a full login; write name-vertical-tenant, such as "
-                 "billing-default-public, each part 1 to "
-                 "64 of A-Z a-z 0-9 _ -\n";
+                 "billing-default-public, each part 1 to 64 of A-Z a-z 0-9 _ -\n";
     return Exit::bad_input;
   }
   const std::string token = random_token();

@@ -104,8 +104,7 @@ class Transfer {
     if (error) throw std::runtime_error(error.message());
   }
 
-  // A lookup cannot be cancelled, so it gets a thread that may outlive the
-  // deadline.
+  // A lookup cannot be cancelled, so it gets a thread that may outlive the deadline.
   tcp::resolver::results_type resolve() const {
     std::packaged_task lookup([host = url_.host, port = url_.port] {
       asio::io_context io;
@@ -130,8 +129,7 @@ class Transfer {
     }
   }
 
-  // Runs one operation to its end or to the deadline. After a timeout `io_`
-  // must not run again.
+  // Runs one operation to its end or to the deadline. After a timeout `io_` must not run again.
   template <typename Start>
   error_code finish(Start start) {
     error_code result = asio::error::timed_out;
@@ -143,8 +141,8 @@ class Transfer {
 
   std::string request_text() const {
     std::string text = fmt::format(
-        "{} {} HTTP/1.1\r\nHost: {}\r\nUser-Agent: "
-        "tenantry\r\nAccept: */*\r\nConnection: close\r\n",
+        "{} {} HTTP/1.1\r\nHost: {}\r\nUser-Agent: tenantry\r\n"
+        "Accept: */*\r\nConnection: close\r\n",
         call_->method, url_.target, url_.authority);
     if (!call_->bearer_token.empty())
       text += fmt::format("Authorization: Bearer {}\r\n", call_->bearer_token);
