@@ -191,7 +191,7 @@ class Renamer {
       asked.cluster_name = std::move(topic.cluster_name);
     }
     value.set(asked.cluster_name);
-    context_.exchange.asked.push_back(std::move(asked));
+    if (!rule.in_passing) context_.exchange.asked.push_back(std::move(asked));
   }
 
   /// Where a reply gives the name of a topic that was asked for by id, that name counts as asked.

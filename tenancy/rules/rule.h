@@ -44,10 +44,11 @@ struct FieldRule {
   Guard guard = nullptr;
   /// What Kafka answers to an empty group or transactional id here; `none` if it accepts one.
   ErrorCode when_empty = ErrorCode::none;
-  bool quiet = false;     // request: a refused entry is left out with no error
-  bool to_read = false;   // request: a subscription or fetch
-  bool listed = false;    // reply: a topic that was not asked for must be in the client's listing
-  bool internal = false;  // reply: Kafka's offsets topic passes unchanged
+  bool quiet = false;       // request: a refused entry is left out with no error
+  bool to_read = false;     // request: a subscription or fetch
+  bool in_passing = false;  // request: the reply has no entry for it, so its spelling is not one to answer
+  bool listed = false;      // reply: a topic that was not asked for must be in the client's listing
+  bool internal = false;    // reply: Kafka's offsets topic passes unchanged
 };
 
 /// An array whose elements are refused one by one, and the reply's array that answers them.

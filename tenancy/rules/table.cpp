@@ -19,12 +19,13 @@ FieldRule host()                      { return {"Host", Role::host}; }
 FieldRule topic(Paths paths, Need need = describe, Guard guard = nullptr) { return {paths, Role::topic, need, guard}; }
 FieldRule topic_id(Paths paths = "TopicId", Need need = describe, Guard guard = nullptr) { return {paths, Role::topic_id, need, guard}; }
 FieldRule resource(Need need = describe, Guard guard = nullptr) { return {"ResourceName", Role::resource, need, guard}; }
-FieldRule setting(Paths paths)        { return {paths, Role::setting, produce}; }
 FieldRule group(Paths paths = "GroupId", Need need = describe)            { return {paths, Role::group, need}; }
 FieldRule transaction(Paths paths = "TransactionalId")                    { return {paths, Role::transaction}; }
 
 FieldRule quiet(FieldRule rule)       { rule.quiet = true; return rule; }
 FieldRule to_read(FieldRule rule)     { rule.to_read = true; return rule; }
+FieldRule in_passing(FieldRule rule)  { rule.in_passing = true; return rule; }
+FieldRule setting(Paths paths)        { return in_passing({paths, Role::setting, produce}); }
 FieldRule listed(FieldRule rule)      { rule.listed = true; return rule; }
 FieldRule or_internal(FieldRule rule) { rule.internal = true; return rule; }
 /// Where Kafka answers an empty id with INVALID_GROUP_ID, and where with INVALID_REQUEST.
@@ -45,8 +46,8 @@ std::vector<ApiRule> record_rules() { return {
    .entries = {{"TopicData", "Responses"}}},
   {.api = Api::fetch,
    .request = {to_read(topic("Topics.Topic", consume, guard_one_spelling)), topic_id("Topics.TopicId", consume),
-               quiet(topic("ForgottenTopicsData.Topic", consume)), quiet(topic_id("ForgottenTopicsData.TopicId", consume)),
-               plain("ClusterId RackId ReplicaDirectoryId")},
+               in_passing(quiet(topic("ForgottenTopicsData.Topic", consume))),
+               quiet(topic_id("ForgottenTopicsData.TopicId", consume)), plain("ClusterId RackId ReplicaDirectoryId")},
    .response = {topic("Topic"), topic_id(), is(Role::records, "Records"), host(), plain("Rack")},
    .entries = {{"Topics", "Responses"}}, .always_forward = true,
    .prepare = prepare_fetch, .adjust = keep_session_in_step},

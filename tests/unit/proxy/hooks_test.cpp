@@ -70,6 +70,26 @@ TEST(FetchSessions, OnlyTheConnectionThatOpenedOneMayUseOrCloseIt) {
   EXPECT_EQ(owner.send(fetch.dialect, fetch_in_session(41, 1)).at(0).request["SessionId"].number(), 41);
 }
 
+TEST(FetchSessions, RecordsComeUnderTheSpellingThatWasFetchedAndNotOneThatIsForgotten) {
+  const Dialect dialect(Api::fetch, 12);
+  Value request = new_request(Api::fetch);
+  request["Topics"].append()["Topic"].set("acme/prod/orders");
+  request["SessionEpoch"].set(int64_t{0});
+  Value reply = new_response(Api::fetch);
+  reply["SessionId"].set(int64_t{41});
+  reply["Responses"].append()["Topic"].set("acme.prod.orders");
+  Talk talk;
+  talk.send(dialect, request);
+  talk.answer(dialect, reply);
+
+  request["Topics"].edit_items().clear();
+  request["ForgottenTopicsData"].append()["Topic"].set("orders");
+  request["SessionId"].set(int64_t{41});
+  request["SessionEpoch"].set(int64_t{1});
+  talk.send(dialect, request);
+  EXPECT_THAT(texts_of(talk.answer(dialect, reply)["Responses"], "Topic"), ElementsAre("acme/prod/orders"));
+}
+
 TEST(Fetch, NoTenantFetchesAsAReplica) {
   for (const Dialect dialect : dialects_of(schema_of(Api::fetch))) {
     Value request = Sample{dialect}.request(client_names);
@@ -179,6 +199,22 @@ TEST(Settings, ThoseOfTheClusterCannotBeChangedAndFewCanBeRead) {
   talk.send(describe.dialect, about_resource(describe, Resource::broker));
   Value reply = talk.answer(describe.dialect, response);
   EXPECT_THAT(texts_of(first(reply["Results"])["Configs"], "Name"), ElementsAre("num.partitions"));
+}
+
+TEST(Settings, ATopicThatIsOnlyASettingsValueGetsNoEntryInTheReply) {
+  const Dialect dialect = newest(Api::incremental_alter_configs).dialect;
+  Value request = new_request(dialect.key());
+  for (const auto& [type, name] : {std::pair{Resource::group, "readers"}, {Resource::topic, "orders"}}) {
+    Value& resource = request["Resources"].append();
+    resource["ResourceType"].set(static_cast<int64_t>(type));
+    resource["ResourceName"].set(name);
+  }
+  Value& setting = first(request["Resources"])["Configs"].append();
+  setting["Name"].set(dead_letter_setting);
+  setting["Value"].set("acme/prod/orders");
+  Talk talk;
+  talk.accept(talk.send(dialect, request));
+  EXPECT_THAT(texts_of(talk.reply(dialect)["Responses"], "ResourceName"), ElementsAre("readers", "orders"));
 }
 
 TEST(Operations, AreThoseOfTheClientAndNotOfTheServiceAccount) {
