@@ -61,7 +61,7 @@ run_fuzzer() {
   local build=$1 seconds=$2 name=$3 log=$1/$3.log TIMEFORMAT="$3: %0U s of user CPU time"
   mkdir -p "$build/corpus/$name"
   say "fuzzing $name for $seconds s"
-  if ! time "$build/tests/fuzz/${name}_fuzzer" -max_total_time="$seconds" -max_len=20000 -timeout=60 \
+  if ! time "$build/tests/fuzz/${name}_fuzzer" -max_total_time="$seconds" -max_len=20000 -timeout=60 -print_funcs=0 \
     -artifact_prefix="$build/$name-" "$build/corpus/$name" 2>"$log"; then
     grep --text --invert-match '^#[0-9]' "$log" | tail --lines=80 >&2
     fail "$name has a finding. To repeat it, give $build/tests/fuzz/${name}_fuzzer the file named above"
