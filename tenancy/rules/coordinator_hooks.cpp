@@ -17,6 +17,11 @@ Verdict prepare_join(Context& context, Value& request) {
   return std::nullopt;
 }
 
+/// The members' bytes are mapped if either side says that they are a consumer's.
+void heed_protocol_type(Context& context, Value& response) {
+  context.exchange.consumer_bytes |= response["ProtocolType"].text() == "consumer";
+}
+
 /// SyncGroup names its protocol type only from v5.
 void remember_protocol_type(Context& context, Value& response) {
   if (context.exchange.consumer_bytes || response["ErrorCode"].error() != ErrorCode::none) return;

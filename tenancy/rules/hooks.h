@@ -35,6 +35,7 @@ void remember_fetch_session(Session& session, int32_t id);
 // coordinator_hooks.cpp
 Verdict prepare_find_coordinator(Context& context, Value& request);
 Verdict prepare_join(Context& context, Value& request);
+void heed_protocol_type(Context& context, Value& response);
 void remember_protocol_type(Context& context, Value& response);
 Verdict recall_protocol_type(Context& context, Value& request);
 Verdict prepare_producer_id(Context& context, Value& request);

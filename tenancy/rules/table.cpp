@@ -127,7 +127,7 @@ std::vector<ApiRule> classic_group_rules() { return {
    .request = {named(group()), is(Role::protocol_type, "ProtocolType"), is(Role::subscription, "Metadata"),
                plain("MemberId GroupInstanceId Name Reason")},
    .response = {is(Role::subscription, "Metadata"), plain("ProtocolType ProtocolName Leader MemberId GroupInstanceId")},
-   .prepare = prepare_join, .finish = remember_protocol_type},
+   .prepare = prepare_join, .inspect = heed_protocol_type, .finish = remember_protocol_type},
   {.api = Api::heartbeat, .request = {named(group()), plain("MemberId GroupInstanceId")}},
   {.api = Api::leave_group,
    .request = {named(group()), plain("MemberId GroupInstanceId Reason")}, .response = {plain("MemberId GroupInstanceId")}},

@@ -261,6 +261,21 @@ TEST(Groups, AForeignIdIsNotShownEvenBesideTheClientsOwnName) {
   EXPECT_THAT(talk.to_client, Not(HasSubstr(foreign_id)));
 }
 
+TEST(Groups, SubscriptionsAreMappedIfEitherSideSaysThatTheyAreAConsumers) {
+  const Sample join = newest(Api::join_group);
+  for (const auto& [asked, answered] : {std::pair{"consumer", "connect"}, {"connect", "consumer"}}) {
+    Value request = join.request(client_names);
+    request["ProtocolType"].set(asked);
+    Value reply = new_response(Api::join_group);
+    reply["ProtocolType"].set(answered);
+    reply["Members"].append()["Metadata"].set(subscription_to({"acme.prod.items", "beta.prod.secret"}, {}));
+    Talk talk;
+    talk.send(join.dialect, request);
+    EXPECT_THAT(texts_of(talk.answer(join.dialect, reply)["Members"], "Metadata"),
+                ElementsAre(subscription_to({"items"}, {})));
+  }
+}
+
 TEST(Patterns, ASubscriptionGoesAsTheListedNamesThatItMatches) {
   const Dialect dialect = newest(Api::consumer_group_heartbeat).dialect;
   const auto subscribed = [&](const std::string& pattern) {
