@@ -69,7 +69,7 @@ class StandInHost final : public Host {
     const auto found = known_.find(id);
     return found == known_.end() ? std::nullopt : std::optional(found->second);
   }
-  void learn_topic(std::string_view id, std::string_view name) override { known_[std::string(id)] = name; }
+  void learn_topic(std::string_view id, std::string_view name) override { known_.emplace(id, name); }
   std::shared_ptr<const TopicList> topic_list(Clock::time_point /*since*/) override { return nullptr; }
   TopicLedger& ledger() override { return ledger_; }
   std::optional<Address> address_of(int32_t broker) override {
