@@ -105,6 +105,8 @@ TopicDirectory::Answer TopicDirectory::answer(int32_t broker, const std::vector<
     if (chosen == view->brokers.end() || !chosen->second.reachable) {
       chosen = std::ranges::find_if(view->brokers, [](const auto& known) { return known.second.reachable; });
     }
+    // The view lags behind a cluster that has just come back, and whoever asks has reached this broker.
+    if (chosen == view->brokers.end()) chosen = view->brokers.find(broker);
     if (chosen == view->brokers.end()) return {nullptr, "no broker can be reached"};
 
     const std::shared_ptr<const Upstream> upstream = brokers_.upstream();

@@ -61,6 +61,22 @@ def test_the_connection_to_a_broker_that_has_left_is_closed(start_proxy, start_r
     eventually(lambda: not is_connected())
 
 
+def test_ids_are_looked_up_while_the_last_check_still_says_that_kafka_is_down(watched, relay, direct, acme):
+    home, failed_checks = watched.home, []
+
+    def fail_checks(request, reply):
+        if request.fields["Topics"] == []:
+            failed_checks.append(request)
+            reply["Brokers"] = []
+
+    relay.edits["Metadata"] = fail_checks
+    # A check tries the bootstrap address and each broker, so with more than that one has ended.
+    eventually(lambda: len(failed_checks) > 1 + len(direct.addresses))
+    topic = direct.create(acme.prefix + "orders")
+    reply = home.call("Metadata", 12, Topics=[{"TopicId": topic.id, "Name": None}])
+    assert [found["Name"] for found in reply["Topics"]] == ["orders"]
+
+
 @pytest.mark.alone
 def test_a_silent_bootstrap_address_is_passed_over(start_proxy, relay, closing, acme):
     silent = closing(Server())
