@@ -14,9 +14,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-LIBRARIES = ("protocol", "tenancy", "config", "net", "cluster", "proxy", "control")
-TESTS = ("tests/CMakeLists.txt", "tests/fuzz", "tests/librdkafka", "tests/unit")
-SOURCES = ("CMakeLists.txt", "bench", "cli", "docs", *LIBRARIES, *TESTS)
 PROGRAMS = ("tenancy_test", "proxy_test", "rules_test")
 PRECOMPILED = ("algorithm", "chrono", "functional", "map", "memory", "mutex", "set", "string", "variant")
 
@@ -180,12 +177,11 @@ class Mutant:
 
 def copy_sources(tree: Path) -> None:
     """Leaves unchanged files alone, so that a kept directory rebuilds little."""
-    for top in SOURCES:
-        for source in filter(Path.is_file, [ROOT / top, *(ROOT / top).rglob("*")]):
-            copy = tree / source.relative_to(ROOT)
-            if not copy.exists() or copy.read_bytes() != source.read_bytes():
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                copy.write_bytes(source.read_bytes())
+    for name in run(["git", "ls-files", "--cached", "--others", "--exclude-standard"], ROOT).splitlines():
+        source, copy = ROOT / name, tree / name
+        if source.is_file() and (not copy.exists() or copy.read_bytes() != source.read_bytes()):
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(source.read_bytes())
 
 
 def run(command: list[str], directory: Path) -> str:
@@ -208,7 +204,8 @@ class Workshop:
         self.tree, self.build = directory / "tree", directory / "build"
         copy_sources(self.tree)
         unoptimised = ["-DCMAKE_BUILD_TYPE=Debug", "-DCMAKE_CXX_FLAGS_DEBUG=-O0"]
-        run(["cmake", "-S", "tree", "-B", "build", "-G", "Ninja", *unoptimised], directory)
+        # File by file, since a group's object would bring in a second copy of the mutant's functions.
+        run(["cmake", "-S", "tree", "-B", "build", "-G", "Ninja", *unoptimised, "-DTENANTRY_GROUP_SOURCES=OFF"], directory)
         run(["ninja", f"-j{jobs}", *PROGRAMS], self.build)
         self.links = {program: self._link_command(program) for program in PROGRAMS}
         for program in PROGRAMS:
