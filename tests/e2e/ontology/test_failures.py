@@ -79,14 +79,19 @@ def stall_in_a_transaction(site, replica):
     with Session(site.direct.bootstrap.split(",")[0]) as session:
 
         def open_transactions():
-            replies = [session.node(n).call("ListTransactions", StateFilters=["Ongoing"]) for n in session.addresses]
-            ids = [entry["TransactionalId"] for reply in replies for entry in reply["TransactionStates"]]
-            return {id for id in ids if id.startswith(site.state_topic + ".relay.")}
+            """With their start times, since the other replica is in one after another."""
+            found = set()
+            for node in map(session.node, session.addresses):
+                listed = node.call("ListTransactions", StateFilters=["Ongoing"])["TransactionStates"]
+                ids = [t["TransactionalId"] for t in listed if t["TransactionalId"].startswith(site.state_topic + ".")]
+                states = node.call("DescribeTransactions", TransactionalIds=ids)["TransactionStates"]
+                found |= {(t["TransactionalId"], t["TransactionStartTimeMs"]) for t in states}
+            return found
 
         def caught():
             os.kill(pid, signal.SIGSTOP)
             lasting = open_transactions()
-            for _ in range(30):
+            for _ in range(100):
                 time.sleep(0.01)
                 if not (lasting := lasting & open_transactions()):
                     os.kill(pid, signal.SIGCONT)
