@@ -205,7 +205,10 @@ class Workshop:
         copy_sources(self.tree)
         unoptimised = ["-DCMAKE_BUILD_TYPE=Debug", "-DCMAKE_CXX_FLAGS_DEBUG=-O0"]
         # File by file, since a group's object would bring in a second copy of the mutant's functions.
-        run(["cmake", "-S", "tree", "-B", "build", "-G", "Ninja", *unoptimised, "-DTENANTRY_GROUP_SOURCES=OFF"], directory)
+        run(
+            ["cmake", "-S", "tree", "-B", "build", "-G", "Ninja", *unoptimised, "-DTENANTRY_GROUP_SOURCES=OFF"],
+            directory,
+        )
         run(["ninja", f"-j{jobs}", *PROGRAMS], self.build)
         self.links = {program: self._link_command(program) for program in PROGRAMS}
         for program in PROGRAMS:
