@@ -39,11 +39,8 @@ class Control final : public Steward {
           registrar_.notice(cluster, Registrar::Change::made, topic);
         }) {
     if (files->admin) open_admin_port(*files);
-    store_.start([this](const std::shared_ptr<const Config>& config) {
-      gateway_.publish(config);
-      const std::lock_guard lock(mutex_);
-      if (relays_) relays_->follow(config);
-    });
+    store_.start([this](const std::shared_ptr<const Config>& config) { publish(config); },
+                 [this] { gateway_.start_listening(); });
   }
 
   ~Control() override { stop(); }
@@ -97,6 +94,12 @@ class Control final : public Steward {
   }
 
  private:
+  void publish(const std::shared_ptr<const Config>& config) {
+    gateway_.publish(config);
+    const std::lock_guard lock(mutex_);
+    if (relays_) relays_->follow(config);
+  }
+
   void open_admin_port(const Config& files) {
     const Parts parts{gateway_, admins_, store_, registrar_, traffic_.emplace(gateway_.services().metrics)};
     api_.emplace(parts);

@@ -28,6 +28,7 @@ std::vector<std::string> reasons_not_ready(const Parts& parts) {
     for (const std::string& cluster : served)
       reasons.push_back(fmt::format("cluster {} cannot be reached", cluster));
   }
+  if (reasons.empty() && !parts.gateway.is_listening()) reasons.emplace_back("the proxy is starting");
   return reasons;
 }
 

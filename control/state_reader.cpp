@@ -63,7 +63,8 @@ rdkafka::Handle open_consumer(const ClusterConfig& cluster, const std::string& t
 StateReader::StateReader(StateConfig config, Admins& admins, Listener listener)
     : config_(std::move(config)), admins_(admins), listener_(std::move(listener)) {}
 
-void StateReader::start() {
+void StateReader::start(std::function<void()> on_ready) {
+  on_ready_ = std::move(on_ready);
   reader_ = std::jthread([this](const std::stop_token& stop) { read(stop); });
   watcher_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
 }
@@ -190,6 +191,7 @@ void StateReader::hand_over(Pass& pass, int64_t position) {
   if (!pass.unreadable.empty()) return set_fault(pass.unreadable.begin()->second);
   if (std::exchange(pass.changed, false)) listener_(std::make_shared<const State>(pass.state));
   set_fault("");
+  if (on_ready_) std::exchange(on_ready_, nullptr)();
   const std::lock_guard lock(mutex_);
   position_ = std::max(position_, position);
   changed_.notify_all();

@@ -20,7 +20,8 @@ class StateReader {
 
   StateReader(StateConfig config, Admins& admins, Listener listener);
 
-  void start();
+  /// `on_ready` runs once, on the reader's thread, when `fault` has first become empty.
+  void start(std::function<void()> on_ready);
 
   /// Why the state handed over is not to be relied on; empty if it is, though its cluster may be down.
   std::string fault() const;
@@ -53,6 +54,7 @@ class StateReader {
   const StateConfig config_;
   Admins& admins_;
   Listener listener_;
+  std::function<void()> on_ready_;
 
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;

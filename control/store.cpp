@@ -67,10 +67,11 @@ Store::Store(const std::shared_ptr<const Config>& files, Admins& admins)
                     [this](std::shared_ptr<const State> state) { install(nullptr, std::move(state)); });
 }
 
-void Store::start(Publish publish) {
+void Store::start(Publish publish, const std::function<void()>& on_ready) {
   publish_ = std::move(publish);
-  if (reader_) return reader_->start();
+  if (reader_) return reader_->start(on_ready);
   install(nullptr, world()->state);
+  on_ready();
 }
 
 std::shared_ptr<const World> Store::world() const {

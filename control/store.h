@@ -21,8 +21,9 @@ class Store {
 
   Store(const std::shared_ptr<const Config>& files, Admins& admins);
 
-  /// Publishes once the state has been read, or at once if there is none.
-  void start(Publish publish);
+  /// Publishes once the state has been read, or at once if there is none. `on_ready` follows, when `world`,
+  /// `has_published` and `fault` all show it.
+  void start(Publish publish, const std::function<void()>& on_ready);
 
   std::shared_ptr<const World> world() const;
   bool has_state() const { return config_.has_value(); }

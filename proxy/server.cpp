@@ -92,14 +92,23 @@ class Server final : public Gateway {
     services_.journal.configure(next->config->audit);
     for (const auto& upstream : changed) clusters_.at(upstream->config.name).brokers.reconfigure(upstream);
     for (Worker& worker : workers_) worker.publish(next);
-    if (serving_ && ownership_may_differ(*before->config->policy, *next->config->policy)) {
+    if (published_ && ownership_may_differ(*before->config->policy, *next->config->policy)) {
       for (auto& [name, cluster] : clusters_) review_topics(cluster, next->config->policy);
     }
     const std::lock_guard lock(mutex_);
     snapshot_ = std::move(next);
-    if (!std::exchange(serving_, true)) asio::post(io_, [this] { start_listening(); });
+    published_ = true;
   }
 
+  void start_listening() override {
+    asio::post(io_, [this] {
+      ports_.listen();
+      listening_ = true;
+      spdlog::info("ready, with {} threads", workers_.size());
+    });
+  }
+
+  bool is_listening() const override { return listening_; }
   Services& services() override { return services_; }
   BrokerWatch& brokers_of(const std::string& cluster) override { return clusters_.at(cluster).brokers; }
   bool is_draining() const override { return draining_; }
@@ -124,12 +133,6 @@ class Server final : public Gateway {
   std::shared_ptr<const Snapshot> snapshot() {
     const std::lock_guard lock(mutex_);
     return snapshot_;
-  }
-
-  /// Until there is a policy to serve, connections are refused, so that balancers and clients go elsewhere.
-  void start_listening() {
-    ports_.listen();
-    spdlog::info("ready, with {} threads", workers_.size());
   }
 
   void hand_over(Arrival arrival) {
@@ -201,7 +204,8 @@ class Server final : public Gateway {
   asio::thread_pool compute_pool_{compute_threads};
   asio::thread_pool network_pool_{network_threads};
   std::mutex publishing_;
-  bool serving_ = false;
+  bool published_ = false;
+  std::atomic<bool> listening_ = false;
   std::atomic<bool> draining_ = false;
   std::unique_ptr<Steward> steward_;
   std::optional<Reloader> reloader_;

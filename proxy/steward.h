@@ -19,9 +19,12 @@ class Gateway {
  public:
   virtual ~Gateway() = default;
 
-  /// Puts a policy in force; no client is served before the first. Throws std::runtime_error if it has
-  /// changed nothing.
+  /// Puts a policy in force. Throws std::runtime_error if it has changed nothing.
   virtual void publish(std::shared_ptr<const Config> config) = 0;
+  /// Called once, after the first policy. Until then connections are refused, so that balancers and clients
+  /// go elsewhere.
+  virtual void start_listening() = 0;
+  virtual bool is_listening() const = 0;
   virtual Services& services() = 0;
   virtual BrokerWatch& brokers_of(const std::string& cluster) = 0;
   virtual bool is_draining() const = 0;

@@ -207,8 +207,10 @@ HttpReply AdminApi::dispatch(const std::shared_ptr<const World>& world, const Op
     }
     read_input(route, request, call);
     if (changes) parts_.store.require_state();
-    if (!parts_.store.has_published() && route.handler != who_am_i && route.handler != list_clusters)
-      throw std::runtime_error(parts_.store.fault());
+    if (!parts_.store.has_published() && route.handler != who_am_i && route.handler != list_clusters) {
+      const std::string fault = parts_.store.fault();
+      throw std::runtime_error(fault.empty() ? "the proxy is starting" : fault);
+    }
     const Json reply = route.handler(call);
     const std::string subject = subject_of(request, reply);
     const std::string details =

@@ -88,6 +88,22 @@ def test_changes_outlive_a_kill_and_carry_a_format_version(deploy, tenant, direc
     )
 
 
+def test_a_replica_says_ready_only_once_all_of_it_has_the_state(deploy, tenant):
+    site = deploy()
+    site.stop()
+    # Each of these is logged while the state is put in force, which draws that step out.
+    producer = site.direct.producer()
+    for number in range(500):
+        record = {"version": 1, "value": {"no_such_key": True}}
+        producer.produce(site.state_topic, json.dumps(record), f"namespace/{tenant}/n{number}")
+    assert producer.flush(60) == 0
+
+    site.start()
+    assert site.admin.items("/namespaces", q=tenant) == []
+    before_ready, _ = site.proxy.log().rsplit("ready, with", 1)
+    assert before_ready.count("a live change is left out") == 500
+
+
 @pytest.mark.full
 def test_compaction_does_not_change_what_the_state_means(deploy, tenant, direct):
     site = deploy()
