@@ -56,9 +56,10 @@ def assert_populated(address, tenant, client, revoked):
         assert is_refused(session, "gone.released")
 
 
-def write_state(site, key, value):
+def write_state(site, records):
     producer = site.direct.producer()
-    producer.produce(site.state_topic, None if value is None else json.dumps(value), key)
+    for key, value in records.items():
+        producer.produce(site.state_topic, None if value is None else json.dumps(value), key)
     assert producer.flush(60) == 0
 
 
@@ -92,11 +93,8 @@ def test_a_replica_says_ready_only_once_all_of_it_has_the_state(deploy, tenant):
     site = deploy()
     site.stop()
     # Each of these is logged while the state is put in force, which draws that step out.
-    producer = site.direct.producer()
-    for number in range(500):
-        record = {"version": 1, "value": {"no_such_key": True}}
-        producer.produce(site.state_topic, json.dumps(record), f"namespace/{tenant}/n{number}")
-    assert producer.flush(60) == 0
+    left_out = {"version": 1, "value": {"no_such_key": True}}
+    write_state(site, {f"namespace/{tenant}/n{number}": left_out for number in range(500)})
 
     site.start()
     assert site.admin.items("/namespaces", q=tenant) == []
@@ -151,8 +149,8 @@ def test_an_export_restores_all_onto_an_empty_state(deploy, tenant, direct, tmp_
 def test_a_record_of_a_newer_format_is_never_skipped(deploy, tenant):
     site = deploy()
     ops, key = site.admin, f"namespace/{tenant}/future"
-    write_state(site, key, {"version": 2, "value": {}})
-    write_state(site, f"namespace/{tenant}/after", {"version": 1, "value": {}})
+    write_state(site, {key: {"version": 2, "value": {}}})
+    write_state(site, {f"namespace/{tenant}/after": {"version": 1, "value": {}}})
     _, reason = eventually(lambda: readiness(ops), lambda answer: answer[0] == 503)
     assert "version 2" in reason and key in reason
     assert "version 2" in ops.refused(503, "POST", "/namespaces", {"id": f"{tenant}/refused"})
@@ -165,7 +163,7 @@ def test_a_record_of_a_newer_format_is_never_skipped(deploy, tenant):
     assert ops.fetch("/healthz").status == 200
     assert not admits(site.proxy, FILED.client)
 
-    write_state(site, key, None)
+    write_state(site, {key: None})
     site.proxy.wait_until_ready()
     assert [space["id"] for space in ops.items("/namespaces", q=tenant)] == [f"{tenant}/after"]
 
