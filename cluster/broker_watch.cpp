@@ -30,6 +30,12 @@ bool same_brokers(const ClusterView& one, const ClusterView& other) {
 
 }  // namespace
 
+std::set<int32_t> broker_ids_in(const ClusterView& view) {
+  std::set<int32_t> ids;
+  for (const auto& [id, broker] : view.brokers) ids.insert(id);
+  return ids;
+}
+
 BrokerWatch::BrokerWatch(std::shared_ptr<const Upstream> upstream, Listener listener)
     : listener_(std::move(listener)),
       upstream_(std::move(upstream)),
@@ -50,6 +56,17 @@ void BrokerWatch::reconfigure(std::shared_ptr<const Upstream> upstream) {
   upstream_ = std::move(upstream);
   wanted_ = true;
   wake_.notify_one();
+}
+
+void BrokerWatch::set_agreed_slots(AgreedSlots slots) {
+  const std::lock_guard lock(mutex_);
+  if (slots == agreed_slots_) return;
+  if (view_) {
+    auto next = std::make_shared<ClusterView>(*view_);
+    next->agreed_slots = slots;
+    view_ = std::move(next);
+  }
+  agreed_slots_ = std::move(slots);
 }
 
 void BrokerWatch::refresh(Done done) {
@@ -129,6 +146,7 @@ void BrokerWatch::look(const std::stop_token& stop) {
   const auto down = std::make_shared<ClusterView>(*known);
   for (auto& [id, broker] : down->brokers) broker.reachable = false;
   const std::lock_guard lock(mutex_);
+  down->agreed_slots = agreed_slots_;
   view_ = down;
 }
 
@@ -167,9 +185,10 @@ void BrokerWatch::publish(const Value& metadata, ClusterView next) {
     if (!broker.versions.empty()) narrow(next.versions, broker.versions);
   }
 
-  const auto published = std::make_shared<const ClusterView>(std::move(next));
+  const auto published = std::make_shared<ClusterView>(std::move(next));
   {
     const std::lock_guard lock(mutex_);
+    published->agreed_slots = agreed_slots_;
     view_ = published;
   }
   if (before && same_brokers(*before, *published)) return;

@@ -6,10 +6,12 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <thread>
 #include <vector>
 
 #include "cluster/broker_client.h"
+#include "cluster/port_slots.h"
 
 namespace tenantry {
 
@@ -25,7 +27,10 @@ struct ClusterView {
   std::map<int32_t, Broker> brokers;
   ApiRanges versions;  // what every broker has
   Value features;      // an ApiVersions reply
+  AgreedSlots agreed_slots;
 };
+
+std::set<int32_t> broker_ids_in(const ClusterView& view);
 
 class BrokerWatch {
  public:
@@ -39,6 +44,8 @@ class BrokerWatch {
   std::shared_ptr<const ClusterView> view() const;
   std::shared_ptr<const Upstream> upstream() const;
   void reconfigure(std::shared_ptr<const Upstream> upstream);
+  /// Puts in force the ports that replicas have agreed on. It may come before the first view.
+  void set_agreed_slots(AgreedSlots slots);
   /// Looks again soon. `done` runs on the watch's thread once that has succeeded or failed.
   void refresh(Done done = nullptr);
 
@@ -55,6 +62,7 @@ class BrokerWatch {
   std::condition_variable_any wake_;
   std::shared_ptr<const Upstream> upstream_;
   std::shared_ptr<const ClusterView> view_;
+  AgreedSlots agreed_slots_;
   std::vector<Done> waiting_;
   bool wanted_ = false;
 

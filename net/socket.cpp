@@ -34,6 +34,10 @@ std::vector<SocketAddress> resolve(const HostPort& address) {
   return addresses;
 }
 
+std::string_view without_final_dot(std::string_view host) {
+  return host.substr(0, host.size() - (host.ends_with('.') ? 1 : 0));
+}
+
 HostPort to_host_port(const SocketAddress& address) {
   tcp::endpoint endpoint;
   std::memcpy(endpoint.data(), &address.storage, std::min<size_t>(address.size, endpoint.capacity()));

@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -36,6 +37,8 @@ struct SocketAddress {
 
 /// Blocks. Throws std::runtime_error if the name does not resolve.
 std::vector<SocketAddress> resolve(const HostPort& address);
+/// A final dot tells the resolver to skip its search list. Certificates and TLS server names have none.
+std::string_view without_final_dot(std::string_view host);
 /// An IPv4 address that came over IPv6 is given in its own form.
 HostPort to_host_port(const SocketAddress& address);
 HostPort local_address(int fd);

@@ -17,32 +17,48 @@ std::string host_of(const ListenerConfig& listener, int32_t broker) {
 }
 
 std::optional<int32_t> broker_named(const ListenerConfig& listener, std::string_view server_name) {
+  server_name = without_final_dot(server_name);
   const size_t before = listener.broker_hosts.find(id_mark);
-  const size_t around = listener.broker_hosts.size() - id_mark.size();
+  const size_t around = without_final_dot(listener.broker_hosts).size() - id_mark.size();
   if (server_name.size() <= around) return std::nullopt;
   const std::string_view digits = server_name.substr(before, server_name.size() - around);
   int32_t broker = -1;
   std::from_chars(digits.data(), digits.data() + digits.size(), broker);
   const auto lower = [](unsigned char c) { return std::tolower(c); };
-  if (broker < 0 || !std::ranges::equal(host_of(listener, broker), server_name, {}, lower, lower))
+  const std::string host = host_of(listener, broker);
+  if (broker < 0 || !std::ranges::equal(without_final_dot(host), server_name, {}, lower, lower))
     return std::nullopt;
   return broker;
 }
 
-/// Another broker of the cluster on the same port.
-std::optional<int32_t> rival_of(const ListenerConfig& listener, const ClusterView& cluster, int32_t broker) {
-  const std::optional<uint16_t> port = listener.broker_ports.port_of(broker);
-  for (const auto& [other, unused] : cluster.brokers) {
-    if (other != broker && listener.broker_ports.port_of(other) == port) return other;
+const Slots& agreed_for(const ListenerConfig& listener, const ClusterView& cluster) {
+  static const Slots none;
+  const auto found = cluster.agreed_slots.find(listener.broker_ports.count);
+  return found == cluster.agreed_slots.end() ? none : found->second;
+}
+
+/// The broker that a port of the listener's range leads to.
+std::optional<int32_t> holder_of(const ListenerConfig& listener, const ClusterView& cluster, uint16_t slot) {
+  const Slots& agreed = agreed_for(listener, cluster);
+  for (const auto& [broker, agreed_slot] : agreed) {
+    if (agreed_slot == slot) return broker;
+  }
+  for (const auto& [broker, unused] : cluster.brokers) {
+    if (broker % listener.broker_ports.count == slot && !agreed.contains(broker)) return broker;
   }
   return std::nullopt;
 }
 
-std::string describe_clash(const ListenerConfig& listener, int32_t one, int32_t other) {
-  return fmt::format(
-      "brokers {} and {} would share port {}, so neither is served; widen broker_ports, or make it a table "
-      "from broker id to port",
-      one, other, listener.broker_ports.port_of(one).value_or(0));
+/// The broker's port among `ports`, which are the listener's bound or advertised ones.
+std::optional<uint16_t> port_among(const BrokerPorts& ports, const ListenerConfig& listener,
+                                   const ClusterView& cluster, int32_t broker) {
+  const uint16_t count = listener.broker_ports.count;
+  if (broker < 0 || count == 0) return ports.port_of(broker);
+  const Slots& agreed = agreed_for(listener, cluster);
+  const auto found = agreed.find(broker);
+  const auto slot = found != agreed.end() ? found->second : static_cast<uint16_t>(broker % count);
+  if (slot >= count || holder_of(listener, cluster, slot).value_or(broker) != broker) return std::nullopt;
+  return static_cast<uint16_t>(ports.first + slot);
 }
 
 }  // namespace
@@ -55,36 +71,50 @@ std::variant<Route, std::string> find_route(const ListenerConfig& listener, cons
       return fmt::format("the cluster has no broker {} now", *broker);
     return Route{broker};
   }
+  const BrokerPorts& ports = listener.broker_ports;
   if (port == listener.bind.port) return Route{};
-  for (const auto& [broker, unused] : cluster.brokers) {
-    if (listener.broker_ports.port_of(broker) != port) continue;
-    if (const std::optional<int32_t> rival = rival_of(listener, cluster, broker))
-      return describe_clash(listener, broker, *rival);
-    return Route{broker};
+  std::optional<int32_t> broker;
+  if (ports.count > 0) broker = holder_of(listener, cluster, static_cast<uint16_t>(port - ports.first));
+  for (const auto& [id, listed] : ports.table) {
+    if (listed == port) broker = id;
   }
+  if (broker && cluster.brokers.contains(*broker)) return Route{broker};
   return fmt::format("no broker is on port {} now", port);
 }
 
 std::optional<Address> advertised_address(const ListenerConfig& listener, const ClusterView& cluster,
                                           int32_t broker) {
-  const std::optional<uint16_t> port = listener.advertise_ports.port_of(broker);
+  const std::optional<uint16_t> port = port_among(listener.advertise_ports, listener, cluster, broker);
   if (!port) return std::nullopt;
-  if (!listener.broker_hosts.empty()) return Address{host_of(listener, broker), *port};
-  if (rival_of(listener, cluster, broker)) return std::nullopt;
-  return Address{listener.advertise, *port};
+  return Address{listener.broker_hosts.empty() ? listener.advertise : host_of(listener, broker), *port};
+}
+
+std::vector<int32_t> unserved_brokers(const ListenerConfig& listener, const ClusterView& cluster) {
+  std::vector<int32_t> unserved;
+  for (const auto& [broker, unused] : cluster.brokers) {
+    if (!advertised_address(listener, cluster, broker)) unserved.push_back(broker);
+  }
+  return unserved;
+}
+
+bool serves_clients(const ListenerConfig& listener, const ClusterView* cluster) {
+  return cluster != nullptr && std::ranges::any_of(cluster->brokers, [&](const auto& broker) {
+           return broker.second.reachable && advertised_address(listener, *cluster, broker.first);
+         });
 }
 
 std::vector<std::string> find_port_faults(const ListenerConfig& listener, const ClusterView& cluster) {
   std::vector<std::string> faults;
-  if (!listener.broker_hosts.empty()) return faults;
-  for (const auto& [broker, unused] : cluster.brokers) {
-    if (!listener.broker_ports.port_of(broker)) {
-      faults.push_back(
-          fmt::format("broker {} has no port, so it is not served; add it to broker_ports", broker));
-    } else if (const std::optional<int32_t> rival = rival_of(listener, cluster, broker);
-               rival && *rival < broker) {
-      faults.push_back(describe_clash(listener, *rival, broker));
-    }
+  const BrokerPorts& ports = listener.broker_ports;
+  for (const int32_t broker : unserved_brokers(listener, cluster)) {
+    const std::optional<int32_t> holder =
+        ports.count > 0 ? holder_of(listener, cluster, static_cast<uint16_t>(broker % ports.count))
+                        : std::nullopt;
+    faults.push_back(
+        holder ? fmt::format("brokers {} and {} would share port {}, so broker {} is not served; widen "
+                             "broker_ports, or make it a table from broker id to port",
+                             *holder, broker, ports.port_of(broker).value_or(0), broker)
+               : fmt::format("broker {} has no port, so it is not served; add it to broker_ports", broker));
   }
   return faults;
 }

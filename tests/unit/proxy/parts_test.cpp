@@ -52,13 +52,33 @@ TEST(Routing, APortStandsForOneBroker) {
   EXPECT_THAT(find_port_faults(ten_ports(), cluster), ElementsAre());
 }
 
-TEST(Routing, TwoBrokersOnOnePortAreNeitherServed) {
+TEST(Routing, OfTwoBrokersOnOnePortTheLowestIsServed) {
   const ClusterView cluster = cluster_of({1, 2, 11});
-  const auto names_both = HasSubstr("brokers 1 and 11 would share port 9101");
-  EXPECT_THAT(route(ten_ports(), cluster, 9101), names_both);
-  EXPECT_THAT(find_port_faults(ten_ports(), cluster), ElementsAre(names_both));
+  EXPECT_EQ(route(ten_ports(), cluster, 9101), "1");
+  EXPECT_EQ(advertised(ten_ports(), cluster, 1), "proxy.example:19101");
   EXPECT_EQ(advertised(ten_ports(), cluster, 11), "none");
-  EXPECT_EQ(route(ten_ports(), cluster, 9102), "2");
+  EXPECT_THAT(find_port_faults(ten_ports(), cluster),
+              ElementsAre(HasSubstr("brokers 1 and 11 would share port 9101, so broker 11 is not served")));
+}
+
+TEST(Routing, AnAgreedPortIsKeptWhoeverComesOrGoes) {
+  Slots agreed = plan_slots(10, {1, 2, 11}, {});
+  EXPECT_EQ(agreed, (Slots{{11, 9}}));
+  EXPECT_EQ(plan_slots(10, {2, 11}, agreed), agreed);
+  EXPECT_EQ(plan_slots(10, {1, 2}, agreed), agreed);
+  agreed = plan_slots(10, {1, 2, 9, 11}, agreed);
+  ClusterView cluster = cluster_of({1, 2, 9, 11});
+  cluster.agreed_slots[10] = agreed;
+  EXPECT_EQ(route(ten_ports(), cluster, 9109), "11");
+  EXPECT_EQ(advertised(ten_ports(), cluster, 11), "proxy.example:19109");
+  EXPECT_EQ(route(ten_ports(), cluster, 9108), "9");
+  EXPECT_THAT(find_port_faults(ten_ports(), cluster), ElementsAre());
+}
+
+TEST(Routing, ThePortOfABrokerThatHasGoneIsTakenOnlyWhenNoOtherIsFree) {
+  EXPECT_EQ(plan_slots(3, {0, 6}, {{3, 2}}), (Slots{{3, 2}, {6, 1}}));
+  EXPECT_EQ(plan_slots(2, {0, 4}, {{2, 1}}), (Slots{{4, 1}}));
+  EXPECT_EQ(plan_slots(2, {0, 2, 4}, {{2, 1}}), (Slots{{2, 1}}));
 }
 
 TEST(Routing, ABrokerThatATableLacksIsNotServed) {
@@ -74,6 +94,8 @@ TEST(Routing, AServerNameChoosesTheBroker) {
   const ListenerConfig listener{.advertise_ports = {443, 1}, .broker_hosts = "b{id}.proxy.example"};
   const ClusterView cluster = cluster_of({7, 12});
   EXPECT_EQ(route(listener, cluster, 443, "B12.Proxy.Example"), "12");
+  EXPECT_EQ(route(listener, cluster, 443, "b12.proxy.example."), "12");
+  EXPECT_EQ(route({.broker_hosts = "b{id}.proxy.example."}, cluster, 443, "b12.proxy.example"), "12");
   EXPECT_EQ(route(listener, cluster, 443, "b8.proxy.example"), "the cluster has no broker 8 now");
   for (const char* other : {"", "proxy.example", "b07.proxy.example", "b7.other.example"}) {
     EXPECT_EQ(route(listener, cluster, 443, other), "any") << other;
