@@ -73,6 +73,7 @@ class Connection final : private ConnectionHost {
   bool splice(Flow& flow);
   bool feed(Flow& flow, std::string_view fresh);
   void obey(Flow& flow, Step next);
+  void start_job(Flow& flow, step::Work work);
   void look_up(Flow& flow, const Ask& ask);
   void wait_until(Flow& flow, Clock::time_point when);
   void resume(Peer from);

@@ -53,6 +53,10 @@ class ConnectionHost : public Host {
   std::optional<std::string> enter_from(std::optional<HostPort> client);
   /// Gives the reason if no broker is behind the port or name that the client used.
   std::optional<std::string> choose_route(std::string_view server_name);
+  /// Whose queue its jobs join: its home's, or before the login its address's.
+  const std::string& queue_key() const { return home_.empty() ? peer_.host : home_; }
+  /// Expires with the connection.
+  std::weak_ptr<const void> presence() const { return ticket_; }
   void log_close(std::string_view reason, bool routine);
 
  private:

@@ -200,15 +200,22 @@ void Connection::obey(Flow& flow, Step next) {
   } else if (auto* end = std::get_if<step::Close>(&next)) {
     close(end->reason);
   } else if (auto* work = std::get_if<step::Work>(&next)) {
-    flow.waiting = true;
-    work->run = [job = std::move(work->run), &owner = worker(), id = id_, from = flow.from] {
-      job();
-      owner.post(id, [from](Connection& connection) { connection.resume(from); });
-    };
-    worker().services().run_slowly(std::move(*work));
+    start_job(flow, std::move(*work));
   } else if (const Ask* ask = std::get_if<Ask>(&next)) {
     look_up(flow, *ask);
   }
+}
+
+void Connection::start_job(Flow& flow, step::Work work) {
+  using enum step::Work::Kind;
+  JobPools& pools = worker().services().pools;
+  JobPool& pool = work.kind == login ? pools.logins : work.kind == jwt ? pools.issuer : pools.mapping;
+  const auto run = [job = std::move(work.run), &owner = worker(), id = id_, from = flow.from] {
+    job();
+    owner.post(id, [from](Connection& connection) { connection.resume(from); });
+  };
+  if (!pool.submit(queue_key(), {run, presence()})) return wait_until(flow, now() + room_retry);
+  flow.waiting = true;
 }
 
 void Connection::look_up(Flow& flow, const Ask& ask) {

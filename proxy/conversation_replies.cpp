@@ -58,7 +58,7 @@ Step Conversation::decode_reply(Exchange& exchange, Reader body, Output& to_clie
       listing = std::make_shared<DetachedListing>(
           DetachedListing{std::move(surroundings), Session(reception_.session()->caller), exchange,
                           std::string(body.take(body.left()))});
-      return step::Work{[listing] { listing->run(); }};
+      return step::Work{[listing] { listing->run(); }, step::Work::Kind::mapping};
     }
   }
 

@@ -85,7 +85,7 @@ Step Reception::on_token(std::string_view token, std::string& reply) {
       return step::Work{[sasl = exchange_, message = std::string(token), now] {
                           sasl->result = sasl->server->step(message, now);
                         },
-                        exchange_->needs_key_set};
+                        exchange_->needs_key_set ? step::Work::Kind::jwt : step::Work::Kind::login};
     }
     exchange_->result = exchange_->server->step(token, now);
   }

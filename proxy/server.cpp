@@ -7,7 +7,6 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
-#include <boost/asio/thread_pool.hpp>
 #include <csignal>
 #include <list>
 #include <map>
@@ -29,9 +28,6 @@ using namespace std::chrono_literals;
 
 /// Within the 10 s that Docker waits before it kills.
 constexpr auto drain_limit = 8s;
-/// Two pools, so that a key set that is slow to fetch cannot hold up SCRAM logins.
-constexpr size_t compute_threads = 2;
-constexpr size_t network_threads = 4;
 
 class Server final : public Gateway {
  public:
@@ -39,12 +35,6 @@ class Server final : public Gateway {
       : snapshot_(make_snapshot(loaded.config, nullptr)) {
     const Config& config = *loaded.config;
     services_.journal.configure(config.audit);
-    services_.run_slowly = [this](step::Work work) {
-      asio::post(work.may_wait_on_network ? network_pool_ : compute_pool_, [job = std::move(work.run)] {
-        yield_to_workers();
-        job();
-      });
-    };
     for (size_t index = 0; index < config.listeners.size(); ++index)
       ports_.open(config.listeners[index], index);
     const unsigned threads = config.threads > 0 ? config.threads : available_cores();
@@ -122,10 +112,7 @@ class Server final : public Gateway {
     for (Worker& worker : workers_) worker.join();
     if (steward_) steward_->stop();
     reloader_.reset();
-    for (asio::thread_pool* pool : {&compute_pool_, &network_pool_}) {
-      pool->stop();
-      pool->join();
-    }
+    services_.pools.stop();
     clusters_.clear();
     services_.journal.report_dropped();
   }
@@ -201,8 +188,6 @@ class Server final : public Gateway {
   Ports ports_{io_, services_.journal, [this](Arrival arrival) { hand_over(std::move(arrival)); }};
   std::list<Worker> workers_;
   std::map<std::string, Cluster> clusters_;
-  asio::thread_pool compute_pool_{compute_threads};
-  asio::thread_pool network_pool_{network_threads};
   std::mutex publishing_;
   bool published_ = false;
   std::atomic<bool> listening_ = false;

@@ -10,6 +10,7 @@
 #include "cluster/topic_directory.h"
 #include "config/config.h"
 #include "net/tls.h"
+#include "proxy/job_pool.h"
 #include "proxy/journal.h"
 #include "proxy/meters.h"
 #include "proxy/metrics.h"
@@ -46,8 +47,7 @@ struct Services {
   Meters meters;
   Metrics metrics;
   Journal journal;
-  /// Runs slow work off the I/O threads.
-  std::function<void(step::Work)> run_slowly;
+  JobPools pools;
   Steward* steward = nullptr;
 };
 

@@ -23,8 +23,10 @@ struct Blocked {
 };
 /// Run this off the I/O threads, then call again.
 struct Work {
+  enum class Kind : uint8_t { login, jwt, mapping };
+
   std::function<void()> run;
-  bool may_wait_on_network = false;
+  Kind kind;
 };
 /// Send what has been written, then close.
 struct Close {

@@ -27,6 +27,7 @@ void Worker::run() {
   tick();
   while (!stop_by_ || (!connections_.empty() && now() < *stop_by_)) {
     poller_.turn();
+    turned_at_.store(now(), std::memory_order_relaxed);
     for (const uint64_t id : retired_) load_ -= connections_.erase(id);
     retired_.clear();
   }

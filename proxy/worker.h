@@ -25,6 +25,8 @@ class Worker {
 
   // From any thread.
   size_t load() const { return load_.load(std::memory_order_relaxed); }
+  /// When its loop last came round, which it does four times a second even when idle.
+  Clock::time_point turned_at() const { return turned_at_.load(std::memory_order_relaxed); }
   void adopt(Arrival arrival);
   void publish(std::shared_ptr<const Snapshot> snapshot);
   /// Lets requests in flight finish, closes each connection as they do, and ends the thread by `deadline`.
@@ -64,6 +66,7 @@ class Worker {
   std::vector<uint64_t> retired_;
   uint64_t next_id_ = 0;
   std::atomic<size_t> load_ = 0;
+  std::atomic<Clock::time_point> turned_at_ = Clock::now();
   std::optional<Clock::time_point> stop_by_;
   std::thread thread_;
 };
