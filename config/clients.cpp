@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "config/local_names.h"
 #include "config/ontologies.h"
 #include "config/secrets.h"
 #include "config/sections.h"
@@ -173,7 +174,8 @@ PolicySpec read_tenancy(const Documents& documents, const Config& config) {
   Namespaces spaces(spec, config.clusters, documents.report());
   read_unowned(documents.single("unowned"), spec, spaces);
   if (config.state) hide_state_topic(config.state->topic, documents.first("state").key_place(), spec, spaces);
-  for (const Setting& table : documents.named("namespace")) spaces.declare(table);
+  const std::vector<Setting> declared = documents.named("namespace");
+  for (const Setting& table : declared) spaces.declare(table);
 
   const std::vector<Setting> tables = documents.repeated("client");
   if (tables.empty() && !documents.first("state")) {
@@ -192,6 +194,7 @@ PolicySpec read_tenancy(const Documents& documents, const Config& config) {
     }
   }
   read_listing(documents.single("listing"), spec, spaces);
+  for (const Setting& table : declared) warn_of_idle_aliases(table["topic_aliases"], spaces);
   spec.namespaces = std::move(spaces).finish();
   return spec;
 }

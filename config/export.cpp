@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 #include <set>
 
 #include "config/namespaces.h"
@@ -87,6 +88,7 @@ TomlTable settings_of(const Namespace& space) {
     add_number(table, "min", bound.min);
     add_number(table, "max", bound.max);
     if (bound.allowed) table.add("allowed", toml_list(*bound.allowed));
+    if (bound.default_value) table.add_text("default", *bound.default_value);
     settings.add(name, table);
   }
   return settings;
@@ -131,6 +133,12 @@ std::string text_of(const Namespace& space, const Policy& policy, const Names& h
   if (space.prefix != space.default_prefix()) table.add_text("prefix", space.prefix);
   if (!space.app_id.empty()) table.add_text("app_id", space.app_id);
   if (space.dots_are_local) table.add_text("dotted_names", "local");
+  std::vector<std::string> local_names;
+  std::ranges::transform(space.local_names, std::back_inserter(local_names), &NamePattern::written);
+  if (!local_names.empty()) table.add("local_names", toml_list(local_names));
+  TomlTable aliases;
+  for (const auto& [name, target] : space.topic_aliases) aliases.add_text(name, target.written());
+  table.add("topic_aliases", aliases);
   if (space.everyone.any()) table.add("everyone", list_of(space.everyone));
   if (!space.active) table.add("active", "false");
   if (space.clusters != policy.spec().default_clusters) table.add("clusters", toml_list(space.clusters));

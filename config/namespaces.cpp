@@ -7,8 +7,11 @@
 #include <limits>
 #include <utility>
 
+#include "config/address.h"
+#include "config/local_names.h"
 #include "config/ontologies.h"
 #include "config/sections.h"
+#include "tenancy/topic_settings.h"
 
 namespace tenantry {
 namespace {
@@ -20,21 +23,37 @@ Quota read_quota(const Setting& table) {
           table["connections"].integer(0), table["topics"].integer(0), table["partitions"].integer(0)};
 }
 
+constexpr int64_t lowest = std::numeric_limits<int64_t>::min();
+
+/// Kafka takes every setting as text.
+std::string read_setting_value(const Setting& field) {
+  return field.is<int64_t>() ? std::to_string(*field.integer(lowest))
+         : field.is<bool>()  ? fmt::format("{}", *field.boolean())
+                             : field.text().value_or("");
+}
+
 SettingBound read_setting_bound(const Setting& table) {
-  constexpr int64_t lowest = std::numeric_limits<int64_t>::min();
+  const size_t faults_before = table.report().fault_count();
   SettingBound bound{table["min"].integer(lowest), table["max"].integer(lowest)};
   if (table["allowed"]) bound.allowed.emplace();
-  for (const Setting& item : table["allowed"].items()) {
-    bound.allowed->push_back(item.is<int64_t>() ? std::to_string(*item.integer(lowest))
-                             : item.is<bool>()  ? fmt::format("{}", *item.boolean())
-                                                : item.text().value_or(""));
-  }
+  for (const Setting& item : table["allowed"].items()) bound.allowed->push_back(read_setting_value(item));
+  const Setting fallback = table["default"];
+  if (fallback) bound.default_value = read_setting_value(fallback);
   const bool is_range = table["min"] || table["max"];
   if (is_range == bound.allowed.has_value()) {
     table.fault(fmt::format(R"(bound {} either by "min" and "max" or by "allowed")", printable(table.key())));
   } else if (bound.min && bound.max && *bound.min > *bound.max) {
     table["min"].fault(
         fmt::format(R"("min" is {}, above "max", which is {}; swap them)", *bound.min, *bound.max));
+  } else if (fallback && table.report().fault_count() == faults_before) {
+    if (!is_within(bound, table.key(), *bound.default_value)) {
+      fallback.fault(
+          fmt::format(R"("default" is {}, which is outside the bound on {}; give a value within it)",
+                      printable(*bound.default_value), printable(table.key())));
+    } else if (table.key() == replication_factor_setting &&
+               !parse_number(*bound.default_value, 1, INT16_MAX)) {
+      fallback.fault(R"("default" must be a whole number of replicas, from 1 to 32767)");
+    }
   }
   return bound;
 }
@@ -45,7 +64,8 @@ void read_topic_settings(const Setting& table, Namespace& space) {
     if (entry.is<Node::Table>() &&
         std::ranges::any_of(entry.entries(), [](const Setting& inner) { return inner.is<Node::Table>(); })) {
       entry.fault_in_key(R"(put a setting's name in quotes, as in "retention.ms" = { max = 604800000 })");
-    } else if (entry.is_table_of("topic setting " + printable(entry.key()), {"min", "max", "allowed"})) {
+    } else if (entry.is_table_of("topic setting " + printable(entry.key()),
+                                 {"min", "max", "allowed", "default"})) {
       space.topic_settings[entry.key()] = read_setting_bound(entry);
     }
   }
@@ -142,10 +162,11 @@ void Namespaces::declare(const Setting& table) {
   const std::string where = "namespace " + printable(table.key());
   if (table.is_live()) {
     table.is_table_of(where, {"prefix", "app_id", "dotted_names", "everyone", "active", "adopt", "quota",
-                              "topic_settings", "clusters"});
+                              "topic_settings", "clusters", "local_names", "topic_aliases"});
   } else {
-    table.is_table_of(where, {"prefix", "app_id", "dotted_names", "everyone", "active", "adopt", "quota",
-                              "topic_settings", "clusters", "ontology", "pins"});
+    table.is_table_of(
+        where, {"prefix", "app_id", "dotted_names", "everyone", "active", "adopt", "quota", "topic_settings",
+                "clusters", "local_names", "topic_aliases", "ontology", "pins"});
   }
   const Setting prefix = table["prefix"];
   if (read_prefix(prefix, space)) claims_.add_prefix(space, prefix ? prefix.place() : table.key_place());
@@ -159,8 +180,10 @@ void Namespaces::declare(const Setting& table) {
   read_topic_settings(table["topic_settings"], space);
   if (table["clusters"]) space.clusters = read_cluster_names(table["clusters"], *clusters_);
   expect_clusters(space, table.key_place());
+  space.local_names = read_local_names(table["local_names"]);
+  if (!table.is_live()) read_pins(table["pins"], space);
+  read_topic_aliases(table["topic_aliases"], space);
   if (table.is_live()) return;
-  read_pins(table["pins"], space);
   for (const Setting& entry : table["ontology"].entries()) add_ontology(entry, space);
 }
 
@@ -213,6 +236,8 @@ void Namespaces::add_ontology(const Setting& table, Namespace& space) {
     if (is_taken) {
       table.fault_in_key(fmt::format("{} is already a topic of another ontology here; rename one of them",
                                      printable(topic)));
+    } else if (space.topic_aliases.contains(topic)) {
+      table.fault_in_key(fmt::format("{} is already in topic_aliases; keep one of them", printable(topic)));
     } else if (pin == space.pins.end()) {
       claims_.add_ontology_topic(space, *ontology, topic, table.key_place());
     } else if (pin->second != topic) {

@@ -44,7 +44,8 @@ class Composer {
   const Overlay* overlay_;
   Report report_;
   Namespaces spaces_;
-  TextMap<size_t> live_logins_;  // into the spec's clients
+  TextMap<size_t> live_logins_;                // into the spec's clients
+  TextMap<std::string_view> file_ontologies_;  // from id to file
   Composition result_;
 };
 
@@ -139,9 +140,8 @@ void Composer::add_ontology(const std::string& id, const std::string& json) {
   if (space == nullptr) {
     report_.fault({}, fmt::format("unknown namespace {}; it must exist while this names it",
                                   printable(id.substr(0, slash))));
-  } else if (const auto twin = std::ranges::find(space->ontologies, name, &Ontology::name);
-             twin != space->ontologies.end()) {
-    return yield_to_file(object, twin->declared_in);
+  } else if (const auto twin = file_ontologies_.find(id); twin != file_ontologies_.end()) {
+    return yield_to_file(object, twin->second);
   } else if (const std::optional<Node> node = parse_json_object(json, name, report_)) {
     spaces_.add_ontology({&*node, report_}, *space);
   }
@@ -194,8 +194,9 @@ void Composer::add_token(const std::string& login, const std::string& id, const 
     if (report_.fault_count() == 0) token = read_token(table, login);
   }
   if (!accept(object) || !token) return;
-  const auto twin = std::ranges::find(client->tokens, token->digest(), &Token::digest);
-  if (twin != client->tokens.end() && !twin->issued_live) return yield_to_file(object, client->declared_in);
+  const Client* in_files = files_->find_client(login);
+  if (in_files != nullptr && files_->find_token(*in_files, token->digest()) != nullptr)
+    return yield_to_file(object, client->declared_in);
   token->issued_live = true;
   client->tokens.push_back(std::move(*token));
 }
@@ -213,6 +214,10 @@ void Composer::set_listing(const std::string& json) {
 Composition Composer::add_the_rest() && {
   result_.spec = files_->spec();
   for (const auto& [login, json] : overlay_->clients) add_client(login, json);
+  for (const Namespace& space : files_->spec().namespaces) {
+    for (const Ontology& ontology : space.ontologies)
+      file_ontologies_.emplace(space.id() + '/' + ontology.name, ontology.declared_in);
+  }
   // Only now is every home known.
   for (const auto& [id, json] : overlay_->ontologies) add_ontology(id, json);
   for (const auto& [key, json] : overlay_->grants) add_grant(key.first, key.second, json);

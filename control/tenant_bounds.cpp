@@ -3,8 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <tuple>
-
 #include "control/rejection.h"
 
 namespace tenantry {
@@ -14,16 +12,8 @@ namespace {
   throw Rejection(Status::forbidden, fmt::format("an operator of tenant {} may not {}", tenant, what));
 }
 
-auto limits_of(const Namespace& space) {
-  const Quota& quota = space.quota;
-  std::vector<std::tuple<std::string, std::optional<int64_t>, std::optional<int64_t>,
-                         std::optional<std::vector<std::string>>>>
-      bounds;
-  bounds.reserve(space.topic_settings.size());
-  for (const auto& [name, bound] : space.topic_settings)
-    bounds.emplace_back(name, bound.min, bound.max, bound.allowed);
-  return std::tuple(quota.produce_bytes_per_second, quota.fetch_bytes_per_second, quota.connections,
-                    quota.topics, quota.partitions, bounds);
+bool same_limits(const Namespace& one, const Namespace& other) {
+  return one.quota == other.quota && one.topic_settings == other.topic_settings;
 }
 
 bool may_use_cluster(const std::string& tenant, const Policy& before, const std::string& cluster) {
@@ -50,7 +40,7 @@ void check_namespace(const std::string& tenant, const Policy& before, const Name
     check_prefix(tenant, before, space.prefix);
   if (space.adopt != old.adopt) forbid(tenant, "set adopt");
   if (space.everyone != old.everyone) forbid(tenant, "set everyone");
-  if (limits_of(space) != limits_of(old)) forbid(tenant, "set quota or topic_settings");
+  if (!same_limits(space, old)) forbid(tenant, "set quota or topic_settings");
   for (const std::string& cluster : space.clusters) {
     if (std::ranges::count(old.clusters, cluster) == 0 && !may_use_cluster(tenant, before, cluster)) {
       forbid(tenant, "use a cluster that its tenant has not been given");
@@ -75,11 +65,15 @@ void check_client(const std::string& tenant, const Policy& before, const Client&
   if (client.home != old.home && !client.home.starts_with(tenant + '/'))
     forbid(tenant, "give a home in another tenant");
   if (client.aliases != old.aliases) forbid(tenant, "set aliases");
+  TextMap<Rights> had;
+  for (const Grant& grant : old.grants) {
+    if (grant.spaces.tenant != tenant) had[grant.target()] |= grant.rights;
+  }
   for (const Grant& grant : client.grants) {
-    const bool had = std::ranges::any_of(old.grants, [&](const Grant& earlier) {
-      return earlier.target() == grant.target() && earlier.rights.covers(grant.rights);
-    });
-    if (!had && grant.spaces.tenant != tenant) forbid(tenant, "grant a right in another tenant");
+    if (grant.spaces.tenant == tenant) continue;
+    const auto earlier = had.find(grant.target());
+    if (earlier == had.end() || !earlier->second.covers(grant.rights))
+      forbid(tenant, "grant a right in another tenant");
   }
 }
 
@@ -108,7 +102,7 @@ void check_tenant_bounds(const std::string& tenant, const Policy& before, const 
   for (const Namespace& space : after.spec().namespaces) check_namespace(tenant, before, space);
   for (const Namespace& space : before.spec().namespaces) {
     // Making it again would shed them.
-    if (after.find_namespace(space.id()) == nullptr && limits_of(space) != limits_of({}))
+    if (after.find_namespace(space.id()) == nullptr && !same_limits(space, {}))
       forbid(tenant, "delete a namespace that has a quota or topic_settings");
   }
 }

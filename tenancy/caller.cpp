@@ -4,6 +4,9 @@
 
 #include <algorithm>
 #include <limits>
+#include <set>
+
+#include "tenancy/policy_index.h"
 
 namespace tenantry {
 namespace {
@@ -39,15 +42,7 @@ std::string describe_owner(const Owner& owner) {
 }
 
 bool adopts(const Namespace& space, Kind kind, std::string_view name) {
-  return std::ranges::any_of(space.adopted(kind),
-                             [&](const NamePattern& pattern) { return pattern.matches(name); });
-}
-
-bool is_written_by_relay(const Topic& topic) {
-  return std::ranges::any_of(topic.space->ontologies, [&](const Ontology& ontology) {
-    return ontology.is_relayed() &&
-           (topic.cluster_name == ontology.notification_topic || topic.cluster_name == ontology.error_topic);
-  });
+  return space.index->adopted.at(static_cast<size_t>(kind)).of(name);
 }
 
 /// With one namespace that has no prefix, the proxy is a sidecar and what it calls Kafka may be a gateway, to
@@ -74,16 +69,6 @@ std::optional<Qualified> split(std::string_view name, char separator) {
 
 }  // namespace
 
-std::string cluster_name_of(const Namespace& space, std::string_view local_name) {
-  if (const auto pin = space.pins.find(local_name); pin != space.pins.end()) return pin->second;
-  if (adopts(space, Kind::topic, local_name)) return std::string(local_name);
-  std::string name;
-  name.reserve(space.prefix.size() + local_name.size());
-  name += space.prefix;
-  if (!space.app_id.empty() && local_name.find('.') == npos) name += space.app_id + '.';
-  return name += local_name;
-}
-
 std::string local_name_of(const Owner& owner, std::string_view cluster_name) {
   if (owner.pinned_as != nullptr) return *owner.pinned_as;
   if (owner.adopted) return std::string(cluster_name);
@@ -100,46 +85,59 @@ bool is_hidden(const Owner& owner, std::string_view cluster_name) {
   return !is_valid_topic(local_name) || cluster_name_of(*owner.space, local_name) != cluster_name;
 }
 
+std::optional<Refusal> check_new_local_name(const Namespace& space, std::string_view local_name) {
+  if (is_internal_topic(local_name))
+    return invalid_topic(
+        fmt::format("{} is one of Kafka's internal topics, which no tenant can read or make", local_name));
+  if (space.topic_aliases.contains(local_name)) {
+    return invalid_topic(
+        fmt::format("{} is in the topic_aliases of namespace {}, so no topic can be made under it",
+                    printable(local_name), space.id()));
+  }
+  return std::nullopt;
+}
+
 Caller::Caller(std::shared_ptr<const Policy> policy, const Client& client)
     : policy_(std::move(policy)),
       client_(&client),
-      home_(policy_->find_namespace(client.home)),
+      index_(&policy_->index_for(client)),
+      home_(index_->home),
       at_home_(rights_on_all_of(*home_)),
-      anywhere_(at_home_) {
-  for (const Grant& grant : client.grants) {
-    if (!anywhere_.covers(grant.rights) && !policy_->active_namespaces(grant.spaces).empty()) {
-      anywhere_ |= grant.rights;
-    }
-  }
-  for (const Namespace* space : policy_->open_namespaces()) {
-    if (anywhere_ == Rights::all()) break;
-    anywhere_ |= space->everyone;
-  }
-}
+      anywhere_(index_->anywhere) {}
 
 Rights Caller::rights_on_all_of(const Namespace& space) const {
   if (!space.active) return {};
   Rights rights = space.everyone;
   if (&space == home_) rights |= client_->rights;
-  for (const Grant& grant : client_->grants) {
-    if (!grant.topics && grant.spaces.matches(space)) rights |= grant.rights;
-  }
-  return rights;
+  return rights |= index_->grants.on_all_of(space);
 }
 
 Rights Caller::rights_on(const Namespace& space, std::string_view local_name) const {
   if (!space.active) return {};
-  Rights rights = &space == home_ ? at_home_ : rights_on_all_of(space);
-  for (const Grant& grant : client_->grants) {
-    if (grant.topics && grant.spaces.matches(space) && grant.topics->matches(local_name))
-      rights |= grant.rights;
-  }
-  return rights;
+  Rights rights = &space == home_ ? at_home_ : space.everyone;
+  return rights == Rights::all() ? rights : rights |= index_->grants.on_topic(space, local_name);
 }
 
-Rights Caller::rights_on(const Namespace& space, const NamePattern& topics) const {
-  // No topic has a `*`, so with one after it a stem is matched only by stems that cover all of it.
-  return rights_on(space, topics.written());
+/// Whether a name without slashes names no namespace. Aliases are not considered.
+bool Caller::is_local(std::string_view name) const {
+  return home_->dots_are_local || !split(name, '.') || home_->index->local_names.of(name);
+}
+
+const AliasTarget* Caller::find_alias(std::string_view written) const {
+  const auto alias = home_->topic_aliases.find(written);
+  return alias == home_->topic_aliases.end() || client_->uses_cluster_names ? nullptr : &alias->second;
+}
+
+const std::string* Caller::alias_of(std::string_view cluster_name) const {
+  const TextMap<std::string>& aliases = home_->index->aliases;
+  if (aliases.empty() || client_->uses_cluster_names) return nullptr;
+  const auto alias = aliases.find(cluster_name);
+  return alias == aliases.end() ? nullptr : &alias->second;
+}
+
+OrRefusal<Topic> Caller::resolve_in(std::string_view space_id, std::string_view local_name) const {
+  if (const Namespace* space = policy_->find_namespace(space_id)) return resolve_in(*space, local_name);
+  return unauthorized(Kind::topic, fmt::format("there is no namespace {}", space_id));
 }
 
 OrRefusal<Topic> Caller::resolve_in(const Namespace& space, std::string_view local_name) const {
@@ -177,15 +175,15 @@ OrRefusal<Topic> Caller::resolve_spelling(std::string_view written) const {
                                                  describe_owner(policy_->owner_of(Kind::topic, written))));
   }
 
-  const bool slashed = written.find('/') != npos;
+  if (const AliasTarget* target = find_alias(written)) return resolve_in(target->space, target->local_name);
   std::optional<Qualified> parts;
-  if (slashed) {
+  if (written.find('/') != npos) {
     constexpr std::string_view scheme = "persistent://";
     parts = split(written.starts_with(scheme) ? written.substr(scheme.size()) : written, '/');
     if (!parts || parts->local_name.find('/') != npos) {
       return invalid_topic("a name with slashes must be tenant/namespace/topic");
     }
-  } else if (!home_->dots_are_local) {
+  } else if (!is_local(written)) {
     parts = split(written, '.');
   }
   const std::string_view local_name = parts ? parts->local_name : written;
@@ -196,22 +194,45 @@ OrRefusal<Topic> Caller::resolve_spelling(std::string_view written) const {
     if (part.empty()) return invalid_topic("its tenant or namespace is empty");
     if (!is_valid_topic(part)) return invalid_local_name(part);
   }
-  const std::string id = fmt::format("{}/{}", parts->tenant, parts->space);
-  if (const Namespace* space = policy_->find_namespace(id)) return resolve_in(*space, local_name);
-  std::string reason = fmt::format("there is no namespace {}", id);
-  if (!slashed) {
-    reason += fmt::format(
-        R"(; if the dots are part of the topic's name, set dotted_names = "local" on namespace {})",
-        home_->id());
+  return resolve_in(fmt::format("{}/{}", parts->tenant, parts->space), local_name);
+}
+
+/// The client's words depend only on how the name is read, so they tell nothing of what exists.
+void Caller::add_advice(std::string_view written, Refusal& refusal) const {
+  if (client_->uses_cluster_names) return;
+  if (const AliasTarget* target = find_alias(written)) {
+    refusal.message +=
+        " The name is in topic_aliases, which gives no right: the client needs one on the topic itself.";
+    refusal.reason = fmt::format("it is an alias for {}, and {}", target->written(), refusal.reason);
+    return;
   }
-  return unauthorized(Kind::topic, std::move(reason));
+  const bool slashed = written.find('/') != npos;
+  if (!slashed && is_local(written)) return;
+  const std::optional<Qualified> parts = split(written, slashed ? '/' : '.');
+  if (parts && parts->tenant == home_->tenant && parts->space == home_->name) return;
+  if (!slashed) {
+    if (!is_valid_topic(written)) return;
+    refusal.message +=
+        " A name with two dots is read as tenant.namespace.topic. If it is meant to be your own, add it to "
+        "your "
+        "namespace's local_names.";
+    refusal.reason += fmt::format(
+        R"(; if the dots are part of the topic's name, add "{}.*" to local_names on namespace {})",
+        parts->tenant, home_->id());
+  }
+  refusal.message +=
+      " If a tool derived it from a shared topic's name, give that topic a local name in your namespace's "
+      "topic_aliases.";
+  refusal.reason +=
+      "; if a tool derived it from a shared topic's name, give that topic a local name in topic_aliases";
 }
 
 OrRefusal<Topic> Caller::resolve_topic(std::string_view written, Need need) const {
   OrRefusal<Topic> result = resolve_spelling(written);
   if (const Topic* topic = std::get_if<Topic>(&result)) {
-    if (std::optional<Refusal> refusal = check(*topic, need)) return std::move(*refusal);
+    if (std::optional<Refusal> refusal = check(*topic, need)) result = std::move(*refusal);
   }
+  if (Refusal* refusal = std::get_if<Refusal>(&result)) add_advice(written, *refusal);
   return result;
 }
 
@@ -239,7 +260,7 @@ std::optional<Refusal> Caller::check(const Topic& topic, Need need) const {
     return unauthorized(Kind::topic, fmt::format("the client lacks the right to {} in namespace {}",
                                                  name_of(action), topic.space->id()));
   }
-  if (need == Need::produce && is_written_by_relay(topic)) {
+  if (need == Need::produce && topic.space->index->written_by_relay.of(topic.cluster_name)) {
     return unauthorized(Kind::topic, "only its ontology's relay writes this topic");
   }
   if (need == Need::create && policy_->clashes_beyond(*topic.space, topic.cluster_name)) {
@@ -251,16 +272,69 @@ std::optional<Refusal> Caller::check(const Topic& topic, Need need) const {
   return std::nullopt;
 }
 
+std::optional<Refusal> Caller::check_new_name(std::string_view written, const Topic& topic) const {
+  if (const AliasTarget* target = find_alias(written)) {
+    return invalid_topic(
+        fmt::format("{} is in topic_aliases for {}, which does not exist; an alias makes no topic",
+                    printable(written), target->written()));
+  }
+  if (std::optional<Refusal> refusal = check_new_local_name(*topic.space, topic.local_name)) return refusal;
+  // Such a topic would take the writes of a client that means the other one.
+  const std::optional<Qualified> parts =
+      topic.space == home_ && is_local(topic.local_name) ? split(topic.local_name, '.') : std::nullopt;
+  if (!parts || !is_valid_topic(parts->local_name)) return std::nullopt;
+  const OrRefusal<Topic> resolved =
+      resolve_in(fmt::format("{}/{}", parts->tenant, parts->space), parts->local_name);
+  const Topic* elsewhere = std::get_if<Topic>(&resolved);
+  if (elsewhere == nullptr || elsewhere->space == home_) return std::nullopt;
+  return invalid_topic(fmt::format(
+      "{} would be a new topic at home, but reads like one of namespace {}; write {}/{} for that one",
+      printable(topic.local_name), elsewhere->space->id(), elsewhere->space->id(), parts->local_name));
+}
+
 std::string Caller::spelling_of(const Topic& topic) const {
   if (client_->uses_cluster_names) return topic.cluster_name;
-  if (topic.space == home_ && (home_->dots_are_local || !split(topic.local_name, '.')))
+  if (const std::string* alias = alias_of(topic.cluster_name)) return *alias;
+  if (topic.space == home_ && is_local(topic.local_name) && find_alias(topic.local_name) == nullptr)
     return topic.local_name;
-  const char separator = home_->dots_are_local ? '/' : '.';
-  return topic.space->tenant + separator + topic.space->name + separator + topic.local_name;
+  std::string dotted = topic.space->default_prefix() + topic.local_name;
+  if (!is_local(dotted) && find_alias(dotted) == nullptr) return dotted;
+  return topic.space->id() + '/' + topic.local_name;
 }
 
 bool Caller::lists(const Topic& topic) const {
-  return topic.space == home_ || policy_->in_listing(*topic.space);
+  return topic.space == home_ || policy_->in_listing(*topic.space) || alias_of(topic.cluster_name) != nullptr;
+}
+
+bool Caller::may_list(std::string_view cluster_name) const {
+  const Namespace* space = policy_->owner_of(Kind::topic, cluster_name).space;
+  return space != nullptr &&
+         (space == home_ || policy_->in_listing(*space) || alias_of(cluster_name) != nullptr);
+}
+
+std::vector<std::string_view> Caller::listed_stems() const {
+  const std::vector<const Namespace*>& open = policy_->listed_for_everyone();
+  std::set<const Namespace*> spaces(open.begin(), open.end());
+  spaces.insert(home_);
+  if (policy_->spec().list_granted || !policy_->spec().listing.empty()) {
+    for (const Grant& grant : client_->grants) {
+      for (const Namespace* space : policy_->active_namespaces(grant.spaces)) {
+        if (policy_->in_listing(*space)) spaces.insert(space);
+      }
+    }
+  }
+  std::set<std::string_view> claims;
+  for (const Namespace* space : spaces) {
+    claims.insert(space->prefix);
+    for (const NamePattern& pattern : space->adopted(Kind::topic)) claims.insert(pattern.text);
+    for (const auto& [local_name, cluster_name] : space->pins) claims.insert(cluster_name);
+  }
+  for (const auto& [cluster_name, alias] : home_->index->aliases) claims.insert(cluster_name);
+  std::vector<std::string_view> stems;
+  for (const std::string_view claim : claims) {
+    if (stems.empty() || !claim.starts_with(stems.back())) stems.push_back(claim);
+  }
+  return stems;
 }
 
 std::optional<Refusal> Caller::check_ids(Kind kind, Need need) const {
@@ -298,30 +372,6 @@ std::optional<std::string> Caller::find_id(Kind kind, std::string_view cluster_n
   const std::string_view local_name = cluster_name.substr(home_->prefix.size());
   if (adopts(*home_, kind, local_name)) return std::nullopt;
   return std::string(local_name);
-}
-
-bool Caller::keeps_all_of(const Caller& before) const {
-  if (home_->id() != before.home_->id() || home_->dots_are_local != before.home_->dots_are_local ||
-      client_->uses_cluster_names != before.client_->uses_cluster_names) {
-    return false;
-  }
-  const auto keeps = [&](const Namespace& old_space, const std::optional<NamePattern>& topics, Rights had) {
-    if (!had.any()) return true;
-    const Namespace* space = policy_->find_namespace(old_space.id());
-    if (space == nullptr || space->prefix != old_space.prefix || space->app_id != old_space.app_id)
-      return false;
-    return (topics ? rights_on(*space, *topics) : rights_on_all_of(*space)).covers(had);
-  };
-  if (!keeps(*before.home_, std::nullopt, before.at_home_)) return false;
-  for (const Namespace* space : before.policy_->open_namespaces()) {
-    if (!keeps(*space, std::nullopt, space->everyone)) return false;
-  }
-  for (const Grant& grant : before.client_->grants) {
-    for (const Namespace* space : before.policy_->active_namespaces(grant.spaces)) {
-      if (!keeps(*space, grant.topics, grant.rights)) return false;
-    }
-  }
-  return true;
 }
 
 }  // namespace tenantry

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <variant>
+#include <vector>
 
 #include "protocol/errors.h"
 #include "tenancy/policy.h"
@@ -38,14 +39,18 @@ enum class Need : uint8_t {
   create,  // `manage`, and no clash with another namespace
 };
 
-std::string cluster_name_of(const Namespace& space, std::string_view local_name);
 /// The namespace's own name for a topic that it owns.
 std::string local_name_of(const Owner& owner, std::string_view cluster_name);
 /// Whether a pin or an adopted stem has taken the local name of this topic, so that no spelling reaches it.
 bool is_hidden(const Owner& owner, std::string_view cluster_name);
 
+/// Why nobody may make a topic of this local name here: it is an alias, or one of Kafka's internal names.
+std::optional<Refusal> check_new_local_name(const Namespace& space, std::string_view local_name);
+
+/// Cheap to make and to copy: what is worked out for a client lies in the policy.
 class Caller {
  public:
+  /// `client` is one of the policy's.
   Caller(std::shared_ptr<const Policy> policy, const Client& client);
 
   const Policy& policy() const { return *policy_; }
@@ -58,9 +63,18 @@ class Caller {
   std::optional<Topic> find_topic(std::string_view cluster_name) const;
   /// Why the client may not do this with a topic that it can see.
   std::optional<Refusal> check(const Topic& topic, Need need) const;
+  /// Why the topic that `written` led to may not be made under that name. If it exists, it can still be used.
+  std::optional<Refusal> check_new_name(std::string_view written, const Topic& topic) const;
+  /// What `written` stands for, if it is an alias to this client.
+  const AliasTarget* find_alias(std::string_view written) const;
   /// The spelling that listings use; it resolves back to the topic.
   std::string spelling_of(const Topic& topic) const;
   bool lists(const Topic& topic) const;
+  /// False for most topics that `lists` leaves out, and quicker than finding them.
+  bool may_list(std::string_view cluster_name) const;
+  /// The cluster name of each topic that it lists starts with one of these, which point into the policy. They
+  /// are sorted, and none starts with another.
+  std::vector<std::string_view> listed_stems() const;
 
   /// The cluster's name for a group or transactional id.
   OrRefusal<std::string> resolve_id(Kind kind, std::string_view written, Need need = Need::describe) const;
@@ -71,17 +85,30 @@ class Caller {
   Rights rights_anywhere() const { return anywhere_; }
   /// Whether this caller, from a newer policy, keeps every right and the naming that `before` had.
   bool keeps_all_of(const Caller& before) const;
+  /// Whether `find_topic`, `lists` and `spelling_of` are sure to give every topic what they gave for
+  /// `before`. Both comparisons are made once for a client and a pair of policies; after that they cost a
+  /// look-up.
+  bool names_and_lists_like(const Caller& before) const;
 
  private:
+  uint8_t compare_with(const Caller& before) const;
+  bool keeps_names_of(const Caller& before) const;
+  bool keeps_rights_of(const Caller& before, const PolicyDiff& diff) const;
+  bool is_untouched_since(const Caller& before, const PolicyDiff& diff) const;
+
   Rights rights_on_all_of(const Namespace& space) const;
-  Rights rights_on(const Namespace& space, const NamePattern& topics) const;
   Rights rights_on(const Namespace& space, std::string_view local_name) const;
+  bool is_local(std::string_view name) const;
+  const std::string* alias_of(std::string_view cluster_name) const;
+  void add_advice(std::string_view written, Refusal& refusal) const;
   OrRefusal<Topic> resolve_spelling(std::string_view written) const;
+  OrRefusal<Topic> resolve_in(std::string_view space_id, std::string_view local_name) const;
   OrRefusal<Topic> resolve_in(const Namespace& space, std::string_view local_name) const;
   std::optional<Refusal> check_ids(Kind kind, Need need) const;
 
   std::shared_ptr<const Policy> policy_;
   const Client* client_;
+  const ClientIndex* index_;
   const Namespace* home_;
   Rights at_home_;
   Rights anywhere_;

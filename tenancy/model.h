@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -35,6 +36,8 @@ struct Quota {
   std::optional<int64_t> connections;
   std::optional<int64_t> topics;
   std::optional<int64_t> partitions;
+
+  bool operator==(const Quota&) const = default;
 };
 
 /// The values a tenant may give a topic setting: a range of numbers, or a list of words.
@@ -42,6 +45,9 @@ struct SettingBound {
   std::optional<int64_t> min;
   std::optional<int64_t> max;
   std::optional<std::vector<std::string>> allowed;
+  std::optional<std::string> default_value;  // for a topic that leaves the setting out
+
+  bool operator==(const SettingBound&) const = default;
 };
 
 /// Bounds a new topic's replication factor, which Kafka does not count among a topic's settings.
@@ -74,6 +80,17 @@ struct OntologyPrefixes {
   std::string error = "ERROR";
 };
 
+/// The topic that an alias stands for. Neither it nor its namespace need exist.
+struct AliasTarget {
+  std::string space;  // a namespace id, never that of the alias
+  std::string local_name;
+
+  std::string written() const { return space + '/' + local_name; }
+  bool operator==(const AliasTarget&) const = default;
+};
+
+struct NamespaceIndex;
+
 struct Namespace {
   std::string tenant;
   std::string name;
@@ -91,6 +108,11 @@ struct Namespace {
   /// are among them.
   std::map<std::string, std::string, std::less<>> pins;
   std::string declared_in;  // a policy file; empty for one that was made live, or exists only as a home
+  /// Names that are local to the clients at home here, whatever dots they hold.
+  std::vector<NamePattern> local_names;
+  /// What those clients may call topics elsewhere.
+  std::map<std::string, AliasTarget, std::less<>> topic_aliases;
+  std::shared_ptr<const NamespaceIndex> index;  // set by the Policy that holds this
 
   std::string id() const { return tenant + '/' + name; }
   std::string default_prefix() const { return tenant + '.' + name + '.'; }

@@ -14,13 +14,17 @@ bool has_app_id(std::string_view rest, char separator) {
 
 }  // namespace
 
-bool is_reserved(Kind kind, std::string_view cluster_name) {
-  if (!cluster_name.starts_with('_')) return false;
-  if (cluster_name.starts_with("_tenantry")) return true;
+bool is_internal_topic(std::string_view name) {
   constexpr std::array<std::string_view, 5> internal{"__consumer_offsets", "__transaction_state",
                                                      "__share_group_state", "__cluster_metadata",
                                                      "__remote_log_metadata"};
-  return kind == Kind::topic && std::ranges::find(internal, cluster_name) != internal.end();
+  return std::ranges::find(internal, name) != internal.end();
+}
+
+bool is_reserved(Kind kind, std::string_view cluster_name) {
+  if (!cluster_name.starts_with('_')) return false;
+  if (cluster_name.starts_with("_tenantry")) return true;
+  return kind == Kind::topic && is_internal_topic(cluster_name);
 }
 
 Ownership::Ownership(const PolicySpec& spec, Kind kind, Reading reading) : kind_(kind), reading_(reading) {
@@ -68,6 +72,18 @@ Owner Ownership::owner_of(std::string_view cluster_name) const {
     }
   }
   return {};
+}
+
+std::vector<const Namespace*> Ownership::claimants(std::string_view text) const {
+  std::vector<const Namespace*> spaces;
+  if (const auto pinned = pins_.find(text); pinned != pins_.end() && pinned->second.space != nullptr)
+    spaces.push_back(pinned->second.space);
+  for (const size_t length : stem_lengths_) {
+    const auto stem = length > text.size() ? stems_.end() : stems_.find(text.substr(0, length));
+    if (stem == stems_.end()) continue;
+    for (const Owner& owner : stem->second) spaces.push_back(owner.space);
+  }
+  return spaces;
 }
 
 }  // namespace tenantry

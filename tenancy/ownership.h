@@ -15,6 +15,8 @@ struct Owner {
   const std::string* pinned_as = nullptr;  // the local name, if a pin gives it
 };
 
+/// `__consumer_offsets` and its like.
+bool is_internal_topic(std::string_view name);
 /// Kafka's internal topics and the proxy's own names, which belong to nobody.
 bool is_reserved(Kind kind, std::string_view cluster_name);
 
@@ -27,6 +29,8 @@ class Ownership {
 
   /// With `Reading::dots_folded`, the name must be folded too.
   Owner owner_of(std::string_view cluster_name) const;
+  /// Every namespace with a pin, prefix or stem that matches the text, whether or not it wins.
+  std::vector<const Namespace*> claimants(std::string_view text) const;
 
  private:
   Kind kind_;

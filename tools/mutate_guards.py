@@ -28,15 +28,18 @@ CHECKS: dict[str, list[tuple[str, str]]] = {
         ("std::set<size_t, std::greater<>> lengths", "std::set<size_t> lengths"),
         ("owner.space->app_id.empty() ||", "true ||"),
     ],
+    "policy.cpp": [
+        ("!active_namespaces(grant.spaces).empty()", "true"),
+    ],
+    "grant_index.cpp": [
+        ("if (grant.topics) {", "if (false) {"),
+        ("grant.spaces.name.value_or(std::string(every_namespace))", "std::string(every_namespace)"),
+        ("scopes_.find(tenant)", "scopes_.begin()"),
+    ],
     "caller.cpp": [
-        ("!policy_->active_namespaces(grant.spaces).empty()", "true"),
         ("if (!space.active) return {}; Rights rights = space.everyone;", "Rights rights = space.everyone;"),
         ("if (&space == home_) rights |=", "rights |="),
-        ("!grant.topics && grant.spaces.matches(space)", "!grant.topics"),
-        ("!grant.topics && grant.spaces.matches(space)", "grant.spaces.matches(space)"),
         ("if (!space.active) return {}; Rights rights = &space", "Rights rights = &space"),
-        ("grant.spaces.matches(space) && grant.topics->matches(local_name)", "grant.spaces.matches(space)"),
-        ("grant.spaces.matches(space) && grant.topics->matches(local_name)", "grant.topics->matches(local_name)"),
         ("if (!space.active) return unauthorized", "if (false) return unauthorized"),
         ("if (!topic.rights.any())", "if (false)"),
         ("if (!owned)", "if (false)"),
@@ -55,6 +58,8 @@ CHECKS: dict[str, list[tuple[str, str]]] = {
         ("owner.space != home_ || check_ids", "owner.space == nullptr || check_ids"),
         ("|| check_ids(kind, Need::describe)", ""),
         ("if (adopts(*home_, kind, local_name)) return std::nullopt;", ""),
+    ],
+    "caller_comparison.cpp": [
         ("if (!keeps(*before.home_, std::nullopt, before.at_home_)) return false;", ""),
         ("if (!keeps(*space, std::nullopt, space->everyone)) return false;", ""),
         ("if (!keeps(*space, grant.topics, grant.rights)) return false;", ""),

@@ -39,18 +39,31 @@ Json those_set(std::initializer_list<std::pair<const char*, std::optional<int64_
   return object;
 }
 
+Json json_of_setting(const std::string& value) {
+  const Json number = Json::parse(value, nullptr, false);
+  return number.is_number_integer() && number.dump() == value ? number : Json(value);
+}
+
 Json describe(const Call& call, const Namespace& space, const Holdings& holdings) {
   Json settings = Json::object();
   for (const auto& [name, bound] : space.topic_settings) {
     settings[name] = bound.allowed ? Json{{"allowed", *bound.allowed}}
                                    : those_set({{"min", bound.min}, {"max", bound.max}});
+    if (bound.default_value) settings[name]["default"] = json_of_setting(*bound.default_value);
   }
+  Json aliases = Json::object();
+  // The names are distinct, and looking each up among the others would take quadratic time.
+  auto& members = aliases.get_ref<Json::object_t&>();
+  members.reserve(space.topic_aliases.size());
+  for (const auto& [name, target] : space.topic_aliases) members.emplace_back(name, target.written());
   const Quota& quota = space.quota;
   const Traffic::Sample traffic = call.traffic.latest_of(space.id());
   return {{"id", space.id()},
           {"prefix", space.prefix},
           {"app_id", or_null(space.app_id)},
           {"dotted_names", space.dots_are_local ? "local" : "qualified"},
+          {"local_names", texts_of(space.local_names)},
+          {"topic_aliases", aliases},
           {"everyone", json_of(space.everyone)},
           {"active", space.active},
           {"clusters", space.clusters},
@@ -76,6 +89,14 @@ Json describe(const Call& call, const Namespace& space, const Holdings& holdings
 
 Json describe(const Call& call, const std::string& id) {
   return describe(call, namespace_in(call.policy(), id), count_holdings(*call.world->state)[id]);
+}
+
+/// An empty key says nothing, and a replica that does not know the key would leave the namespace out for it.
+std::string record_of(Json keys) {
+  for (const char* key : {"local_names", "topic_aliases"}) {
+    if (keys.contains(key) && keys[key].is_structured() && keys[key].empty()) keys.erase(key);
+  }
+  return text_of(keys);
 }
 
 /// Before the policy is composed, whose faults would tell which prefixes other tenants have.
@@ -151,7 +172,7 @@ Json create_namespace(Call& call) {
       if (space == nullptr && (name.second + '/').starts_with(id + '/'))
         draft.erase(key::grant(name.first, name.second));
     }
-    draft.put(key::space(id), text_of(keys));
+    draft.put(key::space(id), record_of(keys));
   });
   return describe(call, id);
 }
@@ -159,12 +180,12 @@ Json create_namespace(Call& call) {
 Json change_namespace(Call& call) {
   const std::string id = call.space_id();
   call.allow_only({"prefix", "app_id", "dotted_names", "everyone", "active", "clusters", "adopt", "quota",
-                   "topic_settings"});
+                   "topic_settings", "local_names", "topic_aliases"});
   check_chosen_prefix(call, call.policy().find_namespace(id));
   call.change_policy([&](Draft& draft) {
     require_live(namespace_in(*draft.before().declared, id).declared_in, "namespace " + id);
     const auto& live = draft.state().overlay->namespaces;
-    draft.put(key::space(id), text_of(patched(live.contains(id) ? live.at(id) : "{}", call.body)));
+    draft.put(key::space(id), record_of(patched(live.contains(id) ? live.at(id) : "{}", call.body)));
   });
   return describe(call, id);
 }

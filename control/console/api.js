@@ -110,11 +110,14 @@ export const within = (kind, namespace, ...rest) => [kind, ...namespace.split("/
  * @param {Record<string, any>} after
  */
 export function difference(before, after) {
-  const isTable = (/** @type {unknown} */ value) => value?.constructor === Object;
+  const isTable = (/** @type {unknown} */ value) => typeof value === "object" && value !== null && !Array.isArray(value);
+  // Keys are the user's own, and may be "constructor" or "__proto__".
+  const own = (/** @type {Record<string, any>} */ table, /** @type {string} */ key) =>
+    Object.hasOwn(table, key) ? (table[key] ?? null) : null;
   /** @type {Record<string, unknown>} */
-  const changes = {};
+  const changes = Object.create(null);
   for (const key of new Set([...Object.keys(before), ...Object.keys(after)])) {
-    const [old, fresh] = [before[key] ?? null, after[key] ?? null];
+    const [old, fresh] = [own(before, key), own(after, key)];
     if (isTable(old) && isTable(fresh)) {
       const inner = difference(old, fresh);
       if (Object.keys(inner).length) changes[key] = inner;

@@ -12,14 +12,16 @@ import { card, code, empty, facts, link, muted, namespaceLink, notice, pageHeade
 /** @param {Explanation} answer */
 function render(answer) {
   if ("error" in answer) return notice("bad", ["Refused with ", code(answer.error), "."], sentence(answer.reason));
-  const { namespace, topic, cluster_name, listed_as } = answer;
+  const { namespace, topic, cluster_name, listed_as, alias_for, cannot_create } = answer;
   return card(
     facts([
+      alias_for !== undefined && ["Alias for", code(alias_for)],
       ["Namespace", namespaceLink(namespace)],
       ["Topic", maySee(namespace) ? link(topic, within("topics", namespace, topic)) : topic],
       ["Name on the cluster", code(cluster_name)],
       ["Listed as", listed_as === null ? muted("Not listed, but usable by name") : code(listed_as)],
       ["Rights", rights(answer.rights)],
+      cannot_create !== undefined && ["Cannot be created", sentence(cannot_create)],
     ]),
   );
 }

@@ -20,6 +20,8 @@ const BLANK = {
   prefix: "",
   app_id: null,
   dotted_names: "qualified",
+  local_names: [],
+  topic_aliases: {},
   everyone: [],
   clusters: [],
   adopt: { topics: [], groups: [], transactional_ids: [] },
@@ -50,7 +52,7 @@ function privilegedFields({ quota, everyone, adopt, topic_settings }) {
       field(
         "Bounds on topic settings",
         textArea("bounds", bounds),
-        'JSON, such as {"retention.ms": {"max": 86400000}}',
+        'JSON, such as {"retention.ms": {"max": 86400000, "default": 3600000}}',
       ),
     ),
   ];
@@ -69,6 +71,7 @@ function settingsFields(settings, prefixHint) {
     ],
     settings.dotted_names,
   );
+  const aliases = Object.entries(settings.topic_aliases).map(([name, topic]) => `${name} = ${topic}`);
   return [
     severalClusters() &&
       checkboxes("Clusters", "clusters", operator.clusters, settings.clusters, "With none, the default."),
@@ -84,6 +87,20 @@ function settingsFields(settings, prefixHint) {
         ),
       sideBySide(field("App id", input("app_id", { value: settings.app_id })), field("Dots in names", dots)),
     ),
+    folded(
+      "Names that tools make up",
+      settings.local_names.length + aliases.length > 0,
+      field(
+        "Local names",
+        textArea("local_names", settings.local_names.join("\n")),
+        "One a line, whole or as stem*, such as db.*. They are this namespace's own, whatever dots they hold.",
+      ),
+      field(
+        "Topic aliases",
+        textArea("topic_aliases", aliases.join("\n")),
+        "One a line, such as rates = beta/prod/rates. An alias gives no right.",
+      ),
+    ),
     !operator.tenant && privilegedFields(settings),
   ];
 }
@@ -95,6 +112,18 @@ function parseBounds(text) {
   } catch {
     throw new Error("The bounds on topic settings are not valid JSON.");
   }
+}
+
+/** @param {string[]} lines */
+function parseAliases(lines) {
+  const aliases = new Map();
+  for (const line of lines) {
+    const [name, topic, ...more] = line.split("=").map((part) => part.trim());
+    if (!name || !topic || more.length) throw new Error(`Write the alias “${line}” as name = tenant/namespace/topic.`);
+    if (aliases.has(name)) throw new Error(`The alias “${name}” is given twice.`);
+    aliases.set(name, topic);
+  }
+  return Object.fromEntries(aliases);
 }
 
 /**
@@ -125,6 +154,8 @@ function changes(values, before) {
     prefix: values.ticked("catch_all") ? "" : values.text("prefix") || null,
     app_id: values.text("app_id") || null,
     dotted_names: values.text("dotted_names"),
+    local_names: values.lines("local_names"),
+    topic_aliases: parseAliases(values.lines("topic_aliases")),
     ...(severalClusters() && !sameClusters && { clusters: clusters.length ? clusters : null }),
     ...privileged,
   });

@@ -50,11 +50,19 @@ function traffic({ quota }, samples) {
 
 /** @param {Namespace} namespace */
 function settings(namespace) {
-  const { app_id, adopt, dotted_names } = namespace;
-  const bounds = Object.entries(namespace.topic_settings).map(([name, { min, max, allowed }]) => {
-    const range = [min !== undefined && `at least ${count(min)}`, max !== undefined && `at most ${count(max)}`];
-    return h("div", {}, code(name), " ", allowed ? `one of ${allowed.join(", ")}` : range.filter(Boolean).join(", "));
+  const { app_id, adopt, dotted_names, local_names } = namespace;
+  const bounds = Object.entries(namespace.topic_settings).map(([name, { min, max, allowed, default: fallback }]) => {
+    const terms = [
+      allowed && `one of ${allowed.join(", ")}`,
+      min !== undefined && `at least ${count(min)}`,
+      max !== undefined && `at most ${count(max)}`,
+      fallback !== undefined && `by default ${typeof fallback === "number" ? count(fallback) : fallback}`,
+    ];
+    return h("div", {}, code(name), " ", terms.filter(Boolean).join(", "));
   });
+  const aliases = Object.entries(namespace.topic_aliases).map(([name, topic]) =>
+    h("div", {}, code(name), " stands for ", code(topic)),
+  );
   return facts([
     ["Prefix", prefixOf(namespace)],
     app_id !== null && ["App id", code(app_id)],
@@ -63,6 +71,8 @@ function settings(namespace) {
       "Dots in names",
       dotted_names === "local" ? "Mean nothing" : "tenant.namespace.topic names another namespace's topic",
     ],
+    local_names.length > 0 && ["Local names", codes(local_names)],
+    aliases.length > 0 && ["Topic aliases", aliases],
     ["Every client may", namespace.everyone.length ? rights(namespace.everyone) : muted("Nothing, without a grant")],
     [
       link("Listing", ["listing"]),

@@ -24,7 +24,8 @@
 /**
  * @typedef {{id: string, prefix: string, app_id: string | null, dotted_names: string, everyone: string[],
  *   active: boolean, clusters: string[], adopt: {topics: string[], groups: string[], transactional_ids: string[]},
- *   quota: Partial<Usage>, topic_settings: Record<string, {min?: number, max?: number, allowed?: string[]}>,
+ *   quota: Partial<Usage>, local_names: string[], topic_aliases: Record<string, string>,
+ *   topic_settings: Record<string, {min?: number, max?: number, allowed?: string[], default?: string | number}>,
  *   declared_in: string | null, listed: boolean, usage: Usage}} Namespace
  */
 
@@ -95,7 +96,8 @@
  */
 
 /**
- * @typedef {{namespace: string, topic: string, cluster_name: string, listed_as: string | null, rights: string[]}
+ * @typedef {{namespace: string, topic: string, cluster_name: string, listed_as: string | null, rights: string[],
+ *   alias_for?: string, cannot_create?: string}
  *   | {error: string, reason: string}} Explanation
  */
 

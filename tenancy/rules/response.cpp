@@ -254,10 +254,7 @@ void map_response(Context& context, Value& response) {
 DecodeOptions response_filter(Context& context) {
   if (context.exchange.dialect.key() != Api::metadata || !context.exchange.is_listing) return {};
   return {.filter = context.exchange.dialect.api->response.find("Topics")->find("Name"),
-          .keep = [&caller = context.caller()](std::string_view name) {
-            const Namespace* space = caller.policy().owner_of(Kind::topic, name).space;
-            return space != nullptr && (space == &caller.home() || caller.policy().in_listing(*space));
-          }};
+          .keep = [&caller = context.caller()](std::string_view name) { return caller.may_list(name); }};
 }
 
 void map_addresses(Context& context, Value& brokers) {

@@ -123,7 +123,7 @@ def test_explain_gives_text(policy):
     [
         ("app-prod-acme", "", "INVALID_TOPIC_EXCEPTION", "empty"),
         ("app-prod-acme", b"\xff\n", "INVALID_TOPIC_EXCEPTION", "characters"),
-        ("app-prod-acme", "db.public.users", "TOPIC_AUTHORIZATION_FAILED", "dotted_names"),
+        ("app-prod-acme", "db.public.users", "TOPIC_AUTHORIZATION_FAILED", "local_names"),
         (b"nobody\xff", "orders", "SASL_AUTHENTICATION_FAILED", "nobody"),
     ],
 )

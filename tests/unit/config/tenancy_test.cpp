@@ -56,7 +56,8 @@ preallocate = { allowed = [false, 1] })");
   EXPECT_THAT(space.adopted(Kind::group), ElementsAre(NamePattern{"a b,c"}));
   EXPECT_THAT(space.adopted(Kind::transaction), ElementsAre(NamePattern{"", true}));
   EXPECT_THAT(space.quota, testing::FieldsAre(1000, 2000, 3, 0, std::nullopt));
-  EXPECT_THAT(space.topic_settings.at("retention.ms"), testing::FieldsAre(-1, 604800000, std::nullopt));
+  EXPECT_THAT(space.topic_settings.at("retention.ms"),
+              testing::FieldsAre(-1, 604800000, std::nullopt, std::nullopt));
   EXPECT_THAT(*space.topic_settings.at("cleanup.policy").allowed, ElementsAre("delete"));
   EXPECT_THAT(*space.topic_settings.at("preallocate").allowed, ElementsAre("false", "1"));
 }
