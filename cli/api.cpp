@@ -6,6 +6,7 @@
 #include <iostream>
 
 #include "cli/terminal.h"
+#include "config/address.h"
 #include "config/files.h"
 #include "config/sections.h"
 #include "config/sidecar.h"
@@ -32,6 +33,15 @@ HttpCall request_to(std::string server, const std::string& path, const Arguments
     request.authorities_pem = std::move(*file.text);
   }
   return request;
+}
+
+/// A token crosses a network in the clear only if the address asks for that by its scheme.
+std::string with_scheme(const std::string& server) {
+  if (server.find("://") != std::string::npos) return server;
+  std::string authority = server.substr(0, server.find('/'));
+  if (!authority.ends_with(']')) authority = authority.substr(0, authority.rfind(':'));
+  const std::optional<std::string> host = parse_host(authority);
+  return (host && !is_loopback(*host) && !is_wildcard(*host) ? "https://" : "http://") + server;
 }
 
 std::string operator_token() {
@@ -69,7 +79,7 @@ std::string own_admin_address() {
 Json ask_server(const Arguments& arguments, const ApiRequest& request) {
   const std::optional<std::string> server = arguments.find("--server", "TENANTRY_SERVER");
   if (!server) throw UsageError("which proxy? Give its admin address with --server URL or TENANTRY_SERVER");
-  HttpCall http = request_to(*server, "/api/v1" + request.path + request.query, arguments);
+  HttpCall http = request_to(with_scheme(*server), "/api/v1" + request.path + request.query, arguments);
   http.method = request.method;
   http.bearer_token = operator_token();
   if (request.method != "GET" && request.method != "DELETE") http.json = text_of_body(request.body);

@@ -25,8 +25,8 @@ Operator read_operator(const Setting& table) {
 
 }  // namespace
 
-std::optional<AdminConfig> read_admin(const Setting& table, OpenPorts& open_ports) {
-  if (!table.is_table_of("[admin]", {"bind", "tls"})) return std::nullopt;
+std::optional<AdminConfig> read_admin(const Setting& table, bool has_operators, OpenPorts& open_ports) {
+  if (!table.is_table_of("[admin]", {"bind", "tls", "trust_network"})) return std::nullopt;
   AdminConfig admin{.bind = {"127.0.0.1", default_admin_port}, .tls = read_listener_tls(table["tls"])};
   const Setting bind = table["bind"];
   if (bind) {
@@ -37,11 +37,11 @@ std::optional<AdminConfig> read_admin(const Setting& table, OpenPorts& open_port
     admin.bind = *address;
   }
   open_ports.open(admin.bind.host, {admin.bind.port}, bind ? bind : table, "[admin]");
-  if (!is_loopback(admin.bind.host) && !table["tls"]) {
-    table.report().warn(bind.place(),
-                        fmt::format("{} serves [admin] without TLS, so any operator's token crosses the "
-                                    "network in the clear; add \"tls\"",
-                                    admin.bind.text()));
+  const bool trusts_network = table["trust_network"].boolean().value_or(false);
+  if (has_operators && !is_loopback(admin.bind.host) && !table["tls"] && !trusts_network) {
+    bind.fault(fmt::format(
+        R"({} serves [admin] without TLS, so operators' tokens would cross the network in the clear; add "tls", or set trust_network = true)",
+        admin.bind.text()));
   }
   return admin;
 }

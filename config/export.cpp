@@ -21,22 +21,56 @@ namespace {
 
 using Names = std::set<std::string, std::less<>>;
 
-std::string value_of(const Setting& field);
+/// Names the variables that stand in for secrets that a file gives as `plain`.
+class Variables {
+ public:
+  /// `path` is the secret's place in the policy, such as `cluster.main.password`.
+  std::string add(std::string_view path) {
+    std::string stem = "TENANTRY_";
+    for (const char c : path) {
+      const bool is_kept = (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
+      stem += c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : is_kept ? c : '_';
+    }
+    std::string name = stem;
+    for (int number = 2; !names_.insert(name).second; ++number) name = fmt::format("{}_{}", stem, number);
+    return name;
+  }
 
-TomlTable members_of(const Setting& table) {
+  std::string comment() const {
+    std::string text;
+    if (!names_.empty())
+      text = "# It holds no cluster's secret. Before it is loaded, put them in these variables:\n";
+    for (const std::string& name : names_) text += fmt::format("#   {}\n", name);
+    return text;
+  }
+
+ private:
+  Names names_;
+};
+
+std::string value_of(const Setting& field, std::string_view section, Variables& variables);
+
+TomlTable members_of(const Setting& table, std::string_view section, Variables& variables) {
   TomlTable members;
-  for (const Setting& entry : table.entries()) members.add(entry.key(), value_of(entry));
+  for (const Setting& entry : table.entries()) {
+    if (entry.key() == "plain") {
+      members.add_text("env", variables.add(fmt::format("{}.{}", section, table.key())));
+    } else {
+      members.add(entry.key(), value_of(entry, section, variables));
+    }
+  }
   return members;
 }
 
-/// A checked value of the deployment's tables, with paths made absolute.
-std::string value_of(const Setting& field) {
-  if (field.is<Node::Table>()) return members_of(field).on_one_line();
+/// A checked value of the deployment's tables, with paths made absolute and no secret.
+std::string value_of(const Setting& field, std::string_view section, Variables& variables) {
+  if (field.is<Node::Table>()) return members_of(field, section, variables).on_one_line();
   if (field.is<int64_t>()) return std::to_string(std::get<int64_t>(field.node().value));
   if (field.is<bool>()) return fmt::format("{}", std::get<bool>(field.node().value));
   if (field.is<Node::List>()) {
     std::string list;
-    for (const Setting& item : field.items()) list += (list.empty() ? "" : ", ") + value_of(item);
+    for (const Setting& item : field.items())
+      list += (list.empty() ? "" : ", ") + value_of(item, section, variables);
     return '[' + list + ']';
   }
   const std::string text = field.text().value_or("");
@@ -211,14 +245,18 @@ std::string unowned_of(const Policy& policy) {
 
 std::shared_ptr<const Declarations> keep_declarations(const Documents& documents) {
   std::string text;
+  Variables variables;
   for (const Setting& table : documents.named("cluster")) {
-    text += members_of(table).under(fmt::format("[cluster.{}]", toml_key(table.key())));
+    text += members_of(table, "cluster." + table.key(), variables)
+                .under(fmt::format("[cluster.{}]", toml_key(table.key())));
   }
-  for (const Setting& table : documents.repeated("listener")) text += members_of(table).under("[[listener]]");
+  for (const Setting& table : documents.repeated("listener"))
+    text += members_of(table, "listener", variables).under("[[listener]]");
   for (const std::string_view key : {"server", "limits", "audit", "oauth", "admin", "state"}) {
-    if (const Setting table = documents.first(key)) text += members_of(table).under(fmt::format("[{}]", key));
+    if (const Setting table = documents.first(key))
+      text += members_of(table, key, variables).under(fmt::format("[{}]", key));
   }
-  return std::make_shared<const Declarations>(Declarations{std::move(text)});
+  return std::make_shared<const Declarations>(Declarations{variables.comment() + text});
 }
 
 std::string export_policy(const Config& config) {

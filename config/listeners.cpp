@@ -82,13 +82,9 @@ void read_host_per_broker(const Setting& table, ListenerConfig& listener) {
   }
 }
 
-void read_fixed_client(const Setting& table, const PolicySpec& spec, ListenerConfig& listener) {
+void read_fixed_client(const Setting& table, const PolicySpec& spec, bool is_exposed,
+                       ListenerConfig& listener) {
   const Setting field = table["client"];
-  const bool trusts_network = table["trust_network"].boolean().value_or(false);
-  if (trusts_network && !field) {
-    table["trust_network"].fault_in_key(
-        R"("trust_network" is only for a listener with a "client"; remove it)");
-  }
   const std::optional<std::string> login = field.nonempty_text();
   if (!login) return;
   listener.fixed_client = *login;
@@ -103,7 +99,7 @@ void read_fixed_client(const Setting& table, const PolicySpec& spec, ListenerCon
                             "no client has the login " + printable(*login) +
                                 report.suggest(*login, known, "write it as name-vertical-tenant"));
   }
-  if (listener.bind.port != 0 && !is_loopback(listener.bind.host) && !trusts_network) {
+  if (is_exposed) {
     field.fault_in_key(
         fmt::format("whoever reaches {} would be {} with no login; bind to 127.0.0.1, or set "
                     "trust_network = true",
@@ -148,12 +144,13 @@ std::vector<ListenerConfig> read_listeners(const Documents& documents,
     listener.cluster = read_cluster_name(table, "this listener's", clusters);
     listener.tls = read_listener_tls(table["tls"]);
     listener.proxy_protocol = table["proxy_protocol"].boolean().value_or(false);
-    read_fixed_client(table, spec, listener);
-    if (listener.bind.port != 0 && !is_loopback(listener.bind.host) && !has_tls && !table["client"]) {
-      documents.report().warn(bind.place(),
-                              fmt::format("{} takes PLAIN logins without TLS, so tokens cross the "
-                                          "network in the clear; add \"tls\"",
-                                          listener.bind.text()));
+    const bool trusts_network = table["trust_network"].boolean().value_or(false);
+    const bool is_exposed = listener.bind.port != 0 && !is_loopback(listener.bind.host) && !trusts_network;
+    read_fixed_client(table, spec, is_exposed, listener);
+    if (is_exposed && !has_tls && !table["client"]) {
+      bind.fault(fmt::format(
+          R"({} takes logins without TLS, so tokens would cross the network in the clear; add "tls", or set trust_network = true)",
+          listener.bind.text()));
     }
   }
   return listeners;

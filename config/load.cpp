@@ -77,7 +77,7 @@ LoadResult load(const Documents& documents) {
   PolicySpec spec = read_tenancy(documents, *config);
   OpenPorts open_ports;
   config->listeners = read_listeners(documents, config->clusters, spec, open_ports);
-  config->admin = read_admin(documents.single("admin"), open_ports);
+  config->admin = read_admin(documents.single("admin"), !documents.repeated("operator").empty(), open_ports);
   config->operators = read_operators(documents);
   config->oauth = read_oauth(documents.single("oauth"));
   config->audit = read_audit(documents.single("audit"));

@@ -26,7 +26,7 @@ std::vector<ListenerConfig> read_listeners(const Documents& documents,
                                            const std::vector<ClusterConfig>& clusters, const PolicySpec& spec,
                                            OpenPorts& open_ports);
 std::optional<OAuthConfig> read_oauth(const Setting& table);
-std::optional<AdminConfig> read_admin(const Setting& table, OpenPorts& open_ports);
+std::optional<AdminConfig> read_admin(const Setting& table, bool has_operators, OpenPorts& open_ports);
 std::optional<StateConfig> read_state(const Setting& table, const std::vector<ClusterConfig>& clusters);
 std::vector<Operator> read_operators(const Documents& documents);
 

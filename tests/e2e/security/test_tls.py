@@ -112,11 +112,10 @@ def test_one_port_serves_every_broker_by_name(start_site, cluster, java, kcat, a
     assert not site.admits(acme, server_name="b7.kafka.test")
 
 
-def test_plain_logins_without_tls_beyond_loopback_warn_at_start(start_site, acme):
-    assert "without TLS" not in start_site(acme.toml(), tls=False).proxy.log()
+def test_plain_logins_beyond_loopback_work_on_a_trusted_network(start_site, acme):
     port = free_ports(11)
-    exposed = f'\n[[listener]]\nbind = "0.0.0.0:{port}"\nadvertise = "localhost"\n'
-    assert "PLAIN logins without TLS" in start_site(acme.toml() + exposed).proxy.log()
+    exposed = f'\n[[listener]]\nbind = "0.0.0.0:{port}"\nadvertise = "localhost"\ntrust_network = true\n'
+    assert "without TLS" not in start_site(acme.toml() + exposed).proxy.log()
     Client(f"127.0.0.1:{port}", acme.login, acme.token).close()
 
 

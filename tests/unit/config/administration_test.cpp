@@ -34,7 +34,11 @@ TEST_F(Administration, TheAdminPortIsChecked) {
                  {"[admin]\nbind = 9644", "must be text"},
                  {"[admin]\nbind = 'localhost'", "has no port"},
                  {"[admin]\nport = 1", R"(unknown key "port" in [admin])"}});
-  EXPECT_THAT(load("[admin]\nbind = '0.0.0.0:9644'").warnings, ElementsAre(HasSubstr("without TLS")));
+  const std::string exposed = "[admin]\nbind = '0.0.0.0:9644'\n";
+  const std::string person = "[[operator]]\nname = 'ops'\nrole = 'admin'\ntokens = { plain = 'x' }\n";
+  expect_faults({{person + exposed, "trust_network = true"}});
+  EXPECT_THAT(load(person + exposed + "trust_network = true").faults, IsEmpty());
+  EXPECT_THAT(load(exposed).faults, IsEmpty());
   EXPECT_THAT(load("[admin]").warnings, IsEmpty());
 }
 

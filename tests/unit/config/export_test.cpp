@@ -34,7 +34,10 @@ void describe(const Namespace& space, std::vector<std::string>& facts) {
     for (const auto& [text, is_stem] : space.adopted(kind))
       add(fmt::format("{} {} {}", static_cast<int>(kind), text, is_stem));
   }
+  for (const NamePattern& names : space.local_names) add("local " + names.written());
+  for (const auto& [name, target] : space.topic_aliases) add(name + " for " + target.written());
   for (const auto& [name, bound] : space.topic_settings) {
+    add(name + " by default " + bound.default_value.value_or("none"));
     add(fmt::format("{} {} {} {}", name, bound.min.value_or(-1), bound.max.value_or(-1),
                     bound.allowed.value_or(std::vector<std::string>{"none"})));
   }
@@ -73,15 +76,17 @@ class OverlayMaker {
     for (int count = 0; count < 4; ++count) {
       overlay.namespaces[space()] = some_of(
           {R"("prefix": ")" + one_of({"", "p.", "p_", "q.", "acme.prod."}) + '"', R"("app_id": "a")",
-           R"("dotted_names": "local")", R"("active": false)", R"("everyone": )" + actions(),
+           R"("dotted_names": "local")", R"("local_names": ["db.*", "a.b.c"])",
+           R"("topic_aliases": {"r.v2": "u/v/r"})", R"("active": false)", R"("everyone": )" + actions(),
            R"("clusters": )" + one_of({R"(["far away"])", R"(["far away", "main"])"}),
            R"("adopt": )" + some_of({R"("topics": [")" + one_of({"x", "y*", "p.*", "z"}) + "\"]",
                                      R"("groups": [")" + odd_text() + "\"]",
                                      R"("transactional_ids": [")" + odd_text() + "*\"]"}),
            R"("quota": )" + some_of({R"("produce_bytes_per_second": 1)", R"("fetch_bytes_per_second": 2)",
                                      R"("connections": 0)", R"("topics": 4)", R"("partitions": 5)"}),
-           R"("topic_settings": )" + some_of({R"("a.b": {"min": -5, "max": 9})", R"("": {"allowed": []})",
-                                              R"("c": {"allowed": [1, true, "x,y"]})"})});
+           R"("topic_settings": )" +
+               some_of({R"("a.b": {"min": -5, "max": 9, "default": 3})", R"("": {"allowed": []})",
+                        R"("c": {"allowed": [1, true, "x,y"]})"})});
       overlay.ontologies[space() + one_of({"/x", "/X", "/y"})] =
           some_of({R"("input": false)", R"("notification": false)",
                    R"("schema_json": "{\"title\":\r\n\t\"\\\\ ''' \u00e9\"}")"});

@@ -108,10 +108,12 @@ TEST_F(Network, AListenerNamesItsClusterWhenThereAreSeveral) {
 
 TEST_F(Network, AWildcardNeedsAnAdvertisedName) {
   EXPECT_EQ(listener_of(bound_to("[::1]:9092")).advertise, "::1");
-  EXPECT_EQ(listener_of(bound_to("[::]:9092") + "advertise = '[2001:db8::1]'").advertise, "2001:db8::1");
-  expect_faults({{bound_to("0.0.0.0:9092"), "add advertise"},
-                 {bound_to("[0::0]:9092"), "add advertise"},
-                 {bound_to("PLAINTEXT://:9092"), "add advertise"},
+  const std::string trusted = "trust_network = true\n";
+  EXPECT_EQ(listener_of(bound_to("[::]:9092") + trusted + "advertise = '[2001:db8::1]'").advertise,
+            "2001:db8::1");
+  expect_faults({{bound_to("0.0.0.0:9092") + trusted, "add advertise"},
+                 {bound_to("[0::0]:9092") + trusted, "add advertise"},
+                 {bound_to("PLAINTEXT://:9092") + trusted, "add advertise"},
                  {listener + "advertise = '0.0.0.0'", "is a wildcard"},
                  {listener + "advertise = 'kafka:9092'", "advertise_ports"},
                  {bound_to("9092"), "has no port"}});
@@ -143,7 +145,7 @@ TEST_F(Network, NoPortIsOpenedTwice) {
       {{listener + "broker_ports = '9090-9099'", R"(port 9092 is in "broker_ports" and also in "bind")"},
        {listener + bound_to("127.0.0.1:9102"), "port 9102"},
        {listener + bound_to("localhost:9082"), "port 9092"},
-       {listener + bound_to("0.0.0.0:9102") + "advertise = 'a'", "port 9102"}});
+       {listener + bound_to("0.0.0.0:9102") + "advertise = 'a'\ntrust_network = true", "port 9102"}});
   EXPECT_THAT(load(listener + bound_to("127.0.0.2:9092") + bound_to("127.0.0.1:9103")).faults, IsEmpty());
 }
 
@@ -174,16 +176,17 @@ TEST_F(Network, AFixedClientStaysOnLoopbackUnlessTrusted) {
   expect_faults({{bound_to("10.0.0.1:9092") + fixed, "trust_network = true"},
                  {bound_to("127.example.com:9092") + fixed, "trust_network = true"},
                  {listener + "client = 'app-prod-acm'", R"(did you mean "app-prod-acme"?)"},
-                 {listener + "trust_network = true", "only for a listener with"},
+                 {bound_to("10.0.0.1:9092"), "trust_network = true"},
                  {listener + fixed + "tls = { certificate = 'a.pem', key = 'a.key', client_ca = 'a.pem' }",
                   "remove one"}});
 }
 
-TEST_F(Network, PlainBeyondLoopbackWarns) {
+TEST_F(Network, LoginsBeyondLoopbackNeedTlsOrTrust) {
   write_identity("a");
-  EXPECT_THAT(load(bound_to("10.0.0.1:9092")).warnings,
-              ElementsAre(StartsWith("policy.toml:2:8: 10.0.0.1:9092 takes PLAIN logins without TLS")));
-  EXPECT_THAT(load(bound_to("10.0.0.1:9092") + tls).warnings, IsEmpty());
+  EXPECT_THAT(load(bound_to("10.0.0.1:9092")).faults,
+              ElementsAre(StartsWith("policy.toml:2:8: 10.0.0.1:9092 takes logins without TLS")));
+  EXPECT_THAT(load(bound_to("10.0.0.1:9092") + tls).faults, IsEmpty());
+  EXPECT_THAT(load(bound_to("10.0.0.1:9092") + "trust_network = true").faults, IsEmpty());
 }
 
 TEST_F(Network, PemFilesAreReadAndWatched) {

@@ -1,0 +1,75 @@
+"""Passwords and tokens cross no network in the clear unless the policy says so, and an export holds none."""
+
+import re
+import tomllib
+
+import pytest
+
+from devtools import ROOT
+from devtools.proxy import Proxy
+from tests.e2e.support.admin import Operator
+from tests.e2e.support.waiting import wait_for
+
+from .command import tenantry
+
+CLUSTER = '[cluster.main]\nbootstrap = ["kafka.test:9092"]\n'
+CLIENT = '[[client]]\nname = "app"\ntokens = [{ plain = "app-token" }]\n'
+OPERATOR = '[[operator]]\nname = "ops"\nrole = "admin"\ntokens = [{ plain = "ops-token" }]\n'
+LISTENER = '[[listener]]\nbind = "127.0.0.1:9092"\n'
+
+
+def check(tmp_path, text, env=None):
+    (tmp_path / "policy.toml").write_text(text)
+    return tenantry("check", "--config", tmp_path / "policy.toml", env=env)
+
+
+@pytest.mark.parametrize("host", ["0.0.0.0", "[::]", "192.0.2.7", "gateway.test"])
+@pytest.mark.parametrize("table", ['[[listener]]\nadvertise = "gateway.test"', f"{LISTENER}{OPERATOR}[admin]"])
+def test_a_port_that_takes_tokens_beyond_loopback_needs_tls_or_trust(tmp_path, table, host):
+    exposed = f'{CLUSTER}{CLIENT}{table}\nbind = "{host}:9644"\n'
+    refused = check(tmp_path, exposed)
+    assert (refused.returncode, "trust_network = true" in refused.stderr) == (2, True)
+    trusted = check(tmp_path, exposed + "trust_network = true")
+    assert (trusted.returncode, trusted.stderr) == (0, "")
+
+
+def test_an_admin_port_with_no_operators_needs_neither(tmp_path):
+    result = check(tmp_path, f'{CLUSTER}{CLIENT}{LISTENER}[admin]\nbind = "0.0.0.0:9644"')
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_the_compose_policy_passes(tmp_path):
+    tokens = {name: name.lower() for name in ("OPS_TOKEN", "BILLING_TOKEN", "SHOP_TOKEN")}
+    result = check(tmp_path, (ROOT / "deploy/compose/policy/policy.toml").read_text(), tokens)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_an_export_names_variables_in_place_of_the_clusters_secrets(tmp_path, single):
+    others = "".join(
+        f'[cluster."{name}"]\nbootstrap = "127.0.0.1:{single.bootstrap.rpartition(":")[2]}"\nsasl = {{ {sasl} }}\n'
+        for name, sasl in {
+            "a-b": 'mechanism = "PLAIN", username = "u", password = { plain = "hush-1" }',
+            "a.b": 'mechanism = "SCRAM-SHA-512", username = "u", password.plain = "hush-2"',
+            "c": 'mechanism = "OAUTHBEARER", token = { plain = "hush-3" }',
+            "d": 'mechanism = "PLAIN", username = "u", password = { env = "OWN" }',
+        }.items()
+    )
+    policy = f'{others}[defaults]\nclusters = "main"\n{CLIENT}{OPERATOR}'
+    env = {"OWN": "hush-4"}
+    proxy = Proxy(tmp_path / "proxy", single.bootstrap, policy, listener='cluster = "main"', admin="", env=env)
+    proxy.start(wait=False)
+    try:
+        ops = Operator(proxy.admin_port, "ops-token")
+        wait_for(lambda: ops.run("policy", "export", status=None).returncode, 0)
+        exported = ops.run("policy", "export").stdout
+        pages = [ops.fetch(path).text for path in ("/readyz", "/metrics")] + [ops.request("GET", "/clusters").text]
+    finally:
+        proxy.stop()
+    assert "hush" not in exported + "".join(pages) + proxy.log()
+    logins = [cluster["sasl"] for cluster in tomllib.loads(exported)["cluster"].values() if "sasl" in cluster]
+    variables = [(sasl.get("password") or sasl["token"])["env"] for sasl in logins]
+    listed = re.findall(r"^#   (\w+)$", exported, re.MULTILINE)
+    assert listed == ["TENANTRY_CLUSTER_A_B_PASSWORD", "TENANTRY_CLUSTER_A_B_PASSWORD_2", "TENANTRY_CLUSTER_C_TOKEN"]
+    assert variables == [*listed, "OWN"]
+    assert listed[0] in check(tmp_path, exported, env).stderr
+    assert check(tmp_path, exported, dict.fromkeys(variables, "x")).returncode == 0
