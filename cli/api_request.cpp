@@ -111,6 +111,8 @@ void add_member(const Option& option, const std::string& text, Json& table) {
   } else if (option.reading == Reading::table_of_lists) {
     if (slot.is_null()) slot = Json::array();
     for (const std::string& item : list_of(value)) slot.push_back(item);
+  } else if (option.reading == Reading::table_of_names) {
+    slot = value.empty() ? Json() : Json(value);
   } else if (!value.empty()) {
     slot = option.reading == Reading::table_of_numbers ? Json(number_of(option, value))
                                                        : bound_of(option, value);
@@ -122,7 +124,7 @@ Json table_of(const Option& option, const std::vector<std::string>& texts) {
   for (const std::string& text : texts) {
     if (text.starts_with('{')) {
       table.update(whole_table_of(option, text));
-    } else if (option.reading == Reading::table_of_numbers) {
+    } else if (option.reading == Reading::table_of_numbers || option.reading == Reading::table_of_names) {
       for (const std::string& member : split(text, ',')) add_member(option, member, table);
     } else {
       add_member(option, text, table);

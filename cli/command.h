@@ -36,6 +36,7 @@ enum class Reading : uint8_t {
   table_of_lists,    // KEY=A,B
   table_of_bounds,   // KEY=MIN..MAX or KEY=A,B
   table_of_texts,    // KEY=TEXT
+  table_of_names,    // KEY=NAME,KEY=NAME
 };
 
 struct Option {

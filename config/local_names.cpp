@@ -22,14 +22,14 @@ std::optional<AliasTarget> parse_alias_target(std::string_view text) {
 std::vector<NamePattern> read_local_names(const Setting& list) {
   std::vector<NamePattern> patterns;
   for (const Setting& item : list.items()) {
-    const std::optional<std::string> text = item.text();
-    if (!text) continue;
-    if (std::optional<NamePattern> pattern = parse_name_pattern(Kind::topic, *text)) {
-      patterns.push_back(std::move(*pattern));
-    } else {
-      item.fault(fmt::format(
-          R"({} cannot be in "local_names"; give one whole name of A-Z a-z 0-9 . _ -, or a stem with one * at its end)",
-          printable(*text)));
+    for (const std::string& text : item.comma_separated()) {
+      if (std::optional<NamePattern> pattern = parse_name_pattern(Kind::topic, text)) {
+        patterns.push_back(std::move(*pattern));
+      } else {
+        item.fault(fmt::format(
+            R"({} cannot be in "local_names"; give one whole name of A-Z a-z 0-9 . _ -, or a stem with one * at its end)",
+            printable(text)));
+      }
     }
   }
   return patterns;

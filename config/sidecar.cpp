@@ -71,9 +71,6 @@ LoadResult Draft::load() && {
   std::erase(result.sources, document_name);
   for (std::string& finding : result.faults) finding = reword(finding);
   for (std::string& finding : result.warnings) finding = reword(finding);
-  // A sidecar has no operator, so no token reaches its admin port.
-  std::erase_if(result.warnings,
-                [](const std::string& warning) { return warning.starts_with("TENANTRY_ADMIN_BIND"); });
   return result;
 }
 
@@ -133,8 +130,9 @@ void add_kafka_login(Draft& draft) {
 }
 
 void add_gateway_login(const Client& client, Draft& draft) {
-  for (const char* variable : {"TENANTRY_SASL_USERNAME", "TENANTRY_SASL_PASSWORD",
-                               "TENANTRY_SASL_PASSWORD_FILE", "TENANTRY_PREFIX", "TENANTRY_DOTTED_NAMES"}) {
+  for (const char* variable :
+       {"TENANTRY_SASL_USERNAME", "TENANTRY_SASL_PASSWORD", "TENANTRY_SASL_PASSWORD_FILE", "TENANTRY_PREFIX",
+        "TENANTRY_DOTTED_NAMES", "TENANTRY_LOCAL_NAMES"}) {
     draft.refuse(variable,
                  "it is for a sidecar in front of Kafka, and TENANTRY_CLIENT_TOKEN is for a gateway");
   }
@@ -165,6 +163,7 @@ void add_client(const Client& client, bool has_gateway, Draft& draft) {
     draft.add_line("prefix = " + toml_text(prefix), "TENANTRY_PREFIX");
   }
   draft.add_text("dotted_names", "TENANTRY_DOTTED_NAMES");
+  draft.add_text("local_names", "TENANTRY_LOCAL_NAMES");
   draft.add_line("[[client]]", "TENANTRY_CLIENT");
   draft.add_line("name = " + toml_text(client.name), "TENANTRY_CLIENT");
   draft.add_line("vertical = " + toml_text(client.vertical), "TENANTRY_VERTICAL");

@@ -12,12 +12,18 @@ Json describe(const Refusal& refusal) {
   return {{"error", name_of(refusal.code)}, {"reason", refusal.reason}};
 }
 
-Json describe(const Caller& caller, const Topic& topic) {
-  return {{"namespace", topic.space->id()},
-          {"topic", topic.local_name},
-          {"cluster_name", topic.cluster_name},
-          {"listed_as", caller.lists(topic) ? Json(caller.spelling_of(topic)) : Json()},
-          {"rights", json_of(usable_rights(caller, topic))}};
+Json describe(const Caller& caller, const std::string& written, const Topic& topic) {
+  Json answer{{"namespace", topic.space->id()},
+              {"topic", topic.local_name},
+              {"cluster_name", topic.cluster_name},
+              {"listed_as", caller.lists(topic) ? Json(caller.spelling_of(topic)) : Json()},
+              {"rights", json_of(usable_rights(caller, topic))}};
+  if (const AliasTarget* target = caller.find_alias(written)) {
+    answer["alias_for"] = target->written();
+  } else if (const std::optional<Refusal> refusal = caller.check_new_name(written, topic)) {
+    answer["cannot_create"] = refusal->reason;
+  }
+  return answer;
 }
 
 }  // namespace
@@ -39,7 +45,7 @@ Json explain(const std::shared_ptr<const Policy>& policy, const std::string& log
   const Caller caller(policy, *client);
   const OrRefusal<Topic> result = caller.resolve_topic(name);
   const Topic* topic = std::get_if<Topic>(&result);
-  return topic != nullptr ? describe(caller, *topic) : describe(std::get<Refusal>(result));
+  return topic != nullptr ? describe(caller, name, *topic) : describe(std::get<Refusal>(result));
 }
 
 }  // namespace tenantry

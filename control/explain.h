@@ -12,7 +12,8 @@ namespace tenantry {
 /// Its rights on the topic, less writing where only a relay may.
 Rights usable_rights(const Caller& caller, const Topic& topic);
 
-/// `namespace`, `topic`, `cluster_name`, `listed_as` and `rights`; or `error` and `reason`.
+/// `namespace`, `topic`, `cluster_name`, `listed_as` and `rights`, with `alias_for` or `cannot_create` where
+/// they apply; or `error` and `reason`.
 nlohmann::ordered_json explain(const std::shared_ptr<const Policy>& policy, const std::string& login,
                                const std::string& name);
 

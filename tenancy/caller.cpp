@@ -210,19 +210,18 @@ void Caller::add_advice(std::string_view written, Refusal& refusal) const {
   if (!slashed && is_local(written)) return;
   const std::optional<Qualified> parts = split(written, slashed ? '/' : '.');
   if (parts && parts->tenant == home_->tenant && parts->space == home_->name) return;
-  if (!slashed) {
-    if (!is_valid_topic(written)) return;
-    refusal.message +=
-        " A name with two dots is read as tenant.namespace.topic. If it is meant to be your own, add it to "
-        "your "
-        "namespace's local_names.";
+  if (!slashed && !is_valid_topic(written)) return;
+  refusal.message +=
+      " A name with two dots or slashes is read as tenant.namespace.topic. If the dots are part of a name of "
+      "your "
+      "own, add it to your namespace's local_names. If a tool derived it from a shared topic's name, give "
+      "that "
+      "topic a local name in topic_aliases.";
+  if (!slashed && parts) {
     refusal.reason += fmt::format(
         R"(; if the dots are part of the topic's name, add "{}.*" to local_names on namespace {})",
         parts->tenant, home_->id());
   }
-  refusal.message +=
-      " If a tool derived it from a shared topic's name, give that topic a local name in your namespace's "
-      "topic_aliases.";
   refusal.reason +=
       "; if a tool derived it from a shared topic's name, give that topic a local name in topic_aliases";
 }

@@ -24,6 +24,7 @@ struct Inheritance {
   std::string_view usual;   // Kafka's own default
 };
 
+constexpr std::string_view auto_creation_setting = "auto.create.topics.enable";
 constexpr std::string_view no_end = "9223372036854775807";
 constexpr auto inheritances = std::to_array<Inheritance>({
     {"cleanup.policy", "log.cleanup.policy", "delete"},
@@ -50,7 +51,7 @@ constexpr auto inheritances = std::to_array<Inheritance>({
     {"remote.log.copy.disable", "", "false"},
     {"remote.log.delete.on.disable", "", "false"},
     {"remote.storage.enable", "", "false"},
-    {replication_factor_setting, "default.replication.factor", "3"},  // Kafka's 1 is no safe guess
+    {replication_factor_setting, "default.replication.factor", "1"},
     {"retention.bytes", "log.retention.bytes", "-1"},
     {"retention.ms", "log.retention.ms", "604800000"},
     {"segment.bytes", "log.segment.bytes", "1073741824"},
@@ -118,6 +119,10 @@ std::optional<std::string> bounded_default(const SettingBound& bound, std::strin
   if (setting == inheritances.end()) return std::nullopt;
   const std::optional<std::string> inherited = inherited_value(*setting, broker);
   if (inherited && is_within(bound, name, *inherited)) return std::nullopt;
+  // Setting one replica would weaken a cluster whose hidden default is three, and three would fail on a small
+  // one.
+  if (!inherited && name == replication_factor_setting && is_within(bound, name, "1"))
+    return is_within(bound, name, "3") ? std::nullopt : nearest_within(bound, name, "3");
   // A value that the broker does not show cannot be trusted to be within the bound, so one is set.
   return nearest_within(bound, name, inherited.value_or(std::string(setting->usual)));
 }
@@ -140,8 +145,13 @@ bool is_within(const SettingBound& bound, std::string_view name, std::string_vie
          (!bound.max || magnitude(name, *number) <= magnitude(name, *bound.max));
 }
 
+bool creates_topics_on_use(const BrokerSettings& broker) {
+  const auto found = broker.find(auto_creation_setting);
+  return found == broker.end() || found->second != "false";
+}
+
 std::vector<std::string_view> broker_setting_names() {
-  std::vector<std::string_view> names{"auto.create.topics.enable", "num.partitions"};
+  std::vector<std::string_view> names{auto_creation_setting, "num.partitions"};
   for (const Inheritance& setting : inheritances) {
     if (!setting.broker.empty()) names.push_back(setting.broker);
   }

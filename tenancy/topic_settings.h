@@ -18,6 +18,9 @@ std::optional<Refusal> check_setting(const Namespace& space, std::string_view na
 /// What to ask a broker for, to fill `BrokerSettings`.
 std::vector<std::string_view> broker_setting_names();
 
+/// Kafka's `auto.create.topics.enable`, which is on unless the broker says otherwise.
+bool creates_topics_on_use(const BrokerSettings& broker);
+
 /// What must be set on a topic that leaves these settings out, for the namespace's bounds to hold: a bound's
 /// default, or else the allowed value nearest to the broker's. A setting that the broker's own value suits is
 /// not among them. `replication_factor_setting` may be, and is then a whole number above zero.

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "tenancy/rules/bound_hooks.h"
 #include "tenancy/rules/hooks.h"
 #include "tenancy/rules/mapping.h"
 #include "tenancy/topic_settings.h"
@@ -12,16 +13,18 @@ namespace {
 
 using namespace std::chrono_literals;
 
+/// Whether the entry gives the setting back to the broker.
+bool is_reset(const Value& setting) {
+  return setting.find("ConfigOperation") != nullptr ? is_operation(setting, ConfigOperation::reset)
+                                                    : setting["Value"].is_null();
+}
+
 Verdict check_settings(const Namespace& space, const Value& settings, std::string_view name_field) {
-  constexpr int64_t reset = 1;
-  constexpr int64_t subtract = 3;
   for (const Value& setting : settings.items()) {
-    const Value* operation = setting.find("ConfigOperation");
-    const bool to_default = operation != nullptr ? operation->number() == reset : setting["Value"].is_null();
-    if (to_default) continue;
+    if (is_reset(setting)) continue;
     const std::string_view name = setting[name_field].text();
     // What is left after a subtraction cannot be known here, and may be nothing.
-    if (operation != nullptr && operation->number() == subtract && space.topic_settings.contains(name)) {
+    if (is_operation(setting, ConfigOperation::subtract) && space.topic_settings.contains(name)) {
       return refuse(ErrorCode::policy_violation,
                     fmt::format("{} is bounded here, so set its whole value.", name));
     }
@@ -30,7 +33,7 @@ Verdict check_settings(const Namespace& space, const Value& settings, std::strin
   return std::nullopt;
 }
 
-/// Zero and less leave the factor to the broker.
+/// Zero and less leave the factor out.
 Verdict check_replication(const Namespace& space, int64_t factor) {
   return factor > 0 ? check_setting(space, replication_factor_setting, std::to_string(factor)) : std::nullopt;
 }
@@ -69,6 +72,17 @@ int64_t most_source_partitions(Context& context, const TopicList& existing) {
   return most;
 }
 
+/// For the hooks that fill in what a request leaves out.
+void fetch_broker_settings(Context& context, const Topic& topic) {
+  if (!topic.space->topic_settings.empty()) context.topic_list(0s);
+}
+
+/// Also false while the list is being fetched.
+bool exists_now(Context& context, const Topic& topic) {
+  const std::shared_ptr<const TopicList> existing = context.topic_list(0s);
+  return existing && existing->partitions.contains(topic.cluster_name);
+}
+
 void report(Context& context, std::string_view cluster_name) {
   if (const std::optional<Topic> topic = context.caller().find_topic(cluster_name)) {
     context.surroundings.topic_changed(*context.exchange.dialect.api, *topic);
@@ -77,22 +91,34 @@ void report(Context& context, std::string_view cluster_name) {
 
 }  // namespace
 
-Verdict guard_auto_creation(Context& context, const Value& /*entry*/, const Topic& topic) {
+Verdict guard_auto_creation(Context& context, const Value& entry, const Topic& topic) {
   if ((*context.request)["AllowAutoTopicCreation"].number() == 0) return std::nullopt;
   if (context.caller().check(topic, Need::create)) return std::nullopt;
-  if (limits_topics(*topic.space)) {
+  const std::string_view written = entry["Name"].text();
+  if (context.caller().find_alias(written) != nullptr) return std::nullopt;
+  Verdict bad_name = context.caller().check_new_name(written, topic);
+  if (bad_name || limits_topics(*topic.space) || !topic.space->topic_settings.empty()) {
     // Most requests name topics that exist. Those go with creation off, so an older list does no harm.
     const std::shared_ptr<const TopicList> recent = context.topic_list(5s);
     if (!recent || recent->partitions.contains(topic.cluster_name)) return std::nullopt;
     const std::shared_ptr<const TopicList> existing = context.topic_list(0s);
     if (!existing || existing->partitions.contains(topic.cluster_name)) return std::nullopt;
-    if (Verdict refusal = admit(context, *existing, topic, 0)) return refusal;
+    if (bad_name) return bad_name;
+    if (!creates_topics_on_use(existing->broker_settings)) return std::nullopt;
+    if (Verdict refusal = limits_topics(*topic.space) ? admit(context, *existing, topic, 0) : std::nullopt)
+      return refusal;
   }
   context.exchange.creatable.push_back(topic.cluster_name);
   return std::nullopt;
 }
 
 Verdict guard_new_topic(Context& context, const Value& entry, const Topic& topic) {
+  const std::string_view written = entry["Name"].text();
+  if (Verdict bad_name = context.caller().check_new_name(written, topic)) {
+    if (!exists_now(context, topic)) return bad_name;
+    return refuse(ErrorCode::topic_already_exists, fmt::format("Topic '{}' already exists.", written));
+  }
+  fetch_broker_settings(context, topic);
   const Value::List& placed = entry["Assignments"].items();
   if (Verdict refusal = check_settings(*topic.space, entry["Configs"], "Name")) return refusal;
   if (Verdict refusal = check_replication(*topic.space, entry["ReplicationFactor"].number())) return refusal;
@@ -105,6 +131,9 @@ Verdict guard_new_topic(Context& context, const Value& entry, const Topic& topic
 }
 
 Verdict guard_internal_topic(Context& context, const Value& entry, const Topic& topic) {
+  Verdict bad_name = context.caller().check_new_name(entry["Name"].text(), topic);
+  if (bad_name && !exists_now(context, topic)) return bad_name;
+  fetch_broker_settings(context, topic);
   if (Verdict refusal = check_settings(*topic.space, entry["TopicConfigs"], "Key")) return refusal;
   if (Verdict refusal = check_replication(*topic.space, entry["ReplicationFactor"].number())) return refusal;
   int64_t partitions = entry["Partitions"].number();
@@ -122,7 +151,10 @@ Verdict guard_growth(Context& context, const Value& entry, const Topic& topic) {
   return check_quota(context, topic, entry["Count"].number(), true);
 }
 
-Verdict guard_settings(Context& /*context*/, const Value& entry, const Topic& topic) {
+Verdict guard_settings(Context& context, const Value& entry, const Topic& topic) {
+  if (context.exchange.dialect.key() == Api::alter_configs ||
+      std::ranges::any_of(entry["Configs"].items(), is_reset))
+    fetch_broker_settings(context, topic);
   return check_settings(*topic.space, entry["Configs"], "Name");
 }
 
@@ -166,6 +198,14 @@ void report_changes(Context& context, Value& response) {
                           ? std::ranges::any_of(result["Partitions"].items(), succeeded)
                           : succeeded(result);
     if (done) report(context, name);
+    // No client sees this reply, so only the log can say why its topic does not appear.
+    if (context.exchange.aside && !done && result["ErrorCode"].error() != ErrorCode::topic_already_exists) {
+      context.surroundings.refused(
+          *context.exchange.dialect.api, name,
+          refuse(result["ErrorCode"].error(),
+                 "Kafka would not make it with the settings that topic_settings asks for: " +
+                     printable(scrub(context, result["ErrorMessage"].text()))));
+    }
 
     const bool grows = api == Api::create_topics || api == Api::create_partitions;
     // After a time-out the topic may still come to be, and one that exists was claimed by another request.

@@ -3,6 +3,7 @@
 #include <set>
 #include <utility>
 
+#include "tenancy/rules/bound_hooks.h"
 #include "tenancy/rules/hooks.h"
 #include "tenancy/rules/mapping.h"
 
@@ -83,6 +84,7 @@ Verdict prepare_metadata(Context& context, Value& request) {
 /// create go ahead in a request of their own, and the client's follows with the flag off.
 void confine_auto_creation(Context& context, Value& request) {
   Exchange& exchange = context.exchange;
+  bound_auto_creation(context);
   const size_t asked = request["Topics"].items().size();
   if (exchange.is_listing || (asked > 0 && exchange.creatable.size() == asked)) return;
 

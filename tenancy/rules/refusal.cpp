@@ -60,8 +60,13 @@ class Mirror {
     } else if (name == "AcknowledgeErrorCode") {
       if (!asked["AcknowledgementBatches"].items().empty()) member.set(refusal_.code);
     } else if (name == "ErrorMessage") {
-      member.set(refusal_.message);
-      if (refusal_.message.empty()) member.set_null();
+      // A message is many times longer than the request's entry for a partition.
+      constexpr int most_messages = 100;
+      if (refusal_.message.empty() || ++messages_ > most_messages) {
+        member.set_null();
+      } else {
+        member.set(refusal_.message);
+      }
     } else if (among(topic_names, name)) {
       source = refusal_.code == ErrorCode::unknown_topic_id ? nullptr : find(asked, topic_names);
       if (source == nullptr) member.set_null();
@@ -109,6 +114,7 @@ class Mirror {
 
   int16_t version_;
   const Refusal& refusal_;
+  mutable int messages_ = 0;
 };
 
 Value* member_of(Value& structure, const Field& field) {

@@ -69,6 +69,8 @@ struct FetchSession {
   bool out_of_step = false;
 };
 
+struct StoredTopology;
+
 struct Session {
   explicit Session(Caller who) : caller(std::move(who)) {}
 
@@ -78,6 +80,8 @@ struct Session {
   TextMap<std::string> topic_names;
   Allowance vain_lookups;
   std::vector<FetchSession> fetch_sessions;
+  /// Only while a streams group is refusing this connection's topology.
+  std::shared_ptr<StoredTopology> stored_topology;
   /// Classic groups joined with a protocol type other than `consumer`, by `member_key`.
   TextMap<bool> opaque_members;
   TextMap<PatternMember> pattern_members;

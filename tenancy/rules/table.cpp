@@ -1,4 +1,5 @@
 // The rule table: one row for each broker API. To review isolation, read this file.
+#include "tenancy/rules/bound_hooks.h"
 #include "tenancy/rules/hooks.h"
 #include "tenancy/rules/rule.h"
 
@@ -73,7 +74,7 @@ std::vector<ApiRule> topic_rules() { return {
   {.api = Api::create_topics,
    .request = {topic("Topics.Name", create, guard_new_topic), plain("Configs.Name Value")},
    .response = {topic("Topics.Name"), topic_id(), error_text(), plain("Configs.Name Value")},
-   .entries = {{"Topics", "Topics"}}, .inspect = report_changes},
+   .entries = {{"Topics", "Topics"}}, .adjust = bound_new_topics, .inspect = report_changes},
   {.api = Api::delete_topics,
    .request = {topic("Name TopicNames", manage, guard_deletion), topic_id("TopicId", manage, guard_deletion)},
    .response = {topic("Name"), topic_id(), error_text()},
@@ -100,7 +101,7 @@ std::vector<ApiRule> configuration_rules() {
     {.api = api,
      .request = {required(resource(manage, guard_settings)), plain("Name"), setting("Value")},
      .response = {resource(), error_text()},
-     .entries = {{"Resources", "Responses"}}, .inspect = report_changes}; };
+     .entries = {{"Resources", "Responses"}}, .adjust = bound_resets, .inspect = report_changes}; };
   return {
   {.api = Api::describe_configs,
    .request = {required(resource()), plain("ConfigurationKeys")},
@@ -201,7 +202,7 @@ std::vector<ApiRule> streams_group_rules() { return {
                to_read(topic("Name", create, guard_internal_topic)), hooked("Subtopologies.SourceTopicRegex"),
                plain("MemberId InstanceId RackId SubtopologyId ProcessId Host Key Value")},
    .response = {topic("Topic"), error_text("ErrorMessage StatusDetail"), plain("MemberId SubtopologyId Host")},
-   .prepare = refuse_source_patterns},
+   .prepare = refuse_source_patterns, .adjust = bound_internal_topics, .inspect = retry_with_stored_topology},
   {.api = Api::streams_group_describe,
    .request = {named(group("GroupIds"))},
    .response = {group(), error_text(), label("SourceTopics SinkTopic"),
@@ -209,7 +210,7 @@ std::vector<ApiRule> streams_group_rules() { return {
                 is(Role::client_host, "ClientHost"), is(Role::group_operations, "AuthorizedOperations"),
                 plain("GroupState SubtopologyId Key Value MemberId InstanceId RackId ClientId ProcessId Host AssignorName"),
                 plain("Nodes.Name Source.Name Processor.Name Stores Successors")},
-   .entries = {{"GroupIds", "Groups"}}},
+   .entries = {{"GroupIds", "Groups"}}, .inspect = note_stored_topology},
   {.api = Api::streams_group_topology_description_update,
    .request = {required(group()), label("SourceTopics SinkTopic"), plain("MemberId SubtopologyId Name Stores Successors")},
    .response = {error_text()}},

@@ -14,16 +14,21 @@ def operator(cluster):
 
 
 @pytest.fixture
-def users(start_proxy, acme, beta):
-    """Two tenants for whom dots in names mean nothing, as applications that make up topic names need."""
-    namespaces = "".join(f'[namespace."{tenant.name}/prod"]\ndotted_names = "local"\n' for tenant in (acme, beta))
+def home_keys():
+    """Lines for both tenants' namespaces. A test parametrizes this for a tool that needs any."""
+    return ""
+
+
+@pytest.fixture
+def users(start_proxy, acme, beta, home_keys):
+    namespaces = "".join(f'[namespace."{tenant.name}/prod"]\n{home_keys}\n' for tenant in (acme, beta))
     proxy = start_proxy(namespaces + acme.toml() + beta.toml())
     return [User(proxy.bootstrap, tenant) for tenant in (acme, beta)]
 
 
 @pytest.fixture
-def start_java(tmp_path, users):
-    """Starts a Java program on a properties file. It depends on `users` so that programs end before the proxy."""
+def start_java(tmp_path, start_proxy):
+    """Starts a Java program on a properties file. It depends on `start_proxy` so that programs end before the proxy."""
     started, numbers = [], itertools.count()
 
     def start(classpath, main_class, properties):

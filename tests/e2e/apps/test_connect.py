@@ -31,14 +31,15 @@ WORKER = {
 
 
 class Worker:
-    def __init__(self, user, start_java):
+    def __init__(self, user, start_java, classpath=None, more=None):
         self.port = free_ports(1)
         self.id = f"127.0.0.1:{self.port}"
         login = user.java_settings()
-        settings = WORKER | login | {"listeners": f"http://{self.id}"}
+        settings = WORKER | (more or {}) | login | {"listeners": f"http://{self.id}"}
         for client in ("producer", "consumer", "admin"):
             settings |= {f"{client}.{key}": value for key, value in login.items()}
-        self.process = start_java(connect_jars.classpath(), "org.apache.kafka.connect.cli.ConnectDistributed", settings)
+        classpath = classpath or connect_jars.classpath()
+        self.process = start_java(classpath, "org.apache.kafka.connect.cli.ConnectDistributed", settings)
         wait_for(lambda: self.call("GET", "/health")[0], 200, timeout=120)
 
     def call(self, method, path, body=None):

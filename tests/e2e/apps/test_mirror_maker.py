@@ -35,6 +35,7 @@ def contents(user, topic):
     return sorted((record.partition(), record.offset(), record.value()) for record in user.records(topic))
 
 
+@pytest.mark.parametrize("home_keys", ['local_names = ["A.*", "mm2-*"]'])
 def test_records_settings_and_group_offsets_are_mirrored(users, operator, start_java):
     source, target = users
     source.create_topic("orders", 2, config={"retention.ms": RETENTION_MS})

@@ -45,6 +45,22 @@ def test_a_tenant_goes_from_nothing_to_a_working_client(tab, site, tenant):
     expect(tab.main.locator(".tiles")).to_contain_text("Topics1 of 4")
 
 
+def test_local_names_and_aliases_are_edited_shown_and_explained(tab, site, tenant, filed):
+    client = site.new_client(tenant)
+    site.admin.run("grant", "add", client.login, f"{filed}/prod/rates", "consume")
+    tab.open(f"namespaces/{tenant}/prod")
+    tab.button("Edit").click()
+    tab.unfold("Names that tools make up")
+    tab.answer("Save", {"Local names": "db.*", "Topic aliases": "rates"})
+    expect(tab.dialog.get_by_role("alert")).to_contain_text("name = tenant/namespace/topic")
+    tab.confirm("Save", {"Topic aliases": f"rates = {filed}/prod/rates\nconstructor = a/b/c"})
+    expect(tab.main).to_contain_text(f"rates stands for {filed}/prod/rates")
+    stored = site.admin.get(f"/namespaces/{tenant}/prod")
+    assert (stored["local_names"], sorted(stored["topic_aliases"])) == (["db.*"], ["constructor", "rates"])
+    tab.open("explain", query=f"?login={client.login}&name=rates")
+    expect(tab.main).to_contain_text(f"Alias for{filed}/prod/rates")
+
+
 def test_a_topic_is_listed_grown_and_deleted_only_after_asking(tab, site, tenant):
     site.admin.post("/namespaces", {"id": f"{tenant}/prod"})
     tab.open("topics", query=f"?namespace={tenant}/prod")

@@ -96,10 +96,10 @@ TEST_F(Names, UnknownInactiveAndForbiddenNamespacesLookAlike) {
   }
 }
 
-TEST_F(Names, ARefusedDottedNameTellsTheOperatorWhichKeyToSet) {
+TEST_F(Names, ARefusedDottedNameSaysWhichKeyToSet) {
   const Refusal refusal = std::get<Refusal>(caller().resolve_topic("db.public.users"));
-  EXPECT_THAT(refusal.reason, HasSubstr("dotted_names"));
-  EXPECT_THAT(refusal.message, Not(HasSubstr("dotted_names")));
+  EXPECT_THAT(refusal.reason, HasSubstr(R"(add "db.*" to local_names)"));
+  EXPECT_THAT(refusal.message, HasSubstr("local_names"));
 }
 
 TEST_F(Names, WithLocalDotsOtherNamespacesTakeSlashes) {

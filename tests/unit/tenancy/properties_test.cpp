@@ -69,6 +69,11 @@ World random_world() {
     world.grant(topics.empty() && one_in(3) ? "b/*" : random_space(), random_rights(), topics);
   }
   world.spec.list_granted = one_in(2);
+  if (one_in(3)) world.home().local_names.push_back({random_text(2), true});
+  for (size_t count = below(3); count > 0; --count) {
+    const AliasTarget target{random_space(), random_text(1) + 'a'};
+    if (target.space != world.client().home) world.home().topic_aliases[random_text(3) + 'a'] = target;
+  }
   return world;
 }
 
@@ -151,6 +156,39 @@ TEST(AnyPolicy, AListedNameResolvesBackToItsTopic) {
     RC_ASSERT(std::holds_alternative<Topic>(again));
     RC_ASSERT(std::get<Topic>(again).cluster_name == name);
     RC_ASSERT(Expected(world.spec, Kind::topic, name).rights_of(world.client()).covers(topic->rights));
+    return true;
+  });
+}
+
+std::string as_listed(const Caller& caller, const std::string& name) {
+  const std::optional<Topic> topic = caller.find_topic(name);
+  return topic && caller.lists(*topic) ? caller.spelling_of(*topic) : "";
+}
+
+TEST(AnyPolicy, AListedTopicPassesTheQuickFilters) {
+  check_on_random_policies([](World& world, const Caller& caller) {
+    const std::string name = random_cluster_name(world);
+    if (as_listed(caller, name).empty()) return false;
+    RC_ASSERT(caller.may_list(name));
+    RC_ASSERT(
+        std::ranges::count_if(caller.listed_stems(), [&](auto stem) { return name.starts_with(stem); }) == 1);
+    return true;
+  });
+}
+
+TEST(AnyPolicy, CallersThatAreSaidToListAlikeDo) {
+  check_on_random_policies([](World& world, const Caller& caller) {
+    World changed = world;
+    Namespace& space = changed.space(one_in(2) ? "c/c" : random_space());
+    if (one_in(2)) space.prefix = random_text(3) + 'b';
+    if (one_in(4)) space.app_id = "b";
+    if (one_in(4)) changed.adopt(space.id(), Kind::topic, random_text(3) + (one_in(2) ? "b*" : "b"));
+    const Caller later = changed.caller();
+    if (!later.names_and_lists_like(caller)) return false;
+    for (int count = 0; count < 5; ++count) {
+      const std::string name = random_cluster_name(one_in(2) ? world : changed);
+      RC_ASSERT(as_listed(later, name) == as_listed(caller, name));
+    }
     return true;
   });
 }
