@@ -5,6 +5,7 @@
 #include <array>
 #include <charconv>
 #include <iostream>
+#include <list>
 #include <set>
 
 #include "cli/commands.h"
@@ -18,7 +19,9 @@ namespace tenantry {
 namespace {
 
 std::string fix_for_connection(std::string_view cause, std::string_view address_fix) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 6> fixes{{
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 8> fixes{{
+      {"not resolve", "correct the name, or this host's DNS"},
+      {"not yet valid", "check this host's clock, and the dates of the broker's certificate"},
       {"does not offer", "set the cluster's sasl.mechanism to one that the broker offers"},
       {"login", "correct the username, password or token in the cluster's sasl, or add the account to Kafka"},
       {"mismatch", "use a name that the broker's certificate holds, or give it a certificate for this one"},
@@ -33,6 +36,11 @@ std::string fix_for_connection(std::string_view cause, std::string_view address_
   }
   return std::string(address_fix);
 }
+
+struct Endpoint {
+  std::string role;
+  HostPort address;
+};
 
 class ClusterCheck {
  public:
@@ -50,19 +58,20 @@ class ClusterCheck {
 
   /// Fills in the brokers as soon as it knows them.
   void run(ClusterView& view) {
-    const auto answers = [&](const HostPort& address) {
-      return reach(
-          "bootstrap", address,
-          "check that Kafka runs there and that this host can reach it, or correct the cluster's bootstrap");
-    };
-    if (std::ranges::count_if(cluster_.bootstrap, answers) == 0) return;
+    std::vector<Endpoint> endpoints;
+    for (const HostPort& address : cluster_.bootstrap) endpoints.push_back({"bootstrap", address});
+    if (reach(endpoints,
+              "check that Kafka runs there and that this host can reach it, or correct the cluster's "
+              "bootstrap") == 0)
+      return;
     const Value metadata = admin_.call(Api::metadata, metadata_request(false));
     for (const Value& broker : metadata["Brokers"].items())
       view.brokers[static_cast<int32_t>(broker["NodeId"].number())].address = address_in(broker);
-    for (const auto& [id, broker] : view.brokers) {
-      reach(fmt::format("broker {} at", id), broker.address,
-            "start the broker, or set its advertised.listeners to an address that this host can reach");
-    }
+    endpoints.clear();
+    for (const auto& [id, broker] : view.brokers)
+      endpoints.push_back({fmt::format("broker {} at", id), broker.address});
+    reach(endpoints,
+          "start the broker, or set its advertised.listeners to an address that this host can reach");
     check_rights();
     check_broker_settings(view.brokers.size());
     if (holds_state()) check_state_topic(config_.state->topic);
@@ -71,20 +80,35 @@ class ClusterCheck {
  private:
   bool holds_state() const { return config_.state && config_.state->cluster == cluster_.name; }
 
-  bool reach(const std::string& role, const HostPort& address, std::string_view address_fix) {
-    try {
-      BrokerClient(admin_.upstream(), address).call(Api::metadata, metadata_request(false));
-      Diagnosis::pass(
-          fmt::format("{} {} answers{}{}", role, address.text(), cluster_.tls ? " over TLS" : "",
-                      cluster_.sasl ? " and takes the " + cluster_.sasl->mechanism + " login" : ""));
-      return true;
-    } catch (const std::runtime_error& error) {
-      const std::string_view text = error.what();
-      const std::string_view cause = text.substr(text.find(": ") + 2);  // after the address
+  /// Tries them all at once, so that silent ones cost one time-out together. Gives how many answer.
+  size_t reach(const std::vector<Endpoint>& endpoints, std::string_view address_fix) {
+    const std::shared_ptr<const Upstream>& upstream = admin_.upstream();
+    ConnectionPool pool;
+    std::list<BrokerCall> owned;
+    std::vector<BrokerCall*> calls;
+    calls.reserve(endpoints.size());
+    const BrokerRequest request{.api = Api::metadata, .body = metadata_request(false)};
+    for (const Endpoint& endpoint : endpoints)
+      calls.push_back(&owned.emplace_back(upstream, pool, std::vector{endpoint.address}, request));
+    run_calls(calls, nullptr);
+    size_t answers = 0;
+    for (size_t index = 0; index < calls.size(); ++index) {
+      const auto& [role, address] = endpoints[index];
+      const auto faults = calls[index]->faults();
+      if (faults.empty()) {
+        ++answers;
+        upstream->round_trips.note_answer(address, calls[index]->take().round_trip);
+        Diagnosis::pass(
+            fmt::format("{} {} answers{}{}", role, address.text(), cluster_.tls ? " over TLS" : "",
+                        cluster_.sasl ? " and takes the " + cluster_.sasl->mechanism + " login" : ""));
+        continue;
+      }
+      upstream->round_trips.note_failure(address);
+      const std::string& cause = faults.front().second;
       report_.fail_with_advice(fmt::format("{} {}: {}", role, address.text(), cause),
                                fix_for_connection(cause, address_fix));
-      return false;
     }
+    return answers;
   }
 
   /// Each right that is lacking, with the names that need it.
@@ -214,6 +238,7 @@ Exit run_doctor(const std::filesystem::path& file) {
                   "see the brokers' logs, and run doctor again");
     }
   }
+  if (config.oauth) check_issuer(report, *config.oauth);
   check_listeners(report, config, views);
   if (report.failures() == 0) std::cout << "\nEvery check passed.\n";
   if (report.failures() > 0) std::cout << fmt::format("\n{} of the checks failed.\n", report.failures());

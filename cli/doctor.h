@@ -40,6 +40,9 @@ class Diagnosis {
   size_t failures_ = 0;
 };
 
+/// Whether the key set can be read, and has a key for an algorithm that is allowed.
+void check_issuer(Diagnosis& report, const OAuthConfig& oauth);
+
 /// Every port that `serve` would open, and whether each broker of `clusters` would have one.
 void check_listeners(Diagnosis& report, const Config& config,
                      const std::map<std::string, ClusterView>& clusters);

@@ -3,6 +3,7 @@
 
 #include "cli/doctor.h"
 #include "net/http_client.h"
+#include "net/resolver.h"
 #include "proxy/routing.h"
 
 namespace tenantry {

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <list>
 
 #include "cluster/batches.h"
 #include "protocol/frame.h"
@@ -11,9 +12,6 @@
 namespace tenantry {
 namespace {
 
-/// After this long, a kept connection must show that its broker is still there, or a silent broker would be
-/// given all the time that a busy one needs.
-constexpr std::chrono::milliseconds trusted_for{100};
 constexpr int64_t topic_resource = 2;
 constexpr int64_t set_on_the_topic = 1;
 
@@ -25,20 +23,16 @@ bool exists(ErrorCode error, std::string_view topic) {
   return true;
 }
 
-TopicFactsByName facts_in(const std::vector<Value>& topics) {
-  TopicFactsByName found;
-  for (const Value& topic : topics) {
-    if (!exists(topic["ErrorCode"].error(), topic["Name"].text())) continue;
-    const Value::List& partitions = topic["Partitions"].items();
-    // A partition that is being moved has its old and new replicas, so the fewest is the true factor.
-    size_t replicas = partitions.empty() ? 0 : SIZE_MAX;
-    for (const Value& partition : partitions)
-      replicas = std::min(replicas, partition["ReplicaNodes"].items().size());
-    found.emplace(topic["Name"].text(),
-                  TopicFacts{std::string(topic["TopicId"].text()), static_cast<int32_t>(partitions.size()),
-                             static_cast<int32_t>(replicas)});
-  }
-  return found;
+void add_facts(const Value& topic, TopicFactsByName& found) {
+  if (!exists(topic["ErrorCode"].error(), topic["Name"].text())) return;
+  const Value::List& partitions = topic["Partitions"].items();
+  // A partition that is being moved has its old and new replicas, so the fewest is the true factor.
+  size_t replicas = partitions.empty() ? 0 : SIZE_MAX;
+  for (const Value& partition : partitions)
+    replicas = std::min(replicas, partition["ReplicaNodes"].items().size());
+  found.emplace(topic["Name"].text(),
+                TopicFacts{std::string(topic["TopicId"].text()), static_cast<int32_t>(partitions.size()),
+                           static_cast<int32_t>(replicas)});
 }
 
 }  // namespace
@@ -51,79 +45,94 @@ void require_no_error(ErrorCode error, std::string_view subject) {
 ClusterAdmin::ClusterAdmin(std::shared_ptr<const Upstream> upstream, BrokerClient::Abandoned abandoned)
     : upstream_(std::move(upstream)), abandoned_(std::move(abandoned)) {}
 
-BrokerClient& ClusterAdmin::client_at(const HostPort& address) {
-  auto link = links_.find(address.text());
-  if (link == links_.end()) {
-    link = links_.emplace(address.text(), Link{BrokerClient(upstream_, address, abandoned_)}).first;
-  } else if (Clock::now() - link->second.used_at > trusted_for) {
-    link->second.client.refresh_versions();
-  }
-  link->second.used_at = Clock::now();
-  return link->second.client;
-}
-
-BrokerClient& ClusterAdmin::client_of(int32_t broker) {
+const HostPort& ClusterAdmin::address_of(int32_t broker) {
   if (!brokers_.contains(broker)) broker_ids();
   const auto found = brokers_.find(broker);
   if (found == brokers_.end())
     throw std::runtime_error(fmt::format("broker {} is not in the cluster", broker));
-  return client_at(found->second);
+  return found->second;
 }
 
-Value ClusterAdmin::ask_any(const std::function<Value(BrokerClient&)>& ask) {
-  std::vector<HostPort> addresses;
-  const auto add = [&](const HostPort& address) {
-    if (std::ranges::find(addresses, address) == addresses.end()) addresses.push_back(address);
-  };
-  if (last_source_) add(*last_source_);
-  for (const HostPort& address : upstream_->config.bootstrap) add(address);
-  for (const auto& [id, address] : brokers_) add(address);
-
-  std::string faults;
-  for (const HostPort& address : addresses) {
-    try {
-      Value reply = ask(client_at(address));
-      last_source_ = address;
-      return reply;
-    } catch (const std::runtime_error& error) {
-      faults.append(faults.empty() ? "" : "; ").append(error.what());
-      if (abandoned_ && abandoned_()) break;
-    }
-  }
-  throw std::runtime_error(faults);
+BrokerCall ClusterAdmin::start(const std::vector<HostPort>& addresses, BrokerRequest request) {
+  request.patient = false;
+  return {upstream_, pool_, addresses, std::move(request)};
 }
 
-Value ClusterAdmin::metadata(const Value& request) {
-  Value reply = ask_any([&](BrokerClient& broker) {
-    Value answer = broker.call(Api::metadata, request);
-    require_no_error(answer["ErrorCode"].error(), "Metadata at broker " + broker.address().text());
-    // Until it has heard from the controller, a broker would pass for an empty cluster.
-    if (answer["Brokers"].items().empty())
-      throw std::runtime_error(fmt::format("broker {}: it knows no brokers yet", broker.address().text()));
-    return answer;
-  });
+BrokerReply ClusterAdmin::ask_any(BrokerRequest request) {
+  std::vector<HostPort> addresses = upstream_->config.bootstrap;
+  if (last_source_) addresses.insert(addresses.begin(), *last_source_);
+  for (const auto& [id, address] : brokers_) addresses.push_back(address);
+  upstream_->round_trips.sort_by_health(addresses);
+  BrokerReply reply = run_call(start(addresses, std::move(request)), abandoned_);
+  last_source_ = reply.address;
+  return reply;
+}
+
+BrokerReply ClusterAdmin::metadata(const Value& request) {
+  BrokerReply reply = ask_any(metadata_call(request));
   brokers_.clear();
-  for (const Value& broker : reply["Brokers"].items())
-    brokers_[static_cast<int32_t>(broker["NodeId"].number())] = address_in(broker);
-  std::erase_if(links_, [&](const auto& link) {
-    const HostPort& address = link.second.client.address();
-    return address != last_source_ &&
-           std::ranges::none_of(brokers_, [&](const auto& broker) { return broker.second == address; });
-  });
+  std::vector<HostPort> in_use{reply.address};
+  for (const Value& broker : (*reply.body)["Brokers"].items())
+    brokers_[static_cast<int32_t>(broker["NodeId"].number())] = in_use.emplace_back(address_in(broker));
+  controller_ = static_cast<int32_t>((*reply.body)["ControllerId"].number());
+  pool_.keep_only(in_use);
   return reply;
 }
 
 Value ClusterAdmin::call(Api api, const Value& request) {
-  if (api == Api::metadata) return metadata(request);
-  return ask_any([&](BrokerClient& broker) { return broker.call(api, request); });
+  if (api != Api::metadata) return *ask_any({.api = api, .body = request}).body;
+  BrokerReply reply = metadata(request);
+  if (!request["Topics"].is_null()) return std::move(*reply.body);
+  return read_reply(reply.frame, *reply.dialect, Reader(reply.frame).number<int32_t>());
 }
 
 Value ClusterAdmin::call(int32_t broker, Api api, const Value& request, int16_t at_most) {
-  return client_of(broker).call(api, request, at_most);
+  return *run_call(start({address_of(broker)}, {.api = api, .body = request, .at_most = at_most}), abandoned_)
+              .body;
+}
+
+std::map<int32_t, std::string> ClusterAdmin::call_each(
+    Api api, const std::map<int32_t, Value>& requests,
+    const std::function<bool(int32_t, const Value&)>& take) {
+  if (std::ranges::any_of(requests, [&](const auto& request) { return !brokers_.contains(request.first); }))
+    broker_ids();
+  const Clock::time_point recent = Clock::now() - std::chrono::milliseconds(500);
+  std::erase_if(recent_faults_, [&](const auto& fault) { return fault.second.first < recent; });
+  std::map<int32_t, std::string> faults;
+  std::list<BrokerCall> owned;
+  std::vector<BrokerCall*> calls;
+  std::vector<int32_t> ids;
+  for (const auto& [broker, request] : requests) {
+    if (!brokers_.contains(broker)) {
+      faults.emplace(broker, fmt::format("broker {} is not in the cluster", broker));
+    } else if (const auto known = recent_faults_.find(broker); known != recent_faults_.end()) {
+      faults.emplace(broker, known->second.second);
+    } else {
+      calls.push_back(&owned.emplace_back(start({brokers_.at(broker)}, {.api = api, .body = request})));
+      ids.push_back(broker);
+    }
+  }
+  const Clock::time_point began = Clock::now();
+  run_calls(calls, abandoned_, [&](size_t index) {
+    BrokerReply reply;
+    try {
+      reply = calls[index]->take();
+    } catch (const std::runtime_error& error) {
+      faults.emplace(ids[index], error.what());
+      if (Clock::now() - began >= silence_limit) recent_faults_[ids[index]] = {Clock::now(), error.what()};
+      return true;
+    }
+    return take(ids[index], *reply.body);
+  });
+  return faults;
 }
 
 bool ClusterAdmin::speaks(int32_t broker, Api api) {
-  return client_of(broker).speaks(api);
+  return has_version(run_call(start({address_of(broker)}, {}), abandoned_).versions->ranges, api);
+}
+
+bool ClusterAdmin::speaks(Api api) {
+  return has_version(ask_any({}).versions->ranges, api);
 }
 
 std::vector<int32_t> ClusterAdmin::broker_ids() {
@@ -134,12 +143,22 @@ std::vector<int32_t> ClusterAdmin::broker_ids() {
   return ids;
 }
 
+int32_t ClusterAdmin::answering_broker() {
+  broker_ids();
+  std::vector<HostPort> addresses;
+  for (const auto& [id, address] : brokers_)
+    addresses.insert(address == last_source_ ? addresses.begin() : addresses.end(), address);
+  upstream_->round_trips.sort_by_health(addresses);
+  const HostPort found = run_call(start(addresses, {.pings = true}), abandoned_).address;
+  return std::ranges::find_if(brokers_, [&](const auto& broker) { return broker.second == found; })->first;
+}
+
 std::vector<Value> ClusterAdmin::describe_topics(const std::vector<std::string>& names) {
   std::vector<Value> topics;
   for (const std::span<const std::string> batch : batches_of(names)) {
     Value request = metadata_request(false);
     for (const std::string& name : batch) request["Topics"].append()["Name"].set(name);
-    Value reply = metadata(request);
+    Value reply = call(Api::metadata, request);
     for (Value& topic : reply["Topics"].edit_items()) {
       if (exists(topic["ErrorCode"].error(), topic["Name"].text())) topics.push_back(std::move(topic));
     }
@@ -148,11 +167,17 @@ std::vector<Value> ClusterAdmin::describe_topics(const std::vector<std::string>&
 }
 
 TopicFactsByName ClusterAdmin::all_topics() {
-  return facts_in(metadata(metadata_request(true))["Topics"].items());
+  TopicFactsByName found;
+  for_each_topic(metadata(metadata_request(true)), [&](const Value& topic) { add_facts(topic, found); });
+  return found;
 }
 
 TopicFactsByName ClusterAdmin::topics_named(const std::vector<std::string>& names) {
-  return facts_in(describe_topics(names));
+  TopicFactsByName found;
+  for (const std::span<const std::string> batch : batches_of(names)) {
+    for (const Value& topic : describe_topics({batch.begin(), batch.end()})) add_facts(topic, found);
+  }
+  return found;
 }
 
 std::map<std::string, TopicSettings> ClusterAdmin::settings_of(const std::vector<std::string>& names) {

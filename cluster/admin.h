@@ -1,6 +1,7 @@
 // The proxy's own admin calls to one cluster. They block, so they are never made on an I/O thread.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -61,29 +62,35 @@ class ClusterAdmin {
   /// For requests that any broker can answer.
   Value call(Api api, const Value& request);
   Value call(int32_t broker, Api api, const Value& request, int16_t at_most = Versions{}.max);
+  /// Asks the brokers at the same time, so that a silent one costs its time-out once. `take` gets each
+  /// reply, and returns whether more are wanted. Gives the faults of those that did not answer.
+  std::map<int32_t, std::string> call_each(Api api, const std::map<int32_t, Value>& requests,
+                                           const std::function<bool(int32_t, const Value&)>& take);
   bool speaks(int32_t broker, Api api);
+  /// Whether any broker does.
+  bool speaks(Api api);
   std::vector<int32_t> broker_ids();
+  /// One that answers now, for a request that must name the broker that it is sent to.
+  int32_t answering_broker();
   /// A Metadata reply's entries for those of the topics that exist.
   std::vector<Value> describe_topics(const std::vector<std::string>& names);
 
  private:
-  struct Link {
-    BrokerClient client;
-    Clock::time_point used_at;
-  };
-
-  BrokerClient& client_at(const HostPort& address);
-  BrokerClient& client_of(int32_t broker);
-  Value ask_any(const std::function<Value(BrokerClient&)>& ask);
-  Value metadata(const Value& request);
-  Value change(Api api, const Value& request);
+  const HostPort& address_of(int32_t broker);
+  BrokerCall start(const std::vector<HostPort>& addresses, BrokerRequest request);
+  BrokerReply ask_any(BrokerRequest request);
+  BrokerReply metadata(const Value& request);
+  Value change(Api api, const Value& request, std::string_view results);
   void await_topic(const std::string& name, const std::function<bool(const Value& topic)>& is_shown);
 
   std::shared_ptr<const Upstream> upstream_;
   BrokerClient::Abandoned abandoned_;
-  std::map<std::string, Link> links_;  // by address
+  ConnectionPool pool_;
   std::map<int32_t, HostPort> brokers_;
+  int32_t controller_ = -1;
   std::optional<HostPort> last_source_;
+  /// Spares a caller who makes several calls from waiting for the same silent broker in each.
+  std::map<int32_t, std::pair<Clock::time_point, std::string>> recent_faults_;
 };
 
 }  // namespace tenantry

@@ -1,6 +1,9 @@
 // Creating, deleting and growing topics.
+#include <algorithm>
+#include <list>
 #include <set>
 #include <thread>
+#include <utility>
 
 #include "cluster/admin.h"
 #include "cluster/batches.h"
@@ -14,6 +17,9 @@ using namespace std::chrono_literals;
 /// So that the broker gives up before we do.
 constexpr int64_t change_timeout_ms = std::chrono::milliseconds(answer_limit - 1s).count();
 constexpr auto propagation_limit = 2s;
+/// For one broker to say whether it shows a change.
+constexpr auto showing_limit = 800ms;
+constexpr auto election_limit = 5s;
 /// A controller refuses a request that makes over 10,000 records: one for each topic, partition and setting.
 constexpr size_t records_per_request = 5000;
 
@@ -77,25 +83,63 @@ Value creation_request(std::span<const NewTopic> topics, bool dry_run) {
 
 }  // namespace
 
-Value ClusterAdmin::change(Api api, const Value& request) {
-  broker_ids();  // finds a broker that answers, since the change itself cannot be tried on another
-  return client_at(*last_source_).call_once(api, request);
+/// Under KRaft any broker passes a change on, and the controller that Metadata names is a random one, which
+/// may be silent. Under ZooKeeper only the controller takes it, and the others refuse it untouched.
+Value ClusterAdmin::change(Api api, const Value& request, std::string_view results) {
+  const BrokerRequest once{.api = api, .body = request, .repeatable = false};
+  const auto is_misdirected = [&](const Value& reply) {
+    const Value::List& entries = reply[results].items();
+    return !entries.empty() && std::ranges::all_of(entries, [](const Value& entry) {
+      return entry["ErrorCode"].error() == ErrorCode::not_controller;
+    });
+  };
+  broker_ids();  // finds a broker that knows the cluster
+  Value reply = *ask_any(once).body;
+  for (const Clock::time_point deadline = Clock::now() + election_limit; is_misdirected(reply);) {
+    if (brokers_.contains(controller_)) {
+      BrokerReply answer = run_call(start({brokers_.at(controller_)}, once), abandoned_);
+      last_source_ = answer.address;
+      reply = std::move(*answer.body);
+    }
+    if (!is_misdirected(reply) || Clock::now() >= deadline || (abandoned_ && abandoned_())) break;
+    std::this_thread::sleep_for(100ms);
+    broker_ids();
+  }
+  return reply;
 }
 
-/// Brokers learn of changes in order, so a broker that shows the last of a batch shows them all.
+/// Brokers learn of changes in order, so a broker that shows the last of a batch shows them all. One that is
+/// down or silent is not waited for: the change is made, and it catches up before it serves again.
 void ClusterAdmin::await_topic(const std::string& name, const std::function<bool(const Value&)>& is_shown) {
-  const Clock::time_point deadline = Clock::now() + propagation_limit;
   Value request = metadata_request(false);
   request["Topics"].append()["Name"].set(name);
-  const auto shows_it = [&](const HostPort& address) {
+  std::vector<HostPort> behind;
+  for (const auto& [id, address] : brokers_) behind.push_back(address);
+  // The nearest broker's pace, so that a far one does not slow changes for the others' clients.
+  Clock::duration round_trip = answer_limit;
+  for (const HostPort& address : behind)
+    round_trip = std::min(round_trip, upstream_->round_trips.of(address).value_or(0s));
+  const Clock::time_point deadline = Clock::now() + propagation_limit + round_trip;
+  for (; !behind.empty() && Clock::now() < deadline; std::this_thread::sleep_for(5ms)) {
+    const std::vector<HostPort> asked = std::exchange(behind, {});
+    std::list<BrokerCall> owned;
+    std::vector<BrokerCall*> calls;
+    calls.reserve(asked.size());
+    for (const HostPort& address : asked)
+      calls.push_back(&owned.emplace_back(start({address}, metadata_call(request))));
+    const Clock::time_point give_up_at = Clock::now() + showing_limit + 3 * round_trip;
+    const auto note = [&](size_t index) {
+      if (!calls[index]->faults().empty()) return true;
+      const BrokerReply reply = calls[index]->take();
+      if (std::ranges::none_of((*reply.body)["Topics"].items(), is_shown)) behind.push_back(asked[index]);
+      return true;
+    };
     try {
-      return std::ranges::any_of(client_at(address).call(Api::metadata, request)["Topics"].items(), is_shown);
+      run_calls(
+          calls, [&] { return Clock::now() >= give_up_at || (abandoned_ && abandoned_()); }, note);
     } catch (const std::runtime_error&) {
-      return true;  // the change is made, and a broker that is down catches up before it serves again
+      if (abandoned_ && abandoned_()) return;
     }
-  };
-  for (const auto& [id, address] : brokers_) {
-    while (Clock::now() < deadline && !shows_it(address)) std::this_thread::sleep_for(5ms);
   }
 }
 
@@ -104,7 +148,7 @@ std::vector<TopicOutcome> ClusterAdmin::create_topics(const std::vector<NewTopic
   std::string last_made;
   while (outcomes.size() < topics.size()) {
     const std::span<const NewTopic> batch = first_batch(std::span(topics).subspan(outcomes.size()));
-    const Value reply = change(Api::create_topics, creation_request(batch, dry_run));
+    const Value reply = change(Api::create_topics, creation_request(batch, dry_run), "Topics");
     const auto results = index_by("Name", reply["Topics"]);
     for (const NewTopic& topic : batch) {
       const Value& result = result_for(results, topic.name);
@@ -133,7 +177,7 @@ std::vector<TopicOutcome> ClusterAdmin::delete_topics(const std::vector<std::str
     request["TimeoutMs"].set(change_timeout_ms);
     for (const std::string& id : std::set(batch.begin(), batch.end()))
       request["Topics"].append()["TopicId"].set(id);
-    const Value reply = change(Api::delete_topics, request);
+    const Value reply = change(Api::delete_topics, request, "Responses");
     const auto results = index_by("TopicId", reply["Responses"]);
     for (const std::string& id : batch) {
       const Value& result = result_for(results, id);
@@ -155,7 +199,7 @@ TopicOutcome ClusterAdmin::grow_topic(const std::string& name, int32_t partition
   entry["Name"].set(name);
   entry["Count"].set(int64_t{partitions});
   entry["Assignments"].set_null();
-  const Value reply = change(Api::create_partitions, request);
+  const Value reply = change(Api::create_partitions, request, "Results");
   TopicOutcome outcome = outcome_in(result_for(index_by("Name", reply["Results"]), name));
   if (outcome.error == ErrorCode::none && !dry_run) {
     await_topic(name,

@@ -10,10 +10,10 @@ namespace tenantry {
 inline constexpr size_t entries_per_request = 500;
 
 template <typename T>
-std::vector<std::span<const T>> batches_of(const std::vector<T>& all) {
+std::vector<std::span<const T>> batches_of(const std::vector<T>& all, size_t size = entries_per_request) {
   std::vector<std::span<const T>> batches;
-  for (size_t first = 0; first < all.size(); first += entries_per_request)
-    batches.push_back(std::span(all).subspan(first, std::min(entries_per_request, all.size() - first)));
+  for (size_t first = 0; first < all.size(); first += size)
+    batches.push_back(std::span(all).subspan(first, std::min(size, all.size() - first)));
   return batches;
 }
 

@@ -3,7 +3,11 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
-#include <set>
+#include <iterator>
+#include <utility>
+
+#include "cluster/broker_probe.h"
+#include "cluster/metadata.h"
 
 namespace tenantry {
 namespace {
@@ -14,6 +18,9 @@ constexpr auto interval = 5s;
 constexpr auto interval_while_down = 500ms;
 /// However many connections ask, since they need no login to do so.
 constexpr auto least_interval = 100ms;
+constexpr size_t most_waiting = 10'000;
+/// How long a view waits for the versions of a broker that is new in it.
+constexpr auto newcomer_wait = 500ms;
 
 void narrow(ApiRanges& shared, const ApiRanges& broker) {
   for (auto& [key, range] : shared) {
@@ -29,6 +36,197 @@ bool same_brokers(const ClusterView& one, const ClusterView& other) {
 }
 
 }  // namespace
+
+/// Asks any broker which brokers there are, and probes each of those. None waits for another.
+class BrokerWatch::Checker {
+ public:
+  explicit Checker(BrokerWatch& watch) : watch_(watch) {}
+
+  void turn() {
+    take_wishes();
+    if (look_ && look_->advance()) end_look();
+    for (auto& [id, probe] : probes_) {
+      if (!probe.advance(upstream_)) continue;
+      is_changed_ = true;
+      complain(probe.address(), probe.fault());
+    }
+    const auto has_verdict = [](const auto& probe) { return probe.second.has_verdict(); };
+    if (Clock::now() < hold_until_ && !std::ranges::all_of(probes_, has_verdict)) return;
+    if (is_changed_ && source_) publish();
+    is_changed_ = false;
+    if (!look_) answer_waiting();
+  }
+
+  void wait(const std::stop_token& stop) {
+    std::vector<pollfd> sockets;
+    bool is_busy = look_ || is_changed_ || !served_.empty();
+    Clock::time_point until = looked_at_ + (is_down_ ? interval_while_down : interval);
+    if (look_) look_->add_sockets(sockets);
+    for (const auto& [id, probe] : probes_) {
+      probe.add_sockets(sockets);
+      is_busy |= probe.is_busy();
+      until = std::min(until, probe.due_at());
+    }
+    if (is_busy) return await_sockets(sockets, 25ms);
+    std::unique_lock lock(watch_.mutex_);
+    watch_.wake_.wait_until(lock, stop, looked_at_ + least_interval, [] { return false; });
+    watch_.wake_.wait_until(lock, stop, until, [this] { return watch_.wanted_; });
+  }
+
+  /// After an exception, which may have left the look half done.
+  void drop_look() {
+    look_.reset();
+    looked_at_ = Clock::now();
+  }
+
+ private:
+  void take_wishes() {
+    const std::lock_guard lock(watch_.mutex_);
+    const bool is_reconfigured = std::exchange(upstream_, watch_.upstream_) != watch_.upstream_;
+    // A look at the old addresses must not delay one at the new.
+    if (is_reconfigured) look_.reset();
+    for (auto& [id, probe] : probes_) {
+      if (is_reconfigured || watch_.doubted_.contains(id)) probe.doubt();
+    }
+    watch_.doubted_.clear();
+    const Clock::duration rest = watch_.wanted_ ? least_interval : is_down_ ? interval_while_down : interval;
+    const bool is_due = served_.empty() && Clock::now() >= looked_at_ + rest;
+    if (look_ || (!is_due && !is_reconfigured)) return;
+    look_.emplace(upstream_, pool_, candidates(), metadata_call(metadata_request(false)));
+    watch_.wanted_ = false;
+    take_waiting();
+  }
+
+  void take_waiting() {
+    served_.reserve(served_.size() + watch_.waiting_.size());
+    std::ranges::move(watch_.waiting_, std::back_inserter(served_));
+    watch_.waiting_.clear();
+  }
+
+  std::vector<HostPort> candidates() const {
+    std::vector<HostPort> addresses;
+    if (source_ && !is_down_) addresses.push_back(source_->address);
+    for (const auto& [id, probe] : probes_) {
+      if (probe.is_reachable()) addresses.push_back(probe.address());
+    }
+    std::ranges::copy(upstream_->config.bootstrap, std::back_inserter(addresses));
+    for (const auto& [id, probe] : probes_) {
+      if (!probe.is_reachable()) addresses.push_back(probe.address());
+    }
+    return addresses;
+  }
+
+  void end_look() {
+    BrokerCall look = std::move(*look_);
+    drop_look();
+    for (const auto& [address, fault] : look.faults()) {
+      upstream_->round_trips.note_failure(address);
+      complain(address, fmt::format("broker {}: {}", address.text(), fault));
+    }
+    is_changed_ = true;
+    try {
+      source_ = look.take();
+    } catch (const std::runtime_error&) {
+      is_down_ = true;
+      return;
+    }
+    // Other times, the connection is a kept one, and its figure is as old as it is.
+    if (std::exchange(is_down_, false))
+      upstream_->round_trips.note_answer(source_->address, source_->round_trip);
+    complain(source_->address, {});
+    follow_brokers();
+  }
+
+  void follow_brokers() {
+    std::map<int32_t, HostPort> listed;
+    for (const Value& entry : (*source_->body)["Brokers"].items()) {
+      if (const int64_t id = entry["NodeId"].number(); id >= 0) listed.emplace(id, address_in(entry));
+    }
+    std::erase_if(probes_, [&](const auto& probe) {
+      return !listed.contains(probe.first) || listed.at(probe.first) != probe.second.address();
+    });
+    // Where brokers advertise the addresses of their pods, each restart leaves one behind.
+    std::vector<HostPort> in_use = upstream_->config.bootstrap;
+    for (const auto& [id, address] : listed) {
+      if (probes_.try_emplace(id, address).second) hold_until_ = Clock::now() + newcomer_wait;
+      in_use.push_back(address);
+    }
+    pool_.keep_only({source_->address});
+    upstream_->round_trips.keep_only(in_use);
+    std::erase_if(complaints_, [&](const auto& complaint) {
+      return std::ranges::none_of(in_use, [&](const HostPort& one) { return one.text() == complaint.first; });
+    });
+  }
+
+  ClusterView make_view() const {
+    const BrokerVersions* newest = nullptr;
+    ApiRanges shared;
+    std::map<int32_t, Broker> brokers;
+    for (const auto& [id, probe] : probes_) {
+      const bool answers = probe.has_verdict() ? probe.is_reachable() : probe.address() == source_->address;
+      brokers.emplace(id, Broker{probe.address(), answers && !is_down_});
+      const BrokerVersions* versions = probe.versions().get();
+      if (versions == nullptr) continue;
+      if (newest == nullptr) shared = versions->ranges;
+      narrow(shared, versions->ranges);
+      constexpr std::string_view epoch = "FinalizedFeaturesEpoch";
+      if (newest == nullptr || versions->reply[epoch].number() > newest->reply[epoch].number())
+        newest = versions;
+    }
+    if (newest == nullptr) {
+      newest = source_->versions.get();
+      shared = newest->ranges;
+    }
+    return {std::string((*source_->body)["ClusterId"].text()), std::move(brokers), std::move(shared),
+            newest->reply};
+  }
+
+  void publish() {
+    const auto view = std::make_shared<ClusterView>(make_view());
+    std::unique_lock lock(watch_.mutex_);
+    view->agreed_slots = watch_.agreed_slots_;
+    // Those who came meanwhile wanted any view at all, and need not wait for another.
+    if (!watch_.view_) take_waiting();
+    watch_.view_ = view;
+    lock.unlock();
+    if (announced_ && same_brokers(*announced_, *view)) return;
+    ++watch_.routes_version_;
+    std::string brokers;
+    for (const auto& [id, broker] : view->brokers)
+      brokers += fmt::format(" {}={}", id, broker.address.text());
+    spdlog::info("cluster {} has the brokers{}", upstream_->config.name, brokers);
+    watch_.listener_(*view);
+    announced_ = view;
+  }
+
+  void answer_waiting() {
+    while (!served_.empty()) {
+      const Done done = std::move(served_.back());
+      served_.pop_back();
+      done();
+    }
+  }
+
+  /// Logs each cause once. An empty one says that the address answers.
+  void complain(const HostPort& address, const std::string& why) {
+    if (std::exchange(complaints_[address.text()], why) != why && !why.empty())
+      spdlog::warn("cluster {}: {}", upstream_->config.name, why);
+  }
+
+  BrokerWatch& watch_;
+  std::shared_ptr<const Upstream> upstream_;
+  ConnectionPool pool_;
+  std::optional<BrokerCall> look_;
+  std::optional<BrokerReply> source_;  // the last good Metadata
+  std::map<int32_t, BrokerProbe> probes_;
+  std::shared_ptr<const ClusterView> announced_;
+  std::vector<Done> served_;  // by the present look
+  std::map<std::string, std::string> complaints_;
+  Clock::time_point looked_at_;
+  Clock::time_point hold_until_;
+  bool is_down_ = true;
+  bool is_changed_ = false;
+};
 
 std::set<int32_t> broker_ids_in(const ClusterView& view) {
   std::set<int32_t> ids;
@@ -67,136 +265,38 @@ void BrokerWatch::set_agreed_slots(AgreedSlots slots) {
     view_ = std::move(next);
   }
   agreed_slots_ = std::move(slots);
+  ++routes_version_;
 }
 
 void BrokerWatch::refresh(Done done) {
+  std::unique_lock lock(mutex_);
+  wanted_ = true;
+  wake_.notify_one();
+  if (!done) return;
+  if (waiting_.size() < most_waiting) return waiting_.push_back(std::move(done));
+  lock.unlock();
+  done();
+}
+
+void BrokerWatch::doubt(const std::vector<int32_t>& brokers) {
   const std::lock_guard lock(mutex_);
-  if (done) waiting_.push_back(std::move(done));
+  doubted_.insert(brokers.begin(), brokers.end());
   wanted_ = true;
   wake_.notify_one();
 }
 
 void BrokerWatch::run(const std::stop_token& stop) {
-  std::unique_lock lock(mutex_);
+  Checker checker(*this);
   while (!stop.stop_requested()) {
-    std::vector<Done> served = std::exchange(waiting_, {});
-    const bool first_view = view_ == nullptr;
-    wanted_ = false;
-    lock.unlock();
-    look(stop);
-    lock.lock();
-    // Those who came meanwhile wanted any view at all, and need not wait for another.
-    if (first_view && view_) std::ranges::move(std::exchange(waiting_, {}), std::back_inserter(served));
-    lock.unlock();
-    for (const Done& done : served) done();
-    lock.lock();
-    wake_.wait_for(lock, stop, least_interval, [] { return false; });
-    wake_.wait_for(lock, stop, last_source_ ? interval : interval_while_down, [this] { return wanted_; });
-  }
-}
-
-BrokerClient& BrokerWatch::client_for(const HostPort& address) {
-  const std::shared_ptr<const Upstream> current = upstream();
-  std::erase_if(clients_, [&](const auto& client) { return client.second.upstream() != current; });
-  return clients_.try_emplace(address.text(), current, address).first->second;
-}
-
-void BrokerWatch::complain(const std::string& subject, const std::string& why) {
-  if (std::exchange(complaints_[subject], why) != why)
-    spdlog::warn("cluster {}: {}", upstream()->config.name, why);
-}
-
-void BrokerWatch::look(const std::stop_token& stop) {
-  std::vector<HostPort> candidates;
-  const auto add = [&](const HostPort& address) {
-    if (std::ranges::find(candidates, address) == candidates.end()) candidates.push_back(address);
-  };
-  if (last_source_) add(*last_source_);
-  const std::shared_ptr<const ClusterView> known = view();
-  if (known) {
-    for (const auto& [id, broker] : known->brokers) {
-      if (broker.reachable) add(broker.address);
-    }
-  }
-  const std::shared_ptr<const Upstream> current = upstream();
-  for (const HostPort& address : current->config.bootstrap) add(address);
-  if (known) {
-    for (const auto& [id, broker] : known->brokers) add(broker.address);
-  }
-
-  last_source_.reset();
-  for (const HostPort& address : candidates) {
-    if (stop.stop_requested()) return;
     try {
-      BrokerClient& source = client_for(address);
-      Value features = source.refresh_versions();
-      const Value metadata = source.call(Api::metadata, metadata_request(false));
-      if (metadata["Brokers"].items().empty())
-        throw std::runtime_error(address.text() + " knows of no broker yet");
-      complaints_.erase(address.text());
-      publish(metadata,
-              {std::string(metadata["ClusterId"].text()), {}, source.versions(), std::move(features)});
-      last_source_ = address;
-      return forget_former_brokers();
-    } catch (const std::runtime_error& error) {
-      complain(address.text(), error.what());
+      checker.turn();
+      checker.wait(stop);
+    } catch (const std::exception& error) {
+      spdlog::error("a check of the brokers failed, and is tried again: {}", error.what());
+      checker.drop_look();
+      std::this_thread::sleep_for(least_interval);
     }
   }
-  if (!known) return;
-  const auto down = std::make_shared<ClusterView>(*known);
-  for (auto& [id, broker] : down->brokers) broker.reachable = false;
-  const std::lock_guard lock(mutex_);
-  down->agreed_slots = agreed_slots_;
-  view_ = down;
-}
-
-/// Where brokers advertise the addresses of their pods, each restart leaves one behind.
-void BrokerWatch::forget_former_brokers() {
-  std::set<std::string> in_use{last_source_->text()};
-  const std::shared_ptr<const ClusterView> known = view();
-  for (const auto& [id, broker] : known->brokers) in_use.insert(broker.address.text());
-  const std::shared_ptr<const Upstream> current = upstream();
-  for (const HostPort& address : current->config.bootstrap) in_use.insert(address.text());
-  const auto is_former = [&](const auto& entry) { return !in_use.contains(entry.first); };
-  std::erase_if(clients_, is_former);
-  std::erase_if(complaints_, is_former);
-}
-
-void BrokerWatch::publish(const Value& metadata, ClusterView next) {
-  const std::shared_ptr<const ClusterView> before = view();
-  for (const Value& entry : metadata["Brokers"].items()) {
-    const auto id = static_cast<int32_t>(entry["NodeId"].number());
-    Broker& broker = next.brokers[id];
-    const HostPort address = address_in(entry);
-    if (before && before->brokers.contains(id) && before->brokers.at(id).address == address)
-      broker = before->brokers.at(id);
-    broker.address = address;
-    broker.reachable = false;
-    try {
-      BrokerClient& client = client_for(address);
-      client.refresh_versions();
-      broker.versions = client.versions();
-      broker.resolved = resolve(address);
-      broker.reachable = true;
-      complaints_.erase(address.text());
-    } catch (const std::runtime_error& error) {
-      complain(address.text(), error.what());
-    }
-    if (!broker.versions.empty()) narrow(next.versions, broker.versions);
-  }
-
-  const auto published = std::make_shared<ClusterView>(std::move(next));
-  {
-    const std::lock_guard lock(mutex_);
-    published->agreed_slots = agreed_slots_;
-    view_ = published;
-  }
-  if (before && same_brokers(*before, *published)) return;
-  std::string brokers;
-  for (const auto& [id, broker] : published->brokers)
-    brokers += fmt::format(" {}={}", id, broker.address.text());
-  spdlog::info("cluster {} has the brokers{}", upstream()->config.name, brokers);
-  listener_(*published);
 }
 
 }  // namespace tenantry

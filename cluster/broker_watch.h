@@ -1,6 +1,7 @@
 // Keeps track of a cluster's brokers and of what they speak, on a thread of its own.
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <functional>
 #include <map>
@@ -10,15 +11,14 @@
 #include <thread>
 #include <vector>
 
-#include "cluster/broker_client.h"
 #include "cluster/port_slots.h"
+#include "cluster/upstream.h"
+#include "net/channel.h"
 
 namespace tenantry {
 
 struct Broker {
   HostPort address;
-  std::vector<SocketAddress> resolved;
-  ApiRanges versions;  // empty until it has answered once
   bool reachable = false;
 };
 
@@ -42,20 +42,23 @@ class BrokerWatch {
 
   /// Null until the cluster has been reached.
   std::shared_ptr<const ClusterView> view() const;
+  /// Changes whenever a port may have passed to another broker.
+  uint64_t routes_version() const { return routes_version_.load(std::memory_order_relaxed); }
   std::shared_ptr<const Upstream> upstream() const;
   void reconfigure(std::shared_ptr<const Upstream> upstream);
   /// Puts in force the ports that replicas have agreed on. It may come before the first view.
   void set_agreed_slots(AgreedSlots slots);
-  /// Looks again soon. `done` runs on the watch's thread once that has succeeded or failed.
+  /// Looks again soon. `done` runs on the watch's thread once that has succeeded or failed, or at once if
+  /// thousands wait already.
   void refresh(Done done = nullptr);
+  /// A client's connection to these brokers has failed, so the watch tries new ones of its own.
+  void doubt(const std::vector<int32_t>& brokers);
 
  private:
+  /// What only the thread knows.
+  class Checker;
+
   void run(const std::stop_token& stop);
-  void look(const std::stop_token& stop);
-  void publish(const Value& metadata, ClusterView next);
-  void forget_former_brokers();
-  BrokerClient& client_for(const HostPort& address);
-  void complain(const std::string& subject, const std::string& why);
 
   Listener listener_;
   mutable std::mutex mutex_;
@@ -64,12 +67,9 @@ class BrokerWatch {
   std::shared_ptr<const ClusterView> view_;
   AgreedSlots agreed_slots_;
   std::vector<Done> waiting_;
+  std::set<int32_t> doubted_;
   bool wanted_ = false;
-
-  // The thread's own.
-  std::map<std::string, BrokerClient> clients_;
-  std::map<std::string, std::string> complaints_;
-  std::optional<HostPort> last_source_;
+  std::atomic<uint64_t> routes_version_ = 0;
   std::jthread thread_;
 };
 

@@ -19,6 +19,9 @@ using namespace std::chrono_literals;
 /// The last that names topics.
 constexpr int16_t offset_fetch_version = 9;
 
+/// A group's entry can name thousands of partitions.
+constexpr size_t groups_per_request = 100;
+
 struct Commit {
   int64_t offset = 0;
   std::optional<int64_t> lag;  // only a share group's coordinator knows which records are done
@@ -61,18 +64,24 @@ Groups once_settled(Ask ask) {
   }
 }
 
-Groups list(ClusterAdmin& cluster) {
+/// With `only`, the other groups are left out, and a broker that lacks that one need not answer.
+Groups list(ClusterAdmin& cluster, const std::string* only = nullptr) {
+  std::map<int32_t, Value> requests;
+  for (const int32_t broker : cluster.broker_ids()) requests.emplace(broker, new_request(Api::list_groups));
   Groups groups;
-  for (const int32_t broker : cluster.broker_ids()) {
-    const Value reply = cluster.call(broker, Api::list_groups, new_request(Api::list_groups));
+  const auto faults = cluster.call_each(Api::list_groups, requests, [&](int32_t broker, const Value& reply) {
     check(reply, fmt::format("the groups of broker {}", broker));
     for (const Value& entry : reply["Groups"].items()) {
       const std::string id(entry["GroupId"].text());
+      if (only != nullptr && id != *only) continue;
       std::string type(entry["GroupType"].text());
       std::ranges::transform(type, type.begin(), [](unsigned char c) { return std::tolower(c); });
       groups[id] = {{id, type.empty() ? "classic" : type, std::string(entry["GroupState"].text())}, broker};
     }
-  }
+    return only == nullptr || groups.empty();
+  });
+  if (!faults.empty() && (only == nullptr || groups.empty()))
+    throw std::runtime_error(faults.begin()->second);
   return groups;
 }
 
@@ -87,7 +96,7 @@ void ask_about(ClusterAdmin& cluster, Groups& groups,
   }
   for (const auto& [route, all] : ids) {
     const auto [broker, api] = route;
-    for (const std::span<const std::string> batch : batches_of(all)) {
+    for (const std::span<const std::string> batch : batches_of(all, groups_per_request)) {
       Value request = new_request(api);
       for (const std::string& id : batch) add(api, request, id);
       const Value reply = cluster.call(broker, api, request,
@@ -149,21 +158,52 @@ void learn_commits(ClusterAdmin& cluster, Groups& groups, bool only_where_hidden
       read_commits);
 }
 
-/// Spells out which of `topics` each member reads without naming it. For a hidden member, the group's commits
-/// stand in.
-void resolve_subscriptions(Group& group, const std::set<std::string>& topics) {
-  std::map<std::string, RE2> patterns;
-  for (Membership& membership : group.members) {
-    if (membership.is_hidden) {
-      for (const auto& [place, commit] : group.commits) membership.member.topics.try_emplace(place.first);
+/// Which of some topics a subscription's pattern matches. Many members share a pattern, so each is run once.
+class PatternMatches {
+ public:
+  explicit PatternMatches(std::set<std::string> topics) : topics_(std::move(topics)) {}
+
+  const std::vector<std::string_view>& of(const std::string& pattern) {
+    const auto [entry, is_new] = matches_.try_emplace(pattern);
+    if (!is_new) return entry->second;
+    const RE2 compiled(pattern, RE2::Quiet);
+    for (const std::string& topic : topics_) {
+      if (RE2::FullMatch(topic, compiled)) entry->second.emplace_back(topic);
     }
-    if (membership.pattern.empty()) continue;
-    const RE2& pattern =
-        patterns.try_emplace(membership.pattern, membership.pattern, RE2::Quiet).first->second;
-    for (const std::string& topic : topics) {
-      if (RE2::FullMatch(topic, pattern)) membership.member.topics.try_emplace(topic);
-    }
+    return entry->second;
   }
+
+ private:
+  std::set<std::string> topics_;
+  std::map<std::string, std::vector<std::string_view>> matches_;
+};
+
+/// Spells out that a member reads the topic without naming it. For a hidden member, the group's commits
+/// stand in.
+void resolve_subscriptions(Group& group, const std::string& topic, PatternMatches& matches) {
+  const auto commit = group.commits.lower_bound({topic, 0});
+  const bool has_commit = commit != group.commits.end() && commit->first.first == topic;
+  for (Membership& membership : group.members) {
+    if ((membership.is_hidden && has_commit) ||
+        (!membership.pattern.empty() && !matches.of(membership.pattern).empty()))
+      membership.member.topics.try_emplace(topic);
+  }
+}
+
+/// The same for many topics, with no regard to which member it is.
+std::set<std::string_view> topics_read_by(const Group& group, PatternMatches& matches) {
+  std::set<std::string_view> read;
+  std::set<std::string_view> patterns;
+  for (const Membership& membership : group.members) {
+    for (const auto& [topic, partitions] : membership.member.topics) read.insert(topic);
+    if (membership.pattern.empty() || !patterns.insert(membership.pattern).second) continue;
+    const std::vector<std::string_view>& matched = matches.of(membership.pattern);
+    read.insert(matched.begin(), matched.end());
+  }
+  if (has_hidden_member(group)) {
+    for (const auto& [place, commit] : group.commits) read.insert(place.first);
+  }
+  return read;
 }
 
 void keep_only(Group& group, const std::string& topic) {
@@ -231,8 +271,7 @@ std::vector<GroupSummary> list_groups(ClusterAdmin& cluster) {
 
 std::optional<GroupFacts> describe_group(ClusterAdmin& cluster, const std::string& id) {
   const Groups found = once_settled([&] {
-    Groups groups = list(cluster);
-    std::erase_if(groups, [&](const auto& group) { return group.first != id; });
+    Groups groups = list(cluster, &id);
     learn_members(cluster, groups);
     learn_commits(cluster, groups);
     return groups;
@@ -254,8 +293,9 @@ std::vector<GroupFacts> groups_on(ClusterAdmin& cluster, const std::string& topi
   });
   const Offsets ends = list_offsets(cluster, cluster.describe_topics({topic}), at_end);
   std::vector<GroupFacts> facts;
+  PatternMatches matches({topic});
   for (auto& [id, group] : found) {
-    resolve_subscriptions(group, {topic});
+    resolve_subscriptions(group, topic, matches);
     keep_only(group, topic);
     if (!group.members.empty() || !group.commits.empty()) facts.push_back(facts_of(group, ends));
   }
@@ -264,21 +304,18 @@ std::vector<GroupFacts> groups_on(ClusterAdmin& cluster, const std::string& topi
 
 std::map<std::string, std::vector<std::string>> live_groups_on(ClusterAdmin& cluster,
                                                                const std::vector<std::string>& topics) {
-  Groups found = once_settled([&] {
+  const Groups found = once_settled([&] {
     Groups groups = list(cluster);
     learn_members(cluster, groups);
     learn_commits(cluster, groups, true);
     return groups;
   });
-  const std::set<std::string> wanted(topics.begin(), topics.end());
+  const std::set<std::string_view> wanted(topics.begin(), topics.end());
+  PatternMatches matches(std::set<std::string>(topics.begin(), topics.end()));
   std::map<std::string, std::vector<std::string>> live;
-  for (auto& [id, group] : found) {
-    resolve_subscriptions(group, wanted);
-    std::set<std::string> read;
-    for (const Membership& membership : group.members) {
-      for (const auto& [topic, partitions] : membership.member.topics) {
-        if (wanted.contains(topic) && read.insert(topic).second) live[topic].push_back(id);
-      }
+  for (const auto& [id, group] : found) {
+    for (const std::string_view topic : topics_read_by(group, matches)) {
+      if (wanted.contains(topic)) live[std::string(topic)].push_back(id);
     }
   }
   return live;

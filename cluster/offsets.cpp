@@ -1,5 +1,6 @@
 #include "cluster/offsets.h"
 
+#include <set>
 #include <thread>
 
 #include "protocol/frame.h"
@@ -52,14 +53,17 @@ Offsets list_offsets(ClusterAdmin& cluster, const std::vector<Value>& topics, in
   // A new partition's leader takes a moment to open it.
   const Clock::time_point deadline = Clock::now() + 1s;
   Offsets offsets;
-  for (const auto& [leader, request] : requests_by_leader(topics, time, isolation)) {
-    try {
-      while (!read_offsets(cluster.call(leader, Api::list_offsets, request), offsets) &&
-             Clock::now() < deadline)
-        std::this_thread::sleep_for(50ms);
-    } catch (const std::runtime_error&) {
-      continue;  // Kafka names a dead broker as leader until its lease ends
-    }
+  std::map<int32_t, Value> requests = requests_by_leader(topics, time, isolation);
+  while (!requests.empty()) {
+    std::set<int32_t> incomplete;
+    // Faults are passed over, since Kafka names a dead broker as leader until its lease ends.
+    cluster.call_each(Api::list_offsets, requests, [&](int32_t leader, const Value& reply) {
+      if (!read_offsets(reply, offsets)) incomplete.insert(leader);
+      return true;
+    });
+    if (incomplete.empty() || Clock::now() >= deadline) break;
+    std::erase_if(requests, [&](const auto& request) { return !incomplete.contains(request.first); });
+    std::this_thread::sleep_for(50ms);
   }
   return offsets;
 }

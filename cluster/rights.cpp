@@ -31,8 +31,14 @@ bool is_denied(const Value& reply, std::string_view entries = {}) {
   return std::ranges::any_of(reply[entries].items(), [](const Value& entry) { return is_denied(entry); });
 }
 
+/// Managed clusters leave some APIs out, and nobody can lack the right to those.
+bool is_denied(ClusterAdmin& cluster, Api api, const Value& request, std::string_view entries = {}) {
+  return cluster.speaks(api) && is_denied(cluster.call(api, request), entries);
+}
+
 Value ask_broker_settings(ClusterAdmin& cluster, const std::vector<std::string>& names) {
-  const int32_t broker = cluster.broker_ids().front();
+  if (!cluster.speaks(Api::describe_configs)) return new_response(Api::describe_configs);
+  const int32_t broker = cluster.answering_broker();
   Value request = new_request(Api::describe_configs);
   Value& resource = request["Resources"].append();
   resource["ResourceType"].set(broker_resource);
@@ -63,7 +69,7 @@ std::vector<Right> lacking_on_cluster(ClusterAdmin& cluster) {
   std::vector<Right> lacking;
   Value listing = new_request(Api::list_partition_reassignments);
   listing["Topics"].edit_items();  // of no topic
-  if (is_denied(cluster.call(Api::list_partition_reassignments, listing)))
+  if (is_denied(cluster, Api::list_partition_reassignments, listing))
     lacking.push_back({"cluster", "Describe"});
   if (is_denied(ask_broker_settings(cluster, {"num.partitions"}), "Results"))
     lacking.push_back({"cluster", "DescribeConfigs"});
@@ -94,24 +100,23 @@ std::vector<Right> lacking_on_ids(ClusterAdmin& cluster, const std::string& pref
 
   Value heartbeat = new_request(Api::heartbeat);
   heartbeat["GroupId"].set(id);
-  if (is_denied(cluster.call(Api::heartbeat, heartbeat))) lacking.push_back({"group", "Read"});
+  if (is_denied(cluster, Api::heartbeat, heartbeat)) lacking.push_back({"group", "Read"});
 
   Value deletion = new_request(Api::delete_groups);
   deletion["GroupsNames"].append().set(id);
-  if (is_denied(cluster.call(Api::delete_groups, deletion), "Results"))
-    lacking.push_back({"group", "Delete"});
+  if (is_denied(cluster, Api::delete_groups, deletion, "Results")) lacking.push_back({"group", "Delete"});
 
   Value change = new_request(Api::incremental_alter_configs);
   change["ValidateOnly"].set(int64_t{1});
   Value& resource = change["Resources"].append();
   resource["ResourceType"].set(group_resource);
   resource["ResourceName"].set(id);
-  if (is_denied(cluster.call(Api::incremental_alter_configs, change), "Responses"))
+  if (is_denied(cluster, Api::incremental_alter_configs, change, "Responses"))
     lacking.push_back({"group", "AlterConfigs"});
 
   Value ending = new_request(Api::end_txn);
   ending["TransactionalId"].set(id);
-  if (is_denied(cluster.call(Api::end_txn, ending))) lacking.push_back({"transactional-id", "Write"});
+  if (is_denied(cluster, Api::end_txn, ending)) lacking.push_back({"transactional-id", "Write"});
   return lacking;
 }
 

@@ -5,6 +5,8 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <optional>
+#include <set>
 #include <shared_mutex>
 #include <thread>
 #include <vector>
@@ -26,6 +28,7 @@ class TopicDirectory {
     bool topic_list = false;
     int32_t broker = -1;  // whose word counts: brokers learn of a new topic at slightly different times
     std::function<void(const Answer&)> done;
+    std::string home;  // whose share of the queue it takes
   };
 
   explicit TopicDirectory(const BrokerWatch& brokers);
@@ -37,28 +40,46 @@ class TopicDirectory {
   /// After a topic was made or deleted, the list at hand will not do.
   void expire_topics();
 
-  /// Questions that wait at the same time share one request. `done` runs on the directory's thread.
+  /// Questions that wait for one broker at the same time share one request. `done` runs on the directory's
+  /// thread, or at once, with a fault, if the home has too many waiting.
   void ask(Question question);
 
  private:
+  struct Name {
+    std::string text;
+    Clock::time_point seen_at;
+  };
+  struct Waiter {
+    std::function<void(const Answer&)> done;
+    std::string home;
+    size_t weight = 0;
+  };
+  /// The questions that one request will answer.
+  struct Batch {
+    std::vector<Waiter> waiters;
+    std::set<std::string> ids;
+    bool topic_list = false;
+  };
+  /// What only the thread knows.
+  class Fetcher;
+
   void run(const std::stop_token& stop);
-  Answer answer(int32_t broker, const std::vector<Question>& questions);
-  std::shared_ptr<const TopicList> list_topics(BrokerClient& client, int32_t broker);
-  void look_up(BrokerClient& client, const std::vector<Question>& questions);
 
   const BrokerWatch& brokers_;
 
   mutable std::shared_mutex names_mutex_;
-  TextMap<std::string> names_;
+  TextMap<Name> names_;  // by id
 
   mutable std::mutex mutex_;
   std::condition_variable_any wake_;
-  std::map<int32_t, std::vector<Question>> waiting_;
+  std::map<int32_t, Batch> waiting_;
+  std::map<std::string, size_t> weights_;  // by home, of the questions that are not answered yet
   std::shared_ptr<const TopicList> topics_;
   Clock::time_point topics_asked_at_;
   Clock::time_point topics_expired_at_;
+  Clock::time_point relist_at_;
+  bool is_woken_ = false;
 
-  std::map<int32_t, BrokerClient> clients_;  // the thread's own
   std::jthread thread_;
 };
 

@@ -29,6 +29,11 @@ void check_handshake(const Value& reply, const std::string& mechanism) {
 
 }  // namespace
 
+bool has_version(const ApiRanges& broker, Api api, int16_t at_least) {
+  const auto range = broker.find(static_cast<int16_t>(api));
+  return range != broker.end() && range->second.max >= at_least;
+}
+
 Dialect newest_dialect(const ApiRanges& broker, Api api, int16_t at_most) {
   const ApiSchema& schema = schema_of(api);
   const auto theirs = broker.find(static_cast<int16_t>(api));
@@ -40,14 +45,22 @@ Dialect newest_dialect(const ApiRanges& broker, Api api, int16_t at_most) {
   return {schema, shared.max};
 }
 
-Value read_reply(std::string_view frame, Dialect dialect, int32_t correlation_id) {
+Value read_reply(std::string_view frame, Dialect dialect, int32_t correlation_id, bool skips_topics) {
   Reader reader(frame);
   if (read_response_header(reader, dialect) != correlation_id) reader.fail("it answers another request");
   if (dialect.key() == Api::api_versions &&
       static_cast<ErrorCode>(Reader(reader).number<int16_t>()) == ErrorCode::unsupported_version) {
     dialect = Dialect(Api::api_versions, 0);
   }
-  Value reply = decode(reader, dialect.api->response, dialect);
+  // A few bytes on the wire can stand for dozens of values, so a short reply has a low limit.
+  constexpr size_t values_in_short_reply = 100'000;
+  const bool is_short = dialect.key() == Api::api_versions || dialect.key() == Api::sasl_handshake;
+  DecodeOptions options{.max_values = is_short ? values_in_short_reply : own_reply_values};
+  if (skips_topics) {
+    options.filter = dialect.api->response.find("Topics")->find("Name");
+    options.keep = [](std::string_view) { return false; };
+  }
+  Value reply = decode(reader, dialect.api->response, dialect, options);
   if (!reader.ok())
     throw std::runtime_error(fmt::format("its {} reply is malformed: {}", dialect.api->name, reader.fault()));
   return reply;

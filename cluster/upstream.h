@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "cluster/round_trips.h"
 #include "config/config.h"
 #include "net/tls.h"
 #include "protocol/value.h"
@@ -15,18 +16,25 @@
 namespace tenantry {
 
 inline constexpr std::string_view own_client_id = "tenantry";
-/// An address that has sent nothing by then is given up for the next.
+/// What an admin call grants a broker that has been near, to show that it is there.
 inline constexpr std::chrono::milliseconds silence_limit{1800};
-/// Once a broker has shown that it is there.
+/// For each other step of a connection or a request.
 inline constexpr std::chrono::seconds answer_limit{10};
+/// The most that a broker can make the proxy hold: in a greeting, a login or a list of brokers; in any other
+/// reply to a call of the proxy's own; and in decoded values of about 50 bytes each.
+inline constexpr size_t login_reply_limit = size_t{1} << 20U;
+inline constexpr size_t own_reply_limit = size_t{64} << 20U;
+inline constexpr size_t own_reply_values = 3'000'000;
 
 using ApiRanges = std::map<int16_t, Versions>;
 
+bool has_version(const ApiRanges& broker, Api api, int16_t at_least = 0);
 /// The newest version that both we and the broker have. Throws std::runtime_error if there is none.
 Dialect newest_dialect(const ApiRanges& broker, Api api, int16_t at_most = Versions{}.max);
 
 /// Decodes a frame without its length. Throws std::runtime_error if it is not the reply to that request.
-Value read_reply(std::string_view frame, Dialect dialect, int32_t correlation_id);
+/// `skips_topics` leaves a Metadata reply's topics out.
+Value read_reply(std::string_view frame, Dialect dialect, int32_t correlation_id, bool skips_topics = false);
 
 struct Upstream {
   explicit Upstream(ClusterConfig cluster);
@@ -34,6 +42,8 @@ struct Upstream {
   ClusterConfig config;
   std::optional<TlsContext> tls;
   std::shared_ptr<const SaslAccount> account;  // null without SASL
+  /// Only the broker watch writes it, so without one every broker is given time to be far away.
+  mutable RoundTrips round_trips;
 };
 
 /// One SASL login to a broker, first or renewed: frames in, frames out.

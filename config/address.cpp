@@ -50,7 +50,7 @@ std::optional<std::string> parse_host(std::string_view text) {
 }
 
 bool is_loopback(const std::string& host) {
-  return lower_case(host) == "localhost" || host == "::1" ||
+  return lower_case(host) == "localhost" || lower_case(host) == "localhost." || host == "::1" ||
          (host.starts_with("127.") && parse_ip(AF_INET, host));
 }
 

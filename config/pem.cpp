@@ -5,8 +5,12 @@
 #include <openssl/pem.h>
 #include <openssl/x509.h>
 
+#include <filesystem>
+#include <fstream>
 #include <memory>
 
+#include "config/files.h"
+#include "config/tls_context.h"
 #include "tenancy/text.h"
 
 namespace tenantry {
@@ -39,13 +43,50 @@ bool holds_sound_certificates(const std::string& pem) {
   return count > 0 && reached_end;
 }
 
+/// One message for every file that cannot be used, since a key store is the usual one.
+void refuse_file(const Setting& field, std::string_view lack, std::string_view start) {
+  field.fault(
+      fmt::format("{} holds no PEM {}; give a text file with BEGIN {}, and convert a JKS, PKCS#12 or DER "
+                  "file to PEM first",
+                  printable(*field.text()), lack, start));
+}
+
+/// Empty for a binary file, which holds no PEM.
+std::optional<std::string> read_pem(const Setting& field) {
+  const std::optional<std::filesystem::path> path = field.path();
+  if (!path) return std::nullopt;
+  field.report().add_source(*path);
+  FileText file = read_text_file(*path);
+  if (file.text) return std::move(file.text);
+  std::error_code error;
+  if (std::filesystem::is_regular_file(*path, error) && std::ifstream(*path)) return "";
+  field.fault(fmt::format("cannot read {}: {}; give a PEM file", printable(path->native()), file.error));
+  return std::nullopt;
+}
+
+/// Reports what OpenSSL would refuse when the proxy starts, such as a short key or a weak signature.
+void check_usable(const Setting& certificate, const TlsConfig& tls) {
+  try {
+    make_tls_context({.certificate = tls.certificate, .key = tls.key}, TlsSide::listener);
+  } catch (const std::runtime_error& error) {
+    certificate.fault(
+        fmt::format("OpenSSL refuses {} ({}); give a certificate and chain with RSA keys of 2048 bits or "
+                    "more, or EC keys, "
+                    "signed with SHA-256 or better",
+                    printable(*certificate.text()), error.what()));
+  }
+}
+
 void read_identity(const Setting& certificate, const Setting& key, TlsConfig& tls) {
   tls.certificate = read_certificates(certificate);
   const Certificate leaf = next_certificate(input_of(tls.certificate));
   if (leaf && X509_cmp_current_time(X509_get0_notAfter(leaf.get())) < 0) {
     certificate.report().warn(certificate.place(), "this certificate has expired; renew it");
+  } else if (leaf && X509_cmp_current_time(X509_get0_notBefore(leaf.get())) > 0) {
+    certificate.report().warn(certificate.place(),
+                              "this certificate is not valid yet; check this host's clock");
   }
-  if (std::optional<std::string> pem = key.file_text()) {
+  if (std::optional<std::string> pem = read_pem(key)) {
     tls.key = std::move(*pem);
     const Key parsed(PEM_read_bio_PrivateKey(input_of(tls.key).get(), nullptr, no_passphrase, nullptr),
                      EVP_PKEY_free);
@@ -53,12 +94,14 @@ void read_identity(const Setting& certificate, const Setting& key, TlsConfig& tl
     if (!parsed && tls.key.find("ENCRYPTED") != std::string::npos) {
       key.fault(fmt::format("the key in {} is encrypted; remove its passphrase with `openssl pkey`", name));
     } else if (!parsed) {
-      key.fault(fmt::format("{} holds no PEM private key; give the file with BEGIN PRIVATE KEY", name));
+      refuse_file(key, "private key", "PRIVATE KEY");
     } else if (leaf && X509_check_private_key(leaf.get(), parsed.get()) != 1) {
       key.fault(
           fmt::format("the key in {} does not match the first certificate in {}; give its own key, and "
                       "put the rest of the chain after it",
                       name, printable(*certificate.text())));
+    } else if (leaf) {
+      check_usable(certificate, tls);
     }
   }
   ERR_clear_error();
@@ -67,11 +110,10 @@ void read_identity(const Setting& certificate, const Setting& key, TlsConfig& tl
 }  // namespace
 
 std::string read_certificates(const Setting& field) {
-  std::optional<std::string> pem = field.file_text();
+  std::optional<std::string> pem = read_pem(field);
   if (!pem) return {};
   if (holds_sound_certificates(*pem)) return std::move(*pem);
-  field.fault(fmt::format("{} holds no PEM certificate, or a damaged one; give a file with BEGIN CERTIFICATE",
-                          printable(*field.text())));
+  refuse_file(field, "certificate, or a damaged one", "CERTIFICATE");
   return {};
 }
 

@@ -1,33 +1,28 @@
 #include "net/http_client.h"
 
 #include <fmt/core.h>
-#include <openssl/x509v3.h>
 
 #include <algorithm>
-#include <boost/asio/connect.hpp>
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/ip/tcp.hpp>
-#include <boost/asio/ssl/stream.hpp>
-#include <boost/asio/write.hpp>
-#include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/parser.hpp>
-#include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
-#include <future>
-#include <thread>
+#include <list>
 
+#include "net/outbound.h"
+#include "net/resolver.h"
 #include "tenancy/text.h"
 
 namespace tenantry {
 namespace {
 
-namespace asio = boost::asio;
 namespace http = boost::beast::http;
-using asio::ip::tcp;
-using boost::system::error_code;
+using namespace std::chrono_literals;
 
 constexpr std::chrono::seconds longest_connect{10};
-constexpr size_t largest_buffer = size_t{1} << 20;
+/// Identity providers send kilobytes of cookies and content policies.
+constexpr uint32_t largest_header = uint32_t{64} << 10U;
+/// How long nothing may move before the next address is tried too, or the same one again.
+constexpr auto next_address_after = 300ms;
+constexpr auto redial_after = 1s;
 
 struct Url {
   bool is_tls = false;
@@ -65,78 +60,160 @@ Url parse_url(std::string_view text) {
   return url;
 }
 
+/// Races the server's addresses, and gives none up for being slow.
 class Transfer {
  public:
-  Transfer(Url url, const HttpCall& call) : url_(std::move(url)), call_(&call) {}
+  Transfer(Url url, const HttpCall& call)
+      : url_(std::move(url)),
+        call_(&call),
+        addresses_({url_.host, static_cast<uint16_t>(std::stoi(url_.port))}) {
+    if (url_.is_tls) tls_.emplace(TlsConfig{.authorities = call.authorities_pem}, TlsContext::Side::broker);
+  }
 
   HttpAnswer run() {
-    const tcp::resolver::results_type addresses = resolve();
-    tcp::socket socket(io_);
-    check(finish([&](auto done) { asio::async_connect(socket, addresses, done); }));
-    if (!url_.is_tls) return request(socket);
-
-    asio::ssl::context context(asio::ssl::context::tls_client);
-    SSL_CTX_set_min_proto_version(context.native_handle(), TLS1_2_VERSION);
-    context.set_verify_mode(asio::ssl::verify_peer);
-    if (call_->authorities_pem.empty()) {
-      context.set_default_verify_paths();
-    } else {
-      context.add_certificate_authority(asio::buffer(call_->authorities_pem));
+    while (true) {
+      for (auto attempt = attempts_.begin(); attempt != attempts_.end();) {
+        try {
+          if (advance(*attempt)) return finish(*attempt);
+          ++attempt;
+        } catch (const HttpError& error) {
+          if (is_committed_) throw;
+          if (!fault_ || attempt->outbound.is_connected()) fault_ = error;
+          attempt = attempts_.erase(attempt);
+        }
+      }
+      if (!is_committed_) dial();
+      check_time();
+      std::vector<pollfd> sockets;
+      for (const Attempt& attempt : attempts_) sockets.push_back(attempt.outbound.awaited());
+      await_sockets(sockets, 25ms);
     }
-    asio::ssl::stream<tcp::socket&> stream(socket, context);
-    expect_name(stream.native_handle());
-    const error_code error = finish([&](auto done) { stream.async_handshake(stream.client, done); });
-    if (const long verdict = SSL_get_verify_result(stream.native_handle()); verdict != X509_V_OK) {
-      throw std::runtime_error(fmt::format("bad certificate: {}", X509_verify_cert_error_string(verdict)));
-    }
-    check(error);
-    return request(stream);
   }
 
  private:
-  void check(const error_code& error) const {
-    if (error == http::error::body_limit) {
-      throw std::runtime_error(fmt::format("the document is larger than {} MiB", call_->size_limit >> 20U));
-    }
-    if (error == asio::error::timed_out) {
-      throw std::runtime_error(fmt::format("no complete answer within {} s", time_limit_.count()));
-    }
-    if (error) throw std::runtime_error(error.message());
+  struct Attempt {
+    Attempt(const SocketAddress& address, const TlsContext* tls, const std::string& host)
+        : outbound(address, tls, host) {}
+
+    Outbound outbound;
+    std::optional<http::response_parser<http::string_body>> parser;  // once the request has gone out
+  };
+
+  Clock::time_point progress_at() const {
+    Clock::time_point latest = dialed_at_;
+    for (const Attempt& attempt : attempts_) latest = std::max(latest, attempt.outbound.progress_at());
+    return latest;
   }
 
-  // A lookup cannot be cancelled, so it gets a thread that may outlive the deadline.
-  tcp::resolver::results_type resolve() const {
-    std::packaged_task lookup([host = url_.host, port = url_.port] {
-      asio::io_context io;
-      error_code error;
-      auto found = tcp::resolver(io).resolve(host, port, tcp::resolver::numeric_service, error);
-      if (error) throw std::runtime_error(error.message());
-      return found;
-    });
-    auto addresses = lookup.get_future();
-    std::thread(std::move(lookup)).detach();
-    if (addresses.wait_until(start_ + time_limit_) != std::future_status::ready)
-      check(asio::error::timed_out);
-    return addresses.get();
-  }
-
-  void expect_name(SSL* tls) const {
-    X509_VERIFY_PARAM* expected = SSL_get0_param(tls);
-    if (X509_VERIFY_PARAM_set1_ip_asc(expected, url_.host.c_str()) == 1) return;
-    X509_VERIFY_PARAM_set_hostflags(expected, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
-    if (SSL_set1_host(tls, url_.host.c_str()) != 1 || SSL_set_tlsext_host_name(tls, url_.host.c_str()) != 1) {
-      throw std::runtime_error("the host is not a name that TLS can verify");
+  void dial() {
+    while (attempts_.empty() || Clock::now() >= progress_at() + next_address_after) {
+      std::optional<SocketAddress> address = addresses_.next();
+      if (!address && attempts_.empty()) {
+        const bool may_gain_one =
+            addresses_.is_pending() && (!fault_ || Clock::now() < start_ + redial_after);
+        if (may_gain_one) return;
+        throw fault_.value_or(HttpError("dns", addresses_.fault()));
+      }
+      if (!address) {
+        // Behind a balancer, the same address may lead elsewhere the next time.
+        const bool is_unheard =
+            attempts_.size() == 1 && attempts_.front().outbound.channel.bytes_received() == 0;
+        if (!is_unheard || Clock::now() < progress_at() + redial_after || std::exchange(has_redialed_, true))
+          return;
+        address = attempts_.front().outbound.address();
+      }
+      try {
+        attempts_.emplace_back(*address, tls_ ? &*tls_ : nullptr, url_.host);
+        dialed_at_ = Clock::now();
+      } catch (const std::runtime_error& error) {
+        if (!fault_) fault_.emplace("connect", error.what());
+      }
     }
   }
 
-  // Runs one operation to its end or to the deadline. After a timeout `io_` must not run again.
-  template <typename Start>
-  error_code finish(Start start) {
-    error_code result = asio::error::timed_out;
-    start([&result](const error_code& error, auto&&...) { result = error; });
-    io_.restart();
-    io_.run_until(start_ + time_limit_);
-    return result;
+  void check_time() {
+    if (call_->abandoned && call_->abandoned()) throw HttpError("timeout", "the answer is no longer wanted");
+    const auto has_asked = [](const Attempt& attempt) { return attempt.parser.has_value(); };
+    const auto limit = std::ranges::any_of(attempts_, has_asked)
+                           ? call_->time_limit
+                           : std::min(call_->time_limit, longest_connect);
+    for (const Attempt& attempt : attempts_) {
+      if (attempt.outbound.channel.bytes_received() > 0)
+        heard_at_ = std::max(heard_at_, attempt.outbound.progress_at());
+    }
+    const bool is_silent = call_->silence_limit && Clock::now() >= heard_at_ + *call_->silence_limit;
+    if (!is_silent && Clock::now() < start_ + limit) return;
+    if (!addresses_.has_given_any()) throw HttpError("dns", addresses_.fault());
+    throw HttpError("timeout", fmt::format("no complete answer within {} s",
+                                           (is_silent ? *call_->silence_limit : limit).count()));
+  }
+
+  /// True once the whole reply has come.
+  bool advance(Attempt& attempt) {
+    Outbound& outbound = attempt.outbound;
+    try {
+      outbound.advance();
+    } catch (const std::runtime_error& error) {
+      throw HttpError("connect", error.what());
+    }
+    const Channel& channel = outbound.channel;
+    if (attempt.parser) return parse(attempt);
+    if (channel.ended()) {
+      const bool is_untrusted = channel.fault().find("certificate verify failed") != std::string::npos;
+      throw HttpError(tls_ ? "tls" : "connect",
+                      is_untrusted ? "bad certificate" + channel.fault().substr(channel.fault().rfind(':'))
+                      : channel.fault().empty() ? "it closed the connection"
+                                                : channel.fault());
+    }
+    if (!outbound.is_established()) return false;
+    if (!call_->silence_limit) {
+      is_committed_ = true;
+      attempts_.remove_if([&](const Attempt& other) { return &other != &attempt; });
+    }
+    start_parser(attempt);
+    outbound.channel.write(request_text());
+    return false;
+  }
+
+  void start_parser(Attempt& attempt) const {
+    attempt.parser.emplace();
+    attempt.parser->header_limit(largest_header);
+    attempt.parser->body_limit(call_->size_limit);
+  }
+
+  bool parse(Attempt& attempt) const {
+    std::string& received = attempt.outbound.received;
+    std::string_view rest = received;
+    boost::system::error_code error;
+    // Piece by piece: Beast's eager read loses the size error when a body arrives with its header.
+    while (!error && !rest.empty() && !attempt.parser->is_done()) {
+      rest.remove_prefix(attempt.parser->put(boost::asio::buffer(rest), error));
+      if (error || !attempt.parser->is_header_done()) continue;
+      const unsigned status = attempt.parser->get().result_int();
+      if (status / 100 == 1) {
+        start_parser(attempt);  // an interim reply, such as a CDN's early hints
+      } else if (call_->needs_status_200 && status != 200) {
+        throw HttpError("http", fmt::format("HTTP status {}", status));
+      }
+    }
+    received.erase(0, received.size() - rest.size());
+    if (error == http::error::body_limit)
+      throw HttpError("http", fmt::format("the document is larger than {} MiB", call_->size_limit >> 20U));
+    if (error && (error != http::error::need_more || received.size() > largest_header))
+      throw HttpError("http", "the reply is not HTTP: " + error.message());
+    const Channel& channel = attempt.outbound.channel;
+    if (attempt.parser->is_done() || !channel.ended()) return attempt.parser->is_done();
+    if (!attempt.parser->got_some())
+      throw HttpError("connect", channel.fault().empty() ? "it closed the connection" : channel.fault());
+    attempt.parser->put_eof(error);
+    if (error) throw HttpError("http", "the reply is truncated");
+    return true;
+  }
+
+  HttpAnswer finish(Attempt& attempt) const {
+    prefer_address(addresses_.name(), attempt.outbound.address());
+    auto& reply = attempt.parser->get();
+    return {reply.result_int(), std::move(reply.body())};
   }
 
   std::string request_text() const {
@@ -152,34 +229,17 @@ class Transfer {
     return text + "\r\n" + call_->json;
   }
 
-  template <typename Stream>
-  HttpAnswer request(Stream& stream) {
-    time_limit_ = call_->time_limit;
-    const std::string text = request_text();
-    // A server that refuses a large body may close before it has all been sent, and its reply says why.
-    const error_code sent = finish([&](auto done) { asio::async_write(stream, asio::buffer(text), done); });
-    if (sent == asio::error::timed_out) check(sent);
-
-    boost::beast::flat_buffer buffer(largest_buffer);
-    http::response_parser<http::string_body> parser;
-    parser.body_limit(call_->size_limit);
-    // Piece by piece: Beast's eager read loses the size error when a body
-    // arrives with its header.
-    while (!parser.is_done()) {
-      check(finish([&](auto done) { http::async_read_some(stream, buffer, parser, done); }));
-      if (const unsigned status = parser.get().result_int();
-          call_->needs_status_200 && parser.is_header_done() && status != 200) {
-        throw std::runtime_error(fmt::format("HTTP status {}", status));
-      }
-    }
-    return {parser.get().result_int(), std::move(parser.get().body())};
-  }
-
   Url url_;
   const HttpCall* call_;
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-  std::chrono::seconds time_limit_ = std::min(call_->time_limit, longest_connect);  // until connected
-  asio::io_context io_;
+  AddressQueue addresses_;
+  std::optional<TlsContext> tls_;
+  std::list<Attempt> attempts_;
+  std::optional<HttpError> fault_;
+  Clock::time_point start_ = Clock::now();
+  Clock::time_point dialed_at_ = start_;
+  Clock::time_point heard_at_ = start_;
+  bool has_redialed_ = false;
+  bool is_committed_ = false;  // a request that may not be repeated has gone out
 };
 
 }  // namespace
@@ -191,12 +251,21 @@ HttpAnswer call_http(const HttpCall& call) {
   try {
     return Transfer(std::move(parts), call).run();
   } catch (const std::runtime_error& fault) {
-    throw std::runtime_error(fmt::format("cannot fetch from {}: {}", server, fault.what()));
+    const auto* known = dynamic_cast<const HttpError*>(&fault);
+    throw HttpError(known != nullptr ? known->cause : "tls",
+                    fmt::format("cannot fetch from {}: {}", server, fault.what()));
   }
 }
 
-std::string https_get(const std::string& url, const std::string& authorities_pem) {
-  return call_http({.url = url, .authorities_pem = authorities_pem, .needs_status_200 = true}).body;
+std::string https_get(const std::string& url, const std::string& authorities_pem,
+                      std::function<bool()> abandoned) {
+  return call_http({.url = url,
+                    .authorities_pem = authorities_pem,
+                    .time_limit = 20s,
+                    .silence_limit = 5s,
+                    .needs_status_200 = true,
+                    .abandoned = std::move(abandoned)})
+      .body;
 }
 
 std::optional<std::string> find_url_fault(const std::string& url) {

@@ -2,8 +2,11 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <optional>
+#include <stdexcept>
 #include <string>
+#include <string_view>
 
 namespace tenantry {
 
@@ -15,8 +18,12 @@ struct HttpCall {
   std::string bearer_token;  // must have no control character
   std::string json;          // the body, if there is one
   std::chrono::seconds time_limit{5};
+  /// For a call that merely reads: a server that is silent for this long has failed, and meanwhile the
+  /// request goes to its other addresses too.
+  std::optional<std::chrono::seconds> silence_limit;
   size_t size_limit = size_t{1} << 20;
-  bool needs_status_200 = false;  // any other is then a failure, and its body is not waited for
+  bool needs_status_200 = false;    // any other is then a failure, and its body is not waited for
+  std::function<bool()> abandoned;  // asked several times a second; true makes the call fail
 };
 
 struct HttpAnswer {
@@ -24,11 +31,18 @@ struct HttpAnswer {
   std::string body;
 };
 
-/// Follows no redirect. Throws std::runtime_error.
+struct HttpError : std::runtime_error {
+  HttpError(std::string_view kind, const std::string& message) : std::runtime_error(message), cause(kind) {}
+
+  std::string_view cause;  // dns, connect, tls, timeout or http
+};
+
+/// Follows no redirect. Throws HttpError, or std::runtime_error for a bad URL.
 HttpAnswer call_http(const HttpCall& call);
 
-/// The body of a 200 reply, within the default limits of a call.
-std::string https_get(const std::string& url, const std::string& authorities_pem);
+/// The body of a 200 reply of at most 1 MiB. The server has 5 s for each step, and 20 s in all.
+std::string https_get(const std::string& url, const std::string& authorities_pem,
+                      std::function<bool()> abandoned = nullptr);
 
 /// Why the text is not a URL that can be called, without quoting it.
 std::optional<std::string> find_url_fault(const std::string& url);

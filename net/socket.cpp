@@ -3,7 +3,6 @@
 #include <netinet/tcp.h>
 #include <unistd.h>
 
-#include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <cstring>
 
@@ -18,20 +17,8 @@ Descriptor::~Descriptor() {
   errno = error;
 }
 
-std::vector<SocketAddress> resolve(const HostPort& address) {
-  boost::asio::io_context context;
-  boost::system::error_code error;
-  const auto results = tcp::resolver(context).resolve(address.host, std::to_string(address.port),
-                                                      tcp::resolver::numeric_service, error);
-  if (error) throw std::runtime_error("its name does not resolve: " + error.message());
-  std::vector<SocketAddress> addresses;
-  for (const auto& result : results) {
-    const tcp::endpoint endpoint = result.endpoint();
-    SocketAddress& resolved = addresses.emplace_back();
-    resolved.size = static_cast<socklen_t>(endpoint.size());
-    std::memcpy(&resolved.storage, endpoint.data(), endpoint.size());
-  }
-  return addresses;
+bool SocketAddress::operator==(const SocketAddress& other) const {
+  return size == other.size && std::memcmp(&storage, &other.storage, size) == 0;
 }
 
 std::string_view without_final_dot(std::string_view host) {
@@ -56,6 +43,13 @@ void tune(int fd) {
   const int on = 1;
   setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
   setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
+  // Linux starts after two hours, and cloud balancers forget a flow after four minutes.
+  const int idle_seconds = 60;
+  const int probe_seconds = 10;
+  const int probes = 6;
+  setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &idle_seconds, sizeof idle_seconds);
+  setsockopt(fd, IPPROTO_TCP, TCP_KEEPINTVL, &probe_seconds, sizeof probe_seconds);
+  setsockopt(fd, IPPROTO_TCP, TCP_KEEPCNT, &probes, sizeof probes);
 }
 
 Descriptor start_connecting(const SocketAddress& address) {

@@ -8,15 +8,15 @@
 #include <string_view>
 
 #include "config/config.h"
+#include "config/tls_context.h"
 
 struct ssl_st;
-struct ssl_ctx_st;
 
 namespace tenantry {
 
 class TlsContext {
  public:
-  enum class Side : uint8_t { listener, broker };
+  using Side = TlsSide;
 
   /// Throws std::runtime_error.
   TlsContext(const TlsConfig& config, Side side);

@@ -4,115 +4,143 @@
 
 #include <algorithm>
 
+#include "cluster/broker_call.h"
 #include "protocol/frame.h"
 
 namespace tenantry {
 
+struct BrokerLink::Attempt {
+  std::shared_ptr<const ClusterView> view;
+  Clock::time_point began;
+
+  // To open the link.
+  std::optional<int32_t> broker;
+  uint64_t spread = 0;
+  std::vector<int32_t> ids;
+  ConnectionPool pool;
+  std::optional<BrokerCall> call;
+  std::shared_ptr<const Upstream> upstream;
+  bool has_doubted = false;
+
+  // To renew its login.
+  std::optional<BrokerLogin> login;
+  std::string received;
+};
+
+BrokerLink::BrokerLink() = default;
+BrokerLink::~BrokerLink() = default;
+
 void BrokerLink::open(const Means& means, std::optional<int32_t> broker, uint64_t spread) {
   attempt_ = std::make_unique<Attempt>();
-  attempt_->view = means.brokers.view();
-  std::vector<Target>& targets = attempt_->untried;
-  std::vector<Target> brokers;
-  for (const auto& [id, known] : attempt_->view->brokers) {
-    if (!broker || id == *broker) brokers.push_back({id, &known, nullptr});
-  }
-  if (!brokers.empty())
-    std::ranges::rotate(brokers, brokers.begin() + static_cast<ptrdiff_t>(spread % brokers.size()));
-  std::ranges::stable_partition(brokers, [](const Target& target) { return target.broker->reachable; });
-  for (const Target& target : brokers) {
-    for (const SocketAddress& address : target.broker->resolved)
-      targets.push_back({target.id, target.broker, &address});
-  }
-  std::ranges::reverse(targets);
-  try_next(means, "its broker cannot be reached");
+  attempt_->broker = broker;
+  attempt_->spread = spread;
+  attempt_->began = means.poller.now();
+  start_call(means);
+  continue_call(means);
 }
 
-void BrokerLink::try_next(const Means& means, std::string fault) {
+void BrokerLink::start_call(const Means& means) {
   Attempt& attempt = *attempt_;
-  while (!attempt.untried.empty()) {
-    attempt.target = attempt.untried.back();
-    attempt.untried.pop_back();
-    broker_id_ = attempt.target.id;
-    channel = Channel(start_connecting(*attempt.target.address));
-    if (channel.is_open() && means.poller.watch(channel.fd(), means.watcher)) {
-      attempt.phase = Phase::connecting;
-      attempt.deadline = means.poller.now() + (attempt.untried.empty() ? answer_limit : silence_limit);
-      attempt.received.clear();
-      return;
-    }
-    fault = fmt::format("cannot connect to broker {}: {}", broker_id_, describe_errno(errno));
+  attempt.view = means.brokers.view();
+  attempt.upstream = means.brokers.upstream();
+  const std::map<int32_t, Broker>& brokers = attempt.view->brokers;
+  std::vector<int32_t>& ids = attempt.ids;
+  ids.clear();
+  for (const auto& [id, known] : brokers) {
+    if (attempt.broker.value_or(id) == id) ids.push_back(id);
   }
-  channel = {};
-  means.brokers.refresh();
-  throw std::runtime_error(fault);
+  if (ids.empty()) {
+    means.brokers.refresh();
+    throw std::runtime_error("its broker has left the cluster");
+  }
+  std::ranges::rotate(ids, ids.begin() + static_cast<ptrdiff_t>(attempt.spread % ids.size()));
+  std::ranges::stable_partition(ids, [&](int32_t id) { return brokers.at(id).reachable; });
+  std::vector<HostPort> addresses;
+  addresses.reserve(ids.size());
+  for (const int32_t id : ids) addresses.push_back(brokers.at(id).address);
+
+  BrokerRequest request{.on_socket = [&poller = means.poller, &watcher = means.watcher](int socket) {
+    if (!poller.watch(socket, watcher)) throw std::runtime_error(describe_errno(errno));
+  }};
+  // The kernel accepts connections for a broker that hangs, so where there is a choice the broker must
+  // answer something first. A login will do.
+  if (attempt.upstream->account || (addresses.size() == 1 && is_ip_address(addresses.front().host))) {
+    request.assumed_versions = std::make_shared<const BrokerVersions>(BrokerVersions{
+        attempt.upstream->account ? attempt.view->versions : ApiRanges{}, new_response(Api::api_versions)});
+  }
+  attempt.call.emplace(attempt.upstream, attempt.pool, addresses, std::move(request));
+}
+
+void BrokerLink::continue_call(const Means& means) {
+  Attempt& attempt = *attempt_;
+  if (!attempt.call->advance()) return follow_broker(means);
+  BrokerReply reply;
+  try {
+    reply = attempt.call->take();
+  } catch (const std::runtime_error& error) {
+    means.brokers.doubt(attempt.ids);
+    throw std::runtime_error(fmt::format("cannot use {}", error.what()));
+  }
+  const std::unique_ptr<BrokerConnection> connection = attempt.pool.take_only();
+  broker_id_ = *std::ranges::find(attempt.ids, reply.address,
+                                  [&](int32_t id) { return attempt.view->brokers.at(id).address; });
+  renew_at_ = connection->renew_at();
+  channel = connection->release();
+  ready_ = true;
+  attempt_.reset();
+}
+
+/// A broker that is slow to answer may have moved, and left its old address silent.
+void BrokerLink::follow_broker(const Means& means) {
+  Attempt& attempt = *attempt_;
+  constexpr std::chrono::milliseconds doubt_after{500};
+  if (!attempt.broker || means.poller.now() - attempt.began < doubt_after) return;
+  if (!std::exchange(attempt.has_doubted, true)) means.brokers.refresh();
+  const std::shared_ptr<const ClusterView> view = means.brokers.view();
+  const auto now = view->brokers.find(*attempt.broker);
+  if (now != view->brokers.end() && now->second.address == attempt.view->brokers.at(*attempt.broker).address)
+    return;
+  start_call(means);
+  continue_call(means);
 }
 
 void BrokerLink::renew(const Means& means) {
-  ready_ = false;
-  attempt_ = std::make_unique<Attempt>();
-  attempt_->view = means.brokers.view();
-  start_login(means);
-}
-
-void BrokerLink::advance(const Means& means, bool socket_event) {
-  try {
-    step(means, socket_event);
-  } catch (const std::runtime_error& error) {
-    try_next(means, fmt::format("cannot use broker {}: {}", broker_id_, error.what()));
-  }
-}
-
-void BrokerLink::step(const Means& means, bool socket_event) {
-  Attempt& attempt = *attempt_;
-  if (attempt.phase == Phase::connecting && socket_event) {
-    if (const int error = connect_error(channel.fd()); error != 0)
-      throw std::runtime_error(describe_errno(error));
-    attempt.phase = Phase::securing;
-    attempt.deadline = means.poller.now() + answer_limit;
-    const std::shared_ptr<const Upstream> upstream = means.brokers.upstream();
-    if (upstream->tls)
-      channel.start_tls(std::make_unique<TlsSession>(*upstream->tls, attempt.target.broker->address.host));
-  }
-  if (attempt.phase != Phase::connecting) {
-    channel.flush();
-    while (channel.readable()) attempt.received += channel.read(means.buffer);
-  }
-  if (attempt.phase == Phase::logging_in) {
-    continue_login();
-  } else if (attempt.phase == Phase::securing && !channel.ended() &&
-             (channel.tls() == nullptr || channel.tls()->established())) {
-    start_login(means);
-  }
-  if (ready_) return;
-  if (channel.ended())
-    throw std::runtime_error(channel.fault().empty() ? "it closed the connection" : channel.fault());
-  if (means.poller.now() >= attempt_->deadline) throw std::runtime_error("it does not answer in time");
-}
-
-void BrokerLink::start_login(const Means& means) {
   const std::shared_ptr<const Upstream> upstream = means.brokers.upstream();
   renew_at_ = Clock::time_point::max();
-  if (!upstream->account) {
+  if (!upstream->account) return;
+  ready_ = false;
+  attempt_ = std::make_unique<Attempt>();
+  attempt_->began = means.poller.now();
+  channel.write(attempt_->login.emplace(*upstream, means.brokers.view()->versions).first_frame());
+}
+
+void BrokerLink::advance(const Means& means, bool /*socket_event*/) {
+  if (!attempt_->login) return continue_call(means);
+  try {
+    continue_login(means);
+  } catch (const std::runtime_error& error) {
+    means.brokers.doubt({broker_id_});
+    throw std::runtime_error(fmt::format("cannot use broker {}: {}", broker_id_, error.what()));
+  }
+}
+
+void BrokerLink::continue_login(const Means& means) {
+  Attempt& attempt = *attempt_;
+  channel.flush();
+  while (channel.readable() && attempt.received.size() <= login_reply_limit + frame_length_size)
+    attempt.received += channel.read(means.buffer);
+  if (const std::optional<std::string> reply = take_reply(attempt.received, login_reply_limit)) {
+    if (const std::optional<std::string> next = attempt.login->next_frame(*reply))
+      return channel.write(*next);
+    if (const auto after = attempt.login->renew_after()) renew_at_ = attempt.began + *after;
     ready_ = true;
     return attempt_.reset();
   }
-  attempt_->phase = Phase::logging_in;
-  attempt_->began = means.poller.now();
-  attempt_->deadline = attempt_->began + answer_limit;
-  channel.write(attempt_->login.emplace(*upstream, attempt_->view->versions).first_frame());
-}
-
-void BrokerLink::continue_login() {
-  Attempt& attempt = *attempt_;
-  Reader reader(attempt.received);
-  const std::string_view reply = reader.take(reader.number<uint32_t>());
-  if (!reader.ok()) return;
-  const std::optional<std::string> next = attempt.login->next_frame(reply);
-  attempt.received.clear();
-  if (next) return channel.write(*next);
-  if (const auto after = attempt.login->renew_after()) renew_at_ = attempt.began + *after;
-  ready_ = true;
-  attempt_.reset();
+  if (channel.ended())
+    throw std::runtime_error(channel.fault().empty() ? "it closed the connection" : channel.fault());
+  constexpr int most_round_trips = 3;  // SCRAM's
+  if (means.poller.now() >= attempt.began + most_round_trips * answer_limit)
+    throw std::runtime_error("it does not answer in time");
 }
 
 }  // namespace tenantry

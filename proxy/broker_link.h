@@ -20,6 +20,9 @@ class BrokerLink {
     std::span<char> buffer;
   };
 
+  BrokerLink();
+  ~BrokerLink();
+
   Channel channel;
 
   bool started() const { return ready_ || attempt_ != nullptr; }
@@ -32,7 +35,7 @@ class BrokerLink {
 
   // These three throw std::runtime_error with the cause when no broker can be reached.
 
-  /// With no `broker`, tries each in turn from the one that `spread` picks.
+  /// With no `broker`, starts with the one that `spread` picks, and takes the first that answers.
   void open(const Means& means, std::optional<int32_t> broker, uint64_t spread);
   /// Nothing may be in flight.
   void renew(const Means& means);
@@ -40,28 +43,13 @@ class BrokerLink {
   void advance(const Means& means, bool socket_event);
 
  private:
-  enum class Phase : uint8_t { connecting, securing, logging_in };
-  struct Target {
-    int32_t id;
-    const Broker* broker;
-    const SocketAddress* address;
-  };
   /// Dropped once the link is ready, so that an idle connection stays small.
-  struct Attempt {
-    std::shared_ptr<const ClusterView> view;
-    std::vector<Target> untried;  // the next is last
-    Target target{};
-    Phase phase = Phase::connecting;
-    Clock::time_point began;
-    Clock::time_point deadline;
-    std::optional<BrokerLogin> login;
-    std::string received;
-  };
+  struct Attempt;
 
-  void try_next(const Means& means, std::string fault);
-  void step(const Means& means, bool socket_event);
-  void start_login(const Means& means);
-  void continue_login();
+  void start_call(const Means& means);
+  void continue_call(const Means& means);
+  void follow_broker(const Means& means);
+  void continue_login(const Means& means);
 
   std::unique_ptr<Attempt> attempt_;
   Clock::time_point renew_at_ = Clock::time_point::max();

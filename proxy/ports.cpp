@@ -3,7 +3,11 @@
 #include <fcntl.h>
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
 #include <boost/asio/steady_timer.hpp>
+#include <cstring>
+
+#include "net/resolver.h"
 
 namespace tenantry {
 namespace {
@@ -25,16 +29,22 @@ Ports::Ports(asio::io_context& io, Journal& journal, Welcome welcome)
 void Ports::open(const ListenerConfig& listener, size_t index) {
   std::vector<uint16_t> numbers = listener.broker_ports.all();
   numbers.insert(numbers.begin(), listener.bind.port);
-  for (const uint16_t number : numbers) {
-    const HostPort address{listener.bind.host, number};
-    try {
-      const auto found =
-          tcp::resolver(io_).resolve(address.host, std::to_string(number), tcp::resolver::numeric_service);
-      for (const auto& result : found) bind(result.endpoint(), index, found.size() > 1);
-    } catch (const boost::system::system_error& error) {
-      throw std::runtime_error(
-          fmt::format("cannot listen on {}: {}", address.text(), error.code().message()));
+  HostPort address = listener.bind;
+  try {
+    const std::vector<SocketAddress> found = resolve(address);
+    for (const uint16_t number : numbers) {
+      address.port = number;
+      for (const SocketAddress& one : found) {
+        tcp::endpoint endpoint;
+        std::memcpy(endpoint.data(), &one.storage, std::min<size_t>(one.size, endpoint.capacity()));
+        endpoint.port(number);
+        bind(endpoint, index, found.size() > 1);
+      }
     }
+  } catch (const boost::system::system_error& error) {
+    throw std::runtime_error(fmt::format("cannot listen on {}: {}", address.text(), error.code().message()));
+  } catch (const std::runtime_error& error) {
+    throw std::runtime_error(fmt::format("cannot listen on {}: {}", address.text(), error.what()));
   }
 }
 
@@ -71,21 +81,31 @@ void Ports::close() {
 void Ports::accept_on(Port& port) {
   port.acceptor.async_wait(tcp::acceptor::wait_read, [this, &port](const error_code& error) {
     if (error || !port.acceptor.is_open()) return;
-    constexpr int batch = 64;
-    for (int count = 0; count < batch; ++count) {
-      SocketAddress peer;
-      Descriptor socket(accept4(port.acceptor.native_handle(), reinterpret_cast<sockaddr*>(&peer.storage),
-                                &peer.size, SOCK_NONBLOCK | SOCK_CLOEXEC));
-      if (socket) {
-        welcome_({std::move(socket), to_host_port(peer), port.listener, port.number, nullptr, nullptr});
-      } else if (errno == EMFILE || errno == ENFILE) {
-        if (!turn_away(port)) return accept_later(port);
-      } else {
-        break;
-      }
+    try {
+      accept_some(port) ? accept_on(port) : accept_later(port);
+    } catch (const std::exception& fault) {
+      if (journal_.may_log("close", {})) spdlog::error("closed a new connection: {}", fault.what());
+      accept_later(port);
     }
-    accept_on(port);
   });
+}
+
+/// False if the host lacks something, so that trying again at once would only spin.
+bool Ports::accept_some(Port& port) {
+  constexpr int batch = 64;
+  for (int count = 0; count < batch; ++count) {
+    SocketAddress peer;
+    Descriptor socket(accept4(port.acceptor.native_handle(), reinterpret_cast<sockaddr*>(&peer.storage),
+                              &peer.size, SOCK_NONBLOCK | SOCK_CLOEXEC));
+    if (socket) {
+      welcome_({std::move(socket), to_host_port(peer), port.listener, port.number, nullptr, nullptr});
+    } else if (errno == EMFILE || errno == ENFILE) {
+      if (!turn_away(port)) return false;
+    } else if (errno != ECONNABORTED) {
+      return errno != ENOMEM && errno != ENOBUFS;
+    }
+  }
+  return true;
 }
 
 void Ports::accept_later(Port& port) {

@@ -33,6 +33,7 @@ class Ports {
 
   void bind(const boost::asio::ip::tcp::endpoint& endpoint, size_t listener, bool one_of_several);
   void accept_on(Port& port);
+  bool accept_some(Port& port);
   void accept_later(Port& port);
   bool turn_away(Port& port);
 

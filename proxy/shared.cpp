@@ -1,5 +1,7 @@
 #include "proxy/shared.h"
 
+#include <atomic>
+
 #include "net/http_client.h"
 #include "proxy/routing.h"
 #include "tenancy/login/jwt.h"
@@ -8,10 +10,22 @@ namespace tenantry {
 namespace {
 
 std::shared_ptr<JwtVerifier> make_verifier(const OAuthConfig& oauth) {
-  // A change to the key file reloads the policy, which makes a new verifier.
-  return std::make_shared<JwtVerifier>(oauth.rules, [oauth] {
-    return oauth.jwks_url.empty() ? oauth.jwks_document : https_get(oauth.jwks_url, oauth.authorities);
-  });
+  const auto is_dropped = std::make_shared<std::atomic<bool>>(false);
+  const auto read_keys = [oauth, is_dropped] {
+    // A change to the key file reloads the policy, which makes a new verifier.
+    if (oauth.jwks_url.empty()) return oauth.jwks_document;
+    try {
+      return https_get(oauth.jwks_url, oauth.authorities, [&] { return is_dropped->load(); });
+    } catch (const HttpError& error) {
+      throw KeySourceError(error.cause, error.what());
+    }
+  };
+  // Its destructor waits for a read, and may run on a worker or during a stop.
+  return {std::make_unique<JwtVerifier>(oauth.rules, read_keys).release(),
+          [is_dropped](JwtVerifier* verifier) {
+            *is_dropped = true;
+            const std::unique_ptr<JwtVerifier> freed(verifier);
+          }};
 }
 
 }  // namespace

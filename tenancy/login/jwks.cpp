@@ -23,6 +23,8 @@ using ParamBuilder = Owned<OSSL_PARAM_BLD, OSSL_PARAM_BLD_free>;
 using Number = Owned<BIGNUM, BN_free>;
 
 constexpr int min_rsa_bits = 2048;  // RFC 7518, section 3.3
+/// A token with no key id is tried against each.
+constexpr size_t most_keys = 500;
 
 struct Curve {
   const char* name;
@@ -118,6 +120,8 @@ std::vector<SigningKey> parse_jwks(std::string_view document) {
   if (!root || !root->contains("keys") || !root->at("keys").is_array()) {
     throw std::runtime_error("the key set is not a JSON object with a `keys` array");
   }
+  if (root->at("keys").size() > most_keys)
+    throw std::runtime_error("the key set has more than " + std::to_string(most_keys) + " keys");
   std::vector<SigningKey> keys;
   std::string first_fault;
   for (const Json& jwk : root->at("keys")) {
@@ -128,8 +132,7 @@ std::vector<SigningKey> parse_jwks(std::string_view document) {
       if (first_fault.empty()) first_fault = std::string("; the first is left out because ") + fault.what();
     }
   }
-  if (keys.empty())
-    throw std::runtime_error("the key set has no key that can check signatures" + first_fault);
+  if (keys.empty()) throw NoSigningKey("the key set has no key that can check signatures" + first_fault);
   return keys;
 }
 

@@ -1,6 +1,7 @@
 // Turns a JWKS document (RFC 7517) into keys that check signatures.
 #pragma once
 
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,7 +14,13 @@ struct SigningKey {
   std::string pem;
 };
 
-/// Leaves out keys of other types and uses. Throws std::runtime_error if that leaves none.
+/// A well-formed key set, by which the issuer has withdrawn every key that is of use here.
+struct NoSigningKey : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// Leaves out keys of other types and uses. Throws NoSigningKey if that leaves none, and std::runtime_error
+/// for a document that is no key set.
 std::vector<SigningKey> parse_jwks(std::string_view document);
 
 }  // namespace tenantry

@@ -22,6 +22,10 @@ struct Refusal : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+struct Undecided : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 struct Algorithm {
   std::string_view name;
   jwt::verify_func_t verify;
@@ -95,7 +99,10 @@ void check_signature(const SignedToken& token, KeyCache& cache, WallTime now) {
   auto snapshot = cache.current(now);
   Signature signature = try_keys(token, snapshot->keys);
   // Without a key id, a new key looks like a bad signature.
-  if (signature == Signature::no_key || (signature == Signature::bad && !token.key_id)) {
+  const auto may_be_new = [&] {
+    return signature == Signature::no_key || (signature == Signature::bad && !token.key_id);
+  };
+  if (may_be_new()) {
     if (auto newer = cache.newer_than(snapshot, now); newer != snapshot) {
       snapshot = std::move(newer);
       signature = try_keys(token, snapshot->keys);
@@ -108,7 +115,8 @@ void check_signature(const SignedToken& token, KeyCache& cache, WallTime now) {
     reason = fmt::format("the key set has no {} key", token.algorithm->name);
     if (token.key_id) reason += " with the id " + printable(*token.key_id);
   }
-  if (!snapshot->fault.empty()) reason += "; the last read of the key set failed: " + snapshot->fault;
+  if (may_be_new() && !snapshot->fault.empty())
+    throw Undecided(reason + "; the last read of the key set failed: " + snapshot->fault);
   throw Refusal(reason);
 }
 
@@ -169,13 +177,20 @@ JwtVerifier::JwtVerifier(JwtRules rules, KeySource source)
 
 JwtVerifier::~JwtVerifier() = default;
 
-std::variant<JwtClaims, std::string> JwtVerifier::verify(std::string_view token, WallTime now) {
+KeyStatus JwtVerifier::key_status() const {
+  return state_->keys.status();
+}
+
+std::variant<JwtClaims, std::string, KeysUnavailable> JwtVerifier::verify(std::string_view token,
+                                                                          WallTime now) {
   try {
     const SignedToken parts = split_token(token, state_->rules);
     check_signature(parts, state_->keys, now);
     return check_claims(parts.payload, state_->rules, now);
   } catch (const Refusal& refusal) {
     return refusal.what();
+  } catch (const Undecided& outage) {
+    return KeysUnavailable{outage.what()};
   }
 }
 

@@ -3,8 +3,10 @@
 
 #include <chrono>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -36,17 +38,37 @@ struct JwtClaims {
   WallTime expires;
 };
 
+/// The token may be good, but its key cannot be had now.
+struct KeysUnavailable {
+  std::string reason;
+};
+
+/// What a key source throws if it can name the kind of fault.
+struct KeySourceError : std::runtime_error {
+  KeySourceError(std::string_view kind, const std::string& message)
+      : std::runtime_error(message), cause(kind) {}
+
+  std::string_view cause;  // a literal
+};
+
+struct KeyStatus {
+  bool is_up = true;                             // unless the last read failed
+  std::map<std::string, uint64_t> failed_reads;  // by cause
+};
+
 /// Thread-safe.
 class JwtVerifier {
  public:
-  /// Gives the JWKS document, or throws std::runtime_error. It may block.
+  /// Gives the JWKS document, or throws std::runtime_error. It runs on a thread of the verifier's, whose
+  /// destructor waits for it.
   using KeySource = std::function<std::string()>;
 
   JwtVerifier(JwtRules rules, KeySource source);
   ~JwtVerifier();
 
-  /// The claims, or the reason for refusing the token. It may call the key source.
-  std::variant<JwtClaims, std::string> verify(std::string_view token, WallTime now);
+  /// The claims, or the reason for refusing the token. It may wait for the key source.
+  std::variant<JwtClaims, std::string, KeysUnavailable> verify(std::string_view token, WallTime now);
+  KeyStatus key_status() const;
 
  private:
   struct State;

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "tenancy/login/jwks.h"
@@ -13,34 +14,47 @@
 
 namespace tenantry {
 
-/// Thread-safe. It reads at most once a second, and a failed read keeps the old keys.
+/// Thread-safe. It reads at most once a second, on a thread of its own, and a failed read keeps the old keys.
 class KeyCache {
  public:
   struct Snapshot {
     std::vector<SigningKey> keys;
-    std::optional<WallTime> read_at;   // the last read that worked
-    std::optional<WallTime> tried_at;  // the last read
-    std::string fault;                 // why that one failed, or empty
+    std::string fault;  // why the last read failed, or empty
   };
 
   KeyCache(JwtVerifier::KeySource source, std::chrono::seconds max_age);
 
-  /// Reads keys that are too old again, but never waits for another thread's read.
+  /// Reads keys that are too old again. Only the caller that starts the read waits for it, and briefly.
   std::shared_ptr<const Snapshot> current(WallTime now);
-  /// For a token whose key `seen` lacks. Joins a read that is under way, unless the issuer is slow or
-  /// failing.
+  /// For a token whose key `seen` lacks. One caller waits out a read, and the others only a quick one. The
+  /// result has a fault if the read has not ended.
   std::shared_ptr<const Snapshot> newer_than(const std::shared_ptr<const Snapshot>& seen, WallTime now);
+  KeyStatus status() const;
 
  private:
-  /// Lets go of `lock` while it reads.
-  void read_if_due(std::unique_lock<std::mutex>& lock, WallTime now);
+  using Steady = std::chrono::steady_clock;
+  /// By both clocks: the wall clock can be set back, and the steady one stands still while a host sleeps.
+  struct Moment {
+    bool is_within(std::chrono::seconds gap, WallTime now) const;
+
+    WallTime wall;
+    Steady::time_point steady;
+  };
+
+  bool start_read(WallTime now);
+  void read(Moment began) noexcept;
 
   JwtVerifier::KeySource source_;
   std::chrono::seconds max_age_;
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
   std::condition_variable read_ended_;
-  std::optional<std::chrono::steady_clock::time_point> reading_since_;
   std::shared_ptr<const Snapshot> latest_ = std::make_shared<Snapshot>();
+  std::optional<Moment> read_at_;   // the last read that worked
+  std::optional<Moment> tried_at_;  // the last read
+  KeyStatus status_;
+  bool is_reading_ = false;
+  bool is_awaited_ = false;
+  std::jthread reader_;
 };
 
 }  // namespace tenantry

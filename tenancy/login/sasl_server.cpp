@@ -70,6 +70,11 @@ class BearerServer final : public SaslServer {
 
     const auto verdict = authorities_.jwt->verify(*token, now);
     if (const auto* reason = std::get_if<std::string>(&verdict)) return failed_login(*authzid, *reason);
+    if (const auto* outage = std::get_if<KeysUnavailable>(&verdict)) {
+      SaslStep step = failed_login(*authzid, outage->reason);
+      step.undecided = true;
+      return step;
+    }
     const auto& claims = std::get<JwtClaims>(verdict);
     if (!authzid->empty() && *authzid != claims.login) {
       return failed_login(claims.login, "the authorization id is not the login");

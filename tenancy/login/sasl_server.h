@@ -26,6 +26,9 @@ struct SaslStep {
   std::string reply;   // bytes for the client, unless failed
   Identity identity;   // when done; when failed, only the login that was claimed, if any
   std::string reason;  // when failed: for the operator alone, and free of secrets
+  /// When failed: the credential may be good, and cannot be checked now. A client that is told that it is
+  /// wrong gives up, so the connection is closed without an answer.
+  bool undecided = false;
 };
 
 class SaslServer {

@@ -92,6 +92,7 @@ class Jwt : public testing::Test {
   std::string check(const std::string& token, std::chrono::milliseconds later = {}) {
     const auto verdict = verifier()->verify(token, test_time + later);
     const auto* accepted = std::get_if<JwtClaims>(&verdict);
+    if (const auto* outage = std::get_if<KeysUnavailable>(&verdict)) return "cannot tell: " + outage->reason;
     return accepted ? accepted->login : std::get<std::string>(verdict);
   }
   std::string check_claims(const json& changes) { return check(sign(key, claims(changes).dump())); }
@@ -251,6 +252,31 @@ TEST_F(Jwt, AFailedReadKeepsTheOldKeysAndIsReported) {
   EXPECT_THAT(check(sign(next_key), 401s), HasSubstr("HTTP status 503"));
   EXPECT_EQ(check(sign(key), 401s), "solo");
   EXPECT_EQ(reads, 3);
+}
+
+TEST_F(Jwt, OnlyATokenWhoseKeyIsOutOfReachIsUndecided) {
+  EXPECT_EQ(check(sign(key)), "solo");
+  EXPECT_THAT(check(sign(next_key), 1s), testing::StartsWith("the key set has no"));
+  on_read = [] { throw KeySourceError("dns", "no such host"); };
+  EXPECT_THAT(check(sign(next_key), 2s), testing::StartsWith("cannot tell"));
+  EXPECT_THAT(check(sign(next_key), 2s), testing::StartsWith("cannot tell"));
+  EXPECT_EQ(check(sign(next_key, claims().dump(), {{"kid", "one"}}), 2s), "the JWT's signature is wrong");
+  EXPECT_EQ(check_claims({{"aud", "nobody"}}), "the JWT is for another audience");
+  EXPECT_TRUE(log_in("n,,\1auth=Bearer " + sign(next_key) + "\1\1").undecided);
+  EXPECT_FALSE(verifier()->key_status().is_up);
+  EXPECT_THAT(verifier()->key_status().failed_reads, testing::ElementsAre(testing::Pair("dns", 2)));
+}
+
+TEST_F(Jwt, AnIssuerThatWithdrawsEveryKeyIsObeyed) {
+  EXPECT_EQ(check(sign(key)), "solo");
+  document = R"({"keys": []})";
+  EXPECT_THAT(check(sign(key), rules.keys_max_age), HasSubstr("no key that can check signatures"));
+}
+
+TEST_F(Jwt, AClockThatStepsBackDoesNotKeepAWithdrawnKey) {
+  EXPECT_EQ(check(sign(key)), "solo");
+  document = key_set({next_key.jwk});
+  EXPECT_THAT(check(sign(key), -3h), HasSubstr("no ES256 key"));
 }
 
 TEST_F(Jwt, ASlowReadHoldsUpOnlyTheTokenThatStartedIt) {
