@@ -217,7 +217,13 @@ void Caller::add_advice(std::string_view written, Refusal& refusal) const {
       "own, add it to your namespace's local_names. If a tool derived it from a shared topic's name, give "
       "that "
       "topic a local name in topic_aliases.";
-  if (!slashed && parts) {
+  const Namespace* space =
+      parts ? policy_->find_namespace(fmt::format("{}/{}", parts->tenant, parts->space)) : nullptr;
+  if (space != nullptr && !space->active) return;
+  // Where the client has rights, `local_names` would take names that it uses.
+  const bool has_rights_there =
+      space != nullptr && (space->everyone.any() || index_->grants.reaches(space->tenant, space->name));
+  if (!slashed && parts && !has_rights_there) {
     refusal.reason += fmt::format(
         R"(; if the dots are part of the topic's name, add "{}.*" to local_names on namespace {})",
         parts->tenant, home_->id());

@@ -44,6 +44,13 @@ TEST(TopicAliases, LeadElsewhereAndLeaveATopicAtHomeItsQualifiedName) {
   EXPECT_THAT(world.listing({"beta.eu.rates"}), ElementsAre());
 }
 
+TEST(TopicAliases, AreAdvisedForANameDerivedFromAGrantedOne) {
+  const Refusal refusal =
+      std::get<Refusal>(with_an_alias().caller().resolve_topic("beta.eu.rates-dlt", Need::create));
+  EXPECT_THAT(refusal.reason, testing::HasSubstr("topic_aliases"));
+  EXPECT_THAT(refusal.reason, testing::Not(testing::HasSubstr("local_names")));
+}
+
 TEST(TopicAliases, AreNotFollowedByGuestsNorByOtherAliases) {
   World world = with_an_alias();
   world.grant("gamma/a", consume);
