@@ -126,3 +126,10 @@ def test_a_sidecar_before_a_gateway_passes_every_spelling_through(single, start_
         assert " warning " not in pod.server.log() + gateway.log()
     assert User(single.bootstrap).topics(acme.name) == {acme.prefix + "orders"}
     assert acme.prefix + "g-orders" in User(single.bootstrap).groups(acme.name)
+
+
+def test_a_sidecar_before_kafka_takes_local_names(single, acme, tmp_path):
+    home = {"CLIENT": "app", "VERTICAL": "prod", "TENANT": acme.name}
+    with sidecar(tmp_path, BOOTSTRAP=single.bootstrap, LOCAL_NAMES="a.b.c, db.*", **home) as pod:
+        pod.user.create_topic("db.public.users")
+    assert User(single.bootstrap).topics(acme.name) == {acme.prefix + "db.public.users"}

@@ -1,7 +1,9 @@
 """Passwords and tokens cross no network in the clear unless the policy says so, and an export holds none."""
 
 import re
+import socket
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -36,6 +38,20 @@ def test_a_port_that_takes_tokens_beyond_loopback_needs_tls_or_trust(tmp_path, t
 def test_an_admin_port_with_no_operators_needs_neither(tmp_path):
     result = check(tmp_path, f'{CLUSTER}{CLIENT}{LISTENER}[admin]\nbind = "0.0.0.0:9644"')
     assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_a_command_speaks_tls_to_an_address_with_no_scheme_unless_it_is_plainly_loopback():
+    with socket.create_server(("127.0.0.1", 0)) as server, ThreadPoolExecutor() as pool:
+        server.settimeout(30)
+
+        def first_bytes(host):
+            address = f"{host}:{server.getsockname()[1]}"
+            pool.submit(tenantry, "client", "list", "--server", address, env={"TENANTRY_TOKEN": "ops-token"})
+            with server.accept()[0] as connection:
+                return connection.recv(2)
+
+        assert first_bytes("127.0.0.1") == b"GE"
+        assert first_bytes("[::ffff:127.0.0.1]") == b"\x16\x03"
 
 
 def test_the_compose_policy_passes(tmp_path):
