@@ -26,6 +26,10 @@ std::vector<std::string> transactional_ids(ClusterAdmin& cluster) {
 
 ClusterNames survey_cluster(const ClusterConfig& cluster) {
   ClusterAdmin admin(std::make_shared<const Upstream>(cluster));
+  return survey_cluster(admin);
+}
+
+ClusterNames survey_cluster(ClusterAdmin& admin) {
   ClusterNames found;
   auto& [topics, groups, transactions] = found.names;
   for (const auto& [name, facts] : admin.all_topics()) topics.push_back(name);

@@ -1,12 +1,13 @@
 // The names that exist on a cluster.
 #pragma once
 
-#include "config/config.h"
+#include "cluster/admin.h"
 #include "tenancy/handover.h"
 
 namespace tenantry {
 
 /// Asks every broker. Blocks, and throws std::runtime_error with the cause if any cannot answer.
+ClusterNames survey_cluster(ClusterAdmin& admin);
 ClusterNames survey_cluster(const ClusterConfig& cluster);
 
 }  // namespace tenantry

@@ -70,26 +70,58 @@ unsigned read_threads(const Setting& table) {
   return static_cast<unsigned>(table["threads"].integer(0, most_threads).value_or(0));
 }
 
+/// Gives how many tokens are missing. Each has at least one fault.
+size_t find_unread_tokens(const std::vector<Setting>& tables, const PolicySpec& spec, Access& access) {
+  size_t unread = 0;
+  for (size_t index = 0; index < tables.size(); ++index) {
+    const size_t missing = tables[index]["tokens"].items().size() - spec.clients[index].tokens.size();
+    if (missing > 0) access.clients_with_unread_tokens.insert(spec.clients[index].login());
+    unread += missing;
+  }
+  return unread;
+}
+
 LoadResult load(const Documents& documents) {
+  const Report& report = documents.report();
+  // Faults that leave no doubt about who is let in.
+  size_t harmless = 0;
+  const auto apart = [&](const auto& read) {
+    const size_t before = report.fault_count();
+    read();
+    harmless += report.fault_count() - before;
+    return report.fault_count() == before;
+  };
   auto config = std::make_shared<Config>();
-  config->clusters = read_clusters(documents);
+  Access access;
+  apart([&] { config->clusters = read_clusters(documents); });
   config->state = read_state(documents.single("state"), config->clusters);
   PolicySpec spec = read_tenancy(documents, *config);
   OpenPorts open_ports;
-  config->listeners = read_listeners(documents, config->clusters, spec, open_ports);
-  config->admin = read_admin(documents.single("admin"), !documents.repeated("operator").empty(), open_ports);
-  config->operators = read_operators(documents);
-  config->oauth = read_oauth(documents.single("oauth"));
+  apart([&] {
+    config->listeners = read_listeners(documents, config->clusters, spec, open_ports);
+    config->admin =
+        read_admin(documents.single("admin"), !documents.repeated("operator").empty(), open_ports);
+  });
+  if (apart([&] { config->operators = read_operators(documents); })) access.operators = config->operators;
+  apart([&] { config->oauth = read_oauth(documents.single("oauth")); });
   config->audit = read_audit(documents.single("audit"));
   config->limits = read_limits(documents.single("limits"));
   config->threads = read_threads(documents.single("server"));
 
   if (documents.report().fault_count() == 0) config->declarations = keep_declarations(documents);
 
+  if (report.fault_count() > harmless)
+    harmless += find_unread_tokens(documents.repeated("client"), spec, access);
+  const bool knows_access =
+      report.fault_count() == harmless && !config->clusters.empty() && !config->listeners.empty();
+
   LoadResult result = std::move(documents.report()).finish();
   if (result.faults.empty()) {
     config->policy = std::make_shared<const Policy>(std::move(spec));
     result.config = std::move(config);
+  } else if (knows_access) {
+    access.policy = std::make_shared<const Policy>(std::move(spec));
+    result.access = std::move(access);
   }
   return result;
 }

@@ -9,14 +9,15 @@ namespace tenantry {
 Admins::Loan Admins::borrow(const std::string& cluster) {
   std::shared_ptr<const Upstream> upstream = upstream_of(cluster);
   const std::lock_guard lock(mutex_);
+  constexpr size_t most_idle = 2;
   auto& idle = idle_[cluster];
+  idle.reserve(most_idle);  // so that giving one back cannot fail
   std::erase_if(idle, [&](const auto& admin) { return admin->upstream() != upstream; });
   if (idle.empty())
     idle.push_back(std::make_unique<ClusterAdmin>(std::move(upstream), [this] { return abandoned_.load(); }));
   ClusterAdmin* lent = idle.back().release();
   idle.pop_back();
   return {lent, [this, &idle](ClusterAdmin* returned) {
-            constexpr size_t most_idle = 2;
             std::unique_ptr<ClusterAdmin> admin(returned);
             const std::lock_guard relock(mutex_);
             if (idle.size() < most_idle) idle.push_back(std::move(admin));

@@ -4,12 +4,12 @@
 
 #include "control/api/api.h"
 #include "control/deletion_desk.h"
+#include "control/file_changes.h"
 #include "control/http_server.h"
 #include "control/open_pages.h"
-#include "control/policy_change.h"
+#include "control/port_agreement.h"
 #include "control/relay.h"
 #include "proxy/shared.h"
-#include "tenancy/handover.h"
 
 namespace tenantry {
 namespace {
@@ -33,33 +33,43 @@ class Control final : public Steward {
         admins_(cluster_names_of(*files),
                 [&gateway](const std::string& cluster) { return gateway.brokers_of(cluster).upstream(); }),
         store_(files, admins_),
+        file_changes_(store_, admins_),
+        ports_(store_, gateway),
         registrar_(store_, admins_),
         desk_(store_, admins_),
         relays_(std::in_place, [this](const std::string& cluster, const std::string& topic) {
           registrar_.notice(cluster, Registrar::Change::made, topic);
         }) {
     if (files->admin) open_admin_port(*files);
-    store_.start([this](const std::shared_ptr<const Config>& config) { publish(config); },
-                 [this] { gateway_.start_listening(); });
+    file_changes_.start([this](const std::shared_ptr<const Config>& config) { publish(config); },
+                        [this] {
+                          ports_.start();
+                          gateway_.start_listening();
+                        });
   }
 
   ~Control() override { stop(); }
 
-  std::vector<std::string> reload(std::shared_ptr<const Config> files) override {
+  bool reload_if_safe(const std::shared_ptr<const Config>& files) override {
     std::optional<TlsContext> tls = admin_tls_of(*files);
-    if (store_.has_state() && store_.has_published() &&
-        ownership_may_differ(*store_.world()->declared,
-                             *make_world(files, store_.world()->state, nullptr).declared)) {
-      try {
-        store_.change([&](Draft& draft) { check_policy_change(draft, files, admins_, {}); });
-      } catch (const Rejection& rejection) {
-        return {rejection.what()};
-      }
-    }
-    store_.replace_files(std::move(files));
-    const std::lock_guard lock(mutex_);
-    if (server_) server_->set_tls(std::move(tls));
-    return {};
+    if (!file_changes_.reload_if_safe(files)) return false;
+    set_admin_tls(std::move(tls));
+    return true;
+  }
+
+  std::string check(const std::shared_ptr<const Config>& files) override {
+    return file_changes_.check(files);
+  }
+
+  void reload(const std::shared_ptr<const Config>& files) override {
+    std::optional<TlsContext> tls = admin_tls_of(*files);
+    file_changes_.reload(files);
+    set_admin_tls(std::move(tls));
+  }
+
+  void revoke(const Access& access) override {
+    file_changes_.revoke(access);
+    if (access.settings) set_admin_tls(admin_tls_of(*access.settings));
   }
 
   void topic_changed(const std::string& cluster, Api api, const std::string& cluster_name) override {
@@ -86,6 +96,8 @@ class Control final : public Steward {
     // First, so that whoever waits for Kafka gives up.
     admins_.abandon();
     store_.stop();
+    file_changes_.stop();
+    ports_.stop();
     server.reset();
     desk_.stop();
     registrar_.stop();
@@ -98,6 +110,11 @@ class Control final : public Steward {
     gateway_.publish(config);
     const std::lock_guard lock(mutex_);
     if (relays_) relays_->follow(config);
+  }
+
+  void set_admin_tls(std::optional<TlsContext> tls) {
+    const std::lock_guard lock(mutex_);
+    if (server_) server_->set_tls(std::move(tls));
   }
 
   void open_admin_port(const Config& files) {
@@ -113,6 +130,8 @@ class Control final : public Steward {
   Gateway& gateway_;
   Admins admins_;
   Store store_;
+  FileChanges file_changes_;
+  PortAgreement ports_;
   Registrar registrar_;
   DeletionDesk desk_;
   std::optional<Traffic> traffic_;

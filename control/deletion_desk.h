@@ -1,20 +1,18 @@
-// Clears clients' deletions of topics that live on several clusters, one request at a time, on a thread of
-// its own.
+// Clears clients' deletions of topics that live on several clusters, off the workers. A namespace's requests
+// take turns, so one whose cluster hangs keeps only one thread.
 #pragma once
 
-#include <condition_variable>
-#include <deque>
 #include <mutex>
-#include <thread>
+#include <optional>
 
 #include "control/topic_deletion.h"
+#include "proxy/job_pool.h"
 
 namespace tenantry {
 
 /// Thread-safe.
 class DeletionDesk {
  public:
-  /// A connection waits for its answer, so the queue holds no more requests than there are connections.
   struct Request {
     std::string cluster;  // where the client's own request will delete them
     std::vector<std::string> cluster_names;
@@ -23,19 +21,18 @@ class DeletionDesk {
 
   DeletionDesk(Store& store, Admins& admins) : store_(store), admins_(admins) {}
 
-  void submit(Request request);
+  /// Does not block. A request for which there is no room is refused at once.
+  void submit(const Request& request);
   void stop();
 
  private:
-  void run(const std::stop_token& stop);
   Hindrances clear(const Request& request);
 
   Store& store_;
   Admins& admins_;
   std::mutex mutex_;
-  std::condition_variable_any wake_;
-  std::deque<Request> requests_;
-  std::jthread thread_{[this](const std::stop_token& stop) { run(stop); }};
+  std::shared_ptr<const void> running_ = std::make_shared<bool>();
+  std::optional<JobPool> pool_;  // made at the first request
 };
 
 }  // namespace tenantry

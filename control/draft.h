@@ -15,6 +15,7 @@ class Draft {
   explicit Draft(std::shared_ptr<const World> before) : before_(std::move(before)) {}
 
   const World& before() const { return *before_; }
+  const std::shared_ptr<const World>& shared_before() const { return before_; }
   /// References into it do not outlive a `put` or `erase`.
   const State& state() const { return state_ ? *state_ : *before_->state; }
   const std::vector<StateRecord>& records() const { return records_; }
@@ -26,14 +27,13 @@ class Draft {
   /// `object` is the text of a JSON object.
   void put(std::string key, std::string_view object) { add({std::move(key), wrap_object(object)}); }
   void erase(std::string key) { add({std::move(key), std::nullopt}); }
-
- private:
   void add(StateRecord record) {
     if (!state_) state_ = *before_->state;
     state_->apply(record);
     records_.push_back(std::move(record));
   }
 
+ private:
   std::shared_ptr<const World> before_;
   std::optional<State> state_;
   std::vector<StateRecord> records_;

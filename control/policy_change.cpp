@@ -20,54 +20,34 @@ void refuse_new(const std::vector<std::string>& lines, const std::vector<std::st
   if (!added.empty()) throw Rejection(status, some_of(added, "; "));
 }
 
-bool claims_beyond_prefix(const Namespace& space) {
-  return !space.pins.empty() ||
-         std::ranges::any_of(space.adopt, [](const auto& patterns) { return !patterns.empty(); });
+/// Leaves `Store::change`, so that its turn is given up while the clusters are asked.
+struct SurveyNeeded : std::exception {};
+
+[[noreturn]] void throw_unreachable(const Unreachable& unreachable) {
+  throw std::runtime_error("cannot check whether names would change hands: " + describe(unreachable));
 }
 
-/// False where the change only adds namespaces whose prefixes reach nothing that another owns. Such a change
-/// needs no cluster to be up.
-bool may_move_names(const Policy& before, const Policy& after, const ChangeTerms& terms) {
-  const auto kept = [&](const Namespace& old) {
-    const Namespace* now = after.find_namespace(old.id());
-    return now != nullptr && now->prefix == old.prefix && now->app_id == old.app_id &&
-           now->adopt == old.adopt && now->pins == old.pins;
-  };
-  if (before.spec().unowned != after.spec().unowned || !std::ranges::all_of(before.spec().namespaces, kept))
-    return true;
-  return std::ranges::any_of(after.spec().namespaces, [&](const Namespace& space) {
-    if (before.find_namespace(space.id()) != nullptr) return false;
-    if (claims_beyond_prefix(space) || (!terms.tenant.empty() && space.prefix != space.default_prefix()))
-      return true;
-    // A longer prefix with an app_id lets some names through to a shorter one, but that one then covers this
-    // too.
-    return std::ranges::any_of(
-        all_kinds, [&](Kind kind) { return before.owner_of(kind, space.prefix + "*.*").space != nullptr; });
-  });
+Survey take_survey(Admins& admins, std::shared_ptr<const State> known) {
+  Survey survey{.sightings = sight(admins, std::move(known), {})};
+  if (!survey.sightings.unreachable.empty()) throw_unreachable(survey.sightings.unreachable);
+  survey.names = survey_names(admins);
+  return survey;
 }
 
 /// Records the topics that exist under their present owners, and gives every name on every cluster.
-ClusterNames record_existing(Draft& draft, Admins& admins) {
-  Sightings sightings = sight(admins, draft.before().state, {});
-  const auto surveys = admins.ask_each(keys_of(sightings.topics), sightings.unreachable,
-                                       [](const std::string& /*cluster*/, ClusterAdmin& admin) {
-                                         return survey_cluster(admin.upstream()->config);
-                                       });
-  if (!sightings.unreachable.empty()) {
-    throw std::runtime_error("cannot check whether names would change hands: " +
-                             describe(sightings.unreachable));
-  }
+ClusterNames record_existing(Draft& draft, const Survey& survey) {
+  const Sightings& sightings = survey.sightings;
   record_sightings(draft, sightings);
-  ClusterNames existing;
+  std::set<std::string> topics;
   for (const std::string& name : sightings.names()) {
-    if (!places_of(sightings, draft.state(), name).empty()) existing.names.front().push_back(name);
+    if (!places_of(sightings, draft.state(), name).empty()) topics.insert(name);
   }
-  for (const Kind kind : {Kind::group, Kind::transaction}) {
-    std::set<std::string> names;
-    for (const auto& [cluster, survey] : surveys)
-      names.insert(survey.of(kind).begin(), survey.of(kind).end());
-    existing.names.at(static_cast<size_t>(kind)).assign(names.begin(), names.end());
+  // Those that were made while the clusters were being asked.
+  for (const auto& [name, record] : draft.state().topics) {
+    if (record.active) topics.insert(name);
   }
+  ClusterNames existing = survey.names;
+  existing.names.front().assign(topics.begin(), topics.end());
   return existing;
 }
 
@@ -123,32 +103,61 @@ void keep_released(Draft& draft, const Policy& after, const ClusterNames& existi
   }
 }
 
-/// A group has no record to pin it, so under a new prefix its consumers would start again from nothing.
-void refuse_stranded_groups(const Policy& before, const Policy& after, const ClusterNames& existing) {
-  std::vector<std::string> stranded;
-  for (const std::string& name : existing.of(Kind::group)) {
-    const Namespace* space = before.owner_of(Kind::group, name).space;
-    if (space != nullptr && !has_gone(space, after) && after.owner_of(Kind::group, name).space == nullptr)
-      stranded.push_back(printable(name));
-  }
-  if (!stranded.empty()) {
-    throw Rejection(Status::conflict,
-                    fmt::format("these groups would lose their offsets; delete or adopt them first: {}",
-                                some_of(stranded)));
-  }
-}
-
+/// Those of namespaces that have gone, and of topics that the files have come to list as unowned.
 void drop_orphaned_records(Draft& draft, const Policy& after) {
+  const Policy& before = *draft.before().declared;
+  const auto unowned_in = [](const Policy& policy) {
+    return std::set<std::string_view>(policy.spec().unowned.front().begin(),
+                                      policy.spec().unowned.front().end());
+  };
+  const std::set<std::string_view> was_unowned = unowned_in(before);
+  const std::set<std::string_view> is_unowned = unowned_in(after);
   std::vector<std::string> orphans;
   for (const auto& [name, record] : draft.state().topics) {
-    if (has_gone(draft.before().declared->find_namespace(record.space), after)) orphans.push_back(name);
+    if (has_gone(before.find_namespace(record.space), after) ||
+        (is_unowned.contains(name) && !was_unowned.contains(name)))
+      orphans.push_back(name);
   }
   for (const std::string& name : orphans) draft.erase(key::topic(name));
 }
 
 }  // namespace
 
-CheckedChange check_policy_change(Draft& draft, std::shared_ptr<const Config> files, Admins& admins,
+bool needs_survey(const World& before, const World& after, const ChangeTerms& terms) {
+  const Policy& was = *before.declared;
+  const Policy& is = *after.declared;
+  const auto leaves_records = [&](const Namespace& space) {
+    return after.files->state && has_gone(&space, is);
+  };
+  const auto may_gain_unowned = [&](const Namespace& space) {
+    return !terms.tenant.empty() && space.prefix != space.default_prefix() && has_gone(&space, was);
+  };
+  return names_may_move(was, is) || std::ranges::any_of(was.spec().namespaces, leaves_records) ||
+         std::ranges::any_of(is.spec().namespaces, may_gain_unowned);
+}
+
+ClusterNames survey_names(Admins& admins) {
+  Unreachable unreachable;
+  const auto surveys = admins.ask_each(
+      admins.clusters(), unreachable,
+      [](const std::string& /*cluster*/, ClusterAdmin& admin) { return survey_cluster(admin); });
+  if (!unreachable.empty()) throw_unreachable(unreachable);
+  ClusterNames all;
+  for (const auto& [cluster, names] : surveys) all.merge(names);
+  return all;
+}
+
+void change_with_survey(Store& store, Admins& admins,
+                        const std::function<void(Draft&, const Survey*)>& edit) {
+  try {
+    store.change([&](Draft& draft) { edit(draft, nullptr); });
+  } catch (const SurveyNeeded&) {
+    const Survey survey = take_survey(admins, store.world()->state);
+    store.change([&](Draft& draft) { edit(draft, &survey); });
+  }
+}
+
+CheckedChange check_policy_change(Draft& draft, std::shared_ptr<const Config> files, const Survey* survey,
                                   const ChangeTerms& terms) {
   const World& before = draft.before();
   const bool is_live = files == before.files;
@@ -157,18 +166,19 @@ CheckedChange check_policy_change(Draft& draft, std::shared_ptr<const Config> fi
   if (is_live) refuse_new(change.world.faults, before.faults, Status::bad_request);
   const std::shared_ptr<const Policy> declared = change.world.declared;
   if (!terms.tenant.empty()) check_tenant_bounds(terms.tenant, *before.declared, *declared);
-  if (!may_move_names(*before.declared, *declared, terms)) return change;
+  if (!needs_survey(before, change.world, terms)) return change;
+  if (survey == nullptr) throw SurveyNeeded{};
 
-  ClusterNames existing = record_existing(draft, admins);
-  if (!terms.release) refuse_orphans(before.policy(), *declared, existing);
+  ClusterNames existing = record_existing(draft, *survey);
+  if (is_live && !terms.release) refuse_orphans(before.policy(), *declared, existing);
   keep_released(draft, *declared, existing);
   if (terms.release) change.released = release_names(draft, *declared, existing);
   drop_orphaned_records(draft, *declared);
 
   change.world = draft.outcome(change.world.files, change.world);
   refuse_new(change.world.clashes, before.clashes, Status::conflict);
-  refuse_new(find_handovers(before.policy(), change.world.policy(), existing), {}, Status::conflict);
-  refuse_stranded_groups(before.policy(), change.world.policy(), existing);
+  const std::vector<Move> moves = find_moves(before.config->policy, change.world.config->policy, existing);
+  if (!moves.empty()) throw Rejection(Status::conflict, describe(moves));
   if (!terms.tenant.empty()) check_tenant_gains(before.policy(), change.world.policy(), existing);
   return change;
 }

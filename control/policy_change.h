@@ -1,11 +1,13 @@
-// Decides whether a change of policy may be made, and keeps every existing name with its owner. Calls block.
+// Decides whether a change of policy may be made, and keeps every name in use where it leads.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
-#include "control/admins.h"
-#include "control/draft.h"
+#include "control/sightings.h"
+#include "control/store.h"
+#include "tenancy/handover.h"
 
 namespace tenantry {
 
@@ -19,10 +21,26 @@ struct CheckedChange {
   std::vector<std::string> released;
 };
 
+/// What every cluster holds.
+struct Survey {
+  Sightings sightings;
+  ClusterNames names;
+};
+
+/// Whether the clusters must be asked before the change can be judged. Taking a token or a right away never
+/// needs that.
+bool needs_survey(const World& before, const World& after, const ChangeTerms& terms);
+
+/// Blocks, and throws std::runtime_error if a cluster cannot answer.
+ClusterNames survey_names(Admins& admins);
+
+/// As `Store::change`, for an edit that calls `check_policy_change`. It first runs with no survey. If it
+/// needs one, the clusters are asked while other changes go ahead, and it runs again.
+void change_with_survey(Store& store, Admins& admins, const std::function<void(Draft&, const Survey*)>& edit);
+
 /// Checks the change to the overlay that the draft holds, or from the draft's files to `files`. Where names
-/// could change hands it asks the clusters, and adds records for the topics that exist. Throws a Rejection
-/// or, if a cluster cannot answer, another std::runtime_error.
-CheckedChange check_policy_change(Draft& draft, std::shared_ptr<const Config> files, Admins& admins,
+/// could move, it adds records for the topics that exist. Throws a Rejection.
+CheckedChange check_policy_change(Draft& draft, std::shared_ptr<const Config> files, const Survey* survey,
                                   const ChangeTerms& terms);
 
 }  // namespace tenantry

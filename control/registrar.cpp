@@ -19,6 +19,8 @@ constexpr auto look_interval = 100ms;
 constexpr auto finish_interval = 10s;
 constexpr auto retry_interval = 30s;
 constexpr auto settle_limit = 2s;
+/// Long after every broker has stopped listing a deleted topic, and every rescan that saw it has ended.
+constexpr auto marker_lifetime = 10min;
 /// Beyond this, a rescan does the work.
 constexpr size_t most_notices = 20'000;
 
@@ -84,7 +86,8 @@ RescanSummary Registrar::rescan_now(const std::string& tenant) {
 }
 
 RescanSummary Registrar::rescan_and_log(const std::string& tenant) {
-  RescanSummary summary = rescan(store_, admins_, {.tenant = tenant});
+  RescanSummary summary =
+      rescan(store_, admins_, {.tenant = tenant, .spent = unchanged_deletions(marker_lifetime)});
   for (const std::string& fault : summary.faults) spdlog::warn("rescan: {}", fault);
   if (!summary.unreachable.empty()) spdlog::warn("rescan: {}", describe(summary.unreachable));
   spdlog::info(
@@ -110,7 +113,7 @@ void Registrar::run(const std::stop_token& stop) {
     Clock::duration pause = look_interval;
     try {
       if (store_.fault().empty()) attend();
-    } catch (const std::runtime_error& error) {
+    } catch (const std::exception& error) {
       spdlog::warn("cannot bring the topic records up to date: {}", error.what());
       pause = finish_interval;
     }
@@ -203,13 +206,28 @@ std::set<std::string> Registrar::record_deletions(Draft& draft, const Sightings&
   return overtaken;
 }
 
+/// Replicas' wall clocks may differ or step, so a deletion's age is how long this replica has known it.
+ByName<Deletion> Registrar::unchanged_deletions(Clock::duration age) {
+  const std::shared_ptr<const State> state = store_.world()->state;
+  const Clock::time_point now = Clock::now();
+  const std::lock_guard lock(mutex_);
+  std::erase_if(deletions_seen_, [&](const auto& seen) {
+    const auto found = state->deletions.find(seen.first);
+    return found == state->deletions.end() || found->second != seen.second.first;
+  });
+  ByName<Deletion> old;
+  for (const auto& [name, deletion] : state->deletions) {
+    if (now - deletions_seen_.try_emplace(name, deletion, now).first->second.second >= age)
+      old.emplace(name, deletion);
+  }
+  return old;
+}
+
 void Registrar::finish_deletions() {
   std::set<std::string> names;
-  const std::shared_ptr<const World> world = store_.world();
-  for (const auto& [name, deletion] : world->state->deletions) {
-    // A young one is still in the hands of whoever began it.
-    if (!deletion.pending.empty() && deletion.since + finish_interval.count() / 2 < seconds_since_1970())
-      names.insert(name);
+  // A young one is still in the hands of whoever began it.
+  for (const auto& [name, deletion] : unchanged_deletions(finish_interval / 2)) {
+    if (!deletion.pending.empty()) names.insert(name);
   }
   if (names.empty()) return;
   const RescanSummary summary = rescan(store_, admins_, {.names = std::move(names), .copies = false});

@@ -46,6 +46,7 @@ class Registrar {
   Notices look_into(Notices notices);
   static std::set<std::string> record_deletions(Draft& draft, const Sightings& sightings,
                                                 const Notices& notices);
+  ByName<Deletion> unchanged_deletions(Clock::duration age);
   void finish_deletions();
 
   Store& store_;
@@ -56,6 +57,7 @@ class Registrar {
   uint64_t last_number_ = 0;
   LastRescan last_rescan_;
   std::set<std::string> warned_of_;
+  ByName<std::pair<Deletion, Clock::time_point>> deletions_seen_;
   Clock::time_point rescan_at_;
   Clock::time_point finish_at_;
   std::jthread thread_;

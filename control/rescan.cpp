@@ -4,11 +4,10 @@
 
 #include <algorithm>
 
+#include "control/bounded_topics.h"
+
 namespace tenantry {
 namespace {
-
-/// Long after every broker has stopped listing the topic, and every rescan that saw it has ended.
-constexpr int64_t finished_deletion_seconds = 600;
 
 struct Copy {
   std::string name;
@@ -17,12 +16,13 @@ struct Copy {
 };
 
 struct Plan {
+  std::shared_ptr<const Policy> policy;
   std::map<std::string, std::vector<Copy>> copies;  // by the cluster that lacks the topic
   std::map<std::string, std::vector<Copy>> growths;
 };
 
 Plan plan_copies(const World& world, const Sightings& sightings) {
-  Plan plan;
+  Plan plan{world.config->policy};
   for (const std::string& name : sightings.names()) {
     const Namespace* space = world.policy().owner_of(Kind::topic, name).space;
     if (space == nullptr || !space->active || space->clusters.size() < 2 || !sightings.covers(space->id()))
@@ -81,8 +81,12 @@ void copy_to(const std::string& cluster, Admins& admins, Plan& plan, Sightings& 
              RescanSummary& summary) {
   const Admins::Loan admin = admins.borrow(cluster);
   TopicFactsByName& seen = sightings.topics.at(cluster);
-  const std::vector<NewTopic> topics = describe_copies(
+  std::vector<NewTopic> topics = describe_copies(
       admins, plan.copies[cluster], static_cast<int32_t>(admin->broker_ids().size()), summary.unreachable);
+  // What the source left to its brokers may be out of bounds on these.
+  BoundedTopics bounded(*admin);
+  for (NewTopic& topic : topics)
+    topic = bounded.complete(topic, *plan.policy->owner_of(Kind::topic, topic.name).space);
   const std::vector<TopicOutcome> outcomes = admin->create_topics(topics);
   for (size_t index = 0; index < topics.size(); ++index) {
     const std::string& name = topics[index].name;
@@ -107,10 +111,11 @@ void copy_to(const std::string& cluster, Admins& admins, Plan& plan, Sightings& 
 /// A topic whose deletion began while it was being copied must take its copies with it.
 void add_copies_to_deletions(Draft& draft, const Plan& plan, const Sightings& sightings,
                              const std::vector<std::string>& copied) {
+  const std::set<std::string_view> was_copied(copied.begin(), copied.end());
   for (const auto& [cluster, copies] : plan.copies) {
     for (const Copy& copy : copies) {
       const auto found = draft.state().deletions.find(copy.name);
-      if (found == draft.state().deletions.end() || std::ranges::count(copied, copy.name) == 0) continue;
+      if (found == draft.state().deletions.end() || !was_copied.contains(copy.name)) continue;
       Deletion deletion = found->second;
       const auto source = deletion.ids.find(copy.source);
       const auto made = sightings.topics.at(cluster).find(copy.name);
@@ -124,13 +129,12 @@ void add_copies_to_deletions(Draft& draft, const Plan& plan, const Sightings& si
   }
 }
 
-void drop_spent_markers(Draft& draft, const Sightings& sightings) {
+void drop_spent_markers(Draft& draft, const Sightings& sightings, const ByName<Deletion>& spent) {
   const State& state = *draft.before().state;
-  for (const auto& [name, deletion] : state.deletions) {
-    if (deletion.pending.empty() && deletion.since < seconds_since_1970() - finished_deletion_seconds &&
-        draft.state().deletions.at(name) == deletion) {
+  for (const auto& [name, deletion] : spent) {
+    const auto found = draft.state().deletions.find(name);
+    if (deletion.pending.empty() && found != draft.state().deletions.end() && found->second == deletion)
       draft.erase(key::deletion(name));
-    }
   }
   if (!sightings.unreachable.empty()) return;
   for (const auto& [name, heir] : sightings.known->released.front()) {
@@ -236,7 +240,7 @@ RescanSummary rescan(Store& store, Admins& admins, const RescanScope& scope) {
     add_copies_to_deletions(draft, plan, sightings, work.copied);
     summary = record_sightings(draft, sightings);
     record_progress(draft, deletions, done, summary);
-    if (!scope.names && scope.tenant.empty()) drop_spent_markers(draft, sightings);
+    if (!scope.names && scope.tenant.empty()) drop_spent_markers(draft, sightings, scope.spent);
   });
   summary.copied = std::move(work.copied);
   summary.grown = std::move(work.grown);

@@ -11,6 +11,7 @@ struct RescanScope {
   std::string tenant;                          // empty for every tenant
   std::vector<std::string> clusters;           // none for all of them
   bool copies = true;                          // whether it may make and grow topics
+  ByName<Deletion> spent{};                    // old enough to be forgotten, if they are finished
 };
 
 /// Asks the clusters, after `known` was taken. Blocks.

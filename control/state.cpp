@@ -9,6 +9,11 @@ namespace {
 
 constexpr std::array<std::string_view, all_kinds.size()> kind_names{"topic", "group", "transaction"};
 
+/// Release 0.1.0 is not ready while the state holds a key that it does not know. So a note has the form of a
+/// finished deletion that never expires, of a name that no topic can have: that release keeps and ignores it.
+constexpr std::string_view note_lead = "_tenantry/";
+constexpr int64_t end_of_year_9999 = 253'402'300'799;
+
 using Object = std::optional<std::string>;
 
 /// What stands before the first slash, and after it.
@@ -72,9 +77,23 @@ std::string read_heir(const std::string& text) {
   return Json::parse(text).at("heir").get<std::string>();
 }
 
+std::string read_note(const std::string& text) {
+  return Json::parse(text).at("note").get<std::string>();
+}
+
+/// Gives a copy of its own to a state that shares the part.
+template <typename Part>
+Part& own(std::shared_ptr<const Part>& part) {
+  if (part.use_count() > 1) part = std::make_shared<Part>(*part);
+  // It was made without const, and nobody else holds it.
+  return const_cast<Part&>(*part);
+}
+
 bool apply_to_registry(State& state, const std::string& kind, const std::string& name, const Object& object) {
   if (kind == "topic") {
     update(state.topics, name, object, read_topic);
+  } else if (kind == "deletion" && name.starts_with(note_lead)) {
+    update(own(state.notes), name.substr(note_lead.size()), object, read_note);
   } else if (kind == "deletion") {
     update(state.deletions, name, object, read_deletion);
   } else if (kind == "released") {
@@ -119,9 +138,7 @@ void State::apply(const StateRecord& record) {
   } catch (const Json::exception&) {
     throw UnreadableRecord("a field is missing or of the wrong type");
   }
-  if (overlay.use_count() > 1) overlay = std::make_shared<Overlay>(*overlay);
-  // It was made without const, and nobody else holds it.
-  if (!apply_to_overlay(const_cast<Overlay&>(*overlay), kind, name, object) && object) {
+  if (!apply_to_overlay(own(overlay), kind, name, object) && object) {
     throw UnreadableRecord("this release knows no such key; upgrade this replica");
   }
 }
@@ -153,6 +170,9 @@ std::string key::deletion(std::string_view cluster_name) {
 std::string key::released(Kind kind, std::string_view cluster_name) {
   return fmt::format("released/{}/{}", kind_names.at(static_cast<size_t>(kind)), cluster_name);
 }
+std::string key::note(std::string_view name) {
+  return fmt::format("deletion/{}{}", note_lead, name);
+}
 
 std::string object_for(const TopicRecord& record) {
   return text_of({{"namespace", record.space},
@@ -168,6 +188,15 @@ std::string object_for(const Deletion& deletion) {
                   {"ids", deletion.ids},
                   {"pending", deletion.pending},
                   {"since", deletion.since}});
+}
+
+std::string object_for_note(const std::string& text) {
+  return text_of({{"namespace", ""},
+                  {"name", ""},
+                  {"ids", Json::object()},
+                  {"pending", Json::array()},
+                  {"since", end_of_year_9999},
+                  {"note", text}});
 }
 
 std::string object_for_heir(const std::string& space) {

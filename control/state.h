@@ -51,7 +51,12 @@ struct State {
   ByName<Deletion> deletions;
   /// Names that were left to nobody, each with the namespace whose prefix would take it. Indexed by Kind.
   std::array<ByName<std::string>, all_kinds.size()> released;
+  /// What the proxy writes by itself, apart from topic records. Copies share it as they do the overlay.
+  std::shared_ptr<const ByName<std::string>> notes = std::make_shared<ByName<std::string>>();
 };
+
+/// Written once and never again, so a topic that has lost its first records lacks it.
+inline constexpr std::string_view origin_note = "origin";
 
 /// How tokens and grants name their client. Clients of two tenants can spell one login, so it has the tenant
 /// too.
@@ -71,6 +76,7 @@ std::string listing();
 std::string topic(std::string_view cluster_name);
 std::string deletion(std::string_view cluster_name);
 std::string released(Kind kind, std::string_view cluster_name);
+std::string note(std::string_view name);
 
 }  // namespace key
 
@@ -78,5 +84,6 @@ std::string released(Kind kind, std::string_view cluster_name);
 std::string object_for(const TopicRecord& record);
 std::string object_for(const Deletion& deletion);
 std::string object_for_heir(const std::string& space);
+std::string object_for_note(const std::string& text);
 
 }  // namespace tenantry

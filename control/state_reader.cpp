@@ -37,6 +37,19 @@ StateRecord record_of(const rd_kafka_message_t& message) {
   return record;
 }
 
+struct OffsetRange {
+  int64_t first = 0;
+  int64_t end = 0;
+};
+
+OffsetRange find_offsets(Admins& admins, const StateConfig& config) {
+  const std::vector<PartitionFacts> partitions = partitions_of(*admins.borrow(config.cluster), config.topic);
+  if (partitions.empty()) throw std::runtime_error("the state topic does not exist");
+  const PartitionFacts& facts = partitions.front();
+  if (!facts.first_offset || !facts.end_offset) throw std::runtime_error("the state topic has no leader");
+  return {*facts.first_offset, *facts.end_offset};
+}
+
 rdkafka::Handle open_consumer(const ClusterConfig& cluster, const std::string& topic) {
   // The library wants a group's id to take an assignment, though it never joins the group.
   rdkafka::Handle consumer = rdkafka::make_client(RD_KAFKA_CONSUMER, cluster,
@@ -75,11 +88,7 @@ std::string StateReader::fault() const {
 }
 
 int64_t StateReader::find_end() {
-  const std::vector<PartitionFacts> partitions =
-      partitions_of(*admins_.borrow(config_.cluster), config_.topic);
-  if (partitions.empty()) throw std::runtime_error("the state topic does not exist");
-  if (!partitions.front().end_offset) throw std::runtime_error("the state topic has no leader");
-  return *partitions.front().end_offset;
+  return find_offsets(admins_, config_).end;
 }
 
 bool StateReader::reaches(int64_t end, Clock::duration limit) {
@@ -122,7 +131,7 @@ void StateReader::read(const std::stop_token& stop) {
     try {
       follow(stop);
       pause = 50ms;
-    } catch (const std::runtime_error& error) {
+    } catch (const std::exception& error) {
       // The first failures are usual: brokers take a moment to learn of a new topic.
       if (pause > 400ms) {
         set_fault(fmt::format("cannot read the state topic {} on cluster {}: {}", config_.topic,
@@ -141,17 +150,19 @@ void StateReader::follow(const std::stop_token& stop) {
   lock.unlock();
   const std::shared_ptr<const Upstream> upstream = admins_.upstream_of(config_.cluster);
   const std::string topic_id = open_state_topic(*admins_.borrow(config_.cluster), config_.topic, never_seen);
+  Pass pass{.first_offset = find_offsets(admins_, config_).first};
   lock.lock();
   // An empty one would take every live client and pin away, so that is left to the operator.
   if (!never_seen && topic_id != topic_id_)
     throw std::runtime_error("it has been replaced; restart this replica to use the new one");
   topic_id_ = topic_id;
   last_in_step_ = std::chrono::system_clock::now();
+  last_in_step_steady_ = Clock::now();
+  first_offset_ = pass.first_offset;
   must_restart_ = false;
   lock.unlock();
 
   const rdkafka::Handle consumer = open_consumer(upstream->config, config_.topic);
-  Pass pass;
   while (!stop.stop_requested() && !must_restart_ && upstream == admins_.upstream_of(config_.cluster)) {
     const rdkafka::Message message(rd_kafka_consumer_poll(consumer.get(), poll_ms));
     if (!message) continue;
@@ -176,6 +187,14 @@ void StateReader::take(const rd_kafka_message_t& message, Pass& pass) {
                                               printable(record.key), message.offset, error.what());
   }
   pass.changed = true;
+  if (pass.unproven) {
+    pass.unproven->insert_or_assign(record.key, Latest{message.offset, !record.value});
+  } else if (record.value) {
+    offsets_[record.key] = last_offset_ = message.offset;
+  } else {
+    offsets_.erase(record.key);
+    last_offset_ = message.offset;
+  }
   std::optional<std::string> change_id = change_id_of(message);
   if (!change_id) return;
   {
@@ -187,7 +206,41 @@ void StateReader::take(const rd_kafka_message_t& message, Pass& pass) {
   if (pass.caught_up) hand_over(pass, message.offset + 2);
 }
 
+/// Compaction never moves the log's start, and never drops a key's last record but for a tombstone.
+std::string StateReader::find_loss(const Pass& pass, int64_t end) const {
+  const ByName<Latest>& found = *pass.unproven;
+  const auto is_purged = [&](const auto& held) {
+    return held.second < pass.first_offset && !found.contains(held.first);
+  };
+  if (on_ready_ ? pass.first_offset > 0 && !pass.state.notes->contains(origin_note)
+                : std::ranges::any_of(offsets_, is_purged))
+    return fmt::format("it has been purged up to offset {}", pass.first_offset);
+  const auto is_outdated = [&](const auto& entry) {
+    const auto held = offsets_.find(entry.first);
+    return !entry.second.is_tombstone && entry.second.offset <= last_offset_ &&
+           (held == offsets_.end() || held->second != entry.second.offset);
+  };
+  if (end <= last_offset_ || std::ranges::any_of(found, is_outdated))
+    return "it has lost its latest records, as after an unclean leader election";
+  return "";
+}
+
 void StateReader::hand_over(Pass& pass, int64_t position) {
+  if (pass.unproven) {
+    if (const std::string loss = find_loss(pass, position); !loss.empty()) {
+      return set_fault(fmt::format(
+          "cannot use the state topic {} on cluster {}: {}; restore it from the `policy export` of a replica "
+          "that still runs or from a backup, or delete it to start with none",
+          config_.topic, config_.cluster, loss));
+    }
+    ByName<int64_t> offsets;
+    for (const auto& [key, latest] : *pass.unproven) {
+      if (!latest.is_tombstone) offsets.emplace(key, latest.offset);
+      last_offset_ = std::max(last_offset_, latest.offset);
+    }
+    offsets_ = std::move(offsets);
+    pass.unproven.reset();
+  }
   if (!pass.unreadable.empty()) return set_fault(pass.unreadable.begin()->second);
   if (std::exchange(pass.changed, false)) listener_(std::make_shared<const State>(pass.state));
   set_fault("");
@@ -201,7 +254,7 @@ void StateReader::watch(const std::stop_token& stop) {
   for (rest(stop, watch_interval); !stop.stop_requested(); rest(stop, watch_interval)) {
     try {
       check_topic();
-    } catch (const std::runtime_error& error) {
+    } catch (const std::exception& error) {
       spdlog::debug("cannot check the state topic: {}", error.what());
     }
   }
@@ -209,14 +262,17 @@ void StateReader::watch(const std::stop_token& stop) {
 
 void StateReader::check_topic() {
   const TopicFactsByName found = admins_.borrow(config_.cluster)->topics_named({config_.topic});
-  const int64_t end = found.empty() ? 0 : find_end();
-  const bool in_step = reaches(end, 1s);
+  const OffsetRange offsets = found.empty() ? OffsetRange{} : find_offsets(admins_, config_);
+  const bool in_step = reaches(offsets.end, 1s);
   const WallTime now = std::chrono::system_clock::now();
   const std::lock_guard lock(mutex_);
   if (position_ < 0) return;
-  if (found.empty() || found.begin()->second.id != topic_id_ || now - last_in_step_ > longest_safe_gap)
+  if (found.empty() || found.begin()->second.id != topic_id_ || offsets.first > first_offset_ ||
+      now - last_in_step_ > longest_safe_gap || Clock::now() - last_in_step_steady_ > longest_safe_gap)
     must_restart_ = true;
-  if (in_step) last_in_step_ = now;
+  if (!in_step) return;
+  last_in_step_ = now;
+  last_in_step_steady_ = Clock::now();
 }
 
 }  // namespace tenantry

@@ -34,11 +34,19 @@ class StateReader {
   void stop();
 
  private:
+  struct Latest {
+    int64_t offset;
+    bool is_tombstone;
+  };
+
   /// One reading of the topic from its start.
   struct Pass {
     State state;
     std::map<std::string, std::string> unreadable;  // why, by key
     bool changed = true;
+    int64_t first_offset = 0;
+    /// Until it has shown that the topic still holds what was handed over: each key's last record.
+    std::optional<ByName<Latest>> unproven{std::in_place};
     bool caught_up = false;
   };
 
@@ -46,6 +54,7 @@ class StateReader {
   void follow(const std::stop_token& stop);
   void take(const rd_kafka_message_t& message, Pass& pass);
   void hand_over(Pass& pass, int64_t position);
+  std::string find_loss(const Pass& pass, int64_t end) const;
   void watch(const std::stop_token& stop);
   void check_topic();
   void set_fault(const std::string& fault);
@@ -55,13 +64,19 @@ class StateReader {
   Admins& admins_;
   Listener listener_;
   std::function<void()> on_ready_;
+  // The reading thread's own, and kept from pass to pass.
+  ByName<int64_t> offsets_;  // of each object's record
+  int64_t last_offset_ = -1;
 
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
   std::string fault_ = "the state topic has not been read yet";
   std::string topic_id_;  // empty until the topic has been seen
   int64_t position_ = -1;
+  // A suspended machine shows only on the wall clock, and that one may also step back.
   WallTime last_in_step_;
+  Clock::time_point last_in_step_steady_;
+  int64_t first_offset_ = 0;
   std::deque<std::string> change_ids_;
   bool stopped_ = false;
   std::atomic<bool> must_restart_ = false;

@@ -7,7 +7,10 @@
 namespace tenantry {
 namespace {
 
-constexpr int call_limit_ms = 8'000;
+constexpr int slice_ms = 1'000;
+constexpr int most_slices = 8;
+/// Kafka refuses a record whose time is an hour ahead of its own, and a host's clock may be.
+constexpr int64_t no_timestamp = -1;
 
 void check(rd_kafka_error_t* result) {
   const rdkafka::Error error(result);
@@ -28,6 +31,7 @@ void send(rd_kafka_t* producer, const std::string& topic, const StateRecord& rec
   };
   add(RD_KAFKA_VTYPE_TOPIC).cstr = topic.c_str();
   add(RD_KAFKA_VTYPE_PARTITION).i32 = 0;
+  add(RD_KAFKA_VTYPE_TIMESTAMP).i64 = no_timestamp;
   add(RD_KAFKA_VTYPE_MSGFLAGS).i = RD_KAFKA_MSG_F_COPY;
   add(RD_KAFKA_VTYPE_KEY).mem = {const_cast<char*>(record.key.data()), record.key.size()};
   if (record.value)
@@ -41,13 +45,28 @@ void send(rd_kafka_t* producer, const std::string& topic, const StateRecord& rec
 
 }  // namespace
 
-void StateWriter::take_over(const ClusterConfig& cluster, const std::string& topic) {
+/// A call that has timed out goes on in the background, and calling it again resumes the wait.
+void StateWriter::await(rd_kafka_error_t* (*call)(rd_kafka_t*, int), rd_kafka_t* producer) const {
+  for (int slice = 1;; ++slice) {
+    const rdkafka::Error error(call(producer, slice_ms));
+    if (!error) return;
+    if (rd_kafka_error_is_retriable(error.get()) == 0 || slice == most_slices || stopped_)
+      throw std::runtime_error(rd_kafka_error_string(error.get()));
+  }
+}
+
+void StateWriter::drop_unless_on(const std::shared_ptr<const Upstream>& upstream) {
+  if (upstream != upstream_) producer_.reset();
+}
+
+void StateWriter::take_over(std::shared_ptr<const Upstream> upstream, const std::string& topic) {
   producer_.reset();
+  upstream_ = std::move(upstream);
   end_ = -1;
   topic_ = topic;
   const std::string id = topic == StateConfig{}.topic ? "_tenantry.writer" : "_tenantry.writer." + topic;
   rdkafka::Handle producer =
-      rdkafka::make_client(RD_KAFKA_PRODUCER, cluster,
+      rdkafka::make_client(RD_KAFKA_PRODUCER, upstream_->config,
                            {{"transactional.id", id},
                             {"transaction.timeout.ms", "20000"},
                             {"linger.ms", "1"},
@@ -58,12 +77,9 @@ void StateWriter::take_over(const ClusterConfig& cluster, const std::string& top
   const std::unique_ptr<rd_kafka_topic_t, void (*)(rd_kafka_topic_t*)> handle(
       rd_kafka_topic_new(producer.get(), topic.c_str(), nullptr), rd_kafka_topic_destroy);
   const rd_kafka_metadata_t* metadata = nullptr;
-  if (const rd_kafka_resp_err_t error =
-          rd_kafka_metadata(producer.get(), 0, handle.get(), &metadata, call_limit_ms)) {
-    throw std::runtime_error(rd_kafka_err2str(error));
-  }
-  rd_kafka_metadata_destroy(metadata);
-  check(rd_kafka_init_transactions(producer.get(), call_limit_ms));
+  if (rd_kafka_metadata(producer.get(), 0, handle.get(), &metadata, slice_ms) == RD_KAFKA_RESP_ERR_NO_ERROR)
+    rd_kafka_metadata_destroy(metadata);
+  await(rd_kafka_init_transactions, producer.get());
   producer_ = std::move(producer);
 }
 
@@ -75,7 +91,7 @@ int64_t StateWriter::commit(const std::vector<StateRecord>& records, const std::
   for (const StateRecord& record : records) {
     send(producer.get(), topic_, record, &record == &records.back() ? &change_id : nullptr, &last_offset);
   }
-  check(rd_kafka_commit_transaction(producer.get(), call_limit_ms));
+  await(rd_kafka_commit_transaction, producer.get());
   producer_ = std::move(producer);
   end_ = last_offset + 2;  // past the commit's marker
   return end_;

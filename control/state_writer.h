@@ -1,10 +1,12 @@
 // Commits changes to the state topic. Replicas share one transactional id, so each fences the one before it.
 #pragma once
 
-#include <optional>
+#include <atomic>
+#include <memory>
 #include <string>
 #include <vector>
 
+#include "cluster/upstream.h"
 #include "control/rdkafka.h"
 #include "control/state_record.h"
 
@@ -16,16 +18,25 @@ inline constexpr const char* change_header = "tenantry-change";
 /// One thread at a time. Calls block, and throw std::runtime_error with the cause.
 class StateWriter {
  public:
+  /// Calls give up within a second once `stopped` is set.
+  explicit StateWriter(const std::atomic<bool>& stopped) : stopped_(stopped) {}
+
   /// Whether nobody else is known to have written since this writer took over. `end` is the log's end.
   bool holds(int64_t end) const { return producer_ && end == end_; }
   /// Fences the other replicas' writers, and ends any transaction of theirs.
-  void take_over(const ClusterConfig& cluster, const std::string& topic);
+  void take_over(std::shared_ptr<const Upstream> upstream, const std::string& topic);
+  /// Closes the producer if it was made for other addresses or another login.
+  void drop_unless_on(const std::shared_ptr<const Upstream>& upstream);
   /// Says where the log ended after `take_over`.
   void start_from(int64_t end) { end_ = end; }
   /// Gives the log's new end. After a failure the change may or may not be in the log.
   int64_t commit(const std::vector<StateRecord>& records, const std::string& change_id);
 
  private:
+  void await(rd_kafka_error_t* (*call)(rd_kafka_t*, int), rd_kafka_t* producer) const;
+
+  const std::atomic<bool>& stopped_;
+  std::shared_ptr<const Upstream> upstream_;
   rdkafka::Handle producer_;
   std::string topic_;
   int64_t end_ = -1;

@@ -67,11 +67,24 @@ Store::Store(const std::shared_ptr<const Config>& files, Admins& admins)
                     [this](std::shared_ptr<const State> state) { install(nullptr, std::move(state)); });
 }
 
-void Store::start(Publish publish, const std::function<void()>& on_ready) {
+void Store::start(Publish publish, const std::function<void()>& on_read) {
   publish_ = std::move(publish);
-  if (reader_) return reader_->start(on_ready);
-  install(nullptr, world()->state);
-  on_ready();
+  if (reader_) reader_->start(on_read);
+}
+
+void Store::open() {
+  install(nullptr, nullptr, true);
+}
+
+void Store::hold_back(std::string reason) {
+  const std::lock_guard lock(mutex_);
+  held_back_ = std::move(reason);
+}
+
+std::string Store::fault() const {
+  if (std::string why = reading_fault(); !why.empty()) return why;
+  const std::lock_guard lock(mutex_);
+  return published_ ? "" : held_back_;
 }
 
 std::shared_ptr<const World> Store::world() const {
@@ -96,14 +109,28 @@ void Store::replace_files(std::shared_ptr<const Config> files) {
   install(std::move(files), nullptr);
 }
 
+void Store::withhold(std::set<std::string> keys) {
+  const std::lock_guard one_at_a_time(installing_);
+  withheld_ = std::move(keys);
+}
+
+void Store::drop_outdated_writer() {
+  if (const auto turn = try_turn(0s)) writer_.drop_unless_on(admins_.upstream_of(config_->cluster));
+}
+
 /// What is null stays as it is.
-void Store::install(std::shared_ptr<const Config> files, std::shared_ptr<const State> state) {
+void Store::install(std::shared_ptr<const Config> files, std::shared_ptr<const State> state, bool opens) {
   const std::lock_guard one_at_a_time(installing_);
   const std::shared_ptr<const World> before = world();
   const bool was_published = has_published();
-  const bool publishes = was_published || state != nullptr;
+  const bool publishes = was_published || opens;
   if (!files) files = before->files;
   if (!state) state = before->state;
+  if (!withheld_.empty()) {
+    State rest = *state;
+    for (const std::string& key : withheld_) rest.apply({key, std::nullopt});
+    state = std::make_shared<const State>(std::move(rest));
+  }
   auto next = std::make_shared<const World>(make_world(std::move(files), std::move(state), before.get()));
   if (publishes && (!was_published || next->config != before->config)) publish_(next->config);
   log_new(next->faults, before->faults, "a live change is left out: ");
@@ -114,10 +141,21 @@ void Store::install(std::shared_ptr<const Config> files, std::shared_ptr<const S
   published_ = publishes;
 }
 
-std::unique_lock<std::timed_mutex> Store::take_turn() {
+std::shared_ptr<void> Store::try_turn(Clock::duration limit) {
+  std::unique_lock lock(mutex_);
+  if (!turn_ended_.wait_for(lock, limit, [this] { return !is_writing_; })) return nullptr;
+  is_writing_ = true;
+  lock.unlock();
+  return {this, [this](Store* /*store*/) {
+            const std::lock_guard relock(mutex_);
+            is_writing_ = false;
+            turn_ended_.notify_one();
+          }};
+}
+
+std::shared_ptr<void> Store::take_turn() {
   require_state();
-  // The system clock's wait is the one that thread sanitizers understand.
-  std::unique_lock turn(writing_, std::chrono::system_clock::now() + change_limit);
+  std::shared_ptr<void> turn = try_turn(change_limit);
   if (!turn) {
     throw std::runtime_error(fmt::format(
         "other changes to the state on cluster {} are holding this one up; try again", config_->cluster));
@@ -127,7 +165,8 @@ std::unique_lock<std::timed_mutex> Store::take_turn() {
 
 /// Gives the log's end.
 int64_t Store::catch_up() {
-  if (const std::string why = fault(); !why.empty()) throw std::runtime_error(why);
+  if (const std::string why = reading_fault(); !why.empty()) throw std::runtime_error(why);
+  writer_.drop_unless_on(admins_.upstream_of(config_->cluster));
   try {
     const int64_t end = reader_->find_end();
     return reader_->reaches(end, usual_reading_limit) ? end : take_over();
@@ -138,10 +177,10 @@ int64_t Store::catch_up() {
 }
 
 int64_t Store::take_over() {
-  writer_.take_over(admins_.upstream_of(config_->cluster)->config, config_->topic);
+  writer_.take_over(admins_.upstream_of(config_->cluster), config_->topic);
   const int64_t end = reader_->find_end();
   if (!reader_->reaches(end, reading_limit)) {
-    const std::string why = fault();
+    const std::string why = reading_fault();
     throw std::runtime_error(why.empty() ? "the state topic could not be read to its end" : why);
   }
   writer_.start_from(end);
@@ -178,11 +217,11 @@ bool Store::commit(const Draft& draft, int64_t& end, Clock::time_point deadline)
       if (std::exchange(in_doubt, false) && reader_->has_read(change_id)) return true;
       if (world().get() != &draft.before()) return false;
       in_doubt = true;
-      reader_->reaches(writer_.commit(draft.records(), change_id), reading_limit);
-      return true;
+      if (reader_->reaches(writer_.commit(draft.records(), change_id), reading_limit)) return true;
+      break;
     } catch (const std::runtime_error& error) {
       spdlog::debug("a write to the state failed: {}", error.what());
-      if (Clock::now() > deadline || !fault().empty() || !answers(*reader_)) {
+      if (Clock::now() > deadline || !reading_fault().empty() || !answers(*reader_)) {
         throw std::runtime_error(fmt::format("cannot write the state on cluster {}{}: {}", config_->cluster,
                                              in_doubt ? ", and the change may or may not have been made" : "",
                                              error.what()));
@@ -190,9 +229,13 @@ bool Store::commit(const Draft& draft, int64_t& end, Clock::time_point deadline)
     }
     back_off(failures);
   }
+  const std::string why = reading_fault();
+  throw std::runtime_error("the change is recorded, but is not in force on this replica yet" +
+                           (why.empty() ? "" : ": " + why));
 }
 
 void Store::stop() {
+  stopped_ = true;
   if (reader_) reader_->stop();
 }
 

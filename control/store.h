@@ -1,10 +1,13 @@
 // Holds the world in force, and changes it through the state topic, one change at a time across all replicas.
 #pragma once
 
+#include <atomic>
+#include <condition_variable>
 #include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 
 #include "control/draft.h"
 #include "control/state_reader.h"
@@ -21,21 +24,30 @@ class Store {
 
   Store(const std::shared_ptr<const Config>& files, Admins& admins);
 
-  /// Publishes once the state has been read, or at once if there is none. `on_ready` follows, when `world`,
-  /// `has_published` and `fault` all show it.
-  void start(Publish publish, const std::function<void()>& on_ready);
+  /// Starts to read the state, if there is one. `on_read` runs when `world` first holds it.
+  void start(Publish publish, const std::function<void()>& on_read);
+  /// Publishes the world, and from then on each change. Throws what `Publish` throws.
+  void open();
+  /// Says why it is not open yet.
+  void hold_back(std::string reason);
 
   std::shared_ptr<const World> world() const;
   bool has_state() const { return config_.has_value(); }
   /// Whether a policy is in force.
   bool has_published() const;
   /// Why the world may lack changes that were made; empty if there is no such reason.
-  std::string fault() const { return reader_ ? reader_->fault() : ""; }
+  std::string reading_fault() const { return reader_ ? reader_->fault() : ""; }
+  /// That, or why no policy is in force.
+  std::string fault() const;
   /// Throws a Rejection unless there is a state.
   void require_state() const;
 
   /// Throws what `Publish` throws.
   void replace_files(std::shared_ptr<const Config> files);
+  /// From the next change on, the world lacks the records with these keys, whatever the state topic holds.
+  void withhold(std::set<std::string> keys);
+  /// Closes a writer that would go on logging in with a cluster's old settings. It waits for no change.
+  void drop_outdated_writer();
 
   // These block, and throw std::runtime_error if the state cannot be reached.
   /// The world with every change that any replica has made so far.
@@ -47,11 +59,13 @@ class Store {
   void stop();
 
  private:
-  void install(std::shared_ptr<const Config> files, std::shared_ptr<const State> state);
+  void install(std::shared_ptr<const Config> files, std::shared_ptr<const State> state, bool opens = false);
   int64_t catch_up();
   int64_t take_over();
   bool commit(const Draft& draft, int64_t& end, Clock::time_point deadline);
-  std::unique_lock<std::timed_mutex> take_turn();
+  /// The right to use the writer, until the result is dropped. Null if it is not free within `limit`.
+  std::shared_ptr<void> try_turn(Clock::duration limit);
+  std::shared_ptr<void> take_turn();
 
   const std::optional<StateConfig> config_;
   Admins& admins_;
@@ -60,9 +74,13 @@ class Store {
   mutable std::mutex mutex_;
   std::shared_ptr<const World> world_;
   bool published_ = false;
+  std::string held_back_ = "the proxy is starting";
+  bool is_writing_ = false;
+  std::atomic<bool> stopped_ = false;
+  std::condition_variable turn_ended_;
   std::mutex installing_;
-  std::timed_mutex writing_;
-  StateWriter writer_;
+  std::set<std::string> withheld_;
+  StateWriter writer_{stopped_};
   std::optional<StateReader> reader_;
 };
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "control/bounded_topics.h"
 #include "control/rejection.h"
 #include "control/rescan.h"
 #include "tenancy/topic_ledger.h"
@@ -31,6 +32,8 @@ void check_new_name(const Policy& policy, const Namespace& space, const std::str
                     fmt::format("with its namespace's prefix the name has {} characters, and Kafka allows {}",
                                 cluster_name.size(), max_topic_length));
   }
+  if (const std::optional<Refusal> refusal = check_new_local_name(space, name))
+    throw Rejection(Status::bad_request, refusal->reason);
   const Owner owner = policy.owner_of(Kind::topic, cluster_name);
   if (owner.space != &space || is_hidden(owner, cluster_name) || policy.clashes_beyond(space, cluster_name)) {
     throw Rejection(
@@ -142,7 +145,7 @@ TopicChange create_topic(Store& store, Admins& admins, const TopicPath& path, Ne
   Unreachable unreachable;
   const auto create = [&](const std::vector<std::string>& clusters, bool dry_run) {
     return admins.ask_each(clusters, unreachable, [&](const std::string& /*cluster*/, ClusterAdmin& admin) {
-      return admin.create_topics({wanted}, dry_run).front();
+      return admin.create_topics({BoundedTopics(admin).complete(wanted, space)}, dry_run).front();
     });
   };
   const Outcomes trials = create(space.clusters, true);

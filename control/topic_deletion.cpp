@@ -128,7 +128,7 @@ ByName<DeletionOutcome> delete_topics(Store& store, Admins& admins,
   if (!store.has_state()) return outcomes;
   try {
     store.change([&](Draft& draft) { record_progress(draft, deletions, done, summary); });
-  } catch (const std::runtime_error& error) {
+  } catch (const std::exception& error) {
     spdlog::warn("a deletion is done, and will be recorded as done later: {}", error.what());
   }
   return outcomes;

@@ -41,18 +41,32 @@ Composition compose_by_login(const Config& files, Overlay overlay) {
   return composed;
 }
 
-bool is_pinned(const Owner& owner, Kind kind, const std::string& cluster_name) {
-  if (owner.space == nullptr) return false;
-  const std::vector<NamePattern>& adopted = owner.space->adopted(kind);
-  return owner.pinned_as != nullptr || std::ranges::find(adopted, NamePattern{cluster_name}) != adopted.end();
+/// Indexed by Kind.
+using NameSets = std::array<std::set<std::string_view>, all_kinds.size()>;
+
+NameSets adopted_whole(const Policy& policy) {
+  NameSets names;
+  for (const Namespace& space : policy.spec().namespaces) {
+    for (const Kind kind : all_kinds) {
+      for (const NamePattern& pattern : space.adopted(kind)) {
+        if (!pattern.is_stem) names.at(static_cast<size_t>(kind)).insert(pattern.text);
+      }
+    }
+  }
+  return names;
 }
 
-void pin_topic(World& world, const std::string& cluster_name, const std::string& space_id,
-               const std::string& name) {
+bool is_pinned(const Owner& owner, const std::set<std::string_view>& adopted,
+               const std::string& cluster_name) {
+  return owner.space != nullptr && (owner.pinned_as != nullptr || adopted.contains(cluster_name));
+}
+
+void pin_topic(World& world, const NameSets& adopted, const std::string& cluster_name,
+               const std::string& space_id, const std::string& name) {
   const Namespace* space = world.declared->find_namespace(space_id);
   const Owner owner = world.declared->owner_of(Kind::topic, cluster_name);
   if (owner.space == space && (space == nullptr || local_name_of(owner, cluster_name) == name)) return;
-  if (owner.space != space && is_pinned(owner, Kind::topic, cluster_name)) {
+  if (owner.space != space && is_pinned(owner, adopted.front(), cluster_name)) {
     world.clashes.push_back(fmt::format("namespace {} pins topic {}, which is recorded in namespace {}",
                                         owner.space->id(), printable(cluster_name), space_id));
   }
@@ -61,17 +75,19 @@ void pin_topic(World& world, const std::string& cluster_name, const std::string&
 
 void find_pins(World& world) {
   const State& state = *world.state;
+  const NameSets adopted = adopted_whole(*world.declared);
   for (const auto& [cluster_name, record] : state.topics)
-    pin_topic(world, cluster_name, record.space, record.name);
+    pin_topic(world, adopted, cluster_name, record.space, record.name);
   for (const auto& [cluster_name, deletion] : state.deletions) {
     if (!deletion.pending.empty() && !state.topics.contains(cluster_name)) {
-      pin_topic(world, cluster_name, deletion.space, deletion.name);
+      pin_topic(world, adopted, cluster_name, deletion.space, deletion.name);
     }
   }
   for (const Kind kind : all_kinds) {
     for (const auto& [cluster_name, heir] : state.released.at(static_cast<size_t>(kind))) {
       const Owner owner = world.declared->owner_of(kind, cluster_name);
-      if (owner.space != nullptr && owner.space->id() == heir && !is_pinned(owner, kind, cluster_name)) {
+      if (owner.space != nullptr && owner.space->id() == heir &&
+          !is_pinned(owner, adopted.at(static_cast<size_t>(kind)), cluster_name)) {
         world.pins.push_back({kind, cluster_name});
       }
     }
@@ -85,12 +101,18 @@ std::shared_ptr<const Policy> with_pins(const std::shared_ptr<const Policy>& dec
   const auto copy_of = [&](const Namespace& space) -> Namespace& {
     return spec.namespaces[declared->index_of(space)];
   };
+  NameSets overruled;
   for (const World::Pin& pin : pins) {
     const Owner rival = declared->owner_of(pin.kind, pin.cluster_name);
     if (rival.pinned_as != nullptr) copy_of(*rival.space).pins.erase(*rival.pinned_as);
-    if (rival.adopted)
-      std::erase(copy_of(*rival.space).adopt.at(static_cast<size_t>(pin.kind)),
-                 NamePattern{pin.cluster_name});
+    if (rival.adopted) overruled.at(static_cast<size_t>(pin.kind)).insert(pin.cluster_name);
+  }
+  for (Namespace& space : spec.namespaces) {
+    for (size_t kind = 0; kind < all_kinds.size(); ++kind) {
+      std::erase_if(space.adopt.at(kind), [&](const NamePattern& pattern) {
+        return !pattern.is_stem && overruled.at(kind).contains(pattern.text);
+      });
+    }
   }
   for (const World::Pin& pin : pins) {
     const Namespace* space = declared->find_namespace(pin.space);

@@ -4,8 +4,7 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
-
-#include "cluster/survey.h"
+#include <utility>
 
 namespace tenantry {
 namespace {
@@ -14,6 +13,7 @@ using namespace std::chrono_literals;
 
 /// Polling sees a swapped symlink, a new file under a pattern and a network file system alike.
 constexpr auto poll_interval = 200ms;
+constexpr auto check_poll_interval = 20ms;
 /// A file that is being written can be valid when cut short, so it must first be left alone this long.
 constexpr auto settle_time = 100ms;
 constexpr auto retry_interval = 5s;
@@ -43,28 +43,16 @@ std::vector<std::string> find_reload_faults(const Config& before, const Config& 
   };
   if (state_topic(before) != state_topic(after))
     faults.emplace_back("a change to the state's cluster or topic needs a restart");
-  // With a state, live changes and topic records count too, so the steward checks who owns what.
-  if (!faults.empty() || after.state || !ownership_may_differ(*before.policy, *after.policy)) return faults;
-
-  for (const ClusterConfig& cluster : after.clusters) {
-    try {
-      std::ranges::move(find_handovers(*before.policy, *after.policy, survey_cluster(cluster)),
-                        std::back_inserter(faults));
-    } catch (const std::runtime_error& error) {
-      throw std::runtime_error(fmt::format("cannot check whether names on cluster {} would change hands: {}",
-                                           cluster.name, error.what()));
-    }
-  }
   return faults;
 }
 
-Reloader::Reloader(Load load, LoadResult running, Metrics& metrics, Apply apply)
+Reloader::Reloader(Load load, LoadResult running, Metrics& metrics, Steward& steward)
     : load_(std::move(load)),
       running_(std::move(running.config)),
       sources_(std::move(running.sources)),
       fingerprint_(fingerprint(sources_)),
       metrics_(metrics),
-      apply_(std::move(apply)),
+      steward_(steward),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
 void Reloader::request() {
@@ -74,53 +62,118 @@ void Reloader::request() {
 }
 
 void Reloader::run(const std::stop_token& stop) {
-  auto retry_at = std::chrono::steady_clock::time_point::max();
   while (!stop.stop_requested()) {
     std::unique_lock lock(mutex_);
-    const bool requested =
-        wake_.wait_for(lock, stop, poll_interval, [this] { return std::exchange(requested_, false); });
+    const bool requested = wake_.wait_for(lock, stop, check_.valid() ? check_poll_interval : poll_interval,
+                                          [this] { return std::exchange(requested_, false); });
     lock.unlock();
-    const std::string seen = fingerprint(sources_);
-    if (!requested && std::chrono::steady_clock::now() < retry_at) {
-      if (seen == fingerprint_) continue;
-      std::this_thread::sleep_for(settle_time);
-      if (fingerprint(sources_) != seen) continue;
+    try {
+      try {
+        look(requested);
+        follow_check();
+      } catch (const std::exception& error) {
+        refuse({error.what()});
+      }
+    } catch (const std::exception&) {
+      continue;  // no memory even for the message; the retry is set
     }
-    // Taken before the files are read, so that a change during the reload brings another.
-    fingerprint_ = seen;
-    retry_at = reload() ? std::chrono::steady_clock::time_point::max()
-                        : std::chrono::steady_clock::now() + retry_interval;
   }
 }
 
-bool Reloader::reload() {
+void Reloader::look(bool requested) {
+  const std::string seen = fingerprint(sources_);
+  if (!requested && seen != fingerprint_) {
+    std::this_thread::sleep_for(settle_time);
+    if (fingerprint(sources_) != seen) return;
+  }
+  if (requested || seen != fingerprint_) {
+    // Taken before the files are read, so that a change during the reload brings another.
+    fingerprint_ = seen;
+    has_revoked_ = false;
+    refusal_.clear();
+  } else if (std::chrono::steady_clock::now() < retry_at_) {
+    return;
+  }
+  reload();
+}
+
+void Reloader::reload() {
+  retry_at_ = Time::max();
+  unchecked_.reset();
   LoadResult loaded = load_();
   if (loaded.sources != sources_) {
     sources_ = std::move(loaded.sources);
     fingerprint_ = fingerprint(sources_);
   }
-  bool settled = true;
+  // A file that could not be read last time may hold more to revoke.
+  if (std::exchange(load_faults_, loaded.faults) != loaded.faults) has_revoked_ = false;
+  if (!loaded.config) {
+    if (loaded.access) revoke(*loaded.access);
+    return refuse(std::move(loaded.faults));
+  }
+  Access access{.policy = loaded.config->policy, .operators = loaded.config->operators};
+  if (std::vector<std::string> faults = find_reload_faults(*running_, *loaded.config); !faults.empty()) {
+    revoke(access);
+    return refuse(std::move(faults));
+  }
   try {
-    if (loaded.config) loaded.faults = find_reload_faults(*running_, *loaded.config);
-    if (loaded.faults.empty()) loaded.faults = apply_(loaded.config);
-  } catch (const std::runtime_error& error) {
-    loaded.faults.emplace_back(error.what());
-    settled = false;
+    if (steward_.reload_if_safe(loaded.config)) return accept(loaded);
+    // The check may need the new secret or addresses of a cluster.
+    access.settings = loaded.config;
+    revoke(access);
+  } catch (const std::exception&) {
+    access.settings = nullptr;  // such as a certificate that cannot be used
+    revoke(access);
+    throw;
   }
-  metrics_.count_reload(loaded.faults.empty());
-  if (loaded.faults.empty()) {
-    running_ = std::move(loaded.config);
-    for (const std::string& warning : loaded.warnings) spdlog::warn("{}", warning);
-    spdlog::info("policy reloaded");
-    return true;
+  unchecked_ = std::move(loaded);
+}
+
+void Reloader::revoke(const Access& access) {
+  if (!has_revoked_) steward_.revoke(access);
+  has_revoked_ = true;
+}
+
+void Reloader::follow_check() {
+  if (check_.valid()) {
+    if (check_.wait_for(0s) != std::future_status::ready) return;
+    std::future<std::string> finished = std::move(check_);
+    if (unchecked_ && unchecked_->config == being_checked_) {
+      const LoadResult loaded = *std::exchange(unchecked_, std::nullopt);
+      if (std::string refusal = finished.get(); !refusal.empty()) return refuse({std::move(refusal)});
+      steward_.reload(loaded.config);
+      return accept(loaded);
+    }
   }
+  if (!unchecked_) return;
+  being_checked_ = unchecked_->config;
+  check_ = std::async(std::launch::async, [this, files = being_checked_] { return steward_.check(files); });
+}
+
+void Reloader::accept(const LoadResult& loaded) {
+  running_ = loaded.config;
+  metrics_.count_reload(true);
+  for (const std::string& warning : loaded.warnings) spdlog::warn("{}", warning);
+  spdlog::info("policy reloaded");
+}
+
+void Reloader::refuse(std::vector<std::string> faults) {
+  retry_at_ = std::chrono::steady_clock::now() + retry_interval;
+  unchecked_.reset();
   constexpr size_t most_shown = 20;
-  if (const size_t count = loaded.faults.size(); count > most_shown) {
-    loaded.faults.resize(most_shown);
-    loaded.faults.push_back(fmt::format("and {} more", count - most_shown));
+  if (const size_t count = faults.size(); count > most_shown) {
+    faults.resize(most_shown);
+    faults.push_back(fmt::format("and {} more", count - most_shown));
   }
-  spdlog::error("reload refused, and the old policy stays: {}", fmt::join(loaded.faults, "; "));
-  return settled;
+  const std::string refusal = fmt::format(
+      "reload refused, and {}: {}",
+      has_revoked_ ? "is tried again every 5 s; its token lists and lost rights apply, and otherwise the old "
+                     "policy stays"
+                   : "the old policy stays",
+      fmt::join(faults, "; "));
+  if (std::exchange(refusal_, refusal) == refusal) return;
+  metrics_.count_reload(false);
+  spdlog::error("{}", refusal);
 }
 
 }  // namespace tenantry

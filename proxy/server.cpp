@@ -51,9 +51,7 @@ class Server final : public Gateway {
       throw;
     }
     services_.steward = steward_.get();
-    reloader_.emplace(load, std::move(loaded), services_.metrics, [this](std::shared_ptr<const Config> next) {
-      return steward_->reload(std::move(next));
-    });
+    reloader_.emplace(load, std::move(loaded), services_.metrics, *steward_);
   }
 
   ~Server() override { stop_threads(); }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "cluster/broker_watch.h"
-#include "config/config.h"
+#include "config/load.h"
 #include "tenancy/rules/surroundings.h"
 
 namespace tenantry {
@@ -30,14 +30,20 @@ class Gateway {
   virtual bool is_draining() const = 0;
 };
 
-/// Thread-safe. Only `reload` blocks.
+/// Thread-safe. Only the calls about policy files block.
 class Steward {
  public:
   virtual ~Steward() = default;
 
-  /// The policy files have changed. Gives the reasons why they may not be used, or else publishes them.
-  /// Throws std::runtime_error if it cannot tell yet.
-  virtual std::vector<std::string> reload(std::shared_ptr<const Config> files) = 0;
+  /// Puts changed policy files in force, unless they need `check`. No cluster is asked.
+  virtual bool reload_if_safe(const std::shared_ptr<const Config>& files) = 0;
+  /// Asks the clusters. Gives the reason why the files may not be used, or nothing. Throws std::runtime_error
+  /// if it cannot tell yet.
+  virtual std::string check(const std::shared_ptr<const Config>& files) = 0;
+  /// Puts files in force that have passed `check`.
+  virtual void reload(const std::shared_ptr<const Config>& files) = 0;
+  /// Applies the token lists and lost rights of files that are not in force.
+  virtual void revoke(const Access& access) = 0;
   /// Kafka has accepted a client's request to make, grow or delete a topic.
   virtual void topic_changed(const std::string& cluster, Api api, const std::string& cluster_name) = 0;
   /// A client is about to delete these topics on `cluster`, and their namespaces live on other clusters too.

@@ -3,42 +3,316 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
+#include <set>
+
+#include "tenancy/caller.h"
+#include "tenancy/policy_index.h"
 
 namespace tenantry {
 namespace {
+
+constexpr std::string_view give_it_up =
+    "To hand a name over on purpose, delete it, or list it under [unowned] in the policy file and take it "
+    "off "
+    "that list once the change is in force";
+constexpr std::string_view stop_its_users =
+    "To move a name on purpose, delete it, or set active = false on its namespace (`namespace deactivate`), "
+    "make the change, and activate it again";
+constexpr std::string_view stop_the_client =
+    "To change what a client's names mean on purpose, first take away its rights on them, or set active = "
+    "false on its home (`namespace deactivate`); then make the change, and give them back";
+constexpr std::string_view pick_another_alias = "Give the alias another name, or delete that topic first";
 
 std::string_view noun_for(Kind kind) {
   return kind == Kind::topic ? "topic" : kind == Kind::group ? "group" : "transactional id";
 }
 
+bool claims_the_same(const Namespace& one, const Namespace& other) {
+  return one.prefix == other.prefix && one.app_id == other.app_id && one.adopt == other.adopt &&
+         one.pins == other.pins;
+}
+
+bool claims_beyond_prefix(const Namespace& space) {
+  return !space.pins.empty() ||
+         std::ranges::any_of(space.adopt, [](const auto& patterns) { return !patterns.empty(); });
+}
+
+/// Whether a namespace of `policy` has a claim that covers one of those of `space`.
+bool is_covered(const Namespace& space, const Policy& policy) {
+  const auto is_owned = [&](Kind kind, const NamePattern& pattern) {
+    // No claim has a `*`, so only those that cover the whole stem match this. The dot satisfies an app_id.
+    return policy.owner_of(kind, pattern.is_stem ? pattern.text + "*.*" : pattern.text).space != nullptr;
+  };
+  for (const Kind kind : all_kinds) {
+    if (is_owned(kind, {space.prefix, true})) return true;
+    for (const NamePattern& pattern : space.adopted(kind)) {
+      if (is_owned(kind, pattern)) return true;
+    }
+  }
+  return std::ranges::any_of(space.pins,
+                             [&](const auto& pin) { return is_owned(Kind::topic, {pin.second}); });
+}
+
+bool share_a_token(const Client& one, const Client& other) {
+  return std::ranges::find_first_of(one.tokens, other.tokens, {}, &Token::digest, &Token::digest) !=
+         one.tokens.end();
+}
+
+/// An application's client before and after a change.
+struct Successor {
+  const Client* was;
+  const Client* is;
+};
+
+/// The clients for whom a name could mean something else, though every namespace's own names stay.
+std::vector<Successor> find_renamed_clients(const Policy& before, const Policy& after) {
+  std::set<std::string> respelled;
+  for (const Namespace& old : before.spec().namespaces) {
+    const Namespace* now = after.find_namespace(old.id());
+    if (now != nullptr && (now->dots_are_local != old.dots_are_local || now->local_names != old.local_names ||
+                           now->topic_aliases != old.topic_aliases))
+      respelled.insert(old.id());
+  }
+  std::vector<Successor> renamed;
+  for (const Client& was : before.spec().clients) {
+    for (const std::string& login : logins_of(was, before.spec())) {
+      const Client* is = after.find_client(login);
+      // An alias or a bare name can pass to another client, and bring its application along.
+      if (is == nullptr || (is->login() != was.login() && is->name != was.name && !share_a_token(was, *is)))
+        continue;
+      if (is->home != was.home || is->uses_cluster_names != was.uses_cluster_names ||
+          respelled.contains(was.home))
+        renamed.push_back({&was, is});
+    }
+  }
+  return renamed;
+}
+
+/// Equal for clients whose names and rights are.
+std::string outline_of(const Client& client) {
+  const auto bits = [](Rights rights) {
+    return fmt::format("{:d}{:d}{:d}", rights.has(Action::produce), rights.has(Action::consume),
+                       rights.has(Action::manage));
+  };
+  std::string outline =
+      fmt::format("{} {} {}\n", client.home, client.uses_cluster_names, bits(client.rights));
+  for (const Grant& grant : client.grants) outline += grant.target() + ' ' + bits(grant.rights);
+  return outline;
+}
+
+std::string cluster_id_of(const Namespace& space, Kind kind, const std::string& id) {
+  return space.index->adopted.at(static_cast<size_t>(kind)).of(id) ? id : space.prefix + id;
+}
+
+std::string cluster_name_in(const Namespace& space, Kind kind, const std::string& local_name) {
+  return kind == Kind::topic ? cluster_name_of(space, local_name) : cluster_id_of(space, kind, local_name);
+}
+
+std::string local_name_in(const Owner& owner, Kind kind, const std::string& name) {
+  if (kind == Kind::topic) return local_name_of(owner, name);
+  return owner.adopted ? name : name.substr(owner.space->prefix.size());
+}
+
+class Comparison {
+ public:
+  Comparison(std::shared_ptr<const Policy> before, std::shared_ptr<const Policy> after,
+             const ClusterNames& existing)
+      : before_(std::move(before)), after_(std::move(after)), existing_(&existing) {}
+
+  std::vector<Move> run() && {
+    for (const Namespace& old : before_->spec().namespaces) {
+      if (old.everyone.any()) open_.push_back(&old);
+      const Namespace* now = after_->find_namespace(old.id());
+      holdings_.push_back({.successor = now, .is_unchanged = now != nullptr && claims_the_same(old, *now)});
+    }
+    for (const Kind kind : all_kinds) {
+      const std::vector<std::string>& listed = after_->spec().unowned.at(static_cast<size_t>(kind));
+      const std::set<std::string_view> given_up(listed.begin(), listed.end());
+      for (const std::string& name : existing_->of(kind)) {
+        if (!given_up.contains(name) || after_->owner_of(kind, name).space != nullptr)
+          compare_owners(kind, name);
+      }
+    }
+    for (const Namespace& space : after_->spec().namespaces) check_aliases(space);
+    std::set<std::string> compared;
+    for (const auto& [was, is] : find_renamed_clients(*before_, *after_)) {
+      if (compared.insert(outline_of(*was) + '\n' + outline_of(*is)).second)
+        compare_clients({before_, *was}, {after_, *is});
+    }
+    return std::move(moves_);
+  }
+
+ private:
+  /// Of a namespace of the old policy.
+  struct Holdings {
+    const Namespace* successor = nullptr;
+    bool is_unchanged = false;
+    std::array<std::vector<std::string_view>, all_kinds.size()> names{};
+  };
+
+  bool topic_exists(const std::string& name) const {
+    return std::ranges::binary_search(existing_->of(Kind::topic), name);
+  }
+
+  const std::vector<std::string_view>& held_by(const Namespace& space, Kind kind) const {
+    return holdings_[before_->index_of(space)].names.at(static_cast<size_t>(kind));
+  }
+
+  void compare_owners(Kind kind, const std::string& name) {
+    const Owner from = before_->owner_of(kind, name);
+    if (from.space == nullptr) return;
+    Holdings& holdings = holdings_[before_->index_of(*from.space)];
+    holdings.names.at(static_cast<size_t>(kind)).emplace_back(name);
+    const Namespace* to = after_->owner_of(kind, name).space;
+    const Namespace* kept = holdings.successor;
+    if (to != nullptr && to != kept) {
+      moves_.push_back({fmt::format("{} {} would pass from namespace {} to namespace {}", noun_for(kind),
+                                    printable(name), from.space->id(), to->id()),
+                        give_it_up});
+      return;
+    }
+    if (kept == nullptr || !kept->active || !from.space->active || (to != nullptr && holdings.is_unchanged))
+      return;
+    if (to == nullptr) {
+      moves_.push_back({fmt::format("{} {} would pass from namespace {} to nobody", noun_for(kind),
+                                    printable(name), kept->id()),
+                        stop_its_users});
+      return;
+    }
+    const std::string local_name = local_name_in(from, kind, name);
+    const std::string meaning = cluster_name_in(*kept, kind, local_name);
+    if (meaning == name || cluster_name_in(*from.space, kind, local_name) != name) return;
+    moves_.push_back({fmt::format("in namespace {} the {} {} is {}, and would be {}", kept->id(),
+                                  noun_for(kind), printable(local_name), printable(name), printable(meaning)),
+                      stop_its_users});
+  }
+
+  void check_aliases(const Namespace& space) {
+    const Namespace* old = before_->find_namespace(space.id());
+    for (const auto& [alias, target] : space.topic_aliases) {
+      const std::string name = cluster_name_of(space, alias);
+      if (!topic_exists(name) || after_->owner_of(Kind::topic, name).space != &space) continue;
+      if (old != nullptr && old->topic_aliases.contains(alias) && cluster_name_of(*old, alias) == name)
+        continue;
+      moves_.push_back({fmt::format("in namespace {} the alias {} would hide topic {}", space.id(),
+                                    printable(alias), printable(name)),
+                        pick_another_alias});
+    }
+  }
+
+  void compare_clients(const Caller& was, const Caller& is) {
+    if (!was.home().active || !is.home().active) return;
+    std::set<const Namespace*> reached(open_.begin(), open_.end());
+    reached.insert(&was.home());
+    for (const Grant& grant : was.client().grants) {
+      for (const Namespace* space : before_->active_namespaces(grant.spaces)) reached.insert(space);
+    }
+    // Of a topic at home, only the listed spelling is taken to be in use.
+    std::set<std::string> spellings;
+    for (const auto& [alias, target] : was.home().topic_aliases) spellings.insert(alias);
+    for (const Namespace* space : reached) {
+      for (const std::string_view name : held_by(*space, Kind::topic)) {
+        const std::optional<Topic> topic = was.find_topic(name);
+        if (!topic) continue;
+        spellings.insert(was.spelling_of(*topic));
+        if (space != &was.home()) spellings.insert(space->default_prefix() + topic->local_name);
+      }
+    }
+    for (const std::string& written : spellings) compare_topics(was, is, written);
+    for (const Kind kind : {Kind::group, Kind::transaction}) {
+      for (const std::string_view name : held_by(was.home(), kind)) compare_ids(was, is, kind, name);
+    }
+  }
+
+  void compare_topics(const Caller& was, const Caller& is, const std::string& written) {
+    const OrRefusal<Topic> then = was.resolve_topic(written);
+    const Topic* topic = std::get_if<Topic>(&then);
+    if (topic == nullptr || !topic_exists(topic->cluster_name)) return;
+    const OrRefusal<Topic> now = is.resolve_topic(written);
+    const Topic* found = std::get_if<Topic>(&now);
+    const bool keeps_a_right = is.find_topic(topic->cluster_name).has_value();
+    if (!keeps_a_right && was.client().home == is.client().home) return;
+    if (found != nullptr ? found->cluster_name != topic->cluster_name : keeps_a_right)
+      note(was, Kind::topic, written, topic->cluster_name, found != nullptr ? &found->cluster_name : nullptr);
+  }
+
+  void compare_ids(const Caller& was, const Caller& is, Kind kind, std::string_view name) {
+    const std::optional<std::string> written = was.find_id(kind, name);
+    if (!written) return;
+    const OrRefusal<std::string> now = is.resolve_id(kind, *written);
+    const std::string* found = std::get_if<std::string>(&now);
+    if (found != nullptr ? *found != name : is.find_id(kind, name).has_value())
+      note(was, kind, *written, name, found);
+  }
+
+  void note(const Caller& caller, Kind kind, std::string_view written, std::string_view name,
+            const std::string* meaning) {
+    moves_.push_back({fmt::format("to client {} the {} {} is {}, and would be {}", caller.client().login(),
+                                  noun_for(kind), printable(written), printable(name),
+                                  meaning != nullptr ? printable(*meaning) : "refused"),
+                      stop_the_client});
+  }
+
+  std::shared_ptr<const Policy> before_;
+  std::shared_ptr<const Policy> after_;
+  const ClusterNames* existing_;
+  std::vector<Holdings> holdings_;      // in the order of the old policy's namespaces
+  std::vector<const Namespace*> open_;  // those of them that give rights to everyone
+  std::vector<Move> moves_;
+};
+
 }  // namespace
+
+void ClusterNames::merge(const ClusterNames& other) {
+  for (size_t index = 0; index < names.size(); ++index) {
+    std::vector<std::string> both;
+    std::ranges::set_union(names.at(index), other.names.at(index), std::back_inserter(both));
+    names.at(index) = std::move(both);
+  }
+}
 
 bool ownership_may_differ(const Policy& before, const Policy& after) {
   const std::vector<Namespace>& spaces = before.spec().namespaces;
   return before.spec().unowned != after.spec().unowned || spaces.size() != after.spec().namespaces.size() ||
          std::ranges::any_of(spaces, [&](const Namespace& old) {
            const Namespace* now = after.find_namespace(old.id());
-           return now == nullptr || now->prefix != old.prefix || now->app_id != old.app_id ||
-                  now->adopt != old.adopt || now->pins != old.pins;
+           return now == nullptr || !claims_the_same(old, *now);
          });
 }
 
-std::vector<std::string> find_handovers(const Policy& before, const Policy& after,
-                                        const ClusterNames& existing) {
-  std::vector<std::string> handovers;
-  for (const Kind kind : all_kinds) {
-    for (const std::string& name : existing.of(kind)) {
-      const Namespace* from = before.owner_of(kind, name).space;
-      const Namespace* to = after.owner_of(kind, name).space;
-      if (from == nullptr || (to != nullptr && to->id() == from->id())) continue;
-      // Ids cannot always be deleted, and they expire, so a namespace may leave them behind.
-      if (to == nullptr && kind != Kind::topic) continue;
-      handovers.push_back(fmt::format("{} {} would pass from namespace {} to {}", noun_for(kind),
-                                      printable(name), from->id(),
-                                      to == nullptr ? "nobody" : "namespace " + to->id()));
-    }
+bool names_may_move(const Policy& before, const Policy& after) {
+  const auto may_lose = [&](const Namespace& old) {
+    const Namespace* now = after.find_namespace(old.id());
+    if (now == nullptr) return is_covered(old, after);
+    return !claims_the_same(old, *now) || now->topic_aliases != old.topic_aliases;
+  };
+  const auto may_take = [&](const Namespace& space) {
+    return before.find_namespace(space.id()) == nullptr &&
+           (claims_beyond_prefix(space) || !space.topic_aliases.empty() || is_covered(space, before));
+  };
+  return before.spec().unowned != after.spec().unowned ||
+         std::ranges::any_of(before.spec().namespaces, may_lose) ||
+         std::ranges::any_of(after.spec().namespaces, may_take) ||
+         !find_renamed_clients(before, after).empty();
+}
+
+std::vector<Move> find_moves(const std::shared_ptr<const Policy>& before,
+                             const std::shared_ptr<const Policy>& after, const ClusterNames& existing) {
+  return Comparison(before, after, existing).run();
+}
+
+std::string describe(const std::vector<Move>& moves) {
+  constexpr size_t most_shown = 20;
+  std::string text;
+  std::set<std::string_view> remedies;
+  for (size_t index = 0; index < moves.size(); ++index) {
+    if (index < most_shown) text.append(index > 0 ? "; " : "").append(moves[index].what);
+    remedies.insert(moves[index].remedy);
   }
-  return handovers;
+  if (moves.size() > most_shown) text += fmt::format("; and {} more", moves.size() - most_shown);
+  for (const std::string_view remedy : remedies) text.append(". ").append(remedy);
+  return text;
 }
 
 }  // namespace tenantry

@@ -1,7 +1,9 @@
-// Which existing names a change of policy would give away.
+// Which names in use a change of policy would give away, hide or lead elsewhere. Reloads, live changes and
+// starts all ask this.
 #pragma once
 
 #include <array>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -13,13 +15,26 @@ struct ClusterNames {
   std::array<std::vector<std::string>, all_kinds.size()> names;  // indexed by Kind, each sorted
 
   const std::vector<std::string>& of(Kind kind) const { return names.at(static_cast<size_t>(kind)); }
+  void merge(const ClusterNames& other);
 };
 
-/// Whether the two policies could differ on who owns any name. If not, there is no need to survey.
+struct Move {
+  std::string what;
+  std::string_view remedy;  // how to make it on purpose
+};
+
+/// Whether the two policies could differ on who owns any name.
 bool ownership_may_differ(const Policy& before, const Policy& after);
 
-/// A sentence for each existing name that `after` would take from the namespace that owns it in `before`.
-std::vector<std::string> find_handovers(const Policy& before, const Policy& after,
-                                        const ClusterNames& existing);
+/// False if `find_moves` finds nothing whatever exists, so that no cluster need be asked.
+bool names_may_move(const Policy& before, const Policy& after);
+
+/// Taking access away moves nothing: a right, a client or a namespace without an heir may go, a namespace may
+/// become inactive, and a name may be listed as unowned.
+std::vector<Move> find_moves(const std::shared_ptr<const Policy>& before,
+                             const std::shared_ptr<const Policy>& after, const ClusterNames& existing);
+
+/// One line with the first few, and each remedy once.
+std::string describe(const std::vector<Move>& moves);
 
 }  // namespace tenantry

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <span>
 
 #include "config/report.h"
 
@@ -145,20 +146,22 @@ Json Call::page(std::vector<Row> rows) const {
       return lower_case(row.searched.empty() ? row.key : row.searched).find(wanted) == npos;
     });
   }
-  std::ranges::sort(rows, {}, &Row::key);
+  const size_t total = rows.size();
+  std::erase_if(rows, [&](const Row& row) { return row.key <= *after; });
+  const std::span<Row> shown = std::span(rows).first(std::min(limit, rows.size()));
+  std::ranges::partial_sort(rows, rows.begin() + std::ssize(shown), {}, &Row::key);
   Json items = Json::array();
-  auto row = std::ranges::upper_bound(rows, *after, {}, &Row::key);
-  for (; row != rows.end() && items.size() < limit; ++row) items.push_back(row->render());
+  for (const Row& row : shown) items.push_back(row.render());
   return {{"items", std::move(items)},
-          {"next", row == rows.end() ? Json() : Json(to_hex(std::prev(row)->key))},
-          {"total", rows.size()}};
+          {"next", shown.size() == rows.size() ? Json() : Json(to_hex(shown.back().key))},
+          {"total", total}};
 }
 
 std::vector<std::string> Call::change_policy(const Store::Edit& edit, bool release) {
   CheckedChange checked;
-  store.change([&](Draft& draft) {
+  change_with_survey(store, admins, [&](Draft& draft, const Survey* survey) {
     edit(draft);
-    checked = check_policy_change(draft, draft.before().files, admins, {who.tenant, release});
+    checked = check_policy_change(draft, draft.before().files, survey, {who.tenant, release});
   });
   world = std::make_shared<const World>(std::move(checked.world));
   return std::move(checked.released);

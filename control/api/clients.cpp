@@ -1,5 +1,6 @@
 // Routes for clients.
 #include <fmt/format.h>
+#include <spdlog/spdlog.h>
 
 #include "config/namespaces.h"
 #include "control/api/handlers.h"
@@ -46,19 +47,30 @@ size_t erase_tokens_and_grants(Draft& draft, const std::function<bool(const std:
   return draft.records().size() - before;
 }
 
-/// A home that exists for one client alone would go with it, so it is declared if anything would then be
-/// lost.
+/// A home that exists for one client alone would go with it, and the clusters would have to be asked about
+/// that. So it is declared first, and dropped afterwards unless anything would be lost.
 void change_and_keep_home(Call& call, const std::string& login, const Store::Edit& edit) {
+  std::string kept;
+  call.change_policy([&](Draft& draft) {
+    kept.clear();
+    edit(draft);
+    const Policy& before = *draft.before().declared;
+    const Client* client = before.find_client(login);
+    if (client == nullptr || !before.find_namespace(client->home)->declared_in.empty() ||
+        draft.state().overlay->namespaces.contains(client->home) ||
+        draft.outcome(draft.before().files, draft.before()).declared->find_namespace(client->home) != nullptr)
+      return;
+    kept = client->home;
+    draft.put(key::space(kept), "{}");
+  });
+  if (kept.empty()) return;
   try {
-    call.change_policy(edit);
-  } catch (const Rejection&) {
     call.change_policy([&](Draft& draft) {
-      edit(draft);
-      const std::string& home = call.client_in(*draft.before().declared, login).home;
-      const bool is_declared = !namespace_in(*draft.before().declared, home).declared_in.empty();
-      if (!is_declared && !draft.state().overlay->namespaces.contains(home))
-        draft.put(key::space(home), "{}");
+      const auto& spaces = draft.state().overlay->namespaces;
+      if (spaces.contains(kept) && spaces.at(kept) == "{}") draft.erase(key::space(kept));
     });
+  } catch (const std::runtime_error& error) {
+    spdlog::info("namespace {} has no client left, and stays: {}", kept, error.what());
   }
 }
 

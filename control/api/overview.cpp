@@ -11,7 +11,10 @@ namespace tenantry::api {
 namespace {
 
 constexpr std::string_view foreign_reason =
-    "the name lies outside the tenant, and the client has no right on it";
+    "the name lies outside the tenant, and the client has no right on it; if its dots are part of a name of "
+    "your own, add it to local_names; if a tool derived it from a shared topic's name, give that topic a "
+    "local "
+    "name in topic_aliases";
 
 Json describe(const Call& call, const RecentRefusal& refusal) {
   return {{"time", refusal.time},

@@ -54,6 +54,14 @@ class Route(Relay):
             super()._serve(near, broker)
 
 
+def readiness(operator):
+    try:
+        reply = operator.fetch("/readyz")
+    except ConnectionRefusedError:
+        return None, ""
+    return reply.status, reply.text
+
+
 def exported(operator):
     return operator.get("/policy")["toml"]
 

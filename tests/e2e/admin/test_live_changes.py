@@ -65,8 +65,11 @@ def test_a_change_of_rights_or_home_reaches_an_open_connection(site, ops, tenant
     ops.run("client", "set", client.login, "--rights", "produce,consume")
     soon(lambda: write() == errors.NONE)
 
+    assert "orders" in ops.run("client", "set", client.login, "--home", f"{tenant}/other", status=1).stderr
+    ops.run("namespace", "deactivate", f"{tenant}/prod")
     ops.run("client", "set", client.login, "--home", f"{tenant}/other")
     assert session.any.is_closed(PROMPTLY)
+    soon(lambda: site.operator(replica=1).get(f"/clients/{client.login}")["home"] == f"{tenant}/other")
     assert connect(site, client, replica=1).listing() == []
 
 

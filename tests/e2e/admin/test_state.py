@@ -20,6 +20,7 @@ from .steps import (
     is_refused,
     owners,
     partitions,
+    readiness,
     setting,
     snapshot,
 )
@@ -61,14 +62,6 @@ def write_state(site, records):
     for key, value in records.items():
         producer.produce(site.state_topic, None if value is None else json.dumps(value), key)
     assert producer.flush(60) == 0
-
-
-def readiness(operator):
-    try:
-        reply = operator.fetch("/readyz")
-    except ConnectionRefusedError:
-        return None, ""
-    return reply.status, reply.text
 
 
 def test_changes_outlive_a_kill_and_carry_a_format_version(deploy, tenant, direct):

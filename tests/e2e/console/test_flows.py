@@ -209,6 +209,7 @@ def test_a_client_is_edited_given_an_expiring_token_and_deleted(tab, site, tenan
     expect(tab.rows().filter(has_text=other)).to_have_text(f"{other}NoYesNo{tenant}.prod.orders")
 
     tab.follow(login)
+    site.admin.delete(f"/topics/{tenant}/prod/orders")  # or its name would change under the client
     tab.button("Edit").click()
     tab.confirm("Save", {"Other logins": f"svc.{tenant}", "Topic names": "The cluster's, with the prefix"})
     saved = site.admin.get(f"/clients/{login}")

@@ -151,24 +151,31 @@ def test_an_included_file_may_come_and_go(start_site, tmp_path, acme, beta):
     [
         ("[[client", r"policy\.toml:\d+:\d+"),
         ("[limits]\nconections = 1", "conections"),
-        ('[[listener]]\nbind = "127.0.0.1:{port}"', "restart"),
-        ("[server]\nthreads = 7", "restart"),
     ],
-    ids=["syntax", "unknown key", "listener", "threads"],
+    ids=["syntax", "unknown key"],
 )
 def test_a_bad_file_is_refused_whole(start_site, acme, beta, addition, reason):
     site = start_site(acme.toml())
     client = site.connect(acme)
-    assert REFUSED in site.reload(beta.toml() + addition.format(port=free_ports(11)))
+    assert REFUSED in site.reload(beta.toml() + addition)
     site.logs(reason)
     assert is_served(client)
     assert (site.admits(acme), site.admits(beta)) == (True, False)
     assert RELOADED in site.reload(acme.toml() + beta.toml())
 
 
-@pytest.mark.parametrize(
-    "change", ["longer prefix", "adopt topic", "adopt group", "adopt transaction", "move", "remove"]
-)
+@pytest.mark.parametrize("addition", ['[[listener]]\nbind = "127.0.0.1:{port}"', "[server]\nthreads = 7"])
+def test_a_file_that_needs_a_restart_gives_nothing(start_site, acme, beta, addition):
+    site = start_site(acme.toml())
+    client = site.connect(acme)
+    verdict = site.reload(acme.toml() + beta.toml() + addition.format(port=free_ports(11)))
+    assert REFUSED in verdict and "restart" in verdict
+    assert is_served(client)
+    assert not site.admits(beta)
+    assert RELOADED in site.reload(acme.toml() + beta.toml())
+
+
+@pytest.mark.parametrize("change", ["longer prefix", "adopt topic", "adopt group", "adopt transaction", "move"])
 def test_existing_names_are_not_handed_over(start_site, acme, beta, orders, change):
     site = start_site(acme.toml() + beta.toml())
     session = site.session(acme)
@@ -185,7 +192,6 @@ def test_existing_names_are_not_handed_over(start_site, acme, beta, orders, chan
         "adopt group": (f'{theirs}adopt.groups = ["{acme.prefix}read*"]', "readers"),
         "adopt transaction": (f'{theirs}adopt.transactional_ids = ["{acme.prefix}writer"]', "writer"),
         "move": (f'{acme.toml()}[namespace."{acme.name}/prod"]\nprefix = "{acme.name}.new."', orders),
-        "remove": ("", orders),
     }[change]
     assert REFUSED in site.reload(beta.toml() + policy)
     site.logs(acme.prefix + name)

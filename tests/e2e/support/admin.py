@@ -197,9 +197,9 @@ class Deployment:
         login = self.admin.post("/clients", {"name": name, "vertical": vertical, "tenant": tenant} | keys)["login"]
         return Login(login, self.admin.post(f"/clients/{login}/tokens")["token"])
 
-    def write_policy(self, policy):
-        for proxy in self.proxies:
-            proxy.write_policy(policy + self._common)
+    def write_policy(self, policy, *, replicas=None):
+        for replica in replicas or range(len(self.proxies)):
+            self.proxies[replica].write_policy(policy + self._common)
 
     def reload(self, policy):
         """Gives every replica a new file, and returns what the first logged up to its verdict."""

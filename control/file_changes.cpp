@@ -1,0 +1,311 @@
+#include "control/file_changes.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <charconv>
+#include <utility>
+
+#include "control/file_record.h"
+#include "control/policy_change.h"
+#include "control/rejection.h"
+#include "control/rescan.h"
+#include "tenancy/revocation.h"
+
+namespace tenantry {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto look_interval = 200ms;
+constexpr auto retry_interval = 5s;
+/// A mark that another replica took off is put back, for when that one has stopped.
+constexpr auto mark_interval = 5s;
+/// For a running replica to take a mark off.
+constexpr auto objection_time = 3s;
+/// A reload's verdict waits this long for its records, so that a restart right after it finds them.
+constexpr auto recording_limit = 2s;
+
+std::shared_ptr<const Config> with_policy(Config config, PolicySpec spec) {
+  config.policy = std::make_shared<const Policy>(std::move(spec));
+  return std::make_shared<const Config>(std::move(config));
+}
+
+std::shared_ptr<const World> with_files(const std::shared_ptr<const World>& world,
+                                        const std::shared_ptr<const Config>& files) {
+  if (world->files == files) return world;
+  return std::make_shared<const World>(make_world(files, world->state, nullptr));
+}
+
+std::set<std::string> live_namespaces_in(const World& world) {
+  std::set<std::string> ids;
+  for (const auto& [id, object] : world.state->overlay->namespaces) ids.insert(id);
+  for (const Client& client : world.declared->spec().clients) {
+    if (client.declared_in.empty()) ids.insert(client.home);
+  }
+  return ids;
+}
+
+/// Counts the reloads that dropped a client or a namespace. A replica that has made fewer is following.
+constexpr std::string_view drops_note = "files/drops";
+
+int64_t drops_in(const State& state) {
+  int64_t drops = 0;
+  if (const auto note = state.notes->find(drops_note); note != state.notes->end())
+    std::from_chars(note->second.data(), note->second.data() + note->second.size(), drops);
+  return drops;
+}
+
+bool drops_something(const Policy& before, const Policy& after) {
+  return std::ranges::any_of(
+             before.spec().clients,
+             [&](const Client& client) { return after.find_client(client.login()) == nullptr; }) ||
+         std::ranges::any_of(before.spec().namespaces, [&](const Namespace& space) {
+           return after.find_namespace(space.id()) == nullptr;
+         });
+}
+
+bool has_aliases(const Policy& policy) {
+  return std::ranges::any_of(policy.spec().namespaces,
+                             [](const Namespace& space) { return !space.topic_aliases.empty(); });
+}
+
+/// What can be checked without knowing the policy that was in force. One cluster that answers will do, since
+/// a far site must be able to start while the near one is down.
+std::string find_hiding_aliases(const std::shared_ptr<const World>& world, Admins& admins) {
+  if (!has_aliases(world->policy())) return "";
+  const Sightings sightings = sight(admins, world->state, {});
+  if (sightings.topics.empty())
+    throw std::runtime_error("cannot check whether an alias hides a topic: " +
+                             describe(sightings.unreachable));
+  ClusterNames existing;
+  for (const auto& [cluster, topics] : sightings.topics) existing.merge({{keys_of(topics)}});
+  PolicySpec without = world->policy().spec();
+  without.clients.clear();
+  for (Namespace& space : without.namespaces) space.topic_aliases.clear();
+  return describe(
+      find_moves(std::make_shared<const Policy>(std::move(without)), world->config->policy, existing));
+}
+
+}  // namespace
+
+void FileChanges::start(Store::Publish publish, std::function<void()> on_ready) {
+  on_ready_ = std::move(on_ready);
+  store_.start(std::move(publish), [this] { wake(); });
+  if (store_.has_state() || has_aliases(*accepted_->policy)) {
+    thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
+  } else {
+    store_.open();
+    on_ready_();
+  }
+}
+
+void FileChanges::wake() {
+  const std::lock_guard lock(mutex_);
+  has_news_ = true;
+  changed_.notify_all();
+}
+
+bool FileChanges::reload_if_safe(const std::shared_ptr<const Config>& files) {
+  std::unique_lock lock(mutex_);
+  // Until a policy is in force, the check at the start sees to whichever files are the latest.
+  if (store_.has_published()) {
+    const std::shared_ptr<const World> world = store_.world();
+    const std::shared_ptr<const World> next = with_files(world, files);
+    if (!marked_in_force(*next).empty()) return false;
+    // Another replica may have checked these files and put them in force. Names that were made there since
+    // would look as if they changed hands.
+    const auto has_passed = [&] {
+      return outline_version(*world->state) != outline_version_ &&
+             recorded_outline(*world->state) == outline_of(files->policy->spec());
+    };
+    if (needs_survey(*with_files(world, accepted_), *next, {}) && !has_passed()) return false;
+  }
+  accept(files, lock);
+  return true;
+}
+
+std::string FileChanges::check(const std::shared_ptr<const Config>& files) {
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<const Config> last = accepted_;
+  lock.unlock();
+  std::string refusal = compare(last, files);
+  if (refusal.empty()) await_objections(files);
+  return refusal;
+}
+
+void FileChanges::reload(const std::shared_ptr<const Config>& files) {
+  std::unique_lock lock(mutex_);
+  accept(files, lock);
+}
+
+void FileChanges::revoke(const Access& access) {
+  const std::lock_guard lock(mutex_);
+  const std::shared_ptr<const World> world = store_.world();
+  PolicySpec spec = with_revocations(*accepted_->policy, *access.policy, live_namespaces_in(*world));
+  for (Client& client : spec.clients) {
+    const Client* running = world->files->policy->find_client(client.login());
+    if (running != nullptr && access.clients_with_unread_tokens.contains(client.login()))
+      client.tokens = running->tokens;
+  }
+  Config config = access.settings ? *access.settings : *world->files;
+  if (access.operators) config.operators = *access.operators;
+  for (size_t index = 0; index < config.listeners.size(); ++index) {
+    // It may name a client that the old policy lacks, or one whose names mean something else.
+    std::string& login = config.listeners[index].fixed_client;
+    const std::string& earlier = accepted_->listeners.at(index).fixed_client;
+    if (!login.empty() && !earlier.empty()) login = earlier;
+  }
+  const std::shared_ptr<const Config> narrowed = with_policy(std::move(config), std::move(spec));
+  install(narrowed);
+  if (!store_.has_published()) accepted_ = narrowed;
+}
+
+void FileChanges::accept(const std::shared_ptr<const Config>& files, std::unique_lock<std::mutex>& lock) {
+  install(files);
+  accepted_ = files;
+  if (store_.has_state() && store_.fault().empty())
+    changed_.wait_for(lock, recording_limit, [&] { return recorded_ == files; });
+}
+
+void FileChanges::install(const std::shared_ptr<const Config>& files) {
+  const std::shared_ptr<const World> world = store_.world();
+  const Overlay& overlay = *world->state->overlay;
+  if (store_.has_published() && !(overlay.tokens.empty() && overlay.grants.empty())) {
+    orphans_.follow(world.get(), *with_files(world, files), drops_in(*world->state) <= drops_);
+    store_.withhold(orphans_.doomed());
+  }
+  if (store_.has_published() && drops_something(*world->files->policy, *files->policy)) ++drops_;
+  store_.replace_files(files);
+  has_news_ = true;
+  changed_.notify_all();
+}
+
+std::string FileChanges::compare(const std::shared_ptr<const Config>& last,
+                                 const std::shared_ptr<const Config>& files) {
+  const std::shared_ptr<const World> world = store_.world();
+  if (!needs_survey(*with_files(world, last), *with_files(world, files), {})) return "";
+  if (!store_.has_state()) return describe(find_moves(last->policy, files->policy, survey_names(admins_)));
+  try {
+    change_with_survey(store_, admins_, [&](Draft& draft, const Survey* survey) {
+      Draft from_last(with_files(draft.shared_before(), last));
+      check_policy_change(from_last, files, survey, {});
+      for (const StateRecord& record : from_last.records()) draft.add(record);
+    });
+  } catch (const Rejection& rejection) {
+    return rejection.what();
+  }
+  return "";
+}
+
+void FileChanges::await_objections(const std::shared_ptr<const Config>& files) {
+  const Keys marked = marked_in_force(*with_files(store_.world(), files));
+  if (marked.empty()) return;
+  std::unique_lock lock(mutex_);
+  mark_at_ = Clock::now() + objection_time + mark_interval;
+  changed_.wait_for(lock, objection_time, [] { return false; });
+}
+
+bool FileChanges::try_to_open() {
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<const Config> files = accepted_;
+  lock.unlock();
+  const std::string outline = recorded_outline(*store_.world()->state);
+  std::string refusal;
+  if (outline.empty()) {
+    refusal = find_hiding_aliases(store_.world(), admins_);
+  } else if (outline != outline_of(files->policy->spec())) {
+    refusal = compare(with_policy(*files, read_outline(outline, files->policy->spec())), files);
+  }
+  if (!refusal.empty()) throw std::runtime_error(refusal);
+  await_objections(files);
+
+  lock.lock();
+  if (accepted_ != files) return false;
+  drops_ = drops_in(*store_.world()->state);
+  orphans_.follow(nullptr, *store_.world(), false);
+  store_.withhold(orphans_.doomed());
+  store_.open();
+  return true;
+}
+
+void FileChanges::write_down() {
+  std::unique_lock lock(mutex_);
+  const bool has_work = recorded_ != accepted_ || !orphans_.doomed().empty();
+  const bool may_mark = Clock::now() >= mark_at_;
+  const std::shared_ptr<const World> world = store_.world();
+  if (!has_work && !may_mark && settled_.lock() == world) return;
+  if (may_mark) mark_at_ = Clock::now() + mark_interval;
+  const std::shared_ptr<const Config> files = accepted_;
+  const bool is_new = recorded_ != files;
+  const Orphans orphans = orphans_;
+  const int64_t drops = drops_;
+  lock.unlock();
+
+  const std::string outline = is_new ? outline_of(files->policy->spec()) : "";
+  std::string version;
+  const auto edit = [&](Draft& draft) {
+    if (!draft.state().notes->contains(origin_note)) draft.put(key::note(origin_note), object_for_note(""));
+    if (is_new && recorded_outline(draft.state()) != outline) record_outline(draft, outline);
+    if (drops > drops_in(draft.state()))
+      draft.put(key::note(drops_note), object_for_note(std::to_string(drops)));
+    // Newer files may have come meanwhile, and their marks must be judged by what was noted of them.
+    if (draft.before().files == world->files) orphans.settle(draft, may_mark);
+    version = outline_version(draft.state());
+  };
+  Draft trial(world);
+  edit(trial);
+  if (!trial.records().empty()) store_.change(edit);
+
+  lock.lock();
+  if (store_.world()->files == world->files) {
+    orphans_.committed(orphans);
+    store_.withhold(orphans_.doomed());
+    settled_ = world;
+  }
+  if (is_new) {
+    recorded_ = files;
+    outline_version_ = version;
+    drops_ = std::max(drops_, drops_in(*world->state));
+  }
+  changed_.notify_all();
+}
+
+void FileChanges::try_to_write_down() {
+  if (Clock::now() < write_at_) return;
+  try {
+    write_down();
+  } catch (const std::exception& error) {
+    write_at_ = Clock::now() + retry_interval;
+    spdlog::warn("cannot record the policy files in the state yet: {}", error.what());
+  }
+}
+
+void FileChanges::run(const std::stop_token& stop) {
+  std::string complaint;
+  while (!stop.stop_requested()) {
+    Clock::duration pause = look_interval;
+    try {
+      const bool is_open = store_.reading_fault().empty() && (store_.has_published() || try_to_open());
+      if (store_.has_state()) {
+        store_.drop_outdated_writer();
+        if (is_open) try_to_write_down();
+      }
+      if (on_ready_ && is_open) {
+        on_ready_();
+        on_ready_ = nullptr;
+      }
+      if (is_open && !store_.has_state()) return;
+      complaint.clear();
+    } catch (const std::exception& error) {
+      pause = retry_interval;
+      const std::string text = fmt::format("start refused, and is tried again every 5 s: {}", error.what());
+      store_.hold_back(text);
+      if (std::exchange(complaint, text) != text && !stop.stop_requested()) spdlog::error("{}", text);
+    }
+    std::unique_lock lock(mutex_);
+    changed_.wait_for(lock, stop, pause, [this] { return std::exchange(has_news_, false); });
+  }
+}
+
+}  // namespace tenantry

@@ -1,0 +1,34 @@
+// Gives a broker whose id leads to a port that is taken a free one, which every replica uses and keeps.
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "control/store.h"
+#include "proxy/steward.h"
+
+namespace tenantry {
+
+class PortAgreement {
+ public:
+  PortAgreement(Store& store, Gateway& gateway) : store_(store), gateway_(gateway) {}
+
+  /// Puts in force what the state holds, and from then on follows it and adds to it. Without a state it does
+  /// nothing.
+  void start();
+  void stop() { thread_ = {}; }
+
+ private:
+  void run(const std::stop_token& stop);
+  void apply() const;
+  void plan(Draft& draft) const;
+
+  Store& store_;
+  Gateway& gateway_;
+  std::mutex mutex_;
+  std::condition_variable_any wake_;
+  std::jthread thread_;
+};
+
+}  // namespace tenantry

@@ -1,0 +1,110 @@
+#include "control/file_record.h"
+#include "control/orphans.h"
+#include "tests/unit/control/registry.h"
+
+namespace tenantry {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+class Files : public Registry {
+ protected:
+  const std::string without = client;
+  const std::string with = client + "[[client]]\nname = 'x'\nvertical = 'eu'\ntenant = 'beta'\n";
+  const std::string token = key::token("beta/x-eu-beta", "1");
+
+  Files() {
+    start(with);
+    put(token, "{}");
+  }
+
+  /// The replica whose part is `orphans` takes up these files.
+  void reload(Orphans& orphans, const std::string& files, bool is_first) {
+    const std::shared_ptr<const World> before = world;
+    start(files);
+    orphans.follow(before.get(), *world, is_first);
+  }
+
+  void restart(Orphans& orphans, const std::string& files) {
+    start(files);
+    orphans.follow(nullptr, *world, false);
+  }
+
+  void settle(Orphans& orphans, bool may_mark = false) {
+    Draft draft(world);
+    orphans.settle(draft, may_mark);
+    commit(draft);
+    orphans.committed(Orphans(orphans));
+  }
+};
+
+TEST_F(Files, TheFirstToDropAClientErasesItsTokens) {
+  Orphans orphans;
+  reload(orphans, without, true);
+  settle(orphans);
+  EXPECT_THAT(world->state->overlay->tokens, IsEmpty());
+}
+
+TEST_F(Files, AMarkThatStandsDoomsTheTokenWhenItsLoginReturns) {
+  Orphans dropper;
+  restart(dropper, without);
+  settle(dropper);
+  EXPECT_EQ(world->state->overlay->tokens.size(), 1);
+  Orphans later;
+  restart(later, with);
+  EXPECT_THAT(later.doomed(), ElementsAre(token));
+}
+
+TEST_F(Files, AReplicaThatHasTheClientTakesTheMarkOffUntilItIsPutBack) {
+  Orphans current;
+  Orphans lagging;
+  reload(lagging, without, false);
+  settle(lagging);
+  start(with);
+  EXPECT_THAT(marked_in_force(*world), ElementsAre(token));
+  settle(current);
+  EXPECT_THAT(*world->state->notes, IsEmpty());
+
+  start(without);
+  Orphans caught_up = lagging;
+  reload(caught_up, with, false);
+  EXPECT_THAT(caught_up.doomed(), IsEmpty());
+
+  start(without);
+  settle(lagging, true);
+  EXPECT_EQ(world->state->notes->size(), 1);
+}
+
+TEST_F(Files, ADropThatCouldNotBeMarkedStillCounts) {
+  Orphans orphans;
+  reload(orphans, without, false);
+  reload(orphans, with, false);
+  EXPECT_THAT(orphans.doomed(), ElementsAre(token));
+}
+
+TEST_F(Files, AnOutlineOfAnySizeComesBackFromTheState) {
+  std::string adopted;
+  for (int index = 0; index < 30'000; ++index) adopted += "'legacy-é-" + std::to_string(index) + "',";
+  start(
+      "[unowned]\ngroups = ['u', 'v']\n[namespace.'acme/prod']\nprefix = 'a.'\napp_id = 'i'\nlocal_names = "
+      "['db.*']\n"
+      "topic_aliases = { r = 'beta/eu/rates' }\npins = { p = 'q' }\nadopt.groups = [" +
+      adopted + "]\n" + with + "grants = { 'acme/*' = ['consume'], 'acme/prod/r*' = ['produce'] }\n");
+  const PolicySpec spec = world->files->policy->spec();
+  Draft draft(world);
+  record_outline(draft, outline_of(spec));
+  EXPECT_GT(draft.records().size(), 2);
+  const PolicySpec read = read_outline(recorded_outline(draft.state()), spec);
+  EXPECT_EQ(outline_of(read), outline_of(spec));
+  EXPECT_EQ(read.namespaces.front().adopt, spec.namespaces.front().adopt);
+  EXPECT_EQ(read.namespaces.front().topic_aliases, spec.namespaces.front().topic_aliases);
+  EXPECT_EQ(read.clients.back().grants.back().target(), spec.clients.back().grants.back().target());
+
+  record_outline(draft, "{}");
+  EXPECT_EQ(recorded_outline(draft.state()), "{}");
+  EXPECT_THROW(read_outline("{}", spec), std::runtime_error);
+}
+
+}  // namespace
+}  // namespace tenantry
