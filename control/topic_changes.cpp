@@ -62,8 +62,9 @@ void require_room(const Policy& policy, const Namespace& space, Admins& admins,
     for (const auto& [name, facts] : admins.borrow(cluster)->all_topics())
       existing.partitions.emplace(name, facts.partitions);
     const Topic topic{.space = &space, .cluster_name = cluster_name};
+    TopicLedger::Tally tally;
     const std::optional<Refusal> refusal =
-        TopicLedger().admit(policy, existing, {topic, partitions, true}, Clock::now());
+        TopicLedger().admit(policy, existing, {topic, partitions, true}, Clock::now(), tally);
     if (refusal) throw Rejection(Status::conflict, refusal->reason);
   }
 }

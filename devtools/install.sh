@@ -13,9 +13,10 @@ TEST_BUILD_PACKAGES=(
 )
 TEST_PACKAGES=(
   "${JAVA_PACKAGES[@]}" kcat:kcat python3-venv openssl:openssl ca-certificates chromium:chromium mandoc:mandoc
+  go:golang-go
 )
 # shellcheck disable=SC2034  # used by ./dev
-CLIENT_PACKAGES=(node:nodejs npm:npm go:golang-go) CLANG_PACKAGES=(clang-16 libclang-rt-16-dev llvm-16)
+CLIENT_PACKAGES=(node:nodejs npm:npm) CLANG_PACKAGES=(clang-16 libclang-rt-16-dev llvm-16)
 
 # Debian puts HAProxy there, and leaves it out of an ordinary user's PATH.
 PATH=$PATH:/usr/sbin

@@ -8,17 +8,15 @@
 #include <array>
 #include <vector>
 
+#include "net/scratch.h"
+
 namespace tenantry {
 namespace {
 
 constexpr size_t pieces_per_call = 128;
 constexpr size_t tls_record_size = size_t{16} << 10U;
 
-/// Scratch, empty between calls.
-std::string& cipher_text() {
-  thread_local std::string bytes;
-  return bytes;
-}
+thread_local Scratch<std::string> cipher_text;
 
 }  // namespace
 
@@ -27,7 +25,7 @@ void Channel::start_tls(std::unique_ptr<TlsSession> session) {
   std::string hello;
   std::array<char, 1> unused{};
   tls_->decrypt({}, unused, hello);
-  if (!hello.empty()) send({{Piece{hello, nullptr}}}, false);
+  if (!hello.empty()) send(hello);
 }
 
 void Channel::notify(bool readable, bool writable, bool hung_up) {
@@ -41,11 +39,20 @@ void Channel::set_low_water(size_t bytes) {
   if (std::exchange(low_water_, mark) != mark) setsockopt(fd(), SOL_SOCKET, SO_RCVLOWAT, &mark, sizeof mark);
 }
 
+/// Linux grows a socket's buffer to hold its low-water mark, and leaves it so.
+void Channel::widen_window() {
+  constexpr size_t wide = size_t{4} << 20U;
+  const auto mark = static_cast<size_t>(low_water_);
+  set_low_water(wide);
+  set_low_water(mark);
+}
+
 void Channel::fail(std::string why) {
   if (fault_.empty()) fault_ = std::move(why);
   ended_ = true;
   readable_ = false;
-  backlog_.clear();
+  backlog_ = {};
+  unencrypted_ = {};
   pipe_.reset();
 }
 
@@ -79,13 +86,13 @@ std::string_view Channel::peek(std::span<char> buffer) {
 }
 
 std::string_view Channel::read(std::span<char> buffer, size_t limit) {
-  if (tls_) return read_tls(buffer);
+  if (tls_) return read_tls(buffer, limit);
   return {buffer.data(), receive(buffer.first(std::min(limit, buffer.size())))};
 }
 
-std::string_view Channel::read_tls(std::span<char> buffer) {
+std::string_view Channel::read_tls(std::span<char> buffer, size_t limit) {
   thread_local std::vector<char> cipher(buffer_size - TlsSession::carry_over);
-  const std::string_view received(cipher.data(), receive(cipher));
+  const std::string_view received(cipher.data(), receive({cipher.data(), std::min(limit, cipher.size())}));
   if (received.empty()) return {};
   if (!std::exchange(heard_tls_, true) && received.front() != '\x16' && received.front() != '\x15') {
     fail("it speaks plaintext, and this side expects TLS");
@@ -93,7 +100,7 @@ std::string_view Channel::read_tls(std::span<char> buffer) {
   }
   std::string answer;
   const size_t size = tls_->decrypt(received, buffer, answer);
-  if (!answer.empty()) send({{Piece{answer, nullptr}}}, false);
+  if (!answer.empty()) send(answer);
   if (!tls_->fault().empty()) fail(tls_->fault());
   if (tls_->ended()) {
     ended_ = true;
@@ -111,45 +118,52 @@ void Channel::write(std::string_view bytes) {
 void Channel::write(const Output& output, bool more) {
   if (!fault_.empty()) return;
   if (tls_) return write_tls(output, more);
-  thread_local std::vector<Piece> pieces;
-  output.for_each([](std::string_view bytes, const Output::Owner& owner) {
-    pieces.push_back({bytes, owner});
+  std::array<Piece, pieces_per_call> pieces;
+  size_t count = 0;
+  output.for_each([&](std::string_view bytes, const Output::Owner& owner) {
+    if (count == pieces.size()) send({pieces.data(), std::exchange(count, 0)}, true);
+    pieces[count++] = {bytes.data(), bytes.size(), owner ? &owner : nullptr};
   });
-  send(pieces, more);
-  pieces.clear();
+  send({pieces.data(), count}, more);
 }
 
 void Channel::write_tls(const Output& output, bool more) {
+  // A large frame is encrypted as the peer takes it, and so is never held twice.
+  if (!unencrypted_.empty() || output.size() > 2 * buffer_size) {
+    output.for_each([&](std::string_view bytes, const Output::Owner& owner) {
+      unencrypted_.add(bytes, owner ? &owner : nullptr);
+    });
+    return flush();
+  }
+  const auto cipher = cipher_text.lease();
   // Small pieces are joined, so that records are full.
-  thread_local std::string joined;
-  std::string& cipher = cipher_text();
-  Output::Owner room;
-  output.for_each([&](std::string_view bytes, const Output::Owner& owner) {
-    if (owner) room = owner;
-    if (!joined.empty()) {
-      const size_t taken = std::min(bytes.size(), tls_record_size - joined.size());
-      joined += bytes.substr(0, taken);
+  std::array<char, tls_record_size> joined;
+  size_t used = 0;
+  output.for_each([&](std::string_view bytes, const Output::Owner& /*owner*/) {
+    if (used > 0) {
+      const size_t taken = bytes.copy(joined.data() + used, joined.size() - used);
       bytes.remove_prefix(taken);
-      if (joined.size() < tls_record_size) return;
-      tls_->encrypt(joined, cipher);
+      used += taken;
+      if (used < joined.size()) return;
+      tls_->encrypt({joined.data(), used}, *cipher);
     }
     const size_t whole = bytes.size() - bytes.size() % tls_record_size;
-    tls_->encrypt(bytes.substr(0, whole), cipher);
-    joined = bytes.substr(whole);
+    tls_->encrypt(bytes.substr(0, whole), *cipher);
+    used = bytes.copy(joined.data(), joined.size(), whole);
   });
-  tls_->encrypt(joined, cipher);
-  joined.clear();
-  if (!tls_->fault().empty()) fail(tls_->fault());
+  tls_->encrypt({joined.data(), used}, *cipher);
+  if (!tls_->fault().empty()) return fail(tls_->fault());
+  send(*cipher, more);
+}
 
-  if (cipher.size() > 2 * buffer_size) {
-    // A held frame: its room stays taken until the cipher text has gone too.
-    const auto kept =
-        std::make_shared<std::pair<std::string, Output::Owner>>(std::exchange(cipher, {}), room);
-    send({{Piece{kept->first, kept}}}, more);
-  } else {
-    send({{Piece{cipher, nullptr}}}, more);
-    cipher.clear();
-  }
+void Channel::encrypt_more() {
+  constexpr size_t at_once = 4 * tls_record_size;
+  const auto cipher = cipher_text.lease();
+  const std::string_view plain = unencrypted_.front().substr(0, at_once);
+  tls_->encrypt(plain, *cipher);
+  unencrypted_.remove(plain.size());
+  if (!tls_->fault().empty()) return fail(tls_->fault());
+  send(*cipher);
 }
 
 size_t Channel::send_some(std::span<const Piece> pieces, bool more) {
@@ -158,14 +172,14 @@ size_t Channel::send_some(std::span<const Piece> pieces, bool more) {
   ssize_t size = 0;
   do {
     if (pieces.size() == 1) {
-      wanted = pieces.front().bytes.size();
-      size = ::send(fd(), pieces.front().bytes.data(), wanted, flags);
+      wanted = pieces.front().size;
+      size = ::send(fd(), pieces.front().data, wanted, flags);
     } else {
       iovec vectors[pieces_per_call];
       wanted = 0;
       for (size_t index = 0; index < pieces.size(); ++index) {
-        vectors[index] = {const_cast<char*>(pieces[index].bytes.data()), pieces[index].bytes.size()};
-        wanted += pieces[index].bytes.size();
+        vectors[index] = {const_cast<char*>(pieces[index].data), pieces[index].size};
+        wanted += pieces[index].size;
       }
       const msghdr message{.msg_iov = vectors, .msg_iovlen = pieces.size()};
       size = sendmsg(fd(), &message, flags);
@@ -180,40 +194,33 @@ size_t Channel::send_some(std::span<const Piece> pieces, bool more) {
   return static_cast<size_t>(size);
 }
 
+void Channel::send(std::string_view bytes, bool more) {
+  send({{Piece{bytes.data(), bytes.size(), nullptr}}}, more);
+}
+
 void Channel::send(std::span<const Piece> pieces, bool more) {
   size_t sent = 0;  // of the first piece that is left
-  while (!pieces.empty() && writable_ && !congested() && fault_.empty()) {
+  while (!pieces.empty() && writable_ && backlog_.empty() && !pipe_ && fault_.empty()) {
     sent = send_some(pieces.first(std::min(pieces.size(), pieces_per_call)), more);
-    for (; !pieces.empty() && sent >= pieces.front().bytes.size(); pieces = pieces.subspan(1)) {
-      sent -= pieces.front().bytes.size();
+    for (; !pieces.empty() && sent >= pieces.front().size; pieces = pieces.subspan(1)) {
+      sent -= pieces.front().size;
     }
   }
   if (!fault_.empty()) return;
-
-  // What has no owner is about to be overwritten, so it is copied: one string for each run of such pieces.
-  std::shared_ptr<std::string> copy;
-  for (const Piece& piece : pieces) {
-    const std::string_view rest = piece.bytes.substr(std::exchange(sent, 0));
-    if (piece.owner) {
-      copy.reset();
-      backlog_.push_back({rest, piece.owner});
-      continue;
-    }
-    if (!copy) {
-      copy = std::make_shared<std::string>();
-      backlog_.push_back({{}, copy});
-    }
-    backlog_.back().bytes = copy->append(rest);
-  }
+  for (const Piece& piece : pieces)
+    backlog_.add(std::string_view(piece.data, piece.size).substr(std::exchange(sent, 0)), piece.owner);
 }
 
 void Channel::flush() {
   if (pipe_) drain_pipe(false);
-  while (!pipe_ && !backlog_.empty() && writable_) {
-    const size_t sent = send_some({&backlog_.front(), 1}, false);
-    if (backlog_.empty()) return;  // it failed
-    backlog_.front().bytes.remove_prefix(sent);
-    if (backlog_.front().bytes.empty()) backlog_.pop_front();
+  while (!pipe_ && congested() && writable_) {
+    if (backlog_.empty()) {
+      encrypt_more();
+      continue;
+    }
+    const std::string_view bytes = backlog_.front();
+    const size_t sent = send_some({{Piece{bytes.data(), bytes.size(), nullptr}}}, false);
+    if (fault_.empty()) backlog_.remove(sent);
   }
 }
 

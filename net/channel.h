@@ -1,11 +1,11 @@
 // A non-blocking socket, plain or TLS. It holds a buffer only while its peer is slow to read.
 #pragma once
 
-#include <list>
 #include <memory>
 #include <span>
 #include <string>
 
+#include "net/backlog.h"
 #include "net/pipe.h"
 #include "net/socket.h"
 #include "net/tls.h"
@@ -32,6 +32,8 @@ class Channel {
   bool readable() const { return readable_; }
   /// Nothing more can be read; or, with a fault, written.
   bool ended() const { return ended_; }
+  /// The peer has closed its side, though what it sent before may be unread.
+  bool hung_up() const { return hung_up_; }
   const std::string& fault() const { return fault_; }
   /// Bytes that have been received and sent, which tells a slow peer from a stalled one.
   uint64_t bytes_received() const { return received_; }
@@ -39,9 +41,11 @@ class Channel {
 
   /// Asks not to be woken for fewer bytes than this. Reading still takes whatever has come.
   void set_low_water(size_t bytes);
+  /// Lets the kernel take more of what the peer has sent, so that a close behind those bytes can arrive.
+  void widen_window();
   bool has_low_water() const { return low_water_ > 1; }
 
-  /// Reads at most `limit` plain bytes, though TLS takes what there is. Empty if nothing has come.
+  /// Takes at most `limit` bytes from the socket. Empty if nothing has come.
   std::string_view read(std::span<char> buffer, size_t limit = buffer_size);
   /// Shows what has come, beneath any TLS, and leaves it to be read.
   std::string_view peek(std::span<char> buffer);
@@ -49,7 +53,8 @@ class Channel {
   /// Takes all of `output`, and keeps what the socket does not. `more` lets the kernel wait to fill a packet.
   void write(const Output& output, bool more = false);
   void write(std::string_view bytes);
-  bool congested() const { return !backlog_.empty() || pipe_ != nullptr; }
+  bool congested() const { return !backlog_.empty() || !unencrypted_.empty() || pipe_ != nullptr; }
+  size_t copied_bytes() const { return backlog_.copied_bytes() + unencrypted_.copied_bytes(); }
   void flush();
   void stop_writing();
   /// Nothing may be waiting to go out.
@@ -64,13 +69,16 @@ class Channel {
 
  private:
   struct Piece {
-    std::string_view bytes;
-    Output::Owner owner;
+    const char* data;
+    size_t size;
+    const Output::Owner* owner;  // null for none
   };
 
   size_t receive(std::span<char> buffer, int flags = 0);
-  std::string_view read_tls(std::span<char> buffer);
+  std::string_view read_tls(std::span<char> buffer, size_t limit);
   void write_tls(const Output& output, bool more);
+  void encrypt_more();
+  void send(std::string_view bytes, bool more = false);
   void send(std::span<const Piece> pieces, bool more);
   size_t send_some(std::span<const Piece> pieces, bool more);
   void drain_pipe(bool more);
@@ -81,7 +89,8 @@ class Channel {
   Descriptor socket_;
   std::unique_ptr<TlsSession> tls_;
   BorrowedPipe pipe_;  // goes out before the backlog
-  std::list<Piece> backlog_;
+  Backlog backlog_;
+  Backlog unencrypted_;  // goes out after the backlog
   std::string fault_;
   uint64_t received_ = 0;
   uint64_t sent_ = 0;

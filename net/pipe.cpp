@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <array>
 #include <chrono>
-#include <vector>
 
 namespace tenantry {
 namespace {
@@ -14,7 +14,8 @@ constexpr size_t max_borrowed = 16;
 constexpr size_t max_spare = 4;
 
 struct Pool {
-  std::vector<std::unique_ptr<Pipe>> spare;
+  std::array<std::unique_ptr<Pipe>, max_spare> spare;  // fixed, since returning a pipe must not fail
+  size_t spares = 0;
   size_t borrowed = 0;
   std::chrono::steady_clock::time_point retry_at;
 };
@@ -36,14 +37,12 @@ std::unique_ptr<Pipe> open_pipe() {
 void ReturnPipe::operator()(Pipe* pipe) const {
   std::unique_ptr<Pipe> owned(pipe);
   --pool.borrowed;
-  if (pipe->bytes == 0 && pool.spare.size() < max_spare) pool.spare.push_back(std::move(owned));
+  if (pipe->bytes == 0 && pool.spares < max_spare) pool.spare[pool.spares++] = std::move(owned);
 }
 
 BorrowedPipe borrow_pipe() {
   if (pool.borrowed == max_borrowed) return nullptr;
-  if (pool.spare.empty()) pool.spare.push_back(open_pipe());
-  BorrowedPipe pipe(pool.spare.back().release());
-  pool.spare.pop_back();
+  BorrowedPipe pipe(pool.spares > 0 ? pool.spare[--pool.spares].release() : open_pipe().release());
   if (pipe) ++pool.borrowed;
   return pipe;
 }

@@ -63,7 +63,7 @@ class Decoder {
 
  private:
   void spend(Reader& reader, size_t values) {
-    if (values > values_left_) reader.fail("it has too many entries");
+    if (values > values_left_) reader.fail(too_many_values.data());
     values_left_ -= std::min(values, values_left_);
   }
 

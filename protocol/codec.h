@@ -10,6 +10,9 @@
 
 namespace tenantry {
 
+/// A reader's fault once `DecodeOptions::max_values` is spent.
+inline constexpr std::string_view too_many_values = "it has too many entries";
+
 struct DecodeOptions {
   /// A decoded value takes 48 bytes or more however few it had on the wire, so a peer's must be counted.
   size_t max_values = std::numeric_limits<size_t>::max();

@@ -9,6 +9,7 @@ namespace tenantry {
 // clang-format off
 #define TENANTRY_ERROR_CODES(X)                  \
   X(none, 0)                                     \
+  X(offset_out_of_range, 1)                      \
   X(unknown_topic_or_partition, 3)               \
   X(leader_not_available, 5)                     \
   X(request_timed_out, 7)                        \
@@ -16,6 +17,7 @@ namespace tenantry {
   X(coordinator_not_available, 15)               \
   X(not_coordinator, 16)                         \
   X(invalid_topic_exception, 17)                 \
+  X(not_enough_replicas, 19)                     \
   X(invalid_group_id, 24)                        \
   X(topic_authorization_failed, 29)              \
   X(group_authorization_failed, 30)              \
@@ -28,15 +30,18 @@ namespace tenantry {
   X(not_controller, 41)                          \
   X(invalid_request, 42)                         \
   X(policy_violation, 44)                        \
+  X(invalid_producer_id_mapping, 49)             \
   X(transactional_id_authorization_failed, 53)   \
   X(security_disabled, 54)                       \
   X(operation_not_attempted, 55)                 \
   X(sasl_authentication_failed, 58)              \
+  X(unknown_producer_id, 59)                     \
   X(delegation_token_auth_disabled, 61)          \
   X(group_id_not_found, 69)                      \
   X(fetch_session_id_not_found, 70)              \
   X(throttling_quota_exceeded, 89)               \
   X(unknown_topic_id, 100)                       \
+  X(transactional_id_not_found, 105)             \
   X(invalid_regular_expression, 128)             \
   X(rebootstrap_required, 129)
 

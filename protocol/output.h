@@ -16,6 +16,11 @@ class Output {
   /// Where rewritten bytes are appended.
   std::string& bytes() { return bytes_; }
   bool empty() const { return bytes_.empty() && runs_.empty(); }
+  size_t size() const {
+    size_t total = bytes_.size();
+    for (const Run& run : runs_) total += run.bytes.size();
+    return total;
+  }
 
   void borrow(std::string_view run, Owner owner = nullptr) {
     // Below this, a copy costs less than one more entry in a gathered write.

@@ -38,6 +38,15 @@ Value::List& Value::edit_items() {
   return std::get<List>(content_);
 }
 
+size_t Value::footprint() const {
+  size_t bytes = sizeof(Value);
+  if (const auto* text = std::get_if<std::string>(&content_)) bytes += text->size();
+  if (const auto* list = std::get_if<List>(&content_)) {
+    for (const Value& item : *list) bytes += item.footprint();
+  }
+  return bytes;
+}
+
 const Value* Value::find(std::string_view name) const {
   const Field* child = field_->find(name);
   return child == nullptr ? nullptr : &items().at(child->id() - field_->child_rows.first);

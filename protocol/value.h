@@ -53,6 +53,9 @@ class Value {
   Value& operator[](std::string_view name);
   const Value& operator[](std::string_view name) const;
 
+  /// Roughly the memory that it takes.
+  size_t footprint() const;
+
   bool operator==(const Value&) const = default;
 
  private:

@@ -14,6 +14,8 @@ using namespace std::chrono_literals;
 constexpr auto linger_limit = 5s;
 /// A client that waits for the broker is not idle: a rebalance can take many minutes.
 constexpr std::chrono::seconds broker_patience = 1h;
+/// A thread that runs out of memory may be unable to say so.
+constexpr std::chrono::seconds longest_job = 2min;
 
 }  // namespace
 
@@ -33,9 +35,9 @@ void Connection::start() {
   run();
 }
 
-void Connection::Flow::on_ready(bool readable, bool writable, bool hung_up) {
+void Connection::Flow::on_ready(bool readable, bool writable, bool hung_up) noexcept {
   connection.channel_of(from).notify(readable, writable, hung_up);
-  connection.run(from == Peer::broker);
+  connection.guarded([this](Connection& owner) { owner.run(from == Peer::broker); });
 }
 
 BrokerLink::Means Connection::means() {
@@ -43,18 +45,12 @@ BrokerLink::Means Connection::means() {
 }
 
 void Connection::run(bool broker_event) {
-  try {
-    if (phase_ == Phase::proxy_header) read_proxy_header();
-    if (phase_ == Phase::handshake) continue_handshake();
-    if (phase_ == Phase::serving && link_.started() && !link_.ready()) link_.advance(means(), broker_event);
-    if (phase_ == Phase::serving) relay();
-    if (phase_ == Phase::serving) check_ends();
-  } catch (const std::exception& error) {
-    // The outputs may end in half a frame, and must not reach the next connection either.
-    worker().to_client.clear();
-    worker().to_broker.clear();
-    close(error.what());
-  }
+  if (phase_ == Phase::proxy_header) read_proxy_header();
+  if (phase_ == Phase::handshake) continue_handshake();
+  if (phase_ == Phase::serving && link_.started() && !link_.ready()) link_.advance(means(), broker_event);
+  if (phase_ == Phase::serving) relay();
+  if (phase_ == Phase::serving) count_backlog();
+  if (phase_ == Phase::serving) check_ends();
   if (phase_ == Phase::closing) linger();
 }
 
@@ -108,9 +104,7 @@ void Connection::route(bool may_wait) {
   if (!listener().fixed_client.empty()) {
     fault = conversation_.reception().assume(listener().fixed_client);
   } else if (tls != nullptr && !listener().tls->authorities.empty()) {
-    const std::optional<std::string> name = tls->peer_name();
-    fault = name ? conversation_.reception().assume(*name, tls->peer_expiry())
-                 : "its certificate does not have exactly one common name";
+    conversation_.reception().offer_certificate(tls->peer_name(), tls->peer_expiry());
   }
   if (fault) return close(*fault);
   phase_ = Phase::serving;
@@ -129,6 +123,8 @@ bool Connection::broker_ready() {
 }
 
 void Connection::check_ends() {
+  // What it sent before it closed is still passed on, which a quota or a hung broker can make slow.
+  if (client_.hung_up()) leave();
   const bool mid_frame = requests_.has_carry() || conversation_.frame_left(Peer::client) > 0;
   if (client_.ended() && (!client_.fault().empty() || (!requests_.unfed && !requests_.waiting))) {
     if (mid_frame && !requests_.unfed) return close("the client closed it in the middle of a frame");
@@ -141,8 +137,7 @@ void Connection::check_ends() {
     return close(fmt::format("broker {} closed its side{}", link_.broker_id(), why),
                  conversation_.replies_awaited() == 0);
   }
-  if (conversation_.draining() && conversation_.replies_awaited() == 0 &&
-      conversation_.frame_left(Peer::client) == 0) {
+  if (conversation_.draining() && !conversation_.is_busy()) {
     close("the proxy is stopping", true);
   }
 }
@@ -158,12 +153,18 @@ bool Connection::Stall::check(bool waiting, uint64_t bytes, uint64_t enough, Clo
 
 void Connection::check_deadlines() {
   const Limits& limit = limits();
-  if (conversation_.reception().session() == nullptr && now() >= deadline_) {
-    return close(fmt::format("it did not log in within {} s (login_seconds)", limit.login_time.count()));
+  Reception& reception = conversation_.reception();
+  if (reception.session() == nullptr && now() >= deadline_) {
+    const std::optional<std::string> fault =
+        reception.may_use_certificate()
+            ? reception.use_certificate()
+            : fmt::format("it did not log in within {} s (login_seconds)", limit.login_time.count());
+    if (fault) return close(*fault);
   }
   if (phase_ != Phase::serving) return;
-  if (const std::optional<std::string> fault = conversation_.reception().credential_fault())
+  if (const std::optional<std::string> fault = reception.credential_fault(conversation_.is_busy()))
     return close(*fault);
+  if (client_.hung_up() && now() - active_at_ >= limit.stall_time) return close("the client closed it", true);
   const Clock::duration patience = conversation_.replies_awaited() > 0 ? broker_patience : 0s;
   if (now() - std::max(active_at_, conversation_.throttled_until()) >= limit.idle_time + patience) {
     return close(fmt::format("it was idle for {} s (idle_seconds)", limit.idle_time.count()));
@@ -187,6 +188,16 @@ void Connection::check_deadlines() {
   }
 }
 
+void Connection::check_waits() {
+  // A client's close arrives only after its last bytes, for which a full socket has no room.
+  const bool held_up = requests_.unfed || requests_.waiting || link_.channel.congested();
+  if (held_up && now() - active_at_ >= 200ms && !std::exchange(widened_, true)) client_.widen_window();
+  for (const Flow* flow : {&requests_, &replies_}) {
+    if (flow->waiting && now() - flow->waiting_since >= longest_job)
+      return close(fmt::format("its look-up or job had no answer in {} s", longest_job.count()));
+  }
+}
+
 void Connection::on_tick() {
   if (phase_ == Phase::serving && (client_.has_low_water() || link_.channel.has_low_water())) {
     // A slow sender's bytes wake nobody, and it must not be taken for a stalled one.
@@ -194,13 +205,14 @@ void Connection::on_tick() {
       channel->notify(channel->has_low_water(), false, false);
     run();
   }
+  if (phase_ == Phase::serving) check_waits();
   if (phase_ < Phase::closing) check_deadlines();
   if (phase_ == Phase::closing || (link_.started() && !link_.ready())) run();
 }
 
 void Connection::on_reload(const Snapshot& before) {
   if (phase_ >= Phase::closing) return;
-  const ListenerConfig& old = listener_in(before);
+  const ListenerConfig& old = before.config->listeners[listener_index()];
   const auto needs_certificate = [](const ListenerConfig& config) {
     return config.tls && !config.tls->authorities.empty();
   };
@@ -224,10 +236,25 @@ void Connection::drain() {
 
 void Connection::close(std::string_view reason, bool routine) {
   if (phase_ >= Phase::closing) return;
-  log_close(reason, routine);
   phase_ = Phase::closing;
   deadline_ = now() + linger_limit;
+  leave();
   if (!link_.ready()) link_.channel = {};
+  log_close(reason, routine);
+}
+
+/// What each side was given is a true beginning of its stream, though perhaps not of whole frames.
+void Connection::abandon(const char* reason) noexcept {
+  try {
+    close(reason);
+    if (phase_ == Phase::closing) linger();
+  } catch (...) {
+    retire();
+  }
+}
+
+void Connection::retire() noexcept {
+  if (std::exchange(phase_, Phase::closed) != Phase::closed) worker().retire(id_);
 }
 
 /// Delivers what each side was already given. Closing a socket with unread bytes resets it, which can
@@ -250,8 +277,7 @@ void Connection::linger() {
     }
   }
   if ((client_.is_open() || broker.is_open()) && now() < deadline_) return;
-  phase_ = Phase::closed;
-  worker().retire(id_);
+  retire();
 }
 
 }  // namespace tenantry

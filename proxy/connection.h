@@ -1,6 +1,8 @@
 // One client's socket and its broker's, with the loop that drives their conversation.
 #pragma once
 
+#include <exception>
+#include <functional>
 #include <string>
 
 #include "proxy/broker_link.h"
@@ -13,6 +15,18 @@ class Connection final : private ConnectionHost {
  public:
   Connection(Worker& worker, uint64_t id, Arrival arrival);
 
+  /// Every call from outside goes through this. Whatever it throws ends this connection, and nothing else.
+  template <typename Call>
+  void guarded(const Call& call) noexcept {
+    try {
+      std::invoke(call, *this);
+    } catch (const std::exception& error) {
+      abandon(error.what());
+    } catch (...) {
+      abandon("an unknown fault");
+    }
+  }
+
   void start();
   void on_tick();
   void on_reload(const Snapshot& before);
@@ -24,7 +38,7 @@ class Connection final : private ConnectionHost {
   /// The traffic from one peer.
   struct Flow final : Poller::Watcher {
     Flow(Connection& owner, Peer source) : connection(owner), from(source) {}
-    void on_ready(bool readable, bool writable, bool hung_up) override;
+    void on_ready(bool readable, bool writable, bool hung_up) noexcept override;
     bool has_carry() const { return !carry.empty(); }
 
     Connection& connection;
@@ -38,6 +52,7 @@ class Connection final : private ConnectionHost {
     size_t carry_used = 0;  // of its front
     std::string carry;      // read, and not yet taken by the conversation
     std::optional<Clock::time_point> room_wanted_since;
+    Clock::time_point waiting_since;
   };
 
   /// Notices a peer that moves too few bytes while something waits for them.
@@ -58,8 +73,11 @@ class Connection final : private ConnectionHost {
   void route(bool may_wait);
   void check_deadlines();
   void check_ends();
+  void check_waits();
   void close(std::string_view reason, bool routine = false);
   void linger();
+  void abandon(const char* reason) noexcept;
+  void retire() noexcept;
   BrokerLink::Means means();
 
   // connection_relay.cpp: moving bytes
@@ -72,10 +90,13 @@ class Connection final : private ConnectionHost {
   bool advance(Flow& flow);
   bool splice(Flow& flow);
   bool feed(Flow& flow, std::string_view fresh);
+  size_t read_size();
+  void count_backlog();
   void obey(Flow& flow, Step next);
   void start_job(Flow& flow, step::Work work);
   void look_up(Flow& flow, const Ask& ask);
   void wait_until(Flow& flow, Clock::time_point when);
+  void start_waiting(Flow& flow);
   void resume(Peer from);
   Flow& flow_of(Peer from) { return from == Peer::client ? requests_ : replies_; }
   Channel& channel_of(Peer peer) { return peer == Peer::client ? client_ : link_.channel; }
@@ -84,6 +105,7 @@ class Connection final : private ConnectionHost {
   Phase phase_ = Phase::proxy_header;
   bool turn_booked_ = false;
   bool broker_told_ = false;  // that nothing more will come
+  bool widened_ = false;
   Channel client_;
   BrokerLink link_;
   Conversation conversation_;
@@ -93,6 +115,7 @@ class Connection final : private ConnectionHost {
   Clock::time_point active_at_;
   Stall sending_;
   Stall reading_;
+  Reservation backlog_;
 };
 
 }  // namespace tenantry

@@ -19,6 +19,10 @@ constexpr size_t head_read = 1024;
 constexpr size_t most_per_wake_up = size_t{512} << 10U;
 /// A few large requests. Past this, each packet wakes the thread again until the socket is full.
 constexpr size_t most_gathered = size_t{4} << 20U;
+/// What a connection reads at once while slow peers hold much memory, and may keep without asking.
+constexpr size_t small_read = size_t{16} << 10U;
+/// More than small reads can leave a connection with, unless its requests are made to have large refusals.
+constexpr size_t most_backlog_over_budget = size_t{192} << 10U;
 constexpr auto room_retry = 10ms;
 /// The proxy relays at least this much while a broker serves one request.
 constexpr size_t bytes_per_request_time = size_t{16} << 10U;
@@ -118,7 +122,7 @@ bool Connection::advance(Flow& flow) {
   if (passable >= (flow.spliced ? 1 : worth_splicing) && !flow.has_carry() && splice(flow)) return true;
 
   const bool head_only = flow.spliced && passable == 0;
-  const std::string_view fresh = source.read(worker().buffer(), head_only ? head_read : Channel::buffer_size);
+  const std::string_view fresh = source.read(worker().buffer(), head_only ? head_read : read_size());
   if (fresh.size() >= head_read) flow.spliced = false;
   if (!fresh.empty()) {
     flow.last_read = fresh.size();
@@ -126,6 +130,25 @@ bool Connection::advance(Flow& flow) {
     if (flow.from == Peer::broker && has_many_writes_out()) let_replies_gather();
   }
   return !fresh.empty() || source.readable();
+}
+
+size_t Connection::read_size() {
+  const MemoryUse& use = account().backlog;
+  return backlog_budget.allows(2 * use.by_home.load(std::memory_order_relaxed),
+                               2 * use.by_all.load(std::memory_order_relaxed))
+             ? Channel::buffer_size
+             : small_read;
+}
+
+void Connection::count_backlog() {
+  const size_t held = client_.copied_bytes() + link_.channel.copied_bytes() + requests_.carry.size() +
+                      replies_.carry.size();
+  const size_t bytes = held - held % small_read;
+  if (bytes == backlog_.size()) return;
+  if (backlog_.size() == 0) backlog_ = account().reserve(&HomeAccount::backlog);
+  if (bytes <= most_backlog_over_budget) return backlog_.resize(bytes);
+  if (!backlog_.try_resize(bytes, backlog_budget))
+    close("there is no room for what it has not read (slow peers' backlog)");
 }
 
 bool Connection::splice(Flow& flow) {
@@ -149,20 +172,18 @@ bool Connection::feed(Flow& flow, std::string_view fresh) {
   }
   std::string_view input = carried ? std::string_view(flow.carry).substr(flow.carry_used) : fresh;
   const size_t given = input.size();
-  Output& to_client = worker().to_client;
-  Output& to_broker = worker().to_broker;
-  Step next = conversation_.feed(flow.from, input, {to_client, to_broker});
+  const auto to_client = worker().to_client.lease();
+  const auto to_broker = worker().to_broker.lease();
+  Step next = conversation_.feed(flow.from, input, {*to_client, *to_broker});
   int frames = 0;
   while (std::holds_alternative<step::Again>(next) && ++frames < frames_per_round && !input.empty()) {
-    next = conversation_.feed(flow.from, input, {to_client, to_broker});
+    next = conversation_.feed(flow.from, input, {*to_client, *to_broker});
   }
 
   // Part of a frame is of no use to the peer yet, so the kernel may wait to fill its packets.
   const bool more = frames == 0 && conversation_.frame_left(flow.from) > 0;
-  if (!to_broker.empty()) link_.channel.write(to_broker, more);
-  if (!to_client.empty()) client_.write(to_client, more);
-  to_broker.clear();
-  to_client.clear();
+  if (!to_broker->empty()) link_.channel.write(*to_broker, more);
+  if (!to_client->empty()) client_.write(*to_client, more);
 
   const auto* need = std::get_if<step::NeedBytes>(&next);
   flow.wanted = need != nullptr ? need->total : 0;
@@ -177,9 +198,6 @@ bool Connection::feed(Flow& flow, std::string_view fresh) {
   } else {
     flow.carry_used = flow.carry.size() - input.size();
   }
-  // The size has passed the limits and the budget, and pages cost nothing until they are written.
-  if (flow.wanted > flow.carry.capacity())
-    flow.carry.reserve(flow.wanted + (flow.wanted > Channel::buffer_size ? Channel::buffer_size : 0));
 
   const bool progressed = frames > 0 || input.size() != given || need != nullptr;
   if (flow.room_wanted_since || (need == nullptr && !std::holds_alternative<step::Again>(next)))
@@ -197,6 +215,9 @@ void Connection::obey(Flow& flow, Step next) {
 
   if (const auto* blocked = std::get_if<step::Blocked>(&next); blocked != nullptr && blocked->until) {
     wait_until(flow, *blocked->until);
+  } else if (std::holds_alternative<step::Yield>(next)) {
+    start_waiting(flow);
+    worker().defer(id_, [from = flow.from](Connection& connection) { connection.resume(from); });
   } else if (auto* end = std::get_if<step::Close>(&next)) {
     close(end->reason);
   } else if (auto* work = std::get_if<step::Work>(&next)) {
@@ -211,39 +232,36 @@ void Connection::start_job(Flow& flow, step::Work work) {
   JobPools& pools = worker().services().pools;
   JobPool& pool = work.kind == login ? pools.logins : work.kind == jwt ? pools.issuer : pools.mapping;
   const auto run = [job = std::move(work.run), &owner = worker(), id = id_, from = flow.from] {
-    job();
-    owner.post(id, [from](Connection& connection) { connection.resume(from); });
+    try {
+      job();
+      owner.post(id, [from](Connection& connection) { connection.resume(from); });
+    } catch (...) {
+      owner.post(id, [fault = std::current_exception()](Connection& /*connection*/) { std::rethrow_exception(fault); });
+    }
   };
   if (!pool.submit(queue_key(), {run, presence()})) return wait_until(flow, now() + room_retry);
-  flow.waiting = true;
+  start_waiting(flow);
 }
 
 void Connection::look_up(Flow& flow, const Ask& ask) {
-  flow.waiting = true;
-  // Clearing a deletion starts it, so it waits until nothing else can stop the request.
-  if (ask.topic_ids.empty() && !ask.topic_list) {
-    const auto cleared = [&owner = worker(), id = id_, from = flow.from](const Hindrances& hindrances) {
-      owner.post(id, [hindrances, from](Connection& connection) {
-        connection.conversation_.answer(from, hindrances);
-        connection.resume(from);
-      });
-    };
-    return worker().services().steward->clear_deletions(listener().cluster, ask.deletions, cleared);
-  }
-  const auto done = [ask, &owner = worker(), id = id_,
-                     from = flow.from](const TopicDirectory::Answer& answer) {
-    owner.post(id, [ask, answer, from](Connection& connection) {
-      if (!answer.fault.empty()) connection.close("cannot look topics up: " + answer.fault);
-      connection.conversation_.answer(from, ask, answer.topics);
+  start_waiting(flow);
+  start_lookup(asker(link_.broker_id()), ask, [&owner = worker(), id = id_, from = flow.from](LookupResult result) {
+    owner.post(id, [result = std::move(result), from](Connection& connection) {
+      if (!result.fault.empty()) connection.close(result.fault);
+      connection.conversation_.answer(from, result.answers);
       connection.resume(from);
     });
-  };
-  shared_cluster().topics.ask({ask.topic_ids, ask.topic_list, link_.broker_id(), done});
+  });
 }
 
 void Connection::wait_until(Flow& flow, Clock::time_point when) {
-  flow.waiting = true;
+  start_waiting(flow);
   worker().call_at(when, id_, [from = flow.from](Connection& connection) { connection.resume(from); });
+}
+
+void Connection::start_waiting(Flow& flow) {
+  flow.waiting = true;
+  flow.waiting_since = now();
 }
 
 void Connection::resume(Peer from) {

@@ -4,30 +4,57 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <limits>
 
 namespace tenantry {
 namespace {
 
-/// A frame up to this size is held without asking the budget.
-constexpr size_t unbudgeted_frame = size_t{64} << 10U;
+/// A connection keeps this much without asking the budget, and then asks in steps of it.
+constexpr size_t decoded_step = size_t{64} << 10U;
+/// A few milliseconds of work at worst.
+constexpr size_t decoded_per_turn = size_t{16} << 10U;
 
 }  // namespace
 
 Step Conversation::feed(Peer from, std::string_view& input, Outputs outputs) {
-  const bool counts = from == Peer::client && reception_.session() != nullptr;
+  if (lent_by_ && lent_by_ != from) return step::Blocked{};
+  if (decoded_in_a_row_ > decoded_per_turn) {
+    decoded_in_a_row_ = 0;
+    return step::Yield{};
+  }
+  const bool was_logged_in = reception_.session() != nullptr;
   Step next = from == Peer::client ? on_request(input, outputs) : on_reply(input, outputs.to_client);
   if (std::holds_alternative<step::Again>(next)) {
-    if (counts) host_.count_request(from_client_.streamed_size);
+    if (from == Peer::client && (was_logged_in || reception_.is_assumed()))
+      host_.count_request(from_client_.streamed_size);
     side(from) = {};
+    if (input.empty()) decoded_in_a_row_ = 0;
   }
+  if (std::optional<Step> end = count_decoded()) return std::move(*end);
   return next;
 }
 
-void Conversation::answer(Peer from, const Ask& ask, std::shared_ptr<const TopicList> topics) {
-  Answers& answers = side(from).answers;
-  answers.topic_ids.insert(ask.topic_ids.begin(), ask.topic_ids.end());
-  if (ask.topic_list) answers.topic_list = std::move(topics);
+void Conversation::answer(Peer from, Answers answers) {
+  Answers& known = side(from).answers;
+  known.topic_ids.merge(answers.topic_ids);
+  if (answers.topic_list) known.topic_list = std::move(answers.topic_list);
+  known.deletions.merge(answers.deletions);
+  known.transactions.merge(answers.transactions);
+  known.stored_batches.merge(answers.stored_batches);
+}
+
+size_t Conversation::decoded_bytes() const {
+  const size_t bytes =
+      pending_weight_ + session_bytes_ + (from_client_.stream ? from_client_.stream->kept_bytes() : 0);
+  return bytes - bytes % decoded_step;
+}
+
+/// Nothing if the budget has room for what the connection keeps.
+std::optional<Step> Conversation::count_decoded() {
+  const size_t bytes = decoded_bytes();
+  if (bytes == decoded_.size()) return std::nullopt;
+  if (decoded_.size() == 0) decoded_ = host_.account().reserve(&HomeAccount::decoded);
+  if (decoded_.try_resize(bytes, decoded_budget(host_.limits()))) return std::nullopt;
+  return step::Close{"there is no room for the names that it has sent (decoded requests, buffered_bytes)"};
 }
 
 bool Conversation::broker_may_linger() const {
@@ -36,24 +63,23 @@ bool Conversation::broker_may_linger() const {
   });
 }
 
-Context Conversation::context_for(Peer from, Exchange& exchange) {
-  Context context{*reception_.session(), host_, exchange, side(from).answers};
+int32_t Conversation::throttle_ms_for(const Exchange& exchange) const {
   const Api api = exchange.dialect.key();
-  if (throttled_until_ > host_.now() &&
-      (api == Api::produce || api == Api::fetch || api == Api::share_fetch)) {
-    const auto left = std::chrono::ceil<std::chrono::milliseconds>(throttled_until_ - host_.now());
-    context.throttle_ms =
-        static_cast<int32_t>(std::min<int64_t>(left.count(), std::numeric_limits<int32_t>::max()));
-  }
-  return context;
+  if (api != Api::produce && api != Api::fetch && api != Api::share_fetch) return 0;
+  return throttle_.advice_ms(quota(), api == Api::produce ? Action::produce : Action::consume);
 }
 
-void Conversation::charge(Action action, size_t bytes) {
-  const Clock::duration wait = host_.charge(reception_.session()->caller.home(), action, bytes);
-  if (wait > Clock::duration::zero()) throttled_until_ = std::max(throttled_until_, host_.now() + wait);
+Context Conversation::context_for(Peer from, Exchange& exchange) {
+  return {.session = *reception_.session(),
+          .surroundings = host_.surroundings(),
+          .exchange = exchange,
+          .answers = side(from).answers,
+          .throttle_ms = from == Peer::broker ? throttle_ms_for(exchange) : 0,
+          .fetch_bytes = side(from).fetch_bytes,
+          .on_worker = true};
 }
 
-/// Any message but a plain Produce, or its plain reply, may give a topic a second spelling.
+/// Any message but a plain Produce, or its plain reply, may change how this connection spells a topic.
 void Conversation::forget_verdicts() {
   known_writes_.forget();
   if (producing_) producing_->verdicts_hold = false;
@@ -73,18 +99,6 @@ step::Close Conversation::malformed(Peer from, std::optional<Dialect> dialect, s
                       fault)};
 }
 
-/// Nothing once the whole frame is at hand.
-std::optional<Step> Conversation::await_frame(Peer from, std::string_view input, size_t size) {
-  const size_t total = frame_length_size + size;
-  if (input.size() >= total) return std::nullopt;
-  Output::Owner& room = side(from).room;
-  if (total > unbudgeted_frame && reception_.session() != nullptr && !room) {
-    room = host_.reserve(size);
-    if (!room) return step::NeedRoom{};
-  }
-  return step::NeedBytes{total};
-}
-
 /// Nothing once the stream has ended well.
 std::optional<Step> Conversation::run_stream(Peer from, Exchange& exchange, std::string_view& input,
                                              Output& output) {
@@ -94,12 +108,14 @@ std::optional<Step> Conversation::run_stream(Peer from, Exchange& exchange, std:
     switch (source.stream->feed(context, input, output)) {
       case RecordStream::Status::done: return std::nullopt;
       case RecordStream::Status::starved: return step::NeedBytes{};
+      case RecordStream::Status::paused: return step::Yield{};
       case RecordStream::Status::asking: return std::move(context.ask);
       case RecordStream::Status::failed: return malformed(from, exchange.dialect, source.stream->fault());
       case RecordStream::Status::needs_room:
-        if (source.stream->frame_left() > unbudgeted_frame) {
-          source.room = host_.reserve(source.stream->frame_left());
-          if (!source.room) return step::NeedRoom{};
+        if (source.stream->frame_left() > small_frame) {
+          Reservation room = host_.account().reserve(&HomeAccount::frames);
+          if (!try_reserving(room, from, source.stream->frame_left())) return step::NeedRoom{};
+          source.room = std::make_shared<Reservation>(std::move(room));
         }
         source.stream->hold(source.room);
     }

@@ -8,10 +8,11 @@
 
 #include "protocol/frame.h"
 #include "protocol/output.h"
-#include "proxy/detached_listing.h"
 #include "proxy/host.h"
+#include "proxy/message_mapping.h"
 #include "proxy/reception.h"
 #include "proxy/step.h"
+#include "proxy/throttle.h"
 #include "tenancy/rules/known_writes.h"
 #include "tenancy/rules/record_stream.h"
 #include "tenancy/rules/rule.h"
@@ -25,21 +26,21 @@ class Conversation {
   /// Bounds the replies that a client can have the proxy wait for or hold. Beyond it, the client is not read.
   static constexpr size_t max_pending = 128;
   static constexpr size_t max_pending_weight = size_t{1} << 20U;
-  /// Bounds the memory that one decoded request takes, at about 50 MB.
-  static constexpr size_t max_request_values = 1'000'000;
+  /// A message beyond either is mapped on another thread. Only a larger frame needs room in the budget.
+  static constexpr size_t small_frame = size_t{64} << 10U;
+  static constexpr size_t few_values = 5000;
 
   struct Outputs {
     Output& to_client;
     Output& to_broker;
   };
 
-  explicit Conversation(Host& host) : host_(host), reception_(host) {}
+  explicit Conversation(Host& host) : host_(host), reception_(host), throttle_(host) {}
 
   /// Takes at most one frame from the front of `input`. The outputs may borrow from it.
   Step feed(Peer from, std::string_view& input, Outputs outputs);
   /// Gives what an `Ask` from this side asked for.
-  void answer(Peer from, const Ask& ask, std::shared_ptr<const TopicList> topics);
-  void answer(Peer from, Hindrances deletions) { side(from).answers.deletions.merge(deletions); }
+  void answer(Peer from, Answers answers);
 
   /// How many of the next bytes from this side may go to the other unseen, and whether they end a frame.
   size_t passable(Peer from) const {
@@ -51,18 +52,21 @@ class Conversation {
   void passed(Peer from, size_t size) {
     repeats(from) ? repeating_->rest.passed(size) : side(from).stream->passed(size);
   }
-  /// What is still to come of a frame that is streaming.
+  /// What is still to come of a frame that is streaming or being collected.
   size_t frame_left(Peer from) const {
     if (repeats(from)) return repeating_->rest.frame_left();
-    return side(from).stream ? side(from).stream->frame_left() : 0;
+    if (side(from).stream) return side(from).stream->frame_left();
+    return side(from).large && lent_by_ != from ? side(from).large->bytes_due() : 0;
   }
-  bool holds_room(Peer from) const { return side(from).room != nullptr; }
+  bool holds_room(Peer from) const { return side(from).room || side(from).large; }
+  /// Whether a request has been begun, or awaits its reply.
+  bool is_busy() const { return !pending_.empty() || repeating_ || from_client_.stream || from_client_.large; }
 
   size_t replies_awaited() const { return pending_.size(); }
   size_t writes_awaited() const { return writes_pending_; }
   /// Whether the broker may sit on a request that it has been sent, as it does on a fetch or a join.
   bool broker_may_linger() const;
-  Clock::time_point throttled_until() const { return throttled_until_; }
+  Clock::time_point throttled_until() const { return throttle_.held_until(); }
   /// Takes no new request, so that those in flight can finish.
   void drain() { draining_ = true; }
   bool draining() const { return draining_; }
@@ -72,18 +76,22 @@ class Conversation {
 
  private:
   struct Pending {
-    std::optional<Exchange> exchange;  // absent for a reply that the proxy has made itself,
-    std::string frame;                 // which is here
-    size_t weight = 0;                 // roughly the memory that it keeps
-    Clock::time_point sent_at;
+    std::optional<Exchange> exchange{};          // absent for a reply that the proxy has made itself,
+    std::string frame{};                         // which is here,
+    std::shared_ptr<const LargeMessage> large{};  // or here
+    size_t weight = 0;                           // roughly the memory that it keeps
+    Clock::time_point sent_at{};
+    bool has_refusals = false;
     bool reusable = false;  // it came from `spare_pending`
   };
   struct Side {
     std::unique_ptr<RecordStream> stream;
     size_t streamed_size = 0;  // of the frame, as its length field gives it
     Answers answers;
-    Output::Owner room;
-    std::shared_ptr<DetachedListing> listing;
+    Output::Owner room;  // a stream's
+    std::shared_ptr<LargeMessage> large;
+    bool within_quota = false;
+    std::optional<int64_t> fetch_bytes;
   };
   struct Producing {
     Exchange exchange;
@@ -95,23 +103,27 @@ class Conversation {
   const Side& side(Peer peer) const { return peer == Peer::client ? from_client_ : from_broker_; }
   bool repeats(Peer from) const { return from == Peer::client && repeating_; }
   Context context_for(Peer from, Exchange& exchange);
-  std::optional<Step> await_frame(Peer from, std::string_view input, size_t size);
+  const Quota& quota() const { return reception_.session()->caller.home().quota; }
+  int32_t throttle_ms_for(const Exchange& exchange) const;
+  size_t decoded_bytes() const;
+  std::optional<Step> count_decoded();
   std::optional<Step> run_stream(Peer from, Exchange& exchange, std::string_view& input, Output& output);
-  void charge(Action action, size_t bytes);
   void forget_verdicts();
   static std::list<Pending>& spare_pending();
   static step::Close malformed(Peer from, std::optional<Dialect> dialect, std::string_view fault);
 
   // conversation_requests.cpp
   Step on_request(std::string_view& input, Outputs outputs);
-  std::optional<Step> check_size(std::string_view input, int32_t size) const;
+  std::optional<Step> check_size(std::string_view input, int32_t size);
   std::optional<Step> check_turn(const RequestHeader& header, const ApiRule* rule);
-  Step on_decoded_request(Dialect dialect, const RequestHeader& header, Reader body, Outputs outputs);
+  std::optional<Step> hold_fetch(Dialect dialect, const RequestHeader& header, Reader body, Output& to_client);
+  std::optional<Step> on_decoded_request(Dialect dialect, const RequestHeader& header, Reader body,
+                                         Outputs outputs);
   Step on_bare_token(std::string_view token, Output& to_client);
   Step on_own_request(Dialect dialect, int32_t correlation_id, const Value& request, Output& to_client);
-  Step on_mapped_request(Dialect dialect, const RequestHeader& header, Value& request, Outputs outputs);
+  std::optional<Step> on_mapped_request(Dialect dialect, const RequestHeader& header, Value& request, Outputs outputs);
   void reply(Dialect dialect, int32_t correlation_id, const Value& response, Output& to_client);
-  void send_own(std::string frame, Output& to_client);
+  void send_own(Pending own, Output& to_client);
   void await_reply(Exchange exchange);
   void start_waiting(Pending& pending);
 
@@ -125,14 +137,24 @@ class Conversation {
 
   // conversation_replies.cpp
   Step on_reply(std::string_view& input, Output& to_client);
-  Step map_reply(Exchange& exchange, Reader body, Output& to_client);
-  Step decode_reply(Exchange& exchange, Reader body, Output& to_client);
+  std::optional<Step> map_reply(Exchange& exchange, Reader body, Output& to_client);
   Step start_fetch(Reader body, std::string_view& input, Output& to_client);
   Step continue_fetch(std::string_view& input, Output& to_client);
   Step finish_reply(Output& to_client);
 
+  // conversation_large.cpp
+  std::optional<Step> begin_large(Peer from, std::string_view& input, size_t size);
+  bool try_reserving(Reservation& room, Peer from, size_t size) const;
+  static bool collect(LargeMessage& large, std::string_view& input);
+  void lend(Peer from, Exchange exchange, Reservation working_room);
+  std::optional<Step> take_back(Peer from, Dialect dialect);
+  Step continue_large_request(std::string_view& input, Outputs outputs);
+  Step finish_large_request(Outputs outputs);
+  Step continue_large_reply(std::string_view& input, Output& to_client);
+
   Host& host_;
   Reception reception_;
+  Throttle throttle_;
   Side from_client_;
   Side from_broker_;
   std::unique_ptr<Producing> producing_;
@@ -143,7 +165,11 @@ class Conversation {
   std::list<Pending> pending_;
   size_t pending_weight_ = 0;
   size_t writes_pending_ = 0;
-  Clock::time_point throttled_until_;
+  size_t refusals_pending_ = 0;
+  size_t session_bytes_ = 0;
+  Reservation decoded_;
+  size_t decoded_in_a_row_ = 0;  // bytes, since the input last ran out
+  std::optional<Peer> lent_by_;  // whose large message has the session
   bool draining_ = false;
 };
 

@@ -7,8 +7,8 @@ namespace tenantry {
 Step Conversation::on_produce(Dialect dialect, const RequestHeader& header, Reader body,
                               std::string_view& input, Outputs outputs) {
   const size_t size = body.position() + body.left();
+  if (const Throttle::Until until = throttle_.hold_write(quota(), size)) return step::Blocked{until};
   from_client_.streamed_size = size;
-  charge(Action::produce, size);
   if (std::exchange(known_under_, reception_.policies_seen()) != reception_.policies_seen())
     forget_verdicts();
   if (known_writes_.speaks(dialect) && repeat_verdicts(dialect, header, body, input, outputs.to_broker))
@@ -29,8 +29,11 @@ bool Conversation::repeat_verdicts(Dialect dialect, const RequestHeader& header,
   std::list<Pending>& spare = spare_pending();
   if (spare.empty()) spare.push_front({.exchange = Exchange(dialect, 0), .reusable = true});
   std::optional<Exchange>& exchange = spare.front().exchange;
-  std::vector<Asked> memory = std::move(exchange->asked);
-  exchange.emplace(dialect, header.correlation_id).asked = std::move(memory);
+  std::vector<Asked> names = std::move(exchange->asked);
+  std::vector<SentBatch> batches = std::move(exchange->batches);
+  batches.clear();
+  exchange.emplace(dialect, header.correlation_id).asked = std::move(names);
+  exchange->batches = std::move(batches);
 
   const bool whole = input.size() >= frame_length_size + from_client_.streamed_size;
   repeating_ = known_writes_.begin(header, body, whole, *exchange, to_broker);
@@ -62,9 +65,10 @@ Step Conversation::continue_produce(std::string_view& input, Outputs outputs) {
     return std::move(*wait);
 
   const std::unique_ptr<Producing> done = std::move(producing_);
+  session_bytes_ = reception_.session()->footprint();
   if (!exchange.refused.empty()) {
     forget_verdicts();
-  } else if (done->verdicts_hold) {
+  } else if (done->verdicts_hold && done->outcome.keeps_producer_ids) {
     known_writes_.learn(exchange, done->outcome.topic_ids);
   }
   if (!done->outcome.wants_reply) {

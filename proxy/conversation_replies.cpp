@@ -13,6 +13,7 @@ constexpr size_t large_listing = size_t{32} << 10U;
 
 Step Conversation::on_reply(std::string_view& input, Output& to_client) {
   if (from_broker_.stream) return continue_fetch(input, to_client);
+  if (from_broker_.large) return continue_large_reply(input, to_client);
   if (input.size() < frame_length_size) return step::NeedBytes{};
   const auto length = Reader(input).number<int32_t>();
   if (pending_.empty()) return step::Close{"the broker sent a reply that nothing asked for"};
@@ -30,57 +31,52 @@ Step Conversation::on_reply(std::string_view& input, Output& to_client) {
   if (dialect.key() == Api::fetch || dialect.key() == Api::share_fetch)
     return start_fetch(reader, input, to_client);
 
-  if (std::optional<Step> wait = await_frame(Peer::broker, input, size)) return std::move(*wait);
-  Step next = map_reply(exchange, reader, to_client);
-  if (!std::holds_alternative<step::Again>(next)) return next;
-  input.remove_prefix(frame_length_size + size);
-  return finish_reply(to_client);
-}
-
-Step Conversation::map_reply(Exchange& exchange, Reader body, Output& to_client) {
-  if (exchange.dialect.key() == Api::produce && throttled_until_ <= host_.now() &&
-      rename_plain_produce_reply(*reception_.session(), exchange, body, to_client.bytes()))
-    return step::Again{};
-  return decode_reply(exchange, body, to_client);
-}
-
-Step Conversation::decode_reply(Exchange& exchange, Reader body, Output& to_client) {
-  forget_verdicts();
-  const Dialect dialect = exchange.broker_dialect;
-  std::shared_ptr<DetachedListing>& listing = from_broker_.listing;
-  if (listing) {
-    if (!listing->fault.empty()) return malformed(Peer::broker, dialect, listing->fault);
-    to_client.borrow(listing->bytes, listing);
-    return step::Again{};
-  }
-  if (dialect.key() == Api::metadata && exchange.is_listing && body.left() > large_listing) {
-    if (std::unique_ptr<Surroundings> surroundings = host_.detach()) {
-      listing = std::make_shared<DetachedListing>(
-          DetachedListing{std::move(surroundings), Session(reception_.session()->caller), exchange,
-                          std::string(body.take(body.left()))});
-      return step::Work{[listing] { listing->run(); }, step::Work::Kind::mapping};
+  if (frame_length_size + size <= small_frame) {
+    if (input.size() < frame_length_size + size) return step::NeedBytes{frame_length_size + size};
+    if (std::optional<Step> next = map_reply(exchange, reader, to_client)) {
+      if (!std::holds_alternative<step::Again>(*next)) return std::move(*next);
+      input.remove_prefix(frame_length_size + size);
+      return finish_reply(to_client);
     }
   }
+  if (std::optional<Step> wait = begin_large(Peer::broker, input, size)) return std::move(*wait);
+  return continue_large_reply(input, to_client);
+}
 
+/// Nothing if it is too much work for this thread.
+std::optional<Step> Conversation::map_reply(Exchange& exchange, Reader body, Output& to_client) {
+  const Dialect dialect = exchange.broker_dialect;
+  if (dialect.key() == Api::produce && throttle_ms_for(exchange) == 0 &&
+      rename_plain_produce_reply(*reception_.session(), exchange, body, to_client.bytes()))
+    return step::Again{};
+
+  forget_verdicts();
+  if (pending_.front().weight > max_pending_weight / 2 || (exchange.is_listing && body.left() > large_listing))
+    return std::nullopt;
+  decoded_in_a_row_ += body.left();
   Context context = context_for(Peer::broker, exchange);
-
-  Value response = decode(body, dialect.api->response, dialect, response_filter(context));
+  DecodeOptions options = response_filter(context);
+  options.max_values = few_values;
+  Value response = decode(body, dialect.api->response, dialect, options);
+  if (!body.ok() && body.fault() == too_many_values) return std::nullopt;
   if (!body.ok()) return malformed(Peer::broker, dialect, body.fault());
   map_response(context, response);
   if (!context.ask.empty()) return std::move(context.ask);
   if (!exchange.aside) write_response(to_client.bytes(), exchange.dialect, exchange.correlation_id, response);
+  session_bytes_ = reception_.session()->footprint();
   return step::Again{};
 }
 
 Step Conversation::start_fetch(Reader body, std::string_view& input, Output& to_client) {
+  const size_t size = body.position() + body.left();
+  if (const Throttle::Until until = throttle_.hold_fetched(quota(), size)) return step::Blocked{until};
   const Exchange& exchange = *pending_.front().exchange;
   std::string header;
   Writer writer(header);
   write_response_header(writer, exchange.broker_dialect, exchange.correlation_id);
   from_broker_.stream = make_fetch_stream(exchange.broker_dialect, body.left(), header);
-  from_broker_.streamed_size = body.position() + body.left();
+  from_broker_.streamed_size = size;
   input.remove_prefix(frame_length_size + body.position());
-  charge(Action::consume, from_broker_.streamed_size);
   return continue_fetch(input, to_client);
 }
 
@@ -97,11 +93,14 @@ Step Conversation::finish_reply(Output& to_client) {
     host_.count_reply(*answered.exchange->dialect.api, from_broker_.streamed_size,
                       host_.now() - answered.sent_at);
   if (answered.exchange->dialect.key() == Api::produce) --writes_pending_;
+  if (answered.has_refusals) --refusals_pending_;
   do {
-    if (!pending_.front().exchange) to_client.bytes() += pending_.front().frame;
-    pending_weight_ -= pending_.front().weight;
+    const Pending& first = pending_.front();
+    if (first.large) to_client.borrow(first.large->bytes, first.large);
+    if (!first.exchange) to_client.bytes() += first.frame;
+    pending_weight_ -= first.weight;
     std::list<Pending>& spare = spare_pending();
-    if (pending_.front().reusable && spare.size() < max_pending) {
+    if (first.reusable && first.weight < small_frame && spare.size() < max_pending) {
       spare.splice(spare.begin(), pending_, pending_.begin());
     } else {
       pending_.pop_front();

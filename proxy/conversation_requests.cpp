@@ -25,19 +25,26 @@ bool is_unfinished(const Step& next) {
 Step Conversation::on_request(std::string_view& input, Outputs outputs) {
   if (repeating_) return continue_repeating(input, outputs.to_broker);
   if (from_client_.stream) return continue_produce(input, outputs);
+  if (from_client_.large) return continue_large_request(input, outputs);
   if (input.size() < frame_length_size) return step::NeedBytes{};
   const auto length = Reader(input).number<int32_t>();
   if (std::optional<Step> refusal = check_size(input, length)) return std::move(*refusal);
-  if (throttled_until_ > host_.now()) return step::Blocked{throttled_until_};
-  if (draining_ || pending_.size() >= max_pending || pending_weight_ > max_pending_weight)
+  // A refused entry can hold any number of partitions, so nothing more is read until it has gone.
+  if (draining_ || pending_.size() >= max_pending || pending_weight_ > max_pending_weight || refusals_pending_ > 0)
     return step::Blocked{};
   const auto size = static_cast<size_t>(length);
+  const size_t total = frame_length_size + size;
   const auto finish = [&](Step next) {
-    if (!is_unfinished(next)) input.remove_prefix(frame_length_size + size);
+    if (!is_unfinished(next)) input.remove_prefix(total);
     return next;
   };
+  const auto as_large = [&]() -> Step {
+    if (std::optional<Step> wait = begin_large(Peer::client, input, size)) return std::move(*wait);
+    return continue_large_request(input, outputs);
+  };
   if (reception_.expects_bare_token()) {
-    if (std::optional<Step> wait = await_frame(Peer::client, input, size)) return std::move(*wait);
+    if (total > small_frame) return as_large();
+    if (input.size() < total) return step::NeedBytes{total};
     return finish(on_bare_token(input.substr(frame_length_size, size), outputs.to_client));
   }
 
@@ -50,26 +57,58 @@ Step Conversation::on_request(std::string_view& input, Outputs outputs) {
 
   const Dialect dialect(rule->api, header.version);
   if (dialect.key() == Api::produce) return on_produce(dialect, header, reader, input, outputs);
-  if (std::optional<Step> wait = await_frame(Peer::client, input, size)) return std::move(*wait);
-  return finish(on_decoded_request(dialect, header, reader, outputs));
+  if (total <= small_frame && input.size() < total) return step::NeedBytes{total};
+  if (std::optional<Step> held = hold_fetch(dialect, header, reader, outputs.to_client))
+    return finish(std::move(*held));
+  std::optional<Step> next = total <= small_frame ? on_decoded_request(dialect, header, reader, outputs) : std::nullopt;
+  return next ? finish(std::move(*next)) : as_large();
 }
 
-Step Conversation::on_decoded_request(Dialect dialect, const RequestHeader& header, Reader body,
-                                      Outputs outputs) {
+/// Nothing if the request may go on.
+std::optional<Step> Conversation::hold_fetch(Dialect dialect, const RequestHeader& header, Reader body,
+                                             Output& to_client) {
+  if ((dialect.key() != Api::fetch && dialect.key() != Api::share_fetch) || from_client_.within_quota)
+    return std::nullopt;
+  const Throttle::Until until = throttle_.hold_fetch(quota(), from_client_.fetch_bytes);
+  from_client_.within_quota = !until;
+  if (!until) return std::nullopt;
+  if (!throttle_.is_overdue() || dialect.key() != Api::fetch ||
+      frame_length_size + body.position() + body.left() > small_frame) {
+    return step::Blocked{until};
+  }
+  // As Kafka does, answer with no records. A session has missed a request then, and must begin anew.
+  const Value request = decode(body, dialect.api->request, dialect);
+  if (!body.ok()) return malformed(Peer::client, dialect, body.fault());
+  Value response = new_response(Api::fetch);
+  response["ThrottleTimeMs"].set(int64_t{throttle_.advice_ms(quota(), Action::consume)});
+  if (request["SessionEpoch"].number() > 0) response["ErrorCode"].set(ErrorCode::fetch_session_id_not_found);
+  throttle_.leave_line();
+  reply(dialect, header.correlation_id, response, to_client);
+  return step::Again{};
+}
+
+/// Nothing if a request that the rules map is too much work for this thread.
+std::optional<Step> Conversation::on_decoded_request(Dialect dialect, const RequestHeader& header, Reader body,
+                                                     Outputs outputs) {
   forget_verdicts();
   if (!dialect.api->versions.has(dialect.version)) {  // only ApiVersions gets this far
     reply(Dialect(Api::api_versions, 0), header.correlation_id, refuse_api_versions(), outputs.to_client);
     return step::Again{};
   }
+  decoded_in_a_row_ += body.left();
+  const bool is_own = rule_of(dialect.key()).treatment == Treatment::answered;
   // Kafka ignores bytes after a request's last field, and some clients send them.
-  Value request = decode(body, dialect.api->request, dialect, {.max_values = max_request_values});
+  Value request = decode(body, dialect.api->request, dialect, {.max_values = few_values});
+  if (!body.ok() && body.fault() == too_many_values && !is_own) return std::nullopt;
   if (!body.ok()) return malformed(Peer::client, dialect, body.fault());
-  return rule_of(dialect.key()).treatment == Treatment::answered
-             ? on_own_request(dialect, header.correlation_id, request, outputs.to_client)
-             : on_mapped_request(dialect, header, request, outputs);
+  return is_own ? on_own_request(dialect, header.correlation_id, request, outputs.to_client)
+                : on_mapped_request(dialect, header, request, outputs);
 }
 
-std::optional<Step> Conversation::check_size(std::string_view input, int32_t size) const {
+std::optional<Step> Conversation::check_size(std::string_view input, int32_t size) {
+  if (size > host_.limits().login_request_bytes && reception_.may_use_certificate()) {
+    if (std::optional<std::string> fault = reception_.use_certificate()) return step::Close{std::move(*fault)};
+  }
   const bool logged_in = reception_.session() != nullptr && !reception_.in_exchange();
   const int64_t limit = logged_in ? host_.limits().request_bytes : host_.limits().login_request_bytes;
   if (size >= 0 && size <= limit) return std::nullopt;
@@ -89,10 +128,16 @@ std::optional<Step> Conversation::check_turn(const RequestHeader& header, const 
     return step::Close{fmt::format("{} v{} is not offered", name, header.version)};
   }
   if (is_sasl(rule->api)) return std::nullopt;
+  if (reception_.may_use_certificate()) {
+    if (std::optional<std::string> fault = reception_.use_certificate()) return step::Close{std::move(*fault)};
+  }
   if (reception_.session() == nullptr || reception_.in_exchange()) {
     return step::Close{fmt::format("it sent {} before logging in; this listener needs SASL", name)};
   }
-  if (std::optional<std::string> fault = reception_.session_fault()) return step::Close{std::move(*fault)};
+  if (std::optional<std::string> fault = reception_.session_fault()) {
+    // As in Kafka, what was asked in time is answered first.
+    return pending_.empty() ? Step(step::Close{std::move(*fault)}) : step::Blocked{};
+  }
   if (rule->treatment == Treatment::mapped && !host_.broker_ready()) return step::Blocked{};
   return std::nullopt;
 }
@@ -103,7 +148,7 @@ Step Conversation::on_bare_token(std::string_view token, Output& to_client) {
   if (!std::holds_alternative<step::Again>(next)) return next;
   std::string frame;
   Writer(frame).count(answer.size(), false);
-  send_own(frame + answer, to_client);
+  send_own({.frame = frame + answer}, to_client);
   return next;
 }
 
@@ -124,41 +169,33 @@ Step Conversation::on_own_request(Dialect dialect, int32_t correlation_id, const
   return next;
 }
 
-Step Conversation::on_mapped_request(Dialect dialect, const RequestHeader& header, Value& request,
-                                     Outputs outputs) {
+std::optional<Step> Conversation::on_mapped_request(Dialect dialect, const RequestHeader& header, Value& request,
+                                                    Outputs outputs) {
   Exchange exchange(dialect, header.correlation_id);
   Context context = context_for(Peer::client, exchange);
-  const std::optional<Value> response = map_request(context, request);
+  MappedRequest mapped = map_and_encode(context, header, request, outputs.to_broker.bytes());
+  if (context.ask.off_worker) return std::nullopt;
   if (!context.ask.empty()) return std::move(context.ask);
-  if (response) {
-    reply(dialect, header.correlation_id, *response, outputs.to_client);
-    return step::Again{};
-  }
-  for (Aside& aside : context.asides) {
-    write_request(outputs.to_broker.bytes(), aside.exchange.dialect, header.correlation_id, header.client_id,
-                  aside.request);
-    await_reply(std::move(aside.exchange));
-  }
-  write_request(outputs.to_broker.bytes(), exchange.broker_dialect, header.correlation_id, header.client_id,
-                request);
-  await_reply(std::move(exchange));
+  if (mapped.sent.empty()) send_own({.frame = std::move(mapped.own_reply)}, outputs.to_client);
+  for (Exchange& sent : mapped.sent) await_reply(std::move(sent));
+  session_bytes_ = reception_.session()->footprint();
   return step::Again{};
 }
 
 void Conversation::reply(Dialect dialect, int32_t correlation_id, const Value& response, Output& to_client) {
   std::string frame;
   write_response(frame, dialect, correlation_id, response);
-  send_own(std::move(frame), to_client);
+  send_own({.frame = std::move(frame)}, to_client);
 }
 
-void Conversation::send_own(std::string frame, Output& to_client) {
+void Conversation::send_own(Pending own, Output& to_client) {
   if (pending_.empty()) {
-    to_client.bytes() += frame;
+    if (own.large) to_client.borrow(own.large->bytes, own.large);
+    to_client.bytes() += own.frame;
     return;
   }
-  const size_t weight = frame.size();
-  pending_.push_back({std::nullopt, std::move(frame), weight});
-  pending_weight_ += weight;
+  own.weight = own.large ? own.large->bytes.size() : own.frame.size();
+  pending_weight_ += pending_.emplace_back(std::move(own)).weight;
 }
 
 void Conversation::await_reply(Exchange exchange) {
@@ -167,15 +204,12 @@ void Conversation::await_reply(Exchange exchange) {
 
 void Conversation::start_waiting(Pending& pending) {
   const Exchange& exchange = *pending.exchange;
-  size_t weight = 0;
-  for (const Asked& asked : exchange.asked)
-    weight += sizeof asked + asked.cluster_name.size() + asked.written.size();
-  // A refused entry can hold any number of partitions, so nothing more is read until it has gone.
-  if (!exchange.refused.empty()) weight += max_pending_weight + 1;
-  pending.weight = weight;
+  pending.weight = exchange.footprint();
+  pending.has_refusals = !exchange.refused.empty();
+  if (pending.has_refusals) ++refusals_pending_;
   pending.sent_at = host_.now();
   if (exchange.dialect.key() == Api::produce) ++writes_pending_;
-  pending_weight_ += weight;
+  pending_weight_ += pending.weight;
 }
 
 }  // namespace tenantry

@@ -19,6 +19,8 @@ namespace tenantry {
 class Counter {
  public:
   void add(uint64_t amount = 1) { value_.store(value() + amount, std::memory_order_relaxed); }
+  /// For a counter that is only ever written this way.
+  void add_from_any_thread() { value_.fetch_add(1, std::memory_order_relaxed); }
   void subtract() { value_.store(value() - 1, std::memory_order_relaxed); }
   uint64_t value() const { return value_.load(std::memory_order_relaxed); }
 

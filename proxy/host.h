@@ -4,13 +4,17 @@
 #include "cluster/broker_watch.h"
 #include "config/config.h"
 #include "protocol/output.h"
+#include "proxy/home_account.h"
 #include "tenancy/login/sasl_server.h"
 #include "tenancy/rules/surroundings.h"
 
 namespace tenantry {
 
-class Host : public Surroundings {
+class Host {
  public:
+  virtual ~Host() = default;
+
+  virtual Clock::time_point now() const = 0;
   virtual WallTime wall_time() const = 0;
   virtual const Limits& limits() const = 0;
   virtual const Authorities& authorities() const = 0;
@@ -18,22 +22,24 @@ class Host : public Surroundings {
   /// The broker that the client means to reach; nothing on the bootstrap port.
   virtual std::optional<int32_t> broker_id() const = 0;
 
-  /// Why this client's address may not try to log in now.
-  virtual std::optional<std::string> refuse_login_attempt() = 0;
+  /// Counts a login that failed. Gives the reason if the client may not learn how it went, since its address
+  /// has failed too often. `login` is empty for one that does not exist.
+  virtual std::optional<std::string> ration_login(std::string_view login, bool proved) = 0;
   /// Records the login, or gives the reason why the connection may not stay.
   virtual std::optional<std::string> admit(const Caller& caller, std::string_view login) = 0;
   virtual void login_failed(std::string_view login, std::string_view reason) = 0;
 
-  /// For mapping a listing on another thread. Null to map it on this one.
-  virtual std::unique_ptr<Surroundings> detach() { return nullptr; }
+  virtual Surroundings& surroundings() = 0;
+  /// The same for mapping a message on another thread, even after the connection has gone.
+  virtual std::shared_ptr<Surroundings> detach() = 0;
 
   /// Whether a request may go to the broker now. Asking is what opens the connection to it.
   virtual bool broker_ready() = 0;
-  /// Room in the memory budget, given back when the result is dropped. Null if there is none now.
-  virtual Output::Owner reserve(size_t bytes) = 0;
-  /// Counts bytes against the home's quota, and returns how long the client must now wait.
-  virtual Clock::duration charge(const Namespace& home, Action action, size_t bytes) = 0;
+  /// Its home's; before the login, one that all strangers share.
+  virtual HomeAccount& account() = 0;
 
+  /// A request or reply has left the home this far ahead of its quota.
+  virtual void count_throttle(Clock::duration /*delay*/) {}
   /// A whole request has been taken from a client that had logged in.
   virtual void count_request(size_t /*produced_bytes*/) {}
   /// The broker's whole reply has been passed on, this long after the request.

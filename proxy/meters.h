@@ -3,17 +3,17 @@
 
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <string>
 #include <variant>
 
 #include "config/config.h"
-#include "tenancy/allowance.h"
+#include "proxy/home_account.h"
+#include "proxy/login_limiter.h"
 #include "tenancy/text.h"
 
 namespace tenantry {
 
-/// Thread-safe. It must outlive every ticket.
+/// Thread-safe. It must outlive every ticket and account.
 class Meters {
  public:
   /// Gives back what it stands for when it is dropped.
@@ -22,33 +22,29 @@ class Meters {
 
   TicketOrReason enter(const Limits& limits);
   TicketOrReason enter_from(const std::string& address, const Limits& limits);
-  TicketOrReason enter_home(const Namespace& home);
+  static TicketOrReason enter_home(const std::shared_ptr<HomeAccount>& account, const Namespace& home);
 
-  void count_failed_login(const std::string& address, const Limits& limits, Clock::time_point now);
-  bool may_try_login(const std::string& address, const Limits& limits, Clock::time_point now);
+  /// It lasts while anything holds it, or it is in debt.
+  std::shared_ptr<HomeAccount> account_of(const std::string& home, Clock::time_point now);
+  /// For connections that have not logged in.
+  const std::shared_ptr<HomeAccount>& strangers() const { return strangers_; }
+  const MemoryTotals& memory() const { return memory_; }
 
-  /// Null when there is no room now.
-  Ticket reserve(const std::string& home, size_t bytes, const Limits& limits);
-  /// How long the home's clients must wait, once these bytes are counted.
-  Clock::duration charge(const Namespace& home, Action action, size_t bytes, Clock::time_point now);
+  LoginLimiter logins;
 
  private:
-  /// How much unused quota can be saved up. More would let a tenant run well over its rate for a moment.
-  static constexpr Clock::duration quota_burst = std::chrono::milliseconds(250);
-  static constexpr Clock::duration minute = std::chrono::minutes(1);
+  static constexpr size_t least_sweep = 64;
 
-  /// The mutex must be held.
-  Ticket add(TextMap<int64_t>& counts, const std::string& key, int64_t amount, int64_t* total = nullptr);
+  /// Null if the count is at the limit.
+  Ticket add(TextMap<int64_t>& counts, const std::string& key, int64_t limit);
 
+  MemoryTotals memory_;
+  std::shared_ptr<HomeAccount> strangers_ = std::make_shared<HomeAccount>(memory_);
   std::mutex mutex_;
   TextMap<int64_t> connections_;  // one entry
   TextMap<int64_t> connections_by_address_;
-  TextMap<int64_t> connections_by_home_;
-  TextMap<int64_t> held_by_home_;
-  int64_t held_ = 0;
-  Allowances failed_logins_{minute};
-  Allowances produced_{quota_burst};
-  Allowances fetched_{quota_burst};
+  TextMap<std::shared_ptr<HomeAccount>> accounts_;
+  size_t sweep_at_ = least_sweep;
 };
 
 }  // namespace tenantry

@@ -10,16 +10,29 @@
 
 namespace tenantry {
 
-Poller::Poller()
+namespace {
+
+void run_task(const Poller::Task& task) noexcept {
+  try {
+    task();
+  } catch (...) {  // a connection's tasks close it themselves
+  }
+}
+
+}  // namespace
+
+Poller::Poller(Clock::duration tick_interval)
     : epoll_(epoll_create1(EPOLL_CLOEXEC)),
       wake_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
-      alarm_(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)) {
+      alarm_(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)),
+      tick_interval_(tick_interval) {
   for (Descriptor* source : {&wake_, &alarm_}) {
     epoll_event event{.events = EPOLLIN | EPOLLET, .data = {.ptr = source}};
     if (!epoll_ || !*source || epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, source->get(), &event) != 0) {
       throw std::system_error(errno, std::generic_category(), "cannot make an event loop");
     }
   }
+  set_alarm();
 }
 
 bool Poller::watch(int fd, Watcher& watcher) {
@@ -30,37 +43,43 @@ bool Poller::watch(int fd, Watcher& watcher) {
 void Poller::post(Task task) {
   const std::lock_guard lock(mutex_);
   posted_.push_back(std::move(task));
-  // Each write is an edge, so the counter is never read.
-  if (posted_.size() == 1) eventfd_write(wake_.get(), 1);
+  if (posted_.size() == 1) wake();
+}
+
+/// Each write is an edge, so the counter is never read.
+void Poller::wake() noexcept {
+  eventfd_write(wake_.get(), 1);
 }
 
 void Poller::run_at(Clock::time_point when, Task task) {
   const auto added = timers_.emplace(when, std::move(task));
-  if (added == timers_.begin()) set_alarm();
+  if (added == timers_.begin() && when < tick_at_) set_alarm();
 }
 
 /// Each expiry is an edge, so the alarm is never read.
 void Poller::set_alarm() {
+  const Clock::time_point next = timers_.empty() ? tick_at_ : std::min(tick_at_, timers_.begin()->first);
   // Zero would turn it off.
-  const auto when = std::max(timers_.begin()->first.time_since_epoch(), Clock::duration(1));
+  const auto when = std::max(next.time_since_epoch(), Clock::duration(1));
   const auto seconds = std::chrono::floor<std::chrono::seconds>(when);
   const itimerspec setting{.it_value = {seconds.count(), std::chrono::nanoseconds(when - seconds).count()}};
   timerfd_settime(alarm_.get(), TFD_TIMER_ABSTIME, &setting, nullptr);
 }
 
 void Poller::run_timers() {
-  while (!timers_.empty() && timers_.begin()->first <= now_) timers_.extract(timers_.begin()).mapped()();
-  if (!timers_.empty()) set_alarm();
+  while (!timers_.empty() && timers_.begin()->first <= now_)
+    run_task(timers_.extract(timers_.begin()).mapped());
+  set_alarm();
 }
 
 void Poller::run_posted() {
   std::unique_lock lock(mutex_);
   const std::vector<Task> tasks = std::exchange(posted_, {});
   lock.unlock();
-  for (const Task& task : tasks) task();
+  for (const Task& task : tasks) run_task(task);
 }
 
-void Poller::turn() {
+bool Poller::turn() {
   constexpr int max_events = 128;
   epoll_event events[max_events];
   const int count = epoll_wait(epoll_.get(), events, max_events, deferred_.empty() ? -1 : 0);
@@ -80,8 +99,11 @@ void Poller::turn() {
     }
   }
   if (woken) run_posted();
-  for (const Task& task : deferred) task();
-  if (alarmed) run_timers();
+  for (const Task& task : deferred) run_task(task);
+  const bool ticks = now_ >= tick_at_;
+  if (ticks) tick_at_ = now_ + tick_interval_;
+  if (alarmed || ticks) run_timers();
+  return ticks;
 }
 
 }  // namespace tenantry

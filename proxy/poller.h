@@ -22,15 +22,16 @@ class Poller {
   class Watcher {
    public:
     virtual ~Watcher() = default;
-    virtual void on_ready(bool readable, bool writable, bool hung_up) = 0;
+    virtual void on_ready(bool readable, bool writable, bool hung_up) noexcept = 0;
   };
 
-  Poller();
+  explicit Poller(Clock::duration tick_interval);
 
   /// Until the socket is closed. The watcher must outlive the turn in which that happens.
   bool watch(int fd, Watcher& watcher);
-  /// The only call that another thread may make.
+  /// These two are the only calls that another thread may make. What a task throws ends only that task.
   void post(Task task);
+  void wake() noexcept;
   /// Runs the task at the end of a turn, no sooner than `when`.
   void run_at(Clock::time_point when, Task task);
   /// Runs the task after the other sockets have had a turn.
@@ -38,8 +39,8 @@ class Poller {
 
   /// When this turn began.
   Clock::time_point now() const { return now_; }
-  /// Waits for events, and handles them.
-  void turn();
+  /// Waits for events, and handles them. True once in each tick interval.
+  bool turn();
 
  private:
   void set_alarm();
@@ -51,6 +52,8 @@ class Poller {
   /// A time-out on each wait would start and cancel a kernel timer for every request.
   Descriptor alarm_;
   Clock::time_point now_ = Clock::now();
+  Clock::duration tick_interval_;
+  Clock::time_point tick_at_ = now_;
   std::multimap<Clock::time_point, Task> timers_;
   std::vector<Task> deferred_;
   std::mutex mutex_;

@@ -4,14 +4,20 @@
 #include <limits>
 
 namespace tenantry {
+namespace {
+
+/// Kafka answers a request that was sent in time however long that takes. This covers clients' own time-outs.
+constexpr std::chrono::minutes longest_reply_after_expiry{1};
+
+}  // namespace
 
 std::variant<const Client*, std::string> Reception::look_up(Identity& identity) const {
   const Authorities& authorities = host_.authorities();
   const Client* client = authorities.policy->find_client(identity.login);
   if (client == nullptr) return "no client has this login";
   if (identity.token) {
-    const auto token = std::ranges::find(client->tokens, *identity.token, &Token::digest);
-    if (token == client->tokens.end()) return "its token has been withdrawn";
+    const Token* token = authorities.policy->find_token(*client, *identity.token);
+    if (token == nullptr) return "its token has been withdrawn";
     identity.expires = token->expires;
   } else if (!assumed_ && !authorities.jwt) {
     return "OAUTHBEARER has been turned off";
@@ -37,7 +43,7 @@ std::optional<step::Close> Reception::accept(Identity identity) {
     Caller caller(host_.authorities().policy, client);
     if (std::optional<std::string> fault = host_.admit(caller, identity.login))
       return step::Close{std::move(*fault), true};
-    session_ = std::make_unique<Session>(std::move(caller));
+    session_ = std::make_shared<Session>(std::move(caller));
   }
   identity_ = std::move(identity);
   const std::chrono::seconds limit = host_.limits().session_time;
@@ -45,20 +51,21 @@ std::optional<step::Close> Reception::accept(Identity identity) {
   return std::nullopt;
 }
 
-std::optional<std::string> Reception::assume(std::string login, std::optional<WallTime> expires) {
+std::optional<std::string> Reception::assume(std::string login) {
   assumed_ = true;
-  std::optional<step::Close> end = accept({.login = std::move(login), .expires = expires});
+  std::optional<step::Close> end = accept({.login = std::move(login)});
   return end ? std::optional(std::move(end->reason)) : std::nullopt;
+}
+
+std::optional<std::string> Reception::use_certificate() {
+  return certificate_->name ? assume(*certificate_->name) : "its certificate does not have exactly one common name";
 }
 
 Step Reception::on_handshake(const Value& request, int16_t version, Value& reply) {
   if (assumed_ || exchange_) {
     reply["ErrorCode"].set(ErrorCode::illegal_sasl_state);
-    return step::Close{assumed_ ? "it tried SASL on a listener that takes no SASL login"
+    return step::Close{assumed_ ? "it tried SASL, and is logged in by its listener or its certificate"
                                 : "it sent a second SaslHandshake"};
-  }
-  if (std::optional<std::string> fault = session_ ? std::nullopt : host_.refuse_login_attempt()) {
-    return step::Close{std::move(*fault), true};
   }
   for (const std::string& name : offered_mechanisms(host_.authorities()))
     reply["Mechanisms"].append().set(name);
@@ -73,11 +80,20 @@ Step Reception::on_handshake(const Value& request, int16_t version, Value& reply
   return step::Again{};
 }
 
+/// A right token that is withheld must look and take the same as a wrong one.
+void Reception::ration(Sasl& sasl) {
+  SaslStep& result = *sasl.result;
+  if (result.state == SaslStep::State::more || std::exchange(sasl.rationed, true)) return;
+  const Client* client = host_.authorities().policy->find_client(result.identity.login);
+  std::optional<std::string> reason =
+      host_.ration_login(client != nullptr ? client->login() : "", result.state == SaslStep::State::done);
+  if (!reason || session_) return;
+  sasl.withheld = std::move(reason);
+  result.state = SaslStep::State::failed;
+}
+
 Step Reception::on_token(std::string_view token, std::string& reply) {
   if (!exchange_->result) {
-    if (std::optional<std::string> fault = session_ ? std::nullopt : host_.refuse_login_attempt()) {
-      return step::Close{std::move(*fault), true};
-    }
     const WallTime now = host_.wall_time();
     if (exchange_->server->is_slow()) {
       // Deriving a token's keys on first use takes time that would show the login to exist.
@@ -89,9 +105,11 @@ Step Reception::on_token(std::string_view token, std::string& reply) {
     }
     exchange_->result = exchange_->server->step(token, now);
   }
+  ration(*exchange_);
   if (exchange_->result->state == SaslStep::State::failed && host_.now() < exchange_->fail_at) {
     return step::Blocked{exchange_->fail_at};
   }
+  if (exchange_->withheld) return step::Close{*exchange_->withheld, true};
   SaslStep result = *std::exchange(exchange_->result, std::nullopt);
   reply = std::move(result.reply);
   if (result.state == SaslStep::State::more) return step::Again{};
@@ -132,15 +150,25 @@ int64_t Reception::lifetime_ms() const {
   return std::max<int64_t>(left, 1);
 }
 
-std::optional<std::string> Reception::credential_fault() const {
-  if (identity_.expires && host_.wall_time() >= *identity_.expires) return "its login has expired";
-  return std::nullopt;
+bool Reception::has_expired() const {
+  return identity_.expires && host_.wall_time() >= *identity_.expires;
+}
+
+std::optional<std::string> Reception::credential_fault(bool busy) {
+  if (certificate_ && host_.wall_time() >= certificate_->expires) return "its login has expired with its certificate";
+  if (!has_expired()) return std::nullopt;
+  // An issuer's tokens are short-lived, so one often expires under a fetch. The client logs in again after it.
+  if (!identity_.token && (busy || exchange_) && host_.wall_time() < *identity_.expires + longest_reply_after_expiry)
+    renew_by_ = host_.now() + host_.limits().login_time;
+  if (host_.now() < renew_by_) return std::nullopt;
+  return "its login has expired";
 }
 
 std::optional<std::string> Reception::session_fault() const {
   if (session_ends_ && host_.now() >= *session_ends_)
     return "its login has expired, and it did not log in again";
-  return credential_fault();
+  if (has_expired()) return "its login has expired";
+  return std::nullopt;
 }
 
 std::optional<std::string> Reception::follow_policy() {
@@ -148,13 +176,34 @@ std::optional<std::string> Reception::follow_policy() {
   auto found = look_up(identity_);
   if (std::string* fault = std::get_if<std::string>(&found)) return std::move(*fault);
   Caller caller(host_.authorities().policy, *std::get<const Client*>(found));
-  if (caller.client().login() != session_->caller.client().login())
-    return "its login now names another client";
-  if (!caller.keeps_all_of(session_->caller)) return "it has lost a right, or its names have changed";
+  const Caller& before = next_caller_ ? *next_caller_ : session_->caller;
+  if (caller.client().login() != before.client().login()) return "its login now names another client";
+  if (!caller.keeps_all_of(before)) return "it has lost a right, or its names have changed";
+  if (identity_.token && has_expired()) return "its login has expired";
+  if (lent_) {
+    next_caller_ = std::make_unique<Caller>(std::move(caller));
+  } else {
+    move_to(std::move(caller));
+  }
+  return std::nullopt;
+}
+
+void Reception::move_to(Caller caller) {
+  if (!session_->pattern_members.empty() && !caller.names_and_lists_like(session_->caller)) {
+    for (auto& [key, member] : session_->pattern_members) member.matched_at = 0;
+  }
   session_->caller = std::move(caller);
   ++policies_seen_;
-  for (auto& [key, member] : session_->pattern_members) member.matched_against.reset();
-  return credential_fault();
+}
+
+std::shared_ptr<Session> Reception::lend_session() {
+  lent_ = true;
+  return session_;
+}
+
+void Reception::take_session_back() {
+  lent_ = false;
+  if (const std::unique_ptr<Caller> next = std::move(next_caller_)) move_to(std::move(*next));
 }
 
 }  // namespace tenantry

@@ -20,12 +20,22 @@ class Reception {
   Session* session() { return session_.get(); }
   const Session* session() const { return session_.get(); }
   const std::string& login() const { return identity_.login; }
+  /// Logged in by its listener or its certificate.
+  bool is_assumed() const { return assumed_ && session_; }
   bool in_exchange() const { return exchange_ != nullptr; }
   /// After SaslHandshake v0, tokens come with a length and no header.
   bool expects_bare_token() const { return exchange_ && bare_tokens_; }
 
-  /// For a certificate or a listener's fixed client. Returns the reason if it is refused.
-  std::optional<std::string> assume(std::string login, std::optional<WallTime> expires = std::nullopt);
+  /// For a listener's fixed client. Returns the reason if it is refused.
+  std::optional<std::string> assume(std::string login);
+  /// A verified certificate, with its one common name if it has one. That is the login, unless the client
+  /// begins with SASL.
+  void offer_certificate(std::optional<std::string> name, WallTime expires) {
+    certificate_ = std::make_unique<Certificate>(Certificate{std::move(name), expires});
+  }
+  bool may_use_certificate() const { return certificate_ && !session_ && !exchange_; }
+  /// Returns the reason if it is refused.
+  std::optional<std::string> use_certificate();
 
   /// With `step::Work` or `step::Blocked`, call again with the same request. Otherwise `reply` is to be sent.
   Step on_handshake(const Value& request, int16_t version, Value& reply);
@@ -35,19 +45,29 @@ class Reception {
 
   /// Why the connection may send nothing but a new login.
   std::optional<std::string> session_fault() const;
-  /// Why the connection must end even if it is idle.
-  std::optional<std::string> credential_fault() const;
+  /// Why the connection must end even if it sends nothing. `busy` says that a request awaits its reply.
+  std::optional<std::string> credential_fault(bool busy);
   /// Moves to the host's current policy. Returns the reason if the client has lost something.
   std::optional<std::string> follow_policy();
   /// Changes whenever the session moves to a new policy.
   uint64_t policies_seen() const { return policies_seen_; }
 
+  /// Until it is taken back, another thread uses the session, and a new policy waits.
+  std::shared_ptr<Session> lend_session();
+  void take_session_back();
+
  private:
+  struct Certificate {
+    std::optional<std::string> name;
+    WallTime expires;
+  };
   struct Sasl {
     std::unique_ptr<SaslServer> server;
     bool needs_key_set = false;
     std::optional<SaslStep> result{};  // set by a slow step, on another thread
     Clock::time_point fail_at{};
+    bool rationed = false;
+    std::optional<std::string> withheld{};  // why the client may not learn the result
   };
 
   /// Nothing if the connection may stay.
@@ -55,14 +75,21 @@ class Reception {
   step::Close fail(std::string_view login, const std::string& reason);
   /// Finds the client in the current policy, and brings the identity's expiry up to date.
   std::variant<const Client*, std::string> look_up(Identity& identity) const;
+  void ration(Sasl& sasl);
   int64_t lifetime_ms() const;
+  bool has_expired() const;
+  void move_to(Caller caller);
 
   Host& host_;
   uint64_t policies_seen_ = 0;
-  std::unique_ptr<Session> session_;
+  std::shared_ptr<Session> session_;
+  std::unique_ptr<Caller> next_caller_;  // while the session is lent
+  std::unique_ptr<Certificate> certificate_;
   Identity identity_;
   std::shared_ptr<Sasl> exchange_;
   std::optional<Clock::time_point> session_ends_;
+  Clock::time_point renew_by_;  // for a JWT that expired under a request
+  bool lent_ = false;
   bool bare_tokens_ = false;
   bool assumed_ = false;
 };

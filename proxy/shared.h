@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cluster/broker_watch.h"
+#include "cluster/producer_checks.h"
 #include "cluster/topic_directory.h"
 #include "config/config.h"
 #include "net/tls.h"
@@ -41,6 +42,9 @@ struct Cluster {
   BrokerWatch brokers;
   TopicDirectory topics;
   TopicLedger ledger;
+  TopicHistory history;
+  ProducerRegistry producers;
+  IdleClients clients{brokers};
 };
 
 struct Services {

@@ -15,6 +15,8 @@ struct Again {};
 struct NeedBytes {
   size_t total = 0;
 };
+/// Call again once other connections have had a turn.
+struct Yield {};
 /// Call again once the memory budget may have room.
 struct NeedRoom {};
 /// Call again when a reply has come or the broker is ready; or at `until`, and no sooner.
@@ -40,6 +42,6 @@ struct Close {
 namespace tenantry {
 
 using Step =
-    std::variant<step::Again, step::NeedBytes, step::NeedRoom, step::Blocked, Ask, step::Work, step::Close>;
+    std::variant<step::Again, step::NeedBytes, step::Yield, step::NeedRoom, step::Blocked, Ask, step::Work, step::Close>;
 
 }  // namespace tenantry

@@ -1,5 +1,7 @@
 #include "proxy/worker.h"
 
+#include <pthread.h>
+
 #include "proxy/connection.h"
 
 namespace tenantry {
@@ -14,6 +16,7 @@ Worker::Worker(Services& services, std::shared_ptr<const Snapshot> snapshot)
     : services_(services),
       counters_(services.metrics.add_thread()),
       snapshot_(std::move(snapshot)),
+      poller_(tick_interval),
       buffer_(std::make_unique_for_overwrite<char[]>(Channel::buffer_size)),
       thread_([this] { run(); }) {}
 
@@ -24,48 +27,76 @@ Worker::~Worker() {
 }
 
 void Worker::run() {
-  tick();
+  pthread_setname_np(pthread_self(), "worker");
   while (!stop_by_ || (!connections_.empty() && now() < *stop_by_)) {
-    poller_.turn();
+    const bool ticks = poller_.turn();
     turned_at_.store(now(), std::memory_order_relaxed);
+    take_orders();
+    if (ticks) {
+      for (const auto& [id, connection] : connections_) connection->guarded(&Connection::on_tick);
+    }
     for (const uint64_t id : retired_) load_ -= connections_.erase(id);
     retired_.clear();
   }
   connections_.clear();
 }
 
-void Worker::tick() {
-  for (const auto& [id, connection] : connections_) connection->on_tick();
-  poller_.run_at(now() + tick_interval, [this] { tick(); });
-}
-
 void Worker::adopt(Arrival arrival) {
+  poller_.post([this, shared = std::make_shared<Arrival>(std::move(arrival))] { take_on(std::move(*shared)); });
   ++load_;
-  poller_.post([this, shared = std::make_shared<Arrival>(std::move(arrival))] {
-    const uint64_t id = next_id_++;
-    connections_.emplace(id, std::make_unique<Connection>(*this, id, std::move(*shared)))
-        .first->second->start();
-  });
 }
 
-void Worker::publish(std::shared_ptr<const Snapshot> snapshot) {
-  poller_.post([this, next = std::move(snapshot)] {
-    const std::shared_ptr<const Snapshot> before = std::exchange(snapshot_, next);
-    for (const auto& [id, connection] : connections_) connection->on_reload(*before);
+void Worker::take_on(Arrival arrival) {
+  take_orders();
+  const uint64_t id = next_id_++;
+  try {
+    if (retired_.capacity() <= connections_.size()) retired_.reserve(2 * connections_.size() + 1);
+    connections_.emplace(id, std::make_unique<Connection>(*this, id, std::move(arrival)));
+  } catch (...) {
+    --load_;
+    return;
+  }
+  connections_.at(id)->guarded(&Connection::start);
+}
+
+void Worker::publish(std::shared_ptr<const Snapshot> snapshot) noexcept {
+  const std::lock_guard lock(orders_mutex_);
+  ordered_snapshot_.swap(snapshot);
+  has_orders_ = true;
+  poller_.wake();
+}
+
+void Worker::drain(Clock::time_point deadline) noexcept {
+  const std::lock_guard lock(orders_mutex_);
+  ordered_stop_ = deadline;
+  has_orders_ = true;
+  poller_.wake();
+}
+
+void Worker::take_orders() {
+  if (!has_orders_) return;
+  std::unique_lock lock(orders_mutex_);
+  has_orders_ = false;
+  std::shared_ptr<const Snapshot> next = std::move(ordered_snapshot_);
+  const std::optional<Clock::time_point> stop = std::exchange(ordered_stop_, std::nullopt);
+  lock.unlock();
+
+  if (next) {
+    const std::shared_ptr<const Snapshot> before = std::exchange(snapshot_, std::move(next));
+    for (const auto& [id, connection] : connections_)
+      connection->guarded([&](Connection& open) { open.on_reload(*before); });
     counters_.forget_homes_not_in(*snapshot_->config->policy);
-  });
-}
-
-void Worker::drain(Clock::time_point deadline) {
-  poller_.post([this, deadline] {
-    stop_by_ = deadline;
-    for (const auto& [id, connection] : connections_) connection->drain();
-  });
+  }
+  if (stop) {
+    stop_by_ = stop;
+    for (const auto& [id, connection] : connections_) connection->guarded(&Connection::drain);
+  }
 }
 
 Poller::Task Worker::bind(uint64_t connection, Call call) {
   return [this, connection, call = std::move(call)] {
-    if (const auto found = connections_.find(connection); found != connections_.end()) call(*found->second);
+    if (const auto found = connections_.find(connection); found != connections_.end())
+      found->second->guarded(call);
   };
 }
 

@@ -4,11 +4,13 @@
 #include <atomic>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <thread>
 #include <unordered_map>
 #include <vector>
 
+#include "net/scratch.h"
 #include "proxy/poller.h"
 #include "proxy/shared.h"
 
@@ -28,9 +30,10 @@ class Worker {
   /// When its loop last came round, which it does four times a second even when idle.
   Clock::time_point turned_at() const { return turned_at_.load(std::memory_order_relaxed); }
   void adopt(Arrival arrival);
-  void publish(std::shared_ptr<const Snapshot> snapshot);
+  /// It allocates nothing, so a policy that takes access away cannot be lost on the way.
+  void publish(std::shared_ptr<const Snapshot> snapshot) noexcept;
   /// Lets requests in flight finish, closes each connection as they do, and ends the thread by `deadline`.
-  void drain(Clock::time_point deadline);
+  void drain(Clock::time_point deadline) noexcept;
   void join() { thread_.join(); }
   /// Does nothing if the connection has gone by then. The same holds for the two below.
   void post(uint64_t connection, Call call);
@@ -38,7 +41,7 @@ class Worker {
   // From the worker's own thread.
   void call_at(Clock::time_point when, uint64_t connection, Call call);
   void defer(uint64_t connection, Call call);
-  void retire(uint64_t connection) { retired_.push_back(connection); }
+  void retire(uint64_t connection) noexcept { retired_.push_back(connection); }
 
   Services& services() const { return services_; }
   ThreadCounters& counters() const { return counters_; }
@@ -49,13 +52,14 @@ class Worker {
 
   /// Scratch that a connection borrows for one step, so that an idle one holds none.
   std::span<char> buffer() { return {buffer_.get(), Channel::buffer_size}; }
-  Output to_client;
-  Output to_broker;
+  Scratch<Output> to_client;
+  Scratch<Output> to_broker;
 
  private:
   Poller::Task bind(uint64_t connection, Call call);
   void run();
-  void tick();
+  void take_orders();
+  void take_on(Arrival arrival);
 
   Services& services_;
   ThreadCounters& counters_;
@@ -63,11 +67,17 @@ class Worker {
   Poller poller_;
   std::unique_ptr<char[]> buffer_;
   std::unordered_map<uint64_t, std::unique_ptr<Connection>> connections_;
-  std::vector<uint64_t> retired_;
+  std::vector<uint64_t> retired_;  // has room for every connection
   uint64_t next_id_ = 0;
   std::atomic<size_t> load_ = 0;
   std::atomic<Clock::time_point> turned_at_ = Clock::now();
   std::optional<Clock::time_point> stop_by_;
+
+  std::atomic<bool> has_orders_ = false;
+  std::mutex orders_mutex_;
+  std::shared_ptr<const Snapshot> ordered_snapshot_;
+  std::optional<Clock::time_point> ordered_stop_;
+
   std::thread thread_;
 };
 

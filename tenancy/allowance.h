@@ -30,12 +30,11 @@ class Allowances {
   explicit Allowances(Clock::duration burst) : burst_(burst) {}
 
   Clock::duration spend(const std::string& key, Clock::duration cost, Clock::time_point now) {
-    if (by_key_.size() >= sweep_at_) {
-      std::erase_if(by_key_, [&](const auto& entry) { return entry.second.covers(burst_, now); });
-      sweep_at_ = 2 * by_key_.size() + least_sweep;
-    }
-    return by_key_[key].spend(cost, burst_, now);
+    return find(key, now).spend(cost, burst_, now);
   }
+
+  /// Spends all that is saved up.
+  void use_up(const std::string& key, Clock::time_point now) { find(key, now).spend({}, {}, now); }
 
   bool covers(const std::string& key, Clock::duration cost, Clock::time_point now) const {
     const auto found = by_key_.find(key);
@@ -46,6 +45,14 @@ class Allowances {
 
  private:
   static constexpr size_t least_sweep = 64;
+
+  Allowance& find(const std::string& key, Clock::time_point now) {
+    if (by_key_.size() >= sweep_at_) {
+      std::erase_if(by_key_, [&](const auto& entry) { return entry.second.covers(burst_, now); });
+      sweep_at_ = 2 * by_key_.size() + least_sweep;
+    }
+    return by_key_[key];
+  }
 
   Clock::duration burst_;
   TextMap<Allowance> by_key_;

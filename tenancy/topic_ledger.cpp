@@ -16,44 +16,54 @@ Refusal over_quota(std::string_view what, int64_t wanted, int64_t quota) {
 
 }  // namespace
 
-std::optional<Refusal> TopicLedger::admit(const Policy& policy, const TopicList& existing,
-                                          const Growth& growth, Clock::time_point now) {
-  const Namespace& space = *growth.topic.space;
-  std::map<std::string_view, int64_t> owned;
-  const auto count = [&](std::string_view name, int64_t partitions) {
-    if (policy.owner_of(Kind::topic, name).space == &space) owned[name] = std::max(owned[name], partitions);
-  };
-  // Names are sorted, so only those under the prefix, an adopted name or a pin need a look.
-  const auto count_under = [&](std::string_view stem) {
-    for (auto topic = existing.partitions.lower_bound(stem);
-         topic != existing.partitions.end() && topic->first.starts_with(stem); ++topic) {
-      count(topic->first, topic->second);
-    }
-  };
-  count_under(space.prefix);
-  for (const NamePattern& pattern : space.adopted(Kind::topic)) count_under(pattern.text);
-  for (const auto& [local_name, cluster_name] : space.pins) count_under(cluster_name);
-
-  const std::lock_guard lock(mutex_);
+void TopicLedger::count(const Policy& policy, const Namespace& space, const TopicList& existing,
+                        Clock::time_point now, Tally& tally) {
   std::erase_if(claims_, [&](const auto& claim) {
     const auto made = existing.partitions.find(claim.first);
     return claim.second.lapses <= now ||
            (made != existing.partitions.end() && made->second >= claim.second.partitions);
   });
-  for (const auto& [name, claim] : claims_) count(name, claim.partitions);
+  tally = {&existing, claims_made_};
+  const auto add = [&](const std::string& name, int64_t partitions) {
+    if (policy.owner_of(Kind::topic, name).space != &space) return;
+    int64_t& counted = tally.topics[name];
+    tally.partitions += std::max(counted, partitions) - counted;
+    counted = std::max(counted, partitions);
+  };
+  // Names are sorted, so only those under the prefix, an adopted name or a pin need a look.
+  const auto add_under = [&](std::string_view stem) {
+    for (auto topic = existing.partitions.lower_bound(stem);
+         topic != existing.partitions.end() && topic->first.starts_with(stem); ++topic) {
+      add(topic->first, topic->second);
+    }
+  };
+  add_under(space.prefix);
+  for (const NamePattern& pattern : space.adopted(Kind::topic)) add_under(pattern.text);
+  for (const auto& [local_name, cluster_name] : space.pins) add_under(cluster_name);
+  for (const auto& [name, claim] : claims_) add(name, claim.partitions);
+}
 
-  const auto [entry, is_new] = owned.try_emplace(growth.topic.cluster_name, 0);
-  if (entry->second >= growth.partitions) return std::nullopt;
-  entry->second = growth.partitions;
-  int64_t partitions = 0;
-  for (const auto& topic : owned) partitions += topic.second;
-  if (is_new && space.quota.topics && std::ssize(owned) > *space.quota.topics) {
-    return over_quota("topics", std::ssize(owned), *space.quota.topics);
-  }
-  if (space.quota.partitions && partitions > *space.quota.partitions) {
-    return over_quota("partitions", partitions, *space.quota.partitions);
-  }
-  if (!growth.dry_run) claims_[growth.topic.cluster_name] = {growth.partitions, now + claim_lifetime};
+std::optional<Refusal> TopicLedger::admit(const Policy& policy, const TopicList& existing,
+                                          const Growth& growth, Clock::time_point now, Tally& tally) {
+  const Namespace& space = *growth.topic.space;
+  const std::string& name = growth.topic.cluster_name;
+  const std::lock_guard lock(mutex_);
+  if (tally.existing != &existing || tally.claims_seen != claims_made_) count(policy, space, existing, now, tally);
+
+  const auto known = tally.topics.find(name);
+  const bool is_new = known == tally.topics.end();
+  const int64_t more = growth.partitions - (is_new ? 0 : known->second);
+  if (more <= 0) return std::nullopt;
+  if (is_new && space.quota.topics && std::ssize(tally.topics) >= *space.quota.topics)
+    return over_quota("topics", std::ssize(tally.topics) + 1, *space.quota.topics);
+  if (space.quota.partitions && tally.partitions + more > *space.quota.partitions)
+    return over_quota("partitions", tally.partitions + more, *space.quota.partitions);
+  if (growth.dry_run) return std::nullopt;
+  claims_[name] = {growth.partitions, now + claim_lifetime};
+  ++claims_made_;
+  tally.topics[name] = growth.partitions;
+  tally.partitions += more;
+  tally.claims_seen = claims_made_;
   return std::nullopt;
 }
 

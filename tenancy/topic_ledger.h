@@ -25,8 +25,16 @@ class TopicLedger {
     bool dry_run;
   };
 
+  /// A namespace's topics, counted once for all those of one request.
+  struct Tally {
+    const TopicList* existing = nullptr;
+    uint64_t claims_seen = 0;
+    std::map<std::string, int64_t, std::less<>> topics{};
+    int64_t partitions = 0;
+  };
+
   std::optional<Refusal> admit(const Policy& policy, const TopicList& existing, const Growth& growth,
-                               Clock::time_point now);
+                               Clock::time_point now, Tally& tally);
   /// Kafka refused the topic, or deleted it.
   void release(std::string_view cluster_name);
 
@@ -36,7 +44,11 @@ class TopicLedger {
     Clock::time_point lapses;
   };
 
+  void count(const Policy& policy, const Namespace& space, const TopicList& existing, Clock::time_point now,
+             Tally& tally);
+
   std::mutex mutex_;
+  uint64_t claims_made_ = 0;
   std::map<std::string, Claim, std::less<>> claims_;
 };
 

@@ -139,7 +139,7 @@ const Operator& AdminApi::authenticate(const Config& config, const HttpRequest& 
   Services& services = parts_.gateway.services();
   // Apart from the clients' count, so that a broken client cannot lock operators out.
   const std::string source = "operator at " + request.address;
-  if (!services.meters.may_try_login(source, config.limits, Clock::now())) {
+  if (!services.meters.logins.may_guess(source, config.limits.failed_logins_per_minute, Clock::now())) {
     throw Rejection(Status::too_many,
                     fmt::format("this address is over the limit of {} (failed_logins_per_minute)",
                                 config.limits.failed_logins_per_minute));
@@ -155,7 +155,7 @@ const Operator& AdminApi::authenticate(const Config& config, const HttpRequest& 
     }
   }
   if (found != nullptr) return *found;
-  services.meters.count_failed_login(source, config.limits, Clock::now());
+  services.meters.logins.count_guess(source, std::string(digest.begin(), digest.end()), config.limits.failed_logins_per_minute, Clock::now());
   services.journal.audit(
       {.event = "admin_login_failed", .address = request.address, .reason = "wrong or expired token"});
   throw Rejection(Status::unauthorized, "the token is wrong, or has expired");

@@ -42,7 +42,7 @@ Verdict admit(Context& context, const TopicList& existing, const Topic& topic, i
   return context.surroundings.ledger().admit(
       context.caller().policy(), existing,
       {topic, partitions > 0 ? partitions : existing.default_partitions, context.exchange.dry_run},
-      context.surroundings.now());
+      context.surroundings.now(), context.tallies[topic.space]);
 }
 
 Verdict check_quota(Context& context, const Topic& topic, int64_t partitions, bool grows) {

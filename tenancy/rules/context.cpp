@@ -1,5 +1,7 @@
 #include "tenancy/rules/context.h"
 
+#include <stdexcept>
+
 namespace tenantry {
 namespace {
 
@@ -16,8 +18,8 @@ Refusal unknown_id(std::string reason) {
 }
 
 std::optional<std::string> name_of_id(Context& context, std::string_view id) {
-  const auto known = context.session.topic_names.find(id);
-  return known != context.session.topic_names.end() ? known->second : context.surroundings.topic_name(id);
+  const std::string* name = context.session.topic_ids.name_of(id);
+  return name != nullptr ? *name : context.surroundings.topic_name(id);
 }
 
 void ask_for_id(Context& context, std::string_view id) {
@@ -43,7 +45,7 @@ OrRefusal<Topic> Context::resolve_topic_id(std::string_view id, Need need) {
   if (!topic)
     return unknown_id("the id is that of " + printable(*name) + ", on which the client has no right");
   if (std::optional<Refusal> refusal = caller().check(*topic, need)) return std::move(*refusal);
-  if (!session.topic_names.contains(id)) session.topic_names.emplace(id, *name);
+  session.topic_ids.add(id, *name, surroundings);
   return std::move(*topic);
 }
 
@@ -61,11 +63,27 @@ std::shared_ptr<const TopicList> Context::topic_list(Clock::duration max_age) {
   return list;
 }
 
+void Context::for_each_listed(const TopicList& topics, const std::function<void(const Topic&)>& visit) const {
+  for (const std::string_view stem : caller().listed_stems()) {
+    for (auto named = topics.partitions.lower_bound(stem);
+         named != topics.partitions.end() && named->first.starts_with(stem); ++named) {
+      const std::optional<Topic> topic = caller().find_topic(named->first);
+      if (topic && caller().lists(*topic)) visit(*topic);
+    }
+  }
+}
+
+void Context::take_memory(size_t bytes) {
+  if (bytes > memory_left) throw std::length_error("its request takes too much memory to map");
+  memory_left -= bytes;
+}
+
 std::string Context::label_for_cluster(std::string_view written, bool to_read) {
   OrRefusal<Topic> resolved = caller().resolve_topic(written);
   Topic* topic = std::get_if<Topic>(&resolved);
   // Longer than any spelling of a topic, and short enough that its hex fits in a string.
   constexpr size_t longest = 16'000;
+  take_memory(topic != nullptr ? topic->cluster_name.size() : disguise.size() + 2 * written.size());
   if (topic == nullptr) return std::string(disguise) + to_hex(written.substr(0, longest));
   session.spellings.note(caller(), *topic, written, to_read);
   return std::move(topic->cluster_name);

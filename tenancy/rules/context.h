@@ -1,6 +1,9 @@
 // One run of the rules over one message.
 #pragma once
 
+#include <functional>
+#include <limits>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -17,6 +20,8 @@ struct Answers {
   std::set<std::string, std::less<>> topic_ids;
   std::shared_ptr<const TopicList> topic_list;
   Hindrances deletions;
+  std::map<std::string, TransactionState, std::less<>> transactions;
+  StoredBatches stored_batches;
 };
 
 /// A request of the proxy's own, sent to the broker just ahead of the client's.
@@ -38,16 +43,28 @@ struct Context {
   /// A topic list no older than `max_age`. Null when it has joined `ask`.
   std::shared_ptr<const TopicList> topic_list(Clock::duration max_age);
 
+  /// Visits, in the order of their cluster names, the topics of the list that the client lists.
+  void for_each_listed(const TopicList& topics, const std::function<void(const Topic&)>& visit) const;
+
   /// A cluster name that the broker will only store or echo. One that the client may not use is disguised as
   /// a name that belongs to nobody, from which `label_for_client` restores it.
   std::string label_for_cluster(std::string_view written, bool to_read = false);
   std::optional<std::string> label_for_client(std::string_view cluster_name) const;
+
+  /// False on an I/O thread, and then `ask` says so.
+  bool may_be_slow() { return !(ask.off_worker |= on_worker); }
+  /// Counts memory that mapping takes beyond the decoded message. Throws std::length_error past `memory_left`.
+  void take_memory(size_t bytes);
 
   Session& session;
   Surroundings& surroundings;
   Exchange& exchange;
   const Answers& answers;
   int32_t throttle_ms = 0;
+  /// The most that a fetch may ask for, under its home's quota.
+  std::optional<int64_t> fetch_bytes{};
+  bool on_worker = false;
+  size_t memory_left = std::numeric_limits<size_t>::max();
 
   Ask ask{};
   std::vector<Aside> asides{};
@@ -57,8 +74,13 @@ struct Context {
   const Value* request = nullptr;
   /// Scratch for guards: cluster names met so far in this request, and their first spelling.
   TextMap<std::string> met{};
+  std::map<const Namespace*, TopicLedger::Tally> tallies{};
   /// Fetched by `prepare` for `adjust`, which cannot ask.
   std::shared_ptr<const TopicList> topics_to_match{};
+  /// While a reply is mapped in batches: how many entries came before this batch.
+  size_t entries_before = 0;
+  /// Made for a reply's first error text, and used for the rest.
+  std::shared_ptr<struct ScrubIndex> scrub_index{};
 };
 
 /// A refusal whose text may go to the client and the log alike.

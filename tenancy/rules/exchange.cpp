@@ -20,4 +20,16 @@ std::span<Asked> Exchange::spellings_of(Kind kind, std::string_view cluster_name
   return {found.begin(), found.end()};
 }
 
+std::span<Asked> Exchange::spellings_of(Kind kind) {
+  const auto found = std::ranges::equal_range(asked, kind, {}, &Asked::kind);
+  return {found.begin(), found.end()};
+}
+
+size_t Exchange::footprint() const {
+  size_t bytes = refused_bytes + batches.size() * sizeof(SentBatch) + member.size();
+  for (const Asked& name : asked) bytes += sizeof name + name.cluster_name.size() + name.written.size();
+  for (const std::string& name : creatable) bytes += sizeof name + name.size();
+  return bytes + (pattern ? max_pattern_bytes : 0);
+}
+
 }  // namespace tenantry

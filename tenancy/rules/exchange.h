@@ -2,10 +2,12 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "protocol/record_batch.h"
 #include "protocol/value.h"
 #include "tenancy/rules/session.h"
 
@@ -26,6 +28,18 @@ struct RefusedEntry {
   std::optional<std::string> group;  // as written, when that array lies within a group's entry
 };
 
+/// An idempotent producer's batch, as it went to the broker.
+struct SentBatch {
+  PartitionKey partition;
+  BatchHeader header;
+};
+
+/// A broker answers a repeat with the time of the batch that it already has, and otherwise gives a time only
+/// on a LogAppendTime topic.
+inline bool may_be_repeat(const SentBatch& sent, int64_t log_append_time) {
+  return log_append_time != -1 || sent.header.max_timestamp() == -1;
+}
+
 struct Exchange {
   Exchange(Dialect spoken, int32_t id) : dialect(spoken), broker_dialect(spoken), correlation_id(id) {}
 
@@ -33,12 +47,18 @@ struct Exchange {
   void index_names();
   /// The request's mentions of a name, in order.
   std::span<Asked> spellings_of(Kind kind, std::string_view cluster_name);
+  std::span<Asked> spellings_of(Kind kind);
+  /// Roughly the memory that it keeps until the reply.
+  size_t footprint() const;
 
   Dialect dialect;
   Dialect broker_dialect;
   int32_t correlation_id;
   std::vector<Asked> asked;
   std::vector<RefusedEntry> refused;
+  size_t refused_bytes = 0;  // their footprint
+  std::vector<SentBatch> batches;
+  std::set<std::string, std::less<>> doubled_ids;  // topic ids that one Produce gave twice
 
   /// The proxy's own request, whose reply the client never sees.
   bool aside = false;

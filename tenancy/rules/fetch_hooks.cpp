@@ -39,6 +39,15 @@ Verdict prepare_fetch(Context& context, Value& request) {
   if (!is_full(request) && (!ours || known->out_of_step))
     return Refusal{ErrorCode::fetch_session_id_not_found};
   if (!ours) request["SessionId"].set(int64_t{0});
+  return cut_fetch(context, request);
+}
+
+/// A broker sends the first batch however large it is, so a reader always gets on. Before Fetch v3 there is no
+/// such field, and no such promise.
+Verdict cut_fetch(Context& context, Value& request) {
+  if (!context.fetch_bytes) return std::nullopt;
+  for (Value* bytes : {&request["MaxBytes"], &request["MinBytes"]})
+    bytes->set(std::min(bytes->number(), *context.fetch_bytes));
   return std::nullopt;
 }
 

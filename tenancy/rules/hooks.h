@@ -28,6 +28,7 @@ void report_auto_creation(Context& context, Value& response);
 
 // fetch_hooks.cpp
 Verdict prepare_fetch(Context& context, Value& request);
+Verdict cut_fetch(Context& context, Value& request);
 Verdict guard_one_spelling(Context& context, const Value& entry, const Topic& topic);
 void keep_session_in_step(Context& context, Value& request);
 void remember_fetch_session(Session& session, int32_t id);
@@ -40,6 +41,14 @@ void remember_protocol_type(Context& context, Value& response);
 Verdict recall_protocol_type(Context& context, Value& request);
 Verdict prepare_producer_id(Context& context, Value& request);
 Verdict refuse_source_patterns(Context& context, Value& request);
+
+// producer_ids.cpp
+void remember_producer(Context& context, Value& response);
+Verdict require_own_producer(Context& context, Value& request);
+
+// repeat_hooks.cpp
+Refusal refuse_doubled_id();
+void check_repeats(Context& context, Value& response);
 
 // pattern_hooks.cpp
 Verdict prepare_subscription(Context& context, Value& request);

@@ -23,20 +23,30 @@ void expect_no_tags(Reader& reader, bool flexible) {
   if (flexible && reader.varint() != 0) reader.fail("it has a tagged field");
 }
 
-void skip_partitions(Reader& reader, bool flexible) {
+void note_batch(std::vector<SentBatch>& batches, PartitionKey partition, std::string_view records) {
+  const std::optional<BatchHeader> header = BatchHeader::at_start_of(records);
+  if (header && header->producer_id() >= 0) batches.push_back({partition, *header});
+}
+
+void skip_partitions(Reader& reader, bool flexible, size_t topic_hash, std::vector<SentBatch>& batches) {
   for (size_t left = reader.count(flexible); left > 0 && reader.ok(); --left) {
-    reader.take(sizeof(int32_t));  // its index
-    reader.take(static_cast<size_t>(std::max<int64_t>(reader.length(flexible), 0)));
+    const auto index = reader.number<int32_t>();
+    note_batch(batches, {topic_hash, index},
+               reader.take(static_cast<size_t>(std::max<int64_t>(reader.length(flexible), 0))));
     expect_no_tags(reader, flexible);
   }
 }
 
 /// Stops where the records begin, and gives their size. Fails unless only `tags` bytes follow them.
-size_t enter_only_partition(Reader& reader, bool flexible, size_t tags) {
+size_t enter_only_partition(Reader& reader, bool flexible, size_t tags, size_t topic_hash,
+                            std::vector<SentBatch>& batches) {
   const size_t partitions = reader.count(flexible);
-  reader.take(sizeof(int32_t));
+  const auto index = reader.number<int32_t>();
   const auto records = static_cast<size_t>(std::max<int64_t>(reader.length(flexible), 0));
   if (partitions != 1 || reader.left() != records + tags) reader.fail("more follows its first records");
+  Reader ahead = reader;
+  note_batch(batches, {topic_hash, index}, ahead.take(std::min(records, BatchHeader::size)));
+  if (!ahead.ok()) reader.fail("its batch's header has not come");
   return records;
 }
 
@@ -119,12 +129,13 @@ const Asked* KnownWrites::find(Kind kind, std::string_view written) const {
     if (seen[index]) return std::nullopt;
     seen[index] = true;
     const size_t start = body.position();
+    const size_t hash = TextHash{}(name->cluster_name);
     if (whole) {
-      skip_partitions(body, flexible);
+      skip_partitions(body, flexible, hash, exchange.batches);
       expect_no_tags(body, flexible);
     } else {
       const size_t tags = flexible ? no_tags.size() : 0;
-      rest = LastRun(enter_only_partition(body, flexible, tags), tags);
+      rest = LastRun(enter_only_partition(body, flexible, tags, hash, exchange.batches), tags);
     }
     entry = {name, body.since(start).data(), body.position() - start};
     topics_size += (by_id ? uuid_size : encoded_size(name->cluster_name, flexible)) + entry.rest_size;

@@ -47,14 +47,11 @@ void list_from_cursor(Context& context, Value& request) {
   const OrRefusal<Topic> resolved = caller.resolve_topic(from);
   const Topic* start = std::get_if<Topic>(&resolved);
   Value& topics = request["Topics"];
-  for (const auto& [name, partitions] : context.answers.topic_list->partitions) {
-    const std::optional<Topic> topic = caller.find_topic(name);
-    if (!topic || !caller.lists(*topic)) continue;
+  context.for_each_listed(*context.answers.topic_list, [&](const Topic& topic) {
     // The broker pages in the order of cluster names.
-    if (start != nullptr ? name >= start->cluster_name : caller.spelling_of(*topic) >= from) {
-      topics.append()["Name"].set(name);
-    }
-  }
+    if (start != nullptr ? topic.cluster_name >= start->cluster_name : caller.spelling_of(topic) >= from)
+      topics.append()["Name"].set(topic.cluster_name);
+  });
   if (start != nullptr && !topics.items().empty() &&
       topics.items().front()["Name"].text() == start->cluster_name) {
     cursor["TopicName"].set(start->cluster_name);
@@ -102,7 +99,7 @@ void confine_auto_creation(Context& context, Value& request) {
 
 Verdict prepare_page(Context& context, Value& request) {
   context.exchange.is_listing = request["Topics"].items().empty();
-  if (context.exchange.is_listing) context.topic_list({});
+  if (context.exchange.is_listing && context.may_be_slow()) context.topic_list({});
   return std::nullopt;
 }
 
@@ -129,8 +126,8 @@ void drop_vanished_topics(Context& context, Value& response) {
   });
 }
 
-void hide_log_dirs(Context& /*context*/, Value& response) {
-  int number = 0;
+void hide_log_dirs(Context& context, Value& response) {
+  size_t number = context.entries_before;
   for (Value& directory : response["Results"].edit_items()) {
     directory["LogDir"].set("/log-dir-" + std::to_string(number++));
     directory["TotalBytes"].set(int64_t{-1});

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <stdexcept>
 #include <string>
 
 #include "protocol/codec.h"
@@ -9,12 +10,25 @@
 
 namespace tenantry {
 
+class RefusalMerger;
+
+struct MalformedMessage : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 /// Turns the client's request into the broker's, in place; or returns the whole reply, if nothing is left
 /// to forward. If `context.ask` is not empty afterwards, neither holds: fetch it and start again.
 std::optional<Value> map_request(Context& context, Value& request);
 
 /// Turns the broker's reply into the client's, in place. `context.ask` means the same as above.
 void map_response(Context& context, Value& response);
+/// The same from the reply's bytes to the client's frame, with few of its entries decoded at a time. Throws
+/// MalformedMessage.
+std::string map_large_response(Context& context, std::string_view body);
+
+/// The steps of that: some entries of one array in `response`, and in the end all that is left.
+void map_entries(Context& context, Value& response, Value& array, bool is_only_entry);
+void map_response(Context& context, Value& response, RefusalMerger& merger);
 
 /// Lets the decoder skip the parts of a reply that `map_response` would drop.
 DecodeOptions response_filter(Context& context);
@@ -30,7 +44,7 @@ Value refusal_reply(Dialect dialect, const Value& request, const Refusal& refusa
 /// The element of the reply's array `answers` that refuses one entry of a request.
 Value refusal_entry(Dialect dialect, const Field& answers, const Value& entry, const Refusal& refusal);
 /// Puts the entries that were refused among those that the broker answered.
-void merge_refused(Exchange& exchange, Value& response);
+void merge_refused(const Exchange& exchange, Value& response);
 
 /// Kafka's numbers for what a configuration belongs to.
 enum class Resource : uint8_t { topic = 2, broker = 4, broker_logger = 8, client_metrics = 16, group = 32 };

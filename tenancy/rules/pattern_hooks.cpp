@@ -46,12 +46,12 @@ std::optional<Carried> read_carrier(std::string_view carrier) {
 std::shared_ptr<const RE2> compile(std::string_view pattern) {
   RE2::Options options;
   options.set_log_errors(false);
-  options.set_max_mem(int64_t{1} << 20);
+  options.set_max_mem(max_pattern_bytes);
   return std::make_shared<const RE2>(re2::StringPiece(pattern.data(), pattern.size()), options);
 }
 
 Verdict take_pattern(Context& context, std::string_view field, std::string_view pattern) {
-  if (pattern.empty()) return std::nullopt;
+  if (pattern.empty() || !context.may_be_slow()) return std::nullopt;
   context.exchange.pattern = compile(pattern);
   if (context.exchange.pattern->ok()) return std::nullopt;
   return refuse(ErrorCode::invalid_regular_expression,
@@ -86,15 +86,20 @@ void recover_member(Context& context, const Value& request) {
   context.asides.push_back(std::move(describe));
 }
 
-std::vector<std::string> subscribed_names(const Caller& caller, const std::vector<std::string>& named,
-                                          const RE2& pattern, const TopicList& topics) {
-  std::set<std::string> names(named.begin(), named.end());
-  for (const auto& [name, partitions] : topics.partitions) {
-    const std::optional<Topic> topic = caller.find_topic(name);
-    if (topic && caller.lists(*topic) && RE2::FullMatch(caller.spelling_of(*topic), pattern))
-      names.insert(name);
-  }
-  return {names.begin(), names.end()};
+/// The name by which the client lists a topic, if it does.
+std::optional<std::string> listed_name(const Caller& caller, std::string_view cluster_name) {
+  const std::optional<Topic> topic = caller.may_list(cluster_name) ? caller.find_topic(cluster_name) : std::nullopt;
+  return topic && caller.lists(*topic) ? std::optional(caller.spelling_of(*topic)) : std::nullopt;
+}
+
+/// Whether a topic that the client lists has come or gone since the member's pattern was matched. If none has,
+/// the match holds for the new list too.
+bool listing_has_changed(Context& context, PatternMember& member) {
+  const TopicHistory::Changes changes = context.surroundings.topic_history().changes(
+      member.matched_at, context.topics_to_match,
+      [&](std::string_view name) { return listed_name(context.caller(), name).has_value(); });
+  if (!changes.matter) member.matched_at = changes.version;
+  return changes.matter;
 }
 
 }  // namespace
@@ -106,7 +111,7 @@ Verdict prepare_subscription(Context& context, Value& request) {
 
   const Value& pattern = request["SubscribedTopicRegex"];
   if (Verdict refusal = take_pattern(context, "SubscribedTopicRegex", pattern.text())) return refusal;
-  const PatternMember* member = find_member(context);
+  PatternMember* member = find_member(context);
   const std::string_view in_force = pattern.is_null() && member != nullptr ? member->pattern : pattern.text();
   if (in_force.empty()) return std::nullopt;
 
@@ -121,12 +126,17 @@ Verdict prepare_subscription(Context& context, Value& request) {
                   "The pattern, counted twice, and the topic names beside it exceed 32767 bytes.");
   }
   context.topics_to_match = context.topic_list(topic_list_age);
+  if (!context.topics_to_match || !pattern.is_null()) return std::nullopt;
+  if (!names.is_null() || listing_has_changed(context, *member)) {
+    if (context.may_be_slow()) context.exchange.pattern = compile(in_force);
+  }
   return std::nullopt;
 }
 
 void expand_pattern(Context& context, Value& request) {
   Value& pattern = request["SubscribedTopicRegex"];
   Value& names = request["SubscribedTopicNames"];
+  const std::shared_ptr<const RE2> compiled = std::move(context.exchange.pattern);
   if (!pattern.field().versions.has(context.version())) return;
   const int64_t epoch = request["MemberEpoch"].number();
   auto& members = context.session.pattern_members;
@@ -146,7 +156,6 @@ void expand_pattern(Context& context, Value& request) {
   if (!names.is_null()) member.named = texts_of(names);
   if (!pattern.is_null()) {
     member.pattern = pattern.text();
-    member.compiled = context.exchange.pattern;
     member.pattern_known = true;
   }
   if (member.pattern.empty()) {
@@ -154,20 +163,27 @@ void expand_pattern(Context& context, Value& request) {
     return;
   }
 
-  const std::shared_ptr<const TopicList>& topics = context.topics_to_match;
-  if (!changed && member.sent && member.matched_against.lock() == topics) return;
+  if (!compiled) return;
+  const Caller& caller = context.caller();
+  const TopicHistory::Changes changes =
+      context.surroundings.topic_history().changes(member.matched_at, context.topics_to_match, [&](std::string_view name) {
+        const std::optional<std::string> listed = listed_name(caller, name);
+        return listed && RE2::FullMatch(*listed, *compiled);
+      });
+  member.matched_at = changes.version;
+  if (!changed && !changes.matter) return;
   const std::vector<std::string> named = member.named.value_or(std::vector<std::string>{});
-  std::vector<std::string> subscribed = subscribed_names(context.caller(), named, *member.compiled, *topics);
-  member.matched_against = topics;
-  if (!changed && member.sent == subscribed) return;
-  set_texts(names, subscribed);
+  std::set<std::string> subscribed(named.begin(), named.end());
+  context.for_each_listed(*context.topics_to_match, [&](const Topic& topic) {
+    if (RE2::FullMatch(caller.spelling_of(topic), *compiled)) subscribed.insert(topic.cluster_name);
+  });
+  set_texts(names, {subscribed.begin(), subscribed.end()});
   pattern.set(write_carrier(member.pattern, named));
-  member.sent = std::move(subscribed);
 }
 
 void resend_after_error(Context& context, Value& response) {
   PatternMember* member = find_member(context);
-  if (member != nullptr && response["ErrorCode"].error() != ErrorCode::none) member->sent.reset();
+  if (member != nullptr && response["ErrorCode"].error() != ErrorCode::none) member->matched_at = 0;
 }
 
 void restore_patterns(Context& context, Value& response) {
@@ -186,11 +202,8 @@ void restore_patterns(Context& context, Value& response) {
         continue;
       }
       if (!recovering->named) recovering->named = texts_of(member["SubscribedTopicNames"]);
-      if (!recovering->pattern_known) {
-        recovering->pattern = pattern.text();
-        recovering->compiled = compile(pattern.text());
-      }
-      recovering->sent.reset();
+      if (!recovering->pattern_known) recovering->pattern = pattern.text();
+      recovering->matched_at = 0;
     }
   }
 }

@@ -1,5 +1,6 @@
 #include "tenancy/rules/produce_reply.h"
 
+#include <algorithm>
 #include <array>
 
 #include "protocol/frame.h"
@@ -54,6 +55,13 @@ class Shape {
   uint8_t count_ = 0;
 };
 
+/// `partition` is at the start of a partition's entry.
+bool has_append_time(Reader partition, Dialect dialect) {
+  constexpr int16_t first_with_time = 2;
+  partition.take(sizeof(int32_t) + sizeof(int16_t) + sizeof(int64_t));  // its index, error and offset
+  return dialect.version >= first_with_time && partition.number<int64_t>() != -1;
+}
+
 struct Layout {
   bool by_id;
   Shape partition;
@@ -80,7 +88,8 @@ struct Layout {
 
 [[gnu::flatten]] bool rename_plain_produce_reply(const Session& session, Exchange& exchange, Reader reader,
                                                  std::string& frame) {
-  if (!exchange.refused.empty()) return false;
+  const auto lacks_time = [](const SentBatch& sent) { return may_be_repeat(sent, -1); };
+  if (!exchange.refused.empty() || std::ranges::any_of(exchange.batches, lacks_time)) return false;
   const Dialect dialect = exchange.dialect;
   static const std::vector<Layout> layouts = layouts_by_version();
   const Layout& layout = layouts[static_cast<size_t>(dialect.version)];
@@ -94,7 +103,7 @@ struct Layout {
   for (; count > 0 && reader.ok(); --count) {
     size_t unchanged = reader.position();
     if (layout.by_id) {
-      if (!session.topic_names.contains(reader.take(uuid_size))) reader.fail("an id was not asked for");
+      if (session.topic_ids.name_of(reader.take(uuid_size)) == nullptr) reader.fail("an id was not asked for");
     } else if (const auto asked = exchange.spellings_of(Kind::topic, reader.string(dialect.flexible));
                asked.size() == 1) {
       writer.string(asked.front().written, dialect.flexible);
@@ -103,6 +112,7 @@ struct Layout {
       reader.fail("a name was not asked for once");
     }
     for (size_t left = reader.count(dialect.flexible); left > 0 && reader.ok(); --left) {
+      if (!exchange.batches.empty() && has_append_time(reader, dialect)) reader.fail("it may be a repeat");
       layout.partition.skip(reader, dialect.flexible);
     }
     layout.topic_end.skip(reader, dialect.flexible);

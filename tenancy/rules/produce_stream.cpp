@@ -1,6 +1,8 @@
 // The rules for a Produce request, applied as it streams.
+#include "tenancy/rules/hooks.h"
 #include "tenancy/rules/known_writes.h"
 #include "tenancy/rules/mapping.h"
+#include "tenancy/rules/producer_ids.h"
 #include "tenancy/rules/record_stream.h"
 
 namespace tenantry {
@@ -17,7 +19,14 @@ class ProduceStream final : public RecordStream {
         by_id_(topic_data_.find("TopicId")->versions.has(dialect.version)),
         outcome_(outcome) {}
 
+  size_t kept_bytes() const override { return kept_bytes_; }
+
  private:
+  struct Confined {
+    Topic topic;
+    std::string spelling;
+  };
+
   void rewrite_head(Context& context, Reader& reader, Writer& writer) override {
     if (dialect_.api->request.find("TransactionalId")->versions.has(dialect_.version)) {
       rewrite_transactional_id(context, reader.nullable_string(dialect_.flexible), writer);
@@ -34,6 +43,7 @@ class ProduceStream final : public RecordStream {
     OrRefusal<std::string> resolved = context.caller().resolve_id(Kind::transaction, *written);
     if (std::string* id = std::get_if<std::string>(&resolved)) {
       writer.string(*id, dialect_.flexible);
+      transaction_ = *id;
       context.exchange.asked.push_back({Kind::transaction, std::move(*id), std::string(*written)});
     } else {
       writer.string(std::nullopt, dialect_.flexible);
@@ -59,7 +69,15 @@ class ProduceStream final : public RecordStream {
       if (outcome_.topic_ids.size() < KnownWrites::capacity) outcome_.topic_ids.emplace_back(written);
     } else {
       writer.string(topic->cluster_name, dialect_.flexible);
-      context.exchange.asked.push_back({Kind::topic, std::move(topic->cluster_name), std::string(written)});
+      context.exchange.asked.push_back({Kind::topic, topic->cluster_name, std::string(written)});
+    }
+    kept_bytes_ += 2 * (sizeof(Asked) + topic->cluster_name.size() + written.size());
+    topic_hash_ = TextHash{}(by_id_ ? written : topic->cluster_name);
+    const std::string_view spelling = by_id_ ? "" : written;
+    confined_.reset();
+    if (!keeps_producer_id(context.caller(), *topic, spelling)) {
+      confined_ = {std::move(*topic), std::string(spelling)};
+      outcome_.keeps_producer_ids = false;
     }
     return true;
   }
@@ -71,19 +89,31 @@ class ProduceStream final : public RecordStream {
                                        : caller.resolve_topic(written, Need::produce);
     const Topic* topic = std::get_if<Topic>(&resolved);
     if (topic == nullptr) return resolved;
+    if (!by_id_) context.session.spellings.note(caller, *topic, written, false);
+    if (!has_several_topics()) return resolved;
 
-    Spellings& spellings = context.session.spellings;
+    // Of a partition that is given twice, the broker stores one batch and answers once.
+    const auto [first, is_first] = first_spellings_.try_emplace(topic->cluster_name, written);
+    if (is_first || (!by_id_ && first->second == written)) return resolved;
     if (!by_id_) {
-      spellings.note(caller, *topic, written, false);
-    } else if (has_several_topics() && !ids_.emplace(written, true).second) {
-      spellings.mark_ambiguous(caller, *topic);  // only two spellings give a client one id twice
+      return refuse(ErrorCode::not_enough_replicas,
+                    "One request names this topic in two ways, so the second must be sent again.");
     }
-    // An idempotent producer counts sequences for each spelling, and the broker would take the second
-    // spelling's records for repeats: acknowledged, and not stored.
-    if (!spellings.is_ambiguous(topic->cluster_name)) return resolved;
-    return refuse(ErrorCode::invalid_topic_exception,
-                  "This connection has named the topic in two ways, which can lose records. "
-                  "Use one spelling of a topic in each producer.");
+    context.exchange.doubled_ids.emplace(written);
+    return hooks::refuse_doubled_id();
+  }
+
+  void rewrite_batch(Context& context, Reader& reader, int32_t index, int64_t records_size,
+                     BatchHeader& header) override {
+    // A broker refuses more than one from version 3 on. The ids of further ones would pass unseen.
+    if (confined_ && dialect_.version < 3 && header.batch_size() != records_size)
+      return reader.fail("a partition has more than one batch");
+    if (header.producer_id() < 0) return;
+    if (confined_) confine_producer_id(context, confined_->topic, confined_->spelling, transaction_, header);
+    if (!context.ask.empty() || !outcome_.wants_reply) return;
+    count_entry(reader);
+    context.exchange.batches.push_back({{topic_hash_, index}, header});
+    kept_bytes_ += sizeof(SentBatch);
   }
 
   void refuse_topic(Context& context, std::string_view written, Refusal refusal) {
@@ -94,6 +124,7 @@ class ProduceStream final : public RecordStream {
     context.exchange.refused.push_back(
         {refusal_entry(dialect_, *plan_of(topic_data_).answered_in, entry, refusal), position_ - 1,
          std::nullopt});
+    count_refused(context, sizeof(RefusedEntry) + context.exchange.refused.back().entry.footprint());
     refusal_ = std::move(refusal);
     // A name can be 32 KiB long.
     entries_ += written.size() / max_topic_length;
@@ -105,6 +136,12 @@ class ProduceStream final : public RecordStream {
     partition["Index"].set(int64_t{index});
     Value& answers = context.exchange.refused.back().entry["PartitionResponses"];
     answers.edit_items().push_back(refusal_entry(dialect_, answers.field(), partition, refusal_));
+    count_refused(context, answers.items().back().footprint());
+  }
+
+  void count_refused(Context& context, size_t bytes) {
+    context.exchange.refused_bytes += bytes;
+    kept_bytes_ += bytes;
   }
 
   void count_entry(Reader& reader) {
@@ -126,7 +163,11 @@ class ProduceStream final : public RecordStream {
   ProduceOutcome& outcome_;
   std::optional<Refusal> transaction_refusal_;
   Refusal refusal_;
-  TextMap<bool> ids_;
+  std::string transaction_;  // its cluster name
+  TextMap<std::string> first_spellings_;
+  size_t topic_hash_ = 0;
+  std::optional<Confined> confined_;  // the current topic, unless its batches keep their producer ids
+  size_t kept_bytes_ = 0;
   size_t position_ = 0;
   size_t entries_ = 0;
 };

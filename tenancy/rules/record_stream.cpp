@@ -66,7 +66,9 @@ void RecordStream::hold(Output::Owner room) {
 }
 
 RecordStream::Status RecordStream::feed(Context& context, std::string_view& input, Output& output) {
-  while (step_ != Step::done) {
+  constexpr size_t pieces_per_turn = 4096;
+  for (size_t pieces = 0; step_ != Step::done; ++pieces) {
+    if (pieces == pieces_per_turn && !trusts_sender()) return Status::paused;
     // A request with one topic has an exact length and no hints to lose, so even a small one need not be
     // held.
     const bool exact = topics_left_ == 0 && !trusts_sender() && !has_several_topics();
@@ -193,12 +195,19 @@ void RecordStream::read_partition(Context& context, Reader& reader, Writer& writ
   const auto index = Reader(reader).number<int32_t>();
   copy_with_text(context, reader, writer, partitions_->children().first(records_index_));
   const size_t length_start = reader.position();
-  const int64_t length = reader.length(dialect_.flexible);
+  int64_t length = reader.length(dialect_.flexible);
   if (!reader.ok()) return;
   writer.raw(reader.since(length_start));
   if (dropping_) {
     writer.truncate(start);
     refused_partition(context, reader, index);
+  } else if (!trusts_sender() && length >= static_cast<int64_t>(BatchHeader::size)) {
+    const std::string_view first_bytes = reader.take(BatchHeader::size);
+    std::optional<BatchHeader> header = BatchHeader::at_start_of(first_bytes);
+    if (header) rewrite_batch(context, reader, index, length, *header);
+    if (!reader.ok() || !context.ask.empty()) return;
+    writer.raw(header ? header->bytes() : first_bytes);
+    length -= std::ssize(first_bytes);
   }
   run_left_ = static_cast<size_t>(std::max<int64_t>(length, 0));
   step_ = Step::records;

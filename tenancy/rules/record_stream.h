@@ -22,6 +22,7 @@ class RecordStream {
   enum class Status : uint8_t {
     starved,     // all that can be used of the input has been
     needs_room,  // call `hold`, then feed again
+    paused,      // let other connections have a turn, then feed again
     asking,      // fetch `context.ask`, then feed again
     failed,
     done,
@@ -39,6 +40,8 @@ class RecordStream {
   /// `room` is released once the held frame has been written.
   void hold(Output::Owner room);
 
+  /// Roughly the memory that it has made its exchange keep.
+  virtual size_t kept_bytes() const { return 0; }
   size_t frame_left() const { return left_; }
   /// How many bytes, from the next one on, may be moved to the other side without being fed.
   size_t passable() const { return step_ == Step::records && declared_ && !dropping_ ? run_left_ : 0; }
@@ -58,6 +61,9 @@ class RecordStream {
   virtual void rewrite_head(Context& context, Reader& reader, Writer& writer) = 0;
   /// Writes the topic's name or id for the other side, or returns false to refuse the topic.
   virtual bool rewrite_topic(Context& context, Reader& reader, Writer& writer) = 0;
+  /// Sees the header of a partition's first batch, unless the sender is trusted, and may change it.
+  virtual void rewrite_batch(Context& /*context*/, Reader& /*reader*/, int32_t /*index*/, int64_t /*records_size*/,
+                             BatchHeader& /*header*/) {}
   virtual void refused_partition(Context& /*context*/, Reader& /*reader*/, int32_t /*index*/) {}
   virtual void rewrite_tail(Context& /*context*/, Value& /*tail*/) {}
   /// Drops what the message can do without, when the tail does not fit.
@@ -119,6 +125,7 @@ class RecordStream {
 struct ProduceOutcome {
   bool wants_reply = true;             // false for acks=0
   std::vector<std::string> topic_ids;  // the first of those accepted
+  bool keeps_producer_ids = true;      // of every topic
 };
 
 /// `outcome` must outlive the stream.

@@ -117,21 +117,6 @@ class Mirror {
   mutable int messages_ = 0;
 };
 
-Value* member_of(Value& structure, const Field& field) {
-  Value* member = structure.find(field.name);
-  return member != nullptr && &member->field() == &field ? member : nullptr;
-}
-
-Value* array_for(Value& response, const RefusedEntry& refused) {
-  if (!refused.group) return member_of(response, refused.entry.field());
-  for (Value& group : response["Groups"].edit_items()) {
-    if (group["GroupId"].text() == *refused.group && group["ErrorCode"].error() == ErrorCode::none) {
-      return member_of(group, refused.entry.field());
-    }
-  }
-  return nullptr;
-}
-
 }  // namespace
 
 Value refusal_reply(Dialect dialect, const Value& request, const Refusal& refusal) {
@@ -144,28 +129,6 @@ Value refusal_entry(Dialect dialect, const Field& answers, const Value& entry, c
   Value answer = Value::element_of(answers);
   Mirror(dialect, refusal).fill(answer, entry);
   return answer;
-}
-
-void merge_refused(Exchange& exchange, Value& response) {
-  const Value* error = response.find("ErrorCode");
-  if (error != nullptr && error->error() != ErrorCode::none) return;
-  // Entries for one array lie together and in order, so each array is merged in a single pass.
-  for (auto next = exchange.refused.begin(); next != exchange.refused.end();) {
-    const auto end = std::find_if(next, exchange.refused.end(), [&](const RefusedEntry& other) {
-      return &other.entry.field() != &next->entry.field() || other.group != next->group;
-    });
-    if (Value* answers = array_for(response, *next)) {
-      Value::List merged;
-      for (Value& answered : answers->edit_items()) {
-        for (; next != end && next->position <= merged.size(); ++next)
-          merged.push_back(std::move(next->entry));
-        merged.push_back(std::move(answered));
-      }
-      for (; next != end; ++next) merged.push_back(std::move(next->entry));
-      answers->edit_items() = std::move(merged);
-    }
-    next = end;
-  }
 }
 
 }  // namespace tenantry

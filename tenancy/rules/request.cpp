@@ -42,6 +42,21 @@ bool is_visited(const Value& member, int16_t version) {
   return member.field().versions.has(version) && plan_of(member.field()).matters;
 }
 
+size_t elements_within(const Value& value) {
+  if (value.field().type != Type::structure || value.is_null()) return 0;
+  size_t count = 0;
+  for (const Value& member : value.items()) {
+    if (!member.field().is_array) continue;
+    for (const Value& element : member.items()) count += 1 + elements_within(element);
+  }
+  return count;
+}
+
+/// A refusal answers each element, and one number in a request can take this much in the reply.
+constexpr size_t bytes_per_refused_element = 640;
+/// Further refusals of one request reach only the client.
+constexpr size_t most_reported = 10'000;
+
 struct Objection {
   Refusal refusal;
   std::string name;
@@ -89,10 +104,18 @@ class Checker {
         ++kept;
       } else if (!objection->quiet) {
         if (answered_in == nullptr) return objection;
-        context_.exchange.refused.push_back(
-            {refusal_entry(context_.exchange.dialect, *answered_in, elements[position], objection->refusal),
-             position, top_level ? std::nullopt : std::optional(std::string(entry["GroupId"].text()))});
-        refused_entries.push_back(std::move(*objection));
+        const Value& element = elements[position];
+        const size_t nested = elements_within(element) * bytes_per_refused_element;
+        context_.take_memory(nested);
+        Exchange& exchange = context_.exchange;
+        exchange.refused.push_back(
+            {refusal_entry(exchange.dialect, *answered_in, element, objection->refusal), position,
+             top_level ? std::nullopt : std::optional(std::string(entry["GroupId"].text()))});
+        const RefusedEntry& refused = exchange.refused.back();
+        const size_t bytes = sizeof refused + refused.entry.footprint() + (refused.group ? refused.group->size() : 0);
+        context_.take_memory(bytes - std::min(bytes, nested));
+        exchange.refused_bytes += bytes;
+        if (refused_entries.size() < most_reported) refused_entries.push_back(std::move(*objection));
       }
     }
     elements.erase(elements.begin() + static_cast<ptrdiff_t>(kept), elements.end());
@@ -191,6 +214,7 @@ class Renamer {
       asked.cluster_name = std::move(topic.cluster_name);
     }
     value.set(asked.cluster_name);
+    context_.take_memory(sizeof asked + 2 * asked.cluster_name.size() + asked.written.size());
     if (!rule.in_passing) context_.exchange.asked.push_back(std::move(asked));
   }
 
@@ -243,12 +267,14 @@ std::optional<Value> map_request(Context& context, Value& request) {
     if (whole->refusal.code != ErrorCode::fetch_session_id_not_found) {
       context.surroundings.refused(*dialect.api, whole->name, whole->refusal);
     }
+    context.take_memory(elements_within(request) * bytes_per_refused_element);
     return refusal_reply(dialect, request, whole->refusal);
   }
   for (const Objection& objection : checker.refused_entries) {
     context.surroundings.refused(*dialect.api, objection.name, objection.refusal);
   }
   if (rule.all_or_nothing && !checker.refused_entries.empty()) {
+    context.take_memory(elements_within(request) * bytes_per_refused_element);
     return with_refused_entries(context,
                                 refusal_reply(dialect, request, {ErrorCode::operation_not_attempted}));
   }

@@ -1,10 +1,12 @@
 // Maps a reply. A name that the client may not see takes the nearest entry around it out of the reply.
 #include <algorithm>
 #include <limits>
+#include <set>
 #include <utility>
 
 #include "protocol/consumer_protocol.h"
 #include "tenancy/rules/mapping.h"
+#include "tenancy/rules/refusal_merger.h"
 
 namespace tenantry {
 namespace {
@@ -61,11 +63,10 @@ bool map_host(Context& context, Value& entry) {
 
 class Restorer {
  public:
-  Restorer(Context& context, const Value& response)
+  Restorer(Context& context, bool one_group)
       : context_(context), version_(context.exchange.broker_dialect.version) {
     // With several groups there is no telling in which of them a spelling belongs.
-    if (context.exchange.dialect.key() == Api::offset_fetch && response["Groups"].items().size() == 1)
-      entry_depth_ = 2;
+    if (context.exchange.dialect.key() == Api::offset_fetch && one_group) entry_depth_ = 2;
   }
 
   /// False if the struct must be left out.
@@ -83,14 +84,6 @@ class Restorer {
     }
     return true;
   }
-
- private:
-  /// An entry whose name the request spelled in several ways.
-  struct Shared {
-    size_t position;
-    std::string_view name_field;
-    std::span<Asked> spellings;
-  };
 
   void array(Value& array, Value& entry) {
     ++depth_;
@@ -110,13 +103,19 @@ class Restorer {
     --depth_;
   }
 
+ private:
+  /// An entry whose name the request spelled in several ways.
+  struct Shared {
+    size_t position;
+    std::string_view name_field;
+    std::span<Asked> spellings;
+  };
+
   /// The broker answers a name once, however many spellings led to it.
   static void answer_other_spellings(Value::List& elements, const Shared& shared) {
-    std::vector<std::string_view> given;
+    std::set<std::string_view> given;
     for (Asked& asked : shared.spellings) {
-      if (std::ranges::find(given, asked.written) != given.end()) continue;
-      given.push_back(asked.written);
-      if (std::exchange(asked.answered, true)) continue;
+      if (!given.insert(asked.written).second || std::exchange(asked.answered, true)) continue;
       Value copy = elements[shared.position];
       copy[shared.name_field].set(asked.written);
       elements.push_back(std::move(copy));
@@ -194,7 +193,8 @@ class Restorer {
     const auto next = std::ranges::partition_point(spellings, &Asked::answered);
     Asked& asked = next == spellings.end() ? spellings.back() : *next;
     asked.answered = true;
-    if (depth_ == entry_depth_ && spellings.size() > 1) shared_ = Shared{0, value.field().name, spellings};
+    if (depth_ == entry_depth_ && spellings.size() > 1 && next == spellings.begin())
+      shared_ = Shared{0, value.field().name, spellings};
     value.set(asked.written);
     return true;
   }
@@ -234,17 +234,32 @@ class Restorer {
 
 }  // namespace
 
+void map_entries(Context& context, Value& response, Value& array, bool is_only_entry) {
+  const ApiRule& rule = rule_of(context.exchange.dialect.key());
+  if (rule.inspect != nullptr) rule.inspect(context, response);
+  if (context.exchange.aside) return array.edit_items().clear();
+  if (plan_of(array.field()).matters)
+    Restorer(context, is_only_entry && array.field().name == "Groups").array(array, response);
+  if (rule.finish != nullptr && context.ask.empty()) rule.finish(context, response);
+}
+
 void map_response(Context& context, Value& response) {
+  RefusalMerger merger(context.exchange.refused);
+  map_response(context, response, merger);
+}
+
+void map_response(Context& context, Value& response, RefusalMerger& merger) {
   const ApiRule& rule = rule_of(context.exchange.dialect.key());
   if (rule.inspect != nullptr) rule.inspect(context, response);
   if (context.exchange.aside) return;
-  Restorer(context, response).structure(response);
+  const Value* groups = response.find("Groups");
+  Restorer(context, groups != nullptr && groups->items().size() == 1).structure(response);
   if (!context.ask.empty()) {
     for (Asked& asked : context.exchange.asked) asked.answered = false;
     return;
   }
   if (rule.finish != nullptr) rule.finish(context, response);
-  if (!context.exchange.refused.empty()) merge_refused(context.exchange, response);
+  if (!context.exchange.refused.empty()) merger.merge(response);
   if (context.throttle_ms > 0) {
     Value& throttle = response["ThrottleTimeMs"];
     throttle.set(std::max<int64_t>(throttle.number(), context.throttle_ms));

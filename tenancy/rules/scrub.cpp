@@ -4,6 +4,23 @@
 #include "tenancy/rules/mapping.h"
 
 namespace tenantry {
+
+struct ScrubIndex {
+  explicit ScrubIndex(const Exchange& exchange) {
+    // Ids may hold any character, so they are looked for whole. A request with more has no text that quotes
+    // them all.
+    constexpr size_t max_odd_ids = 64;
+    for (const Asked& asked : exchange.asked) {
+      if (odd_ids.size() < max_odd_ids && !std::ranges::all_of(asked.cluster_name, is_topic_letter))
+        odd_ids.push_back(&asked);
+      if (exchange.dialect.key() == Api::create_topics) new_topics.insert(fold_dots(asked.cluster_name));
+    }
+  }
+
+  std::vector<const Asked*> odd_ids;
+  std::set<std::string> new_topics;  // with their dots folded
+};
+
 namespace {
 
 constexpr std::string_view withheld = "<withheld>";
@@ -19,16 +36,8 @@ size_t end_of_word(std::string_view text, size_t start) {
 
 class Scrubber {
  public:
-  explicit Scrubber(Context& context) : context_(context), caller_(context.caller()) {
-    // Ids may hold any character, so they are looked for whole. A request with more has no text that quotes
-    // them all.
-    constexpr size_t max_odd_ids = 64;
-    for (const Asked& asked : context.exchange.asked) {
-      if (odd_ids_.size() < max_odd_ids && !std::ranges::all_of(asked.cluster_name, is_topic_letter)) {
-        odd_ids_.push_back(&asked);
-      }
-    }
-  }
+  explicit Scrubber(Context& context)
+      : context_(context), caller_(context.caller()), odd_ids_(context.scrub_index->odd_ids) {}
 
   std::string run(std::string_view text) {
     std::string result;
@@ -101,25 +110,21 @@ class Scrubber {
 
   /// Kafka names the topic that a new one clashes with, whoever owns it.
   bool clashes_with_asked(std::string_view name) const {
-    if (context_.exchange.dialect.key() != Api::create_topics ||
-        name.find_first_of("._") == std::string_view::npos) {
-      return false;
-    }
-    const auto fold = [](char c) { return c == '.' ? '_' : c; };
-    return std::ranges::any_of(context_.exchange.asked, [&](const Asked& asked) {
-      return std::ranges::equal(asked.cluster_name, name, {}, fold, fold);
-    });
+    return name.find_first_of("._") != std::string_view::npos &&
+           context_.scrub_index->new_topics.contains(fold_dots(name));
   }
 
   Context& context_;
   const Caller& caller_;
-  std::vector<const Asked*> odd_ids_;
+  const std::vector<const Asked*>& odd_ids_;
 };
 
 }  // namespace
 
 std::string scrub(Context& context, std::string_view text) {
-  return text.empty() ? std::string() : Scrubber(context).run(text);
+  if (text.empty()) return {};
+  if (!context.scrub_index) context.scrub_index = std::make_shared<ScrubIndex>(context.exchange);
+  return Scrubber(context).run(text);
 }
 
 }  // namespace tenantry

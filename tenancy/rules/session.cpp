@@ -1,7 +1,8 @@
 #include "tenancy/rules/session.h"
 
 #include <algorithm>
-#include <stdexcept>
+#include <tuple>
+#include <utility>
 
 namespace tenantry {
 
@@ -13,27 +14,31 @@ void Spellings::note(const Caller& caller, const Topic& topic, std::string_view 
   }
 
   const size_t hash = TextHash{}(topic.cluster_name);
-  if (const auto known = by_hash_.find(hash); known != by_hash_.end()) {
-    Entry& entry = known->second;
-    const auto [qualifier, end] = parts_of(entry, topic.cluster_name);
-    if (written.size() != qualifier.size() + end.size() || !written.starts_with(qualifier) ||
-        !written.ends_with(end)) {
-      entry.ambiguous = true;
-      if (to_read || !entry.to_read) assign(entry, topic.cluster_name, written);
-    }
-    entry.to_read |= to_read;
+  const auto known = by_hash_.find(hash);
+  if (known != by_hash_.end() && known->second.to_read && !to_read) return;
+  const bool as_listed = written == caller.spelling_of(topic);
+  if (as_listed && !to_read) {
+    if (known != by_hash_.end()) by_hash_.erase(known);
     return;
   }
-
-  constexpr size_t cap = 50'000;
-  if (by_hash_.size() >= cap) {
-    std::erase_if(by_hash_,
-                  [](const auto& known) { return known.second.as_listed && !known.second.ambiguous; });
-    if (by_hash_.size() >= cap / 2)
-      throw std::length_error("it has named 25000 topics otherwise than they are listed");
-  }
-  Entry& entry = by_hash_[hash] = {.as_listed = written == caller.spelling_of(topic), .to_read = to_read};
+  if (known == by_hash_.end() && by_hash_.size() >= capacity) forget_least_needed();
+  Entry entry{.noted_at = ++notes_, .as_listed = as_listed, .to_read = to_read};
   assign(entry, topic.cluster_name, written);
+  by_hash_.insert_or_assign(hash, entry);
+}
+
+/// Keeps half: spellings that differ from the listed one before the others, then those that are read, then
+/// the latest.
+void Spellings::forget_least_needed() {
+  const auto need = [&](const Entry& entry) {
+    return std::tuple(!entry.as_listed, entry.to_read, entry.noted_at - notes_ - 1);
+  };
+  std::vector<std::tuple<bool, bool, uint32_t>> needs;
+  needs.reserve(by_hash_.size());
+  for (const auto& [hash, entry] : by_hash_) needs.push_back(need(entry));
+  const auto middle = needs.begin() + std::ssize(needs) / 2;
+  std::ranges::nth_element(needs, middle);
+  std::erase_if(by_hash_, [&](const auto& known) { return need(known.second) < *middle; });
 }
 
 void Spellings::assign(Entry& entry, std::string_view cluster_name, std::string_view written) {
@@ -42,31 +47,42 @@ void Spellings::assign(Entry& entry, std::string_view cluster_name, std::string_
       written.rbegin());
   const std::string_view qualifier = written.substr(0, written.size() - shared);
   entry.shared_end = static_cast<uint8_t>(shared);
-  entry.qualifier = static_cast<uint32_t>(std::ranges::find(qualifiers_, qualifier) - qualifiers_.begin());
-  if (entry.qualifier == qualifiers_.size()) qualifiers_.emplace_back(qualifier);
-}
-
-std::pair<std::string_view, std::string_view> Spellings::parts_of(const Entry& entry,
-                                                                  std::string_view cluster_name) const {
-  return {qualifiers_[entry.qualifier],
-          cluster_name.substr(cluster_name.size() - std::min<size_t>(entry.shared_end, cluster_name.size()))};
+  const auto known = qualifiers_.find(qualifier);
+  entry.qualifier = &*(known != qualifiers_.end() ? known : qualifiers_.emplace(qualifier).first);
 }
 
 std::string Spellings::of(const Caller& caller, const Topic& topic) const {
   const auto known = by_hash_.find(TextHash{}(topic.cluster_name));
   if (known == by_hash_.end()) return caller.spelling_of(topic);
-  const auto [qualifier, end] = parts_of(known->second, topic.cluster_name);
-  return std::string(qualifier).append(end);
+  const std::string& name = topic.cluster_name;
+  return *known->second.qualifier + name.substr(name.size() - std::min<size_t>(known->second.shared_end, name.size()));
 }
 
-bool Spellings::is_ambiguous(std::string_view cluster_name) const {
-  const auto known = by_hash_.find(TextHash{}(cluster_name));
-  return known != by_hash_.end() && known->second.ambiguous;
+size_t Spellings::footprint() const {
+  return by_hash_.size() * 56 + qualifiers_.size() * 128;
 }
 
-void Spellings::mark_ambiguous(const Caller& caller, const Topic& topic) {
-  note(caller, topic, of(caller, topic), false);
-  by_hash_.at(TextHash{}(topic.cluster_name)).ambiguous = true;
+void AllowedIds::add(std::string_view id, const std::string& cluster_name, Surroundings& surroundings) {
+  if (by_id_.contains(id)) return;
+  if (by_id_.size() >= sweep_at_) {
+    size_t living = 0;
+    for (auto entry = by_id_.begin(); entry != by_id_.end();) {
+      const bool deleted = !surroundings.topic_name(entry->first);
+      living += deleted ? 0 : 1;
+      entry = std::exchange(entry->second.deleted, deleted) && deleted ? by_id_.erase(entry) : std::next(entry);
+    }
+    sweep_at_ = by_id_.size() + living / 2 + least_sweep;
+  }
+  by_id_.emplace(id, Entry{cluster_name});
+}
+
+size_t Session::footprint() const {
+  constexpr size_t per_name = 160;
+  size_t bytes = spellings.footprint() + topic_ids.size() * per_name + last_appends.size() * per_name / 2;
+  for (const auto& [key, opaque] : opaque_members) bytes += key.size();
+  for (const auto& [key, member] : pattern_members)
+    bytes += key.size() + member.pattern.size() + (member.named ? member.named->size() * per_name / 2 : 0);
+  return bytes;
 }
 
 }  // namespace tenantry

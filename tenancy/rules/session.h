@@ -1,14 +1,16 @@
 // What the rules remember about one logged-in connection.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "tenancy/allowance.h"
 #include "tenancy/caller.h"
-#include "tenancy/topic_list.h"
+#include "tenancy/rules/surroundings.h"
 
 namespace re2 {
 class RE2;
@@ -25,42 +27,67 @@ class Spellings {
     int max;
   };
 
-  /// `to_read` marks a subscription or a fetch, whose spelling outranks others. Throws std::length_error
-  /// when there are too many spellings to remember.
+  /// When there are more, the least needed are forgotten: replies then use the listed spelling.
+  static constexpr size_t capacity = 50'000;
+
+  /// `to_read` marks a subscription or a fetch, whose spelling outranks others.
   void note(const Caller& caller, const Topic& topic, std::string_view written, bool to_read);
   std::string of(const Caller& caller, const Topic& topic) const;
-  bool is_ambiguous(std::string_view cluster_name) const;
-  void mark_ambiguous(const Caller& caller, const Topic& topic);
+  size_t footprint() const;
   std::optional<Growth> growth() const { return growth_; }
 
  private:
   /// A spelling is a qualifier, of which a connection has few, and then the end of the cluster name. With a
-  /// hash for the name itself, each topic costs 40 bytes, however many a client makes up.
+  /// hash for the name itself, each topic costs 56 bytes, however many a client makes up.
   struct Entry {
-    uint32_t qualifier = 0;
+    const std::string* qualifier = nullptr;
+    uint32_t noted_at = 0;  // by the count of notes
     uint8_t shared_end = 0;
     bool as_listed = false;
     bool to_read = false;
-    bool ambiguous = false;
   };
 
   void assign(Entry& entry, std::string_view cluster_name, std::string_view written);
-  std::pair<std::string_view, std::string_view> parts_of(const Entry& entry,
-                                                         std::string_view cluster_name) const;
+  void forget_least_needed();
 
   std::unordered_map<size_t, Entry> by_hash_;
-  std::vector<std::string> qualifiers_;
+  std::set<std::string, std::less<>> qualifiers_;
   std::optional<Growth> growth_;
+  uint32_t notes_ = 0;
 };
+
+/// The topic ids that this connection was allowed. A deleted topic's stays for a while, as a broker's session
+/// may still hold it.
+class AllowedIds {
+ public:
+  const std::string* name_of(std::string_view id) const {
+    const auto found = by_id_.find(id);
+    return found == by_id_.end() ? nullptr : &found->second.cluster_name;
+  }
+  void add(std::string_view id, const std::string& cluster_name, Surroundings& surroundings);
+  size_t size() const { return by_id_.size(); }
+
+ private:
+  struct Entry {
+    std::string cluster_name;
+    bool deleted = false;  // at the last sweep
+  };
+  static constexpr size_t least_sweep = 64;
+
+  TextMap<Entry> by_id_;
+  size_t sweep_at_ = least_sweep;
+};
+
+/// The most memory that a compiled pattern may take.
+inline constexpr size_t max_pattern_bytes = size_t{1} << 20U;
 
 /// A member of a group under the newer consumer protocol, whose pattern the proxy evaluates.
 struct PatternMember {
   std::string pattern;  // empty for none
   bool pattern_known = false;
-  std::shared_ptr<const re2::RE2> compiled;
   std::optional<std::vector<std::string>> named;  // cluster names subscribed to by name; absent while unknown
-  std::optional<std::vector<std::string>> sent;   // what the broker has been told
-  std::weak_ptr<const TopicList> matched_against;
+  /// The topics for which the broker has been told what the pattern matches. Zero if it must be told anew.
+  TopicHistory::Version matched_at = 0;
 };
 
 struct FetchSession {
@@ -71,13 +98,22 @@ struct FetchSession {
 
 struct StoredTopology;
 
+/// The last batch that this connection saw stored on a partition of a LogAppendTime topic.
+struct LastAppend {
+  int64_t producer_id;
+  int16_t epoch;
+  int64_t next_sequence;
+  int64_t offset;
+};
+
 struct Session {
   explicit Session(Caller who) : caller(std::move(who)) {}
+  /// Roughly the memory that it takes.
+  size_t footprint() const;
 
   Caller caller;
   Spellings spellings;
-  /// Ids that this connection was allowed. A deleted topic's id stays, as broker sessions may still hold it.
-  TextMap<std::string> topic_names;
+  AllowedIds topic_ids;
   Allowance vain_lookups;
   std::vector<FetchSession> fetch_sessions;
   /// Only while a streams group is refusing this connection's topology.
@@ -85,6 +121,7 @@ struct Session {
   /// Classic groups joined with a protocol type other than `consumer`, by `member_key`.
   TextMap<bool> opaque_members;
   TextMap<PatternMember> pattern_members;
+  std::map<PartitionKey, LastAppend> last_appends;
 };
 
 inline std::string member_key(std::string_view group, std::string_view member) {

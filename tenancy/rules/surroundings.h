@@ -8,8 +8,11 @@
 #include <string_view>
 #include <vector>
 
+#include "protocol/record_batch.h"
 #include "protocol/schema.h"
 #include "tenancy/caller.h"
+#include "tenancy/producer_registry.h"
+#include "tenancy/topic_history.h"
 #include "tenancy/topic_ledger.h"
 #include "tenancy/topic_list.h"
 
@@ -20,14 +23,39 @@ struct Address {
   int32_t port = 0;
 };
 
+/// A partition within one connection: the hash of its topic's cluster name or id, and its index.
+using PartitionKey = std::pair<size_t, int32_t>;
+
+/// Where the broker says that a batch lies.
+struct BatchPlace {
+  PartitionKey partition;
+  std::string cluster_name;
+  int64_t offset;
+  int64_t likely_size;
+};
+/// Nothing for a batch that is no longer there.
+using StoredBatches = std::map<PartitionKey, std::optional<BatchHeader>>;
+
+struct TransactionState {
+  int64_t producer_id = -1;
+  std::string fault;  // empty if its coordinator answered
+};
+
 /// What a rule needs from the cluster before it can decide. The connection fetches it and runs the rule
 /// again.
 struct Ask {
   std::vector<std::string> topic_ids;
   bool topic_list = false;
   std::vector<std::string> deletions;  // topics that must go from other clusters too
+  std::string transaction;             // a cluster name, for its producer id
+  std::vector<BatchPlace> stored_batches;
+  /// The rest of the work is too slow for an I/O thread.
+  bool off_worker = false;
 
-  bool empty() const { return topic_ids.empty() && !topic_list && deletions.empty(); }
+  bool empty() const {
+    return topic_ids.empty() && !topic_list && deletions.empty() && transaction.empty() &&
+           stored_batches.empty() && !off_worker;
+  }
 };
 
 /// What stands in the way of deleting a topic. Both are empty if nothing does.
@@ -49,7 +77,9 @@ class Surroundings {
   virtual void learn_topic(std::string_view id, std::string_view cluster_name) = 0;
   /// Null unless the list at hand was asked for at or after `since`.
   virtual std::shared_ptr<const TopicList> topic_list(Clock::time_point since) = 0;
+  virtual TopicHistory& topic_history() = 0;
   virtual TopicLedger& ledger() = 0;
+  virtual ProducerRegistry& producers() = 0;
 
   /// Where this client reaches a broker through the proxy; nothing if the broker has no port to itself.
   virtual std::optional<Address> address_of(int32_t broker) = 0;

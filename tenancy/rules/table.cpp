@@ -44,7 +44,7 @@ std::vector<ApiRule> record_rules() { return {
   {.api = Api::produce,
    .request = {transaction(), topic("Name", produce), topic_id("TopicId", produce), is(Role::records, "Records")},
    .response = {topic("Name"), topic_id(), error_text("ErrorMessage BatchIndexErrorMessage"), host(), plain("Rack")},
-   .entries = {{"TopicData", "Responses"}}},
+   .entries = {{"TopicData", "Responses"}}, .inspect = check_repeats},
   {.api = Api::fetch,
    .request = {to_read(topic("Topics.Topic", consume, guard_one_spelling)), topic_id("Topics.TopicId", consume),
                in_passing(quiet(topic("ForgottenTopicsData.Topic", consume))),
@@ -60,7 +60,7 @@ std::vector<ApiRule> record_rules() { return {
    .request = {topic("Name", manage)}, .response = {topic("Name")}, .entries = {{"Topics", "Topics"}},
    .inspect = report_changes},
   {.api = Api::describe_producers,
-   .request = {topic("Name")}, .response = {topic("Name"), error_text()}, .entries = {{"Topics", "Topics"}}},
+   .request = {topic("Name", consume)}, .response = {topic("Name"), error_text()}, .entries = {{"Topics", "Topics"}}},
 }; }
 
 std::vector<ApiRule> topic_rules() { return {
@@ -179,7 +179,7 @@ std::vector<ApiRule> consumer_and_share_group_rules() { return {
    .request = {group(), topic_id("Topics.TopicId", consume), quiet(topic_id("ForgottenTopicsData.TopicId", consume)),
                plain("MemberId")},
    .response = {topic_id(), error_text("ErrorMessage AcknowledgeErrorMessage"), is(Role::records, "Records"), host(), plain("Rack")},
-   .entries = {{"Topics", "Responses"}}, .always_forward = true},
+   .entries = {{"Topics", "Responses"}}, .always_forward = true, .prepare = cut_fetch},
   {.api = Api::share_acknowledge,
    .request = {group(), topic_id("TopicId", consume), plain("MemberId")},
    .response = {topic_id(), error_text(), host(), plain("Rack")},
@@ -216,18 +216,19 @@ std::vector<ApiRule> streams_group_rules() { return {
    .response = {error_text()}},
 }; }
 
-// Producer ids need no mapping: the broker ties each to its transactional id.
+// A transaction's coordinator ties each producer id to its transactional id. A group's does not.
 std::vector<ApiRule> transaction_rules() { return {
-  {.api = Api::init_producer_id, .request = {required(transaction())}, .prepare = prepare_producer_id},
+  {.api = Api::init_producer_id, .request = {required(transaction())},
+   .prepare = prepare_producer_id, .inspect = remember_producer},
   {.api = Api::add_partitions_to_txn, .versions = {0, 3},  // later versions are for brokers
    .request = {required(transaction("V3AndBelowTransactionalId")), topic("Name", produce)}, .response = {topic("Name")},
    .entries = {{"V3AndBelowTopics", "ResultsByTopicV3AndBelow"}}, .all_or_nothing = true},
   {.api = Api::add_offsets_to_txn, .request = {required(transaction()), group()}},
-  {.api = Api::end_txn, .request = {required(transaction())}},
+  {.api = Api::end_txn, .request = {required(transaction())}, .inspect = remember_producer},
   {.api = Api::txn_offset_commit,
    .request = {required(transaction()), named(group()), topic("Name", consume), topic_id("TopicId", consume),
                plain("MemberId GroupInstanceId CommittedMetadata")},
-   .response = {topic("Name"), topic_id()}, .entries = {{"Topics", "Topics"}}},
+   .response = {topic("Name"), topic_id()}, .entries = {{"Topics", "Topics"}}, .prepare = require_own_producer},
   {.api = Api::describe_transactions,
    .request = {required(transaction("TransactionalIds"))},
    .response = {transaction(), or_internal(topic("Topic")), plain("TransactionState")},

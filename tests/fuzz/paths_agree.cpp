@@ -33,7 +33,8 @@ class TablePath {
       Context context{*talk_.conversation.reception().session(), talk_.host, exchange_, answers_};
       apply(context, message);
       if (context.ask.empty()) return message;
-      answers_.topic_ids.insert(context.ask.topic_ids.begin(), context.ask.topic_ids.end());
+      Answers found = talk_.host.look_up(context.ask);
+      answers_.topic_ids.merge(found.topic_ids);
     }
   }
 

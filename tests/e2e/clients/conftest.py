@@ -27,6 +27,10 @@ class Driver:
     def await_lines(self, count):
         return eventually(self.lines, lambda lines: len(lines) >= count, within=60)
 
+    def tell(self, line):
+        self._process.stdin.write(f"{line}\n".encode())
+        self._process.stdin.flush()
+
     def finish(self):
         """Closes standard input, which ends a consumer, and gives all that was printed."""
         self._process.stdin.close()

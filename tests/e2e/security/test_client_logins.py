@@ -79,10 +79,23 @@ def test_a_certificate_that_expires_ends_its_connection(start_site, authority, a
     assert client.is_closed(4 + PROMPTLY)
 
 
-def test_a_token_cannot_override_a_certificate_or_a_sidecar(start_site, authority, acme, beta):
+@pytest.mark.parametrize("common_name", ["acme", "nobody"])
+def test_sasl_after_a_certificate_names_the_client(start_site, client, authority, broker, acme, beta, common_name):
+    site = start_site(acme.toml() + beta.toml() + AUDIT, tls=f'client_ca = "{authority.path}"')
+    broker.operator.create(beta.prefix + "orders")
+    certificate = authority.issue(acme.login if common_name == "acme" else common_name)
+    client.round_trip(site.access(beta, certificate=certificate), "orders", timeout=20)
+    assert broker.operator.end_offset(beta.prefix + "orders") == 3
+    assert {entry["login"] for entry in site.audited("login")} == {beta.login}
+    assert not site.admits(replace(beta, token="wrong"), tls=authority.trusting(certificate))
+
+
+def test_a_token_cannot_replace_a_login_that_is_in_use(start_site, authority, acme, beta):
     policy = acme.toml() + beta.toml()
     mutual = start_site(policy, tls=f'client_ca = "{authority.path}"')
-    assert not mutual.admits(beta, tls=authority.trusting(authority.issue(acme.login)))
+    connection = mutual.connect(tls=authority.trusting(authority.issue(acme.login)))
+    assert is_served(connection)
+    assert errors.code_of(connection.call("SaslHandshake", 1, Mechanism="PLAIN")) == errors.ILLEGAL_SASL_STATE
     assert not start_site(policy, listener=f'client = "{acme.login}"').admits(beta)
 
 

@@ -112,7 +112,8 @@ TEST(Meters, AConnectionCountsUntilItsTicketIsDropped) {
   const Limits limits{.connections = 1, .connections_per_address = 1};
   const Namespace home{.tenant = "acme", .name = "prod", .quota = {.connections = 1}};
   const auto enter = [&] {
-    return std::vector{meters.enter(limits), meters.enter_from("192.0.2.1", limits), meters.enter_home(home)};
+    return std::vector{meters.enter(limits), meters.enter_from("192.0.2.1", limits),
+                       Meters::enter_home(meters.account_of(home.id(), {}), home)};
   };
   std::vector<Meters::TicketOrReason> first = enter();
   const std::vector<Meters::TicketOrReason> second = enter();
@@ -122,43 +123,6 @@ TEST(Meters, AConnectionCountsUntilItsTicketIsDropped) {
   EXPECT_EQ(reason_in(meters.enter_from("192.0.2.2", limits)), "admitted");
   first.clear();
   for (const Meters::TicketOrReason& result : enter()) EXPECT_EQ(reason_in(result), "admitted");
-}
-
-TEST(Meters, GreedyNamespacesLeaveRoomForModestOnes) {
-  Meters meters;
-  const Limits limits{.buffered_bytes = 6400};
-  EXPECT_FALSE(meters.reserve("a", 3201, limits));
-  Meters::Ticket half = meters.reserve("a", 3200, limits);
-  const Meters::Ticket quarter = meters.reserve("b", 1600, limits);
-  EXPECT_TRUE(half && quarter);
-  EXPECT_FALSE(meters.reserve("b", 1, limits));
-  EXPECT_FALSE(meters.reserve("c", 101, limits));
-  EXPECT_TRUE(meters.reserve("c", 100, limits));
-  half.reset();
-  EXPECT_TRUE(meters.reserve("c", 3200, limits));
-}
-
-TEST(Meters, BytesBeyondTheQuotaAreWaitedFor) {
-  Meters meters;
-  const Clock::time_point now{1h};
-  const Namespace home{.tenant = "acme", .name = "prod", .quota = {.produce_bytes_per_second = 1000}};
-  EXPECT_TRUE(meters.charge(home, Action::produce, 250, now) == 0s);
-  EXPECT_TRUE(meters.charge(home, Action::produce, 2000, now) == 2s);
-  EXPECT_TRUE(meters.charge(home, Action::consume, 2000, now) == 0s);
-  EXPECT_TRUE(meters.charge(home, Action::produce, 1000, now + 2s) == 1s);
-}
-
-TEST(Meters, FailedLoginsAreRationedByAddress) {
-  Meters meters;
-  const Limits limits{.failed_logins_per_minute = 3};
-  const Clock::time_point now{1h};
-  for (int attempt = 0; attempt < 3; ++attempt) {
-    EXPECT_TRUE(meters.may_try_login("192.0.2.1", limits, now));
-    meters.count_failed_login("192.0.2.1", limits, now);
-  }
-  EXPECT_FALSE(meters.may_try_login("192.0.2.1", limits, now + 19s));
-  EXPECT_TRUE(meters.may_try_login("192.0.2.1", limits, now + 20s));
-  EXPECT_TRUE(meters.may_try_login("192.0.2.2", limits, now));
 }
 
 TEST(Allowances, KeysAtRestAreForgottenAndDebtsAreNot) {

@@ -5,6 +5,7 @@
 
 #include "protocol/frame.h"
 #include "proxy/host.h"
+#include "tenancy/rules/context.h"
 
 namespace tenantry {
 
@@ -47,31 +48,40 @@ inline std::shared_ptr<const Policy> usual_policy() {
 }
 
 /// It knows no topic id and has no topic list until it is asked. Only broker 1 has a port.
-class StandInHost final : public Host {
+class StandInHost final : public Host, public Surroundings {
  public:
   explicit StandInHost(std::shared_ptr<const Policy> policy) : authorities_{std::move(policy)} {}
 
   /// Does what a connection does about an `Ask`.
-  std::shared_ptr<const TopicList> look_up(const Ask& ask) {
+  Answers look_up(const Ask& ask) {
+    ++lookups;
+    Answers answers{.topic_ids = {ask.topic_ids.begin(), ask.topic_ids.end()}};
     for (const std::string& id : ask.topic_ids) {
       if (const auto found = cluster_topics.find(id); found != cluster_topics.end()) known_.insert(*found);
     }
-    if (!ask.topic_list) return nullptr;
+    if (!ask.transaction.empty()) answers.transactions[ask.transaction] = transaction;
+    for (const BatchPlace& place : ask.stored_batches) answers.stored_batches[place.partition] = stored_batch;
+    if (!ask.topic_list) return answers;
     auto list = std::make_shared<TopicList>();
     for (const auto& [id, name] : cluster_topics) list->partitions[name] = 1;
-    return list;
+    for (const std::string& name : more_topics) list->partitions[name] = 1;
+    answers.topic_list = list;
+    return answers;
   }
   void replace_policy(std::shared_ptr<const Policy> policy) { authorities_.policy = std::move(policy); }
+  void forget_id(const std::string& id) { known_.erase(id); }
   void learn_every_id() { known_ = cluster_topics; }
 
-  Clock::time_point now() const override { return Clock::time_point(std::chrono::hours(1)); }
+  Clock::time_point now() const override { return time; }
   std::optional<std::string> topic_name(std::string_view id) override {
     const auto found = known_.find(id);
     return found == known_.end() ? std::nullopt : std::optional(found->second);
   }
   void learn_topic(std::string_view id, std::string_view name) override { known_.emplace(id, name); }
   std::shared_ptr<const TopicList> topic_list(Clock::time_point /*since*/) override { return nullptr; }
+  TopicHistory& topic_history() override { return history_; }
   TopicLedger& ledger() override { return ledger_; }
+  ProducerRegistry& producers() override { return producers_; }
   std::optional<Address> address_of(int32_t broker) override {
     return broker == 1 ? std::optional(Address{advertised, 19093}) : std::nullopt;
   }
@@ -87,23 +97,31 @@ class StandInHost final : public Host {
     return std::make_shared<ClusterView>(ClusterView{.features = new_response(Api::api_versions)});
   }
   std::optional<int32_t> broker_id() const override { return 1; }
-  std::optional<std::string> refuse_login_attempt() override { return std::nullopt; }
+  std::optional<std::string> ration_login(std::string_view /*login*/, bool /*proved*/) override { return std::nullopt; }
   std::optional<std::string> admit(const Caller& /*caller*/, std::string_view /*login*/) override {
     return std::nullopt;
   }
   void login_failed(std::string_view /*login*/, std::string_view /*reason*/) override {}
   bool broker_ready() override { return true; }
-  Output::Owner reserve(size_t bytes) override { return std::make_shared<size_t>(bytes); }
-  Clock::duration charge(const Namespace& /*home*/, Action /*action*/, size_t /*bytes*/) override {
-    return {};
-  }
+  Surroundings& surroundings() override { return *this; }
+  std::shared_ptr<Surroundings> detach() override { return {std::shared_ptr<void>(), this}; }
+  HomeAccount& account() override { return *account_; }
 
   std::string advertised = "proxy";
+  Clock::time_point time{std::chrono::hours(1)};
+  std::vector<std::string> more_topics;
+  TransactionState transaction{.producer_id = 0};  // of every transactional id
+  std::optional<BatchHeader> stored_batch;          // at every offset
+  int lookups = 0;
 
  private:
   Authorities authorities_;
   Limits limits_;
   TopicLedger ledger_;
+  TopicHistory history_;
+  ProducerRegistry producers_;
+  MemoryTotals memory_;
+  std::shared_ptr<HomeAccount> account_ = std::make_shared<HomeAccount>(memory_);
   std::map<std::string, std::string, std::less<>> known_;
 };
 

@@ -124,6 +124,7 @@ class Talk {
   std::string closed;  // the reason
   bool splicing = false;
   size_t spliced = 0;
+  int jobs = 0;  // that a connection would give to a pool
 
  private:
   bool advance(Peer from, std::string& unread) {
@@ -138,9 +139,15 @@ class Talk {
     const Ask* ask = std::get_if<Ask>(&next);
     if (ask != nullptr) {
       if (++asks_ > 100) throw std::runtime_error("the conversation keeps asking");
-      conversation.answer(from, *ask, host.look_up(*ask));
+      conversation.answer(from, host.look_up(*ask));
     }
-    return ask != nullptr || std::holds_alternative<step::Again>(next);
+    const auto* work = std::get_if<step::Work>(&next);
+    if (work != nullptr) {
+      ++jobs;
+      work->run();
+    }
+    return ask != nullptr || work != nullptr || std::holds_alternative<step::Again>(next) ||
+           std::holds_alternative<step::Yield>(next);
   }
 
   std::string take_frame(std::string& bytes) const {

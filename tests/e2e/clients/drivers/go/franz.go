@@ -1,7 +1,10 @@
 package main
 
 import (
+	"bufio"
 	"fmt"
+	"os"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -11,6 +14,7 @@ import (
 
 var franzCommands = commands{
 	"produce":  func(args []string) { franzProduce(args[0], args[1], args[2:]) },
+	"send":     franzSend,
 	"consume":  func(args []string) { franzRead(args[0], kgo.ConsumeTopics(args[1])) },
 	"match":    func(args []string) { franzRead(args[0], kgo.ConsumeTopics("^"+args[1]), kgo.ConsumeRegex()) },
 	"transact": func(args []string) { franzTransact(args[0], args[1], args[2]) },
@@ -37,6 +41,38 @@ func franzProduce(topic, codec string, values []string) {
 		records = append(records, &kgo.Record{Topic: topic, Partition: int32(index % 2), Value: []byte(value)})
 	}
 	check(client.ProduceSync(background, records...).FirstErr())
+}
+
+func franzSend(transactionalID []string) {
+	options := franzOptions()
+	transacts := len(transactionalID) > 0
+	if transacts {
+		options = append(options, kgo.TransactionalID(transactionalID[0]))
+	}
+	client := must(kgo.NewClient(options...))
+	defer client.Close()
+	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+		var records []*kgo.Record
+		for _, word := range strings.Fields(lines.Text()) {
+			topic, value, _ := strings.Cut(word, "=")
+			records = append(records, &kgo.Record{Topic: topic, Value: []byte(value)})
+		}
+		if transacts {
+			check(client.BeginTransaction())
+		}
+		results := client.ProduceSync(background, records...)
+		aborted := transacts && results.FirstErr() != nil
+		if transacts {
+			check(client.EndTransaction(background, kgo.TransactionEndTry(!aborted)))
+		}
+		for _, result := range results {
+			if aborted || result.Err != nil {
+				fmt.Println("failed", string(result.Record.Value))
+			} else {
+				fmt.Println("acknowledged", string(result.Record.Value))
+			}
+		}
+	}
 }
 
 func franzRead(group string, subscription ...kgo.Opt) {

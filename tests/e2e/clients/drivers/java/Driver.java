@@ -1,4 +1,6 @@
+import java.io.BufferedReader;
 import java.io.IOException;
+import java.io.InputStreamReader;
 import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.HashMap;
@@ -6,6 +8,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.regex.Pattern;
 import org.apache.kafka.clients.admin.Admin;
@@ -37,6 +40,7 @@ abstract class Driver {
   void run(String[] args) throws Exception {
     switch (args[0]) {
       case "produce" -> produce(args[1], args[2], List.of(args).subList(3, args.length));
+      case "send" -> send(args.length > 1 ? args[1] : null);
       case "consume" -> read(args[1], consumer -> consumer.subscribe(List.of(args[2])));
       case "match" -> read(args[1], consumer -> subscribeToPattern(consumer, args[2]));
       case "transact" -> transact(args[1], args[2], args[3]);
@@ -103,6 +107,50 @@ abstract class Driver {
       for (Future<?> future : sent) {
         future.get();
       }
+    }
+  }
+
+  private static void send(String transactionalId) throws Exception {
+    // The least that Java allows, in place of five minutes.
+    Map<String, Object> own = new HashMap<>(Map.of("metadata.max.idle.ms", 5000));
+    boolean transacts = transactionalId != null;
+    if (transacts) {
+      own.put("transactional.id", transactionalId);
+    }
+    try (var producer = producer(own)) {
+      if (transacts) {
+        producer.initTransactions();
+      }
+      var input = new BufferedReader(new InputStreamReader(System.in));
+      for (String line; (line = input.readLine()) != null; ) {
+        if (transacts) {
+          producer.beginTransaction();
+        }
+        Map<String, Future<?>> sent = new HashMap<>();
+        for (String word : line.split(" ")) {
+          String[] parts = word.split("=");
+          sent.put(parts[1], producer.send(new ProducerRecord<>(parts[0], 0, null, parts[1])));
+        }
+        boolean aborted = transacts && !sent.values().stream().allMatch(Driver::succeeds);
+        if (aborted) {
+          producer.abortTransaction();
+        } else if (transacts) {
+          producer.commitTransaction();
+        }
+        sent.forEach(
+            (value, result) ->
+                System.out.println((!aborted && succeeds(result) ? "acknowledged " : "failed ") + value));
+      }
+    }
+  }
+
+  private static boolean succeeds(Future<?> result) {
+    try {
+      result.get();
+      return true;
+    } catch (ExecutionException | InterruptedException error) {
+      error.printStackTrace();
+      return false;
     }
   }
 

@@ -1,5 +1,7 @@
 """Driver for librdkafka, through confluent-kafka."""
 
+import sys
+
 from common import BOOTSTRAP, GROUP_PROTOCOL, LOGIN, TOKEN, dispatch, end_of_input, say
 from confluent_kafka import (
     Consumer,
@@ -33,6 +35,25 @@ def deliver(producer, topic, values):
 
 def produce(topic, codec, *values):
     deliver(Producer(SETTINGS | {"enable.idempotence": True, "compression.type": codec}), topic, values)
+
+
+def send(transactional_id=None):
+    own = {"transactional.id": transactional_id} if transactional_id else {"enable.idempotence": True}
+    producer, results = Producer(SETTINGS | own), {}
+    if transactional_id:
+        producer.init_transactions()
+    for line in sys.stdin:
+        results.clear()
+        if transactional_id:
+            producer.begin_transaction()
+        for topic, value in (word.split("=") for word in line.split()):
+            producer.produce(topic, value, partition=0, on_delivery=lambda e, r: results.update({r.value(): e}))
+        producer.flush()
+        aborted = transactional_id and any(results.values())
+        if transactional_id:
+            producer.abort_transaction() if aborted else producer.commit_transaction()
+        for value, error in results.items():
+            say("failed" if aborted or error else "acknowledged", value.decode())
 
 
 def consume(group, topic):
@@ -100,4 +121,4 @@ def admin(topic, group, new, doomed):
     result(client.delete_consumer_groups([group]))
 
 
-dispatch(produce, consume, match, transact, admin)
+dispatch(produce, send, consume, match, transact, admin)

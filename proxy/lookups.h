@@ -1,0 +1,30 @@
+// Fetches what a rule has asked for, off the workers.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "proxy/shared.h"
+#include "tenancy/rules/context.h"
+
+namespace tenantry {
+
+/// The connection that asks.
+struct Asker {
+  Services& services;
+  Cluster& cluster;
+  std::string cluster_name;
+  std::string home;
+  int32_t broker;
+  std::weak_ptr<const void> presence;
+};
+
+struct LookupResult {
+  Answers answers{};
+  std::string fault{};  // if set, the connection cannot go on
+};
+
+/// Fetches one kind of what `ask` wants; the rule then asks for the rest. `done` may run on any thread.
+void start_lookup(const Asker& asker, const Ask& ask, std::function<void(LookupResult)> done);
+
+}  // namespace tenantry

@@ -1,0 +1,75 @@
+#include "proxy/message_mapping.h"
+
+#include "proxy/machine.h"
+#include "tenancy/rules/mapping.h"
+
+namespace tenantry {
+
+MappedRequest map_and_encode(Context& context, const RequestHeader& header, Value& request,
+                             std::string& to_broker) {
+  MappedRequest mapped;
+  Exchange& exchange = context.exchange;
+  const std::optional<Value> response = map_request(context, request);
+  if (!context.ask.empty()) return mapped;
+  if (response) {
+    write_response(mapped.own_reply, exchange.dialect, header.correlation_id, *response);
+    return mapped;
+  }
+  mapped.sent.reserve(context.asides.size() + 1);
+  for (Aside& aside : context.asides) {
+    write_request(to_broker, aside.exchange.dialect, header.correlation_id, header.client_id, aside.request);
+    mapped.sent.push_back(std::move(aside.exchange));
+  }
+  write_request(to_broker, exchange.broker_dialect, header.correlation_id, header.client_id, request);
+  mapped.sent.push_back(std::move(exchange));
+  return mapped;
+}
+
+/// What is large is freed here too, and not on the worker.
+template <typename Map>
+void LargeMessage::run(Map map) noexcept {
+  try {
+    Context context{*loan->session, *loan->surroundings, loan->exchange, loan->answers, loan->throttle_ms,
+                    loan->fetch_bytes};
+    std::string mapped = map(context);
+    ask = std::move(context.ask);
+    if (ask.empty()) {
+      bytes.swap(mapped);
+      room.resize(bytes.size() + request.own_reply.size());
+      loan->exchange.asked = {};
+      loan->exchange.asked.shrink_to_fit();
+      loan->exchange.refused = {};
+      loan->exchange.refused.shrink_to_fit();
+    }
+  } catch (...) {
+    fault = std::current_exception();
+  }
+  // Each thread's arena would otherwise stay as large as the largest message that it has decoded.
+  constexpr size_t worth_trimming = size_t{1} << 20U;
+  if (size >= worth_trimming) return_free_pages();
+  is_mapped = true;
+}
+
+void LargeMessage::map_request() noexcept {
+  run([this](Context& context) {
+    context.memory_left = loan->working_room.size();
+    Reader reader(bytes);
+    const RequestHeader header = read_request_header(reader);
+    const Dialect dialect = context.exchange.dialect;
+    Value decoded = decode(reader, dialect.api->request, dialect, {.max_values = max_request_values});
+    if (!reader.ok()) throw MalformedMessage(reader.fault());
+    std::string to_broker;
+    request = map_and_encode(context, header, decoded, to_broker);
+    return to_broker;
+  });
+}
+
+void LargeMessage::map_reply() noexcept {
+  run([this](Context& context) {
+    Reader reader(bytes);
+    read_response_header(reader, context.exchange.broker_dialect);
+    return map_large_response(context, reader.take(reader.left()));
+  });
+}
+
+}  // namespace tenantry

@@ -1,0 +1,63 @@
+// Maps whole messages: small ones on the worker, and large ones on a pool's thread. No I/O.
+#pragma once
+
+#include <atomic>
+#include <exception>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "protocol/frame.h"
+#include "proxy/memory_budget.h"
+#include "tenancy/rules/context.h"
+
+namespace tenantry {
+
+struct MappedRequest {
+  std::string own_reply;         // the frame, if nothing went to the broker
+  std::vector<Exchange> sent{};  // in the order of their frames
+};
+
+/// Appends the broker's frames to `to_broker`. Nothing holds unless `context.ask` stays empty.
+MappedRequest map_and_encode(Context& context, const RequestHeader& header, Value& request,
+                             std::string& to_broker);
+
+/// A message that is too large to map on a worker. While `map` runs on another thread, its connection has
+/// lent it the session, and touches nothing here but `is_mapped`.
+struct LargeMessage {
+  /// Bounds the memory that one decoded request takes, at about 70 MB.
+  static constexpr size_t max_request_values = 1'000'000;
+
+  /// What `map` works with, and gives back.
+  struct Loan {
+    std::shared_ptr<Session> session;
+    std::shared_ptr<Surroundings> surroundings;
+    Answers answers;
+    Exchange exchange;
+    int32_t throttle_ms = 0;
+    std::optional<int64_t> fetch_bytes{};
+    Reservation working_room{};  // a request's
+  };
+
+  size_t bytes_due() const { return size - bytes.size(); }
+  void map_request() noexcept;
+  void map_reply() noexcept;
+
+  size_t size;          // as the frame's length gives it
+  Reservation room{};   // for `bytes`
+  std::string bytes{};  // the frame after its length; once it is mapped, what goes to the other side
+  std::optional<Loan> loan{};
+
+  std::atomic<bool> is_mapped = false;
+  // The outcome is the first of these that is set.
+  std::exception_ptr fault{};
+  Ask ask{};
+  MappedRequest request{};
+
+ private:
+  template <typename Map>
+  void run(Map map) noexcept;
+};
+
+}  // namespace tenantry

@@ -1,0 +1,95 @@
+"""Each allocation of a relay fails in turn. That ends one connection, and another tenant checks every byte."""
+
+import ctypes
+import itertools
+import mmap
+import socket
+import subprocess
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import pytest
+
+from tests.e2e.security.pki import Authority
+from tests.e2e.wire import errors, records
+from tests.e2e.wire.client import Client
+from tests.e2e.wire.session import Session, Topic, fetch_request, produce_request
+
+# Partitions of a few kilobytes go out in gathered writes, and long ones through a pipe.
+SHAPES = {"plain": (40, 20_000), "spliced": (2, 900_000), "tls": (40, 20_000)}
+
+
+@pytest.fixture(scope="module")
+def library(tmp_path_factory):
+    built = tmp_path_factory.mktemp("malloc") / "failing_malloc.so"
+    source = Path(__file__).with_name("failing_malloc.cpp")
+    subprocess.run(["c++", "-std=c++20", "-shared", "-fPIC", "-o", built, source], check=True)
+    return built
+
+
+def fill(session, name, partitions, value):
+    session.create(name, partitions=partitions)
+    data = [{"Index": index, "Records": records.batch(value)} for index in range(partitions)]
+    request = {"Acks": -1, "TimeoutMs": 30_000, "TopicData": [{"Name": name, "PartitionData": data}]}
+    assert errors.absent_from(session.home.call("Produce", 9, **request))
+
+
+def fetch_of_all(partitions):
+    wanted = [{"Partition": index, "FetchOffset": 0, "PartitionMaxBytes": 1 << 20} for index in range(partitions)]
+    return fetch_request() | {"Topics": [{"Topic": "orders", "Partitions": wanted}]}
+
+
+def values_in(reply):
+    return [value for partition in reply["Responses"][0]["Partitions"] for value in records.values(partition["Records"])]
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_failed_allocation_costs_one_connection(start_proxy, single, library, tmp_path, acme, beta, shape):
+    partitions, size = SHAPES[shape]
+    ours, theirs = b"A" * size, b"B" * 40_000
+    counter = tmp_path / "countdown"
+    counter.write_bytes(bytes(8))
+    authority = Authority(tmp_path)
+    tls = authority.trusting() if shape == "tls" else None
+    proxy = start_proxy(
+        acme.toml() + beta.toml() + "[server]\nthreads = 1\n",
+        bootstrap=single.bootstrap,
+        listener=f"tls = {{ {authority.issue('proxy', 'localhost').toml()} }}" if tls else "",
+        env={"LD_PRELOAD": str(library), "FAILING_MALLOC": str(counter)},
+    )
+
+    def connect():
+        return Client(f"localhost:{proxy.port}", tls=tls)
+
+    with ExitStack() as stack:
+        direct = stack.enter_context(Session(single.bootstrap))
+        fill(direct, acme.prefix + "orders", partitions, ours)
+        fill(direct, beta.prefix + "orders", 2, theirs)
+        direct.create(acme.prefix + "written", configs={"retention.bytes": "1"})
+        countdown = ctypes.c_int64.from_buffer(mmap.mmap(stack.enter_context(counter.open("r+b")).fileno(), 8))
+        neighbour = stack.enter_context(connect())
+        neighbour.log_in(beta.login, beta.token)
+        write = produce_request((Topic("written"), records.batch(ours)), acks=1)
+
+        def relay(client):
+            # With a small window the proxy has to keep bytes back, which is where it allocates.
+            client.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 64 << 10)
+            client.log_in(acme.login, acme.token)
+            assert values_in(client.call("Fetch", 12, **fetch_of_all(partitions))) == [ours] * partitions
+            assert errors.absent_from(client.call("Produce", 9, **write))
+
+        failures = 0
+        for nth in itertools.count(1):
+            assert values_in(neighbour.call("Fetch", 12, **fetch_of_all(2))) == [theirs] * 2
+            # A handshake's thousands of allocations are OpenSSL's own.
+            with connect() if tls else ExitStack() as early:
+                countdown.value = nth
+                with suppress(OSError), early if tls else connect() as client:
+                    failures += 1
+                    relay(client)
+                    failures -= 1
+                left, countdown.value = countdown.value, 0
+            if left > 0:
+                break
+        assert failures > 50
+    assert proxy.returncode is None

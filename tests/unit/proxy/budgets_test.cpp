@@ -1,0 +1,167 @@
+// What connections share: memory, byte rates, failed logins and the pools' threads.
+#include <gmock/gmock.h>
+
+#include <future>
+#include <latch>
+
+#include "proxy/job_pool.h"
+#include "proxy/meters.h"
+#include "tests/unit/support/talk.h"
+
+namespace tenantry {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::ElementsAre;
+
+constexpr Clock::time_point start{1h};
+
+TEST(MemoryBudget, GreedyNamespacesLeaveRoomForModestOnes) {
+  Meters meters;
+  const Budget budget = frame_budget({.buffered_bytes = 6400});
+  const auto reserve = [&](const char* home, size_t bytes) {
+    Reservation room = meters.account_of(home, start)->reserve(&HomeAccount::frames);
+    return room.try_resize(bytes, budget) ? std::optional(std::move(room)) : std::nullopt;
+  };
+  EXPECT_FALSE(reserve("a", 3201));
+  std::optional<Reservation> half = reserve("a", 3200);
+  const std::optional<Reservation> quarter = reserve("b", 1600);
+  EXPECT_TRUE(half && quarter);
+  EXPECT_FALSE(reserve("b", 1));
+  EXPECT_FALSE(reserve("c", 101));
+  EXPECT_TRUE(reserve("c", 100));
+  half.reset();
+  EXPECT_TRUE(reserve("c", 3200));
+  EXPECT_EQ(meters.memory().frames, 1600);
+}
+
+TEST(TokenBucket, DebtIsInBytesSoANewRateAppliesToIt) {
+  TokenBucket bucket;
+  bucket.spend(250, 1000, start);
+  EXPECT_TRUE(bucket.delay(1000, start) == 0s);
+  bucket.spend(60'000, 1000, start);
+  EXPECT_TRUE(bucket.delay(1000, start) == 60s);
+  EXPECT_TRUE(bucket.delay(1000, start + 10s) == 50s);
+  EXPECT_TRUE(bucket.delay(50'000, start + 10s) == 1s);
+}
+
+TEST(TokenBucket, EachWaitsForWhatWasSpentBeforeItCame) {
+  TokenBucket bucket;
+  bucket.spend(2250, 1000, start);
+  const TokenBucket::Place place = bucket.take_place();
+  EXPECT_TRUE(bucket.try_spend(800, place, 1000, start) == 2s);
+  EXPECT_TRUE(bucket.try_spend(800, place, 1000, start + 2s) == 0s);
+  // Others from the same moment follow until a second's worth is owed.
+  EXPECT_TRUE(bucket.try_spend(800, place, 1000, start + 2s) == 0s);
+  EXPECT_TRUE(bucket.try_spend(800, place, 1000, start + 2s) == 600ms);
+}
+
+TEST(Meters, DebtOutlastsEveryConnectionAndAccountsAtRestDoNot) {
+  Meters meters;
+  meters.account_of("debtor", start)->produced.spend(1'000'000, 1, start);
+  const std::weak_ptr<HomeAccount> idle = meters.account_of("idle", start);
+  for (int home = 0; home < 1000; ++home) meters.account_of(std::to_string(home), start + 1s);
+  EXPECT_TRUE(idle.expired());
+  EXPECT_TRUE(meters.account_of("debtor", start)->produced.delay(1, start + 1s) > 1h);
+}
+
+TEST(LoginLimiter, FailuresSlowTheLoginThatFailsAndNoOther) {
+  LoginLimiter limiter;
+  const auto answered = [&](const char* login, bool proved, Clock::duration later = 0s) {
+    return limiter.may_answer("192.0.2.1", login, proved, 3, start + later);
+  };
+  for (int attempt = 0; attempt < 3; ++attempt) EXPECT_TRUE(answered("stale", false));
+  EXPECT_FALSE(answered("stale", false));
+  EXPECT_FALSE(answered("stale", true, 19s));
+  EXPECT_TRUE(answered("other", true));
+  EXPECT_TRUE(limiter.may_answer("192.0.2.2", "stale", true, 3, start));
+  EXPECT_TRUE(answered("stale", true, 20s));
+}
+
+TEST(LoginLimiter, AGuessAtAnotherLoginIsOneAndIsPaidFor) {
+  LoginLimiter limiter;
+  const auto answered = [&](const char* login, bool proved, Clock::duration later = 0s) {
+    return limiter.may_answer("192.0.2.1", login, proved, 3, start + later);
+  };
+  for (int attempt = 0; attempt < 3; ++attempt) answered("", false);
+  EXPECT_FALSE(answered("victim", false));
+  EXPECT_FALSE(answered("victim", true, 39s));
+  EXPECT_TRUE(answered("victim", true, 40s));
+}
+
+TEST(LoginLimiter, ATokenThatIsSentAgainIsNoNewGuess) {
+  LoginLimiter limiter;
+  for (int attempt = 0; attempt < 100; ++attempt) limiter.count_guess("192.0.2.1", "stale", 3, start);
+  EXPECT_TRUE(limiter.may_guess("192.0.2.1", 3, start));
+  for (const char* guess : {"a", "b"}) limiter.count_guess("192.0.2.1", guess, 3, start);
+  EXPECT_FALSE(limiter.may_guess("192.0.2.1", 3, start));
+}
+
+TEST(JobPool, AFullQueueRefusesItsOwnKeyAndKeysTakeTurns) {
+  const auto wanted = std::make_shared<int>();
+  std::vector<std::string> order;
+  std::latch began(1);
+  std::latch released(1);
+  std::latch finished(4);
+  JobPool pool({.name = "test", .threads = 1, .running_per_key = 1, .queued_per_key = 3});
+  const auto submit = [&](const std::string& key) {
+    return pool.submit(key, {[&, key] {
+                               order.push_back(key);
+                               finished.count_down();
+                             },
+                             wanted});
+  };
+  pool.submit("greedy", {[&] {
+                           began.count_down();
+                           released.wait();
+                           throw std::bad_alloc();
+                         },
+                         wanted});
+  began.wait();
+  for (int job = 0; job < 3; ++job) EXPECT_TRUE(submit("greedy"));
+  EXPECT_FALSE(submit("greedy"));
+  EXPECT_TRUE(submit("quiet"));
+  EXPECT_TRUE(pool.submit("gone", {[&] { order.emplace_back("gone"); }, std::make_shared<int>()}));
+  released.count_down();
+  finished.wait();
+  pool.stop();
+  EXPECT_THAT(order, ElementsAre("quiet", "greedy", "greedy", "greedy"));
+}
+
+std::shared_ptr<const Policy> with_quota(const Quota& quota) {
+  PolicySpec spec = two_tenants();
+  spec.namespaces.front().quota = quota;
+  return policy_of(std::move(spec));
+}
+
+Value fetch_of_orders() {
+  Value request = new_request(Api::fetch);
+  request["MinBytes"].set(int64_t{1} << 20U);
+  Value& topic = request["Topics"].append();
+  topic["Topic"].set("orders");
+  topic["Partitions"].append();
+  return request;
+}
+
+TEST(Throttle, AFetchIsCutToTheQuota) {
+  Talk talk(with_quota({.fetch_bytes_per_second = 1000}));
+  const Value sent = talk.send({Api::fetch, 12}, fetch_of_orders()).at(0).request;
+  EXPECT_EQ(sent["MaxBytes"].number(), 1000);
+  EXPECT_EQ(sent["MinBytes"].number(), 1000);
+}
+
+TEST(Throttle, AFetchThatWouldWaitTooLongIsAnsweredEmpty) {
+  const Dialect dialect(Api::fetch, 12);
+  Talk talk(with_quota({.fetch_bytes_per_second = 1000}));
+  talk.host.account().fetched.spend(1'000'000, 1000, talk.host.time);
+  EXPECT_TRUE(talk.send(dialect, fetch_of_orders()).empty());
+  EXPECT_EQ(talk.to_client, "");
+  talk.host.time += 10s;
+  talk.feed(Peer::client, "");
+  const Value reply = talk.reply(dialect);
+  EXPECT_EQ(reply["ThrottleTimeMs"].number(), 2000);
+  EXPECT_TRUE(reply["Responses"].items().empty() && errors_in(reply).empty() && talk.to_broker.empty());
+}
+
+}  // namespace
+}  // namespace tenantry
