@@ -1,4 +1,7 @@
 // Parses the command line. CLI11 is slow to compile, so no other file includes it.
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 
 #include <algorithm>
@@ -112,11 +115,20 @@ std::vector<std::string> words_of(std::span<char*> arguments) {
   return words;
 }
 
+/// A standard stream that is closed would lend its number to a socket, and the log would go to that peer.
+/// Read-only, so that writes still fail.
+void fill_closed_streams() {
+  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(fd, F_GETFD) < 0) open("/", O_RDONLY);
+  }
+}
+
 }  // namespace
 }  // namespace tenantry
 
 int main(int argc, char** argv) {
   using namespace tenantry;
+  fill_closed_streams();
   try {
     const Exit status =
         Parser().run(words_of(std::span(argv, static_cast<size_t>(argc)).subspan(argc > 0 ? 1 : 0)));

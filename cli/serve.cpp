@@ -8,10 +8,14 @@
 #include "cli/command.h"
 #include "config/report.h"
 #include "control/control.h"
+#include "proxy/log.h"
 #include "proxy/server.h"
+#include "proxy/signals.h"
 
 namespace tenantry {
 namespace {
+
+constexpr std::chrono::seconds flush_limit{1};
 
 /// One object on each line, in ASCII alone, so that no text in a message can start another.
 class JsonLines final : public spdlog::formatter {
@@ -40,14 +44,12 @@ std::string choose(const Arguments& arguments, std::string_view option, const ch
       fmt::format("{} is {}; the values are {}", variable, printable(choice), fmt::join(choices, ", ")));
 }
 
-}  // namespace
+void set_up_log(const std::string& level) {
+  spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l %v", spdlog::pattern_time_type::utc);
+  spdlog::set_level(spdlog::level::from_str(level));
+}
 
-Exit run_serve(const Arguments& arguments) {
-  const std::filesystem::path file = find_policy(arguments);
-  const bool as_json = choose(arguments, "--log-format", "TENANTRY_LOG_FORMAT", "text") == "json";
-  start_log(choose(arguments, "--log-level", "TENANTRY_LOG_LEVEL", "info"));
-  if (as_json) spdlog::set_formatter(std::make_unique<JsonLines>());
-
+Exit serve_until_stopped(const std::filesystem::path& file, bool as_json) {
   const auto load = [file] { return load_policy(file); };
   LoadResult loaded = as_json ? load() : load_or_complain(file);
   if (!loaded.config) {
@@ -58,18 +60,35 @@ Exit run_serve(const Arguments& arguments) {
   for (const std::string& warning : loaded.warnings) spdlog::warn("{}", warning);
   try {
     serve(load, std::move(loaded), make_control);
-  } catch (const std::runtime_error& error) {
-    if (!as_json) throw;
+  } catch (const std::exception& error) {
+    if (!as_json) {
+      flush_log(flush_limit);
+      throw;
+    }
     spdlog::error("{}", error.what());
     return Exit::failed;
   }
   return Exit::done;
 }
 
+}  // namespace
+
+Exit run_serve(const Arguments& arguments) {
+  const std::filesystem::path file = find_policy(arguments);
+  const bool as_json = choose(arguments, "--log-format", "TENANTRY_LOG_FORMAT", "text") == "json";
+  const std::string level = choose(arguments, "--log-level", "TENANTRY_LOG_LEVEL", "info");
+  watch_signals();
+  start_log_queue();
+  set_up_log(level);
+  if (as_json) spdlog::set_formatter(std::make_unique<JsonLines>());
+  const Exit status = serve_until_stopped(file, as_json);
+  flush_log(flush_limit);
+  return status;
+}
+
 void start_log(const std::string& level) {
   spdlog::set_default_logger(spdlog::stderr_logger_mt("tenantry"));
-  spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l %v", spdlog::pattern_time_type::utc);
-  spdlog::set_level(spdlog::level::from_str(level));
+  set_up_log(level);
 }
 
 }  // namespace tenantry

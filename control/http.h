@@ -1,8 +1,10 @@
 // HTTP requests and replies, apart from their transport.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "control/rejection.h"
@@ -23,6 +25,14 @@ struct HttpReply {
   std::string body;
   std::string more_headers;  // whole lines
 };
+
+/// Work that blocks, and so waits for a thread.
+struct HttpJob {
+  std::string queue;       // the queues take turns
+  bool is_urgent = false;  // such jobs have threads of their own
+  std::function<HttpReply(const HttpRequest&)> run;
+};
+using ReplyOrJob = std::variant<HttpReply, HttpJob>;
 
 struct Target {
   std::vector<std::string> path;

@@ -1,21 +1,28 @@
 #include "control/http_server.h"
 
 #include <fmt/core.h>
+#include <poll.h>
+#include <pthread.h>
+#include <spdlog/spdlog.h>
 
+#include <algorithm>
 #include <array>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
-#include <boost/asio/thread_pool.hpp>
 #include <boost/asio/write.hpp>
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <list>
+#include <map>
 #include <mutex>
 #include <thread>
 
+#include "control/spare_descriptors.h"
+#include "proxy/job_pool.h"
 #include "proxy/machine.h"
+#include "tenancy/allowance.h"
 
 namespace tenantry {
 namespace {
@@ -26,8 +33,12 @@ using asio::ip::tcp;
 using boost::system::error_code;
 using namespace std::chrono_literals;
 
-constexpr size_t most_connections = 256;
-constexpr size_t handler_threads = 16;
+/// Besides those that wait for a job, which the queues bound.
+constexpr uint64_t most_connections = 256;
+/// Of requests that have not all come, and replies that have not all gone.
+constexpr size_t most_buffered_bytes = size_t{48} << 20U;
+/// A new connection has this long to send its request before it can be made to give way.
+constexpr auto grace_time = 50ms;
 constexpr uint32_t largest_header = uint32_t{16} << 10U;
 constexpr uint64_t largest_body = uint64_t{1} << 20U;
 /// To send a whole request, and to take a whole reply.
@@ -64,17 +75,39 @@ HttpReply complaint_about(const error_code& error) {
   return error_reply(Status::bad_request, "this is not an HTTP request: " + error.message());
 }
 
-/// One connection. It lives as long as a read, a write or a handler holds it.
+class Peer;
+
+/// What the connections of the port share.
+struct Connections {
+  /// Closes those that have been buffering longest, until the rest are within the budget.
+  void shed_buffers(const Peer& spared);
+
+  const HttpServer::Handlers handlers;
+  SpareDescriptors spares;
+  std::list<std::weak_ptr<Peer>> peers;  // oldest first
+};
+
+struct HandlerPools {
+  JobPool ordinary{
+      {.name = "admin-api", .threads = 16, .running_per_key = 8, .queued_per_key = 64, .queued = 80}};
+  JobPool urgent{
+      {.name = "admin-revoke", .threads = 4, .running_per_key = 2, .queued_per_key = 64, .queued = 128}};
+};
+
+/// One connection. It lives as long as a read, a write or a job holds it, so an exception ends it.
 class Peer : public std::enable_shared_from_this<Peer> {
  public:
-  Peer(tcp::socket socket, const std::optional<TlsContext>& tls, const HttpServer::Handlers& handlers,
-       asio::thread_pool& pool)
-      : socket_(std::move(socket)), timer_(socket_.get_executor()), handlers_(handlers), pool_(pool) {
+  Peer(tcp::socket socket, const std::optional<TlsContext>& tls, Connections& all, HandlerPools& pools)
+      : socket_(std::move(socket)), timer_(socket_.get_executor()), all_(all), pools_(pools) {
     if (tls) tls_.emplace(*tls);
     error_code ignored;
     socket_.set_option(tcp::no_delay(true), ignored);
     address_ = socket_.remote_endpoint(ignored).address().to_string();
   }
+
+  Peer(const Peer&) = delete;
+  Peer& operator=(const Peer&) = delete;
+  ~Peer() { close(); }
 
   void await_request() {
     parser_.emplace();
@@ -85,16 +118,24 @@ class Peer : public std::enable_shared_from_this<Peer> {
     parse();
   }
 
-  bool is_answering() const { return !parser_; }
+  const std::string& address() const { return address_; }
+  /// Whether it is open, and waits for its peer and not for a job.
+  bool is_idle() const { return socket_.is_open() && !has_job_; }
+  bool is_new() const { return Clock::now() < opened_at_ + grace_time; }
+  /// When it began to read its request, or to send its reply.
+  Clock::time_point waiting_since() const { return waiting_since_; }
+  size_t buffered_bytes() const { return output_.size() + (parser_ ? parser_->get().body().size() : 0); }
+
   void close() {
     error_code ignored;
-    socket_.close(ignored);
+    if (socket_.is_open()) all_.spares.recycle(Descriptor(socket_.release(ignored)));
   }
 
  private:
   using Next = void (Peer::*)();
 
   void close_after(std::chrono::seconds time) {
+    waiting_since_ = Clock::now();
     timer_.expires_after(time);
     timer_.async_wait([weak = weak_from_this()](const error_code& error) {
       if (const std::shared_ptr<Peer> self = weak.lock(); self && !error) self->close();
@@ -130,13 +171,16 @@ class Peer : public std::enable_shared_from_this<Peer> {
       if (error == http::error::need_more && input_.size() <= largest_header &&
           input_.front() != tls_handshake)
         break;
-      if (error) return reply(complaint_about(error), false);
+      if (!error) continue;
+      parser_.reset();
+      return reply(complaint_about(error), false);
     }
     if (parser_->is_done()) return answer();
     if (parser_->is_header_done() && parser_->get().count(http::field::expect) > 0 &&
         !std::exchange(continued_, true)) {
       return write("HTTP/1.1 100 Continue\r\n\r\n", &Peer::read);
     }
+    if (parser_->is_header_done()) all_.shed_buffers(*this);
     read();
   }
 
@@ -149,19 +193,32 @@ class Peer : public std::enable_shared_from_this<Peer> {
     HttpRequest request{with_body ? std::string(message.method_string()) : "GET",
                         std::string(message.target()), std::string(message[http::field::authorization]),
                         std::move(message.body()), address_};
-    if (const std::optional<HttpReply> quick = handlers_.quick(request))
-      return reply(*quick, keep_alive, with_body);
-    asio::post(pool_,
-               [self = shared_from_this(), request = std::move(request), keep_alive, with_body]() mutable {
-                 yield_to_workers();
-                 HttpReply slow = self->handlers_.slow(request);
-                 const auto executor = self->timer_.get_executor();
-                 asio::post(executor, [self = std::move(self), slow = std::move(slow), keep_alive,
-                                       with_body] { self->reply(slow, keep_alive, with_body); });
-               });
+    if (const std::optional<HttpReply> page = all_.handlers.pages(request))
+      return reply(*page, keep_alive, with_body);
+    ReplyOrJob outcome = all_.handlers.api(request);
+    if (const HttpReply* refusal = std::get_if<HttpReply>(&outcome))
+      return reply(*refusal, keep_alive, with_body);
+
+    auto& job = std::get<HttpJob>(outcome);
+    auto work = [self = shared_from_this(), run = std::move(job.run), request = std::move(request),
+                 keep_alive, with_body]() mutable {
+      // What the job holds is given back before its peer can send the next request.
+      HttpReply made = std::exchange(run, nullptr)(request);
+      const auto executor = self->timer_.get_executor();
+      asio::post(executor, [self = std::move(self), made = std::move(made), keep_alive, with_body] {
+        self->reply(made, keep_alive, with_body);
+      });
+    };
+    has_job_ = true;
+    if (!(job.is_urgent ? pools_.urgent : pools_.ordinary)
+             .submit(job.queue, {std::move(work), weak_from_this()})) {
+      reply(error_reply(Status::too_many, "too many of this operator's requests are waiting; try again"),
+            keep_alive, with_body);
+    }
   }
 
   void reply(const HttpReply& message, bool keep_alive, bool with_body = true) {
+    has_job_ = false;
     close_after(peer_limit);
     write(text_of(message, keep_alive, with_body), keep_alive ? &Peer::await_request : &Peer::linger);
   }
@@ -173,13 +230,14 @@ class Peer : public std::enable_shared_from_this<Peer> {
     } else {
       output_ = std::move(plain);
     }
+    all_.shed_buffers(*this);
     flush(next);
   }
 
   void flush(Next next) {
     asio::async_write(socket_, asio::buffer(output_),
                       [self = shared_from_this(), next](const error_code& error, size_t /*size*/) {
-                        self->output_ = std::string();
+                        std::string().swap(self->output_);  // assigning would keep its memory
                         if (!error) (*self.*next)();
                       });
   }
@@ -201,8 +259,10 @@ class Peer : public std::enable_shared_from_this<Peer> {
 
   tcp::socket socket_;
   asio::steady_timer timer_;
-  const HttpServer::Handlers& handlers_;
-  asio::thread_pool& pool_;
+  Connections& all_;
+  HandlerPools& pools_;
+  Clock::time_point opened_at_ = Clock::now();
+  Clock::time_point waiting_since_;
   std::string address_;
   std::optional<TlsSession> tls_;
   std::optional<http::request_parser<http::string_body>> parser_;
@@ -211,14 +271,36 @@ class Peer : public std::enable_shared_from_this<Peer> {
   std::string output_;
   bool heard_ = false;
   bool continued_ = false;
+  bool has_job_ = false;
 };
+
+std::vector<std::shared_ptr<Peer>> idle_among(const std::list<std::weak_ptr<Peer>>& peers) {
+  std::vector<std::shared_ptr<Peer>> idle;
+  for (const std::weak_ptr<Peer>& entry : peers) {
+    if (std::shared_ptr<Peer> peer = entry.lock(); peer && peer->is_idle()) idle.push_back(std::move(peer));
+  }
+  return idle;
+}
+
+void Connections::shed_buffers(const Peer& spared) {
+  constexpr size_t negligible = size_t{64} << 10U;
+  if (spared.buffered_bytes() <= negligible) return;
+  std::vector<std::shared_ptr<Peer>> holders = idle_among(peers);
+  std::erase_if(holders, [](const auto& peer) { return peer->buffered_bytes() <= negligible; });
+  std::ranges::sort(holders, std::ranges::greater(), &Peer::waiting_since);
+  size_t total = 0;
+  for (const std::shared_ptr<Peer>& peer : holders) {
+    total += peer->buffered_bytes();
+    if (total > most_buffered_bytes && peer.get() != &spared) peer->close();
+  }
+}
 
 }  // namespace
 
 class HttpServer::Port {
  public:
   Port(const HostPort& bind, std::optional<TlsContext> tls, Handlers handlers)
-      : handlers_(std::move(handlers)), tls_(std::move(tls)) {
+      : all_{std::move(handlers)}, tls_(std::move(tls)) {
     try {
       const auto found =
           tcp::resolver(io_).resolve(bind.host, std::to_string(bind.port), tcp::resolver::numeric_service);
@@ -226,16 +308,16 @@ class HttpServer::Port {
       const auto v4 = std::find_if(found.begin(), found.end(),
                                    [](const auto& result) { return result.endpoint().address().is_v4(); });
       acceptor_ = tcp::acceptor(io_, (v4 != found.end() ? v4 : found.begin())->endpoint());
+      acceptor_.non_blocking(true);
     } catch (const boost::system::system_error& error) {
       throw std::runtime_error(fmt::format("cannot listen on {}: {}", bind.text(), error.code().message()));
     }
-    accept();
-    thread_ = std::thread([this] { io_.run(); });
+    thread_ = std::thread([this] { run(); });
   }
 
   ~Port() {
-    pool_.stop();
-    pool_.join();
+    pools_.ordinary.stop();
+    pools_.urgent.stop();
     asio::post(io_, [this] { io_.stop(); });
     thread_.join();
   }
@@ -251,42 +333,75 @@ class HttpServer::Port {
     return tls_;
   }
 
-  void accept() {
-    acceptor_.async_accept([this](const error_code& error, tcp::socket socket) {
-      if (!error && make_room()) {
-        const auto peer = std::make_shared<Peer>(std::move(socket), current_tls(), handlers_, pool_);
-        peers_.push_back(peer);
-        peer->await_request();
+  void run() {
+    pthread_setname_np(pthread_self(), "admin-port");
+    while (!io_.stopped()) {
+      try {
+        if (!is_accepting_) accept_soon(0ms);
+        io_.run();
+      } catch (const std::exception& error) {
+        spdlog::error("closed a connection to the admin port: {}", error.what());
       }
-      // Such as having run out of descriptors, which trying again at once would not cure.
-      retry_timer_.expires_after(error ? 100ms : 0ms);
-      retry_timer_.async_wait([this](const error_code& /*error*/) { accept(); });
-    });
-  }
-
-  /// The oldest connection that is not being answered gives way, so that idle ones cannot lock a health probe
-  /// out.
-  bool make_room() {
-    peers_.remove_if([](const std::weak_ptr<Peer>& peer) { return peer.expired(); });
-    if (peers_.size() < most_connections) return true;
-    for (auto entry = peers_.begin(); entry != peers_.end(); ++entry) {
-      const std::shared_ptr<Peer> peer = entry->lock();
-      if (peer && peer->is_answering()) continue;
-      if (peer) peer->close();
-      peers_.erase(entry);
-      return true;
     }
-    return false;
   }
 
-  const Handlers handlers_;
+  void accept_soon(std::chrono::milliseconds pause) {
+    retry_timer_.expires_after(pause);
+    retry_timer_.async_wait([this](const error_code& /*error*/) {
+      is_accepting_ = false;
+      if (has_caller()) return accept_soon(accept() ? 0ms : 10ms);
+      acceptor_.async_wait(tcp::acceptor::wait_read, [this](const error_code& /*error*/) {
+        is_accepting_ = false;
+        accept_soon(0ms);
+      });
+      is_accepting_ = true;
+    });
+    is_accepting_ = true;
+  }
+
+  bool has_caller() {
+    pollfd listener{.fd = acceptor_.native_handle(), .events = POLLIN};
+    return poll(&listener, 1, 0) != 0;
+  }
+
+  /// False if trying again at once would not help.
+  bool accept() {
+    all_.peers.remove_if([](const std::weak_ptr<Peer>& peer) { return peer.expired(); });
+    // Strangers on this port may not take the descriptors that clients need.
+    const uint64_t room = std::clamp<uint64_t>(file_limit() / 4, 8, most_connections);
+    if (idle_among(all_.peers).size() >= room && !close_an_idle_one()) return false;
+    error_code error;
+    tcp::socket socket = acceptor_.accept(error);
+    while (error == asio::error::no_descriptors &&
+           (all_.spares.release() || (close_an_idle_one() && all_.spares.release())))
+      socket = acceptor_.accept(error);
+    if (error) return false;
+    const auto peer = std::make_shared<Peer>(std::move(socket), current_tls(), all_, pools_);
+    all_.peers.push_back(peer);
+    peer->await_request();
+    return true;
+  }
+
+  /// The oldest of the address that has the most, so that idle connections cannot lock a health probe out.
+  bool close_an_idle_one() {
+    std::vector<std::shared_ptr<Peer>> idle = idle_among(all_.peers);
+    std::map<std::string_view, size_t> counts;
+    for (const std::shared_ptr<Peer>& peer : idle) ++counts[peer->address()];
+    const auto chosen =
+        std::ranges::max_element(idle, {}, [&](const auto& peer) { return counts[peer->address()]; });
+    if (chosen == idle.end() || (*chosen)->is_new()) return false;
+    (*chosen)->close();
+    return true;
+  }
+
+  Connections all_;
   asio::io_context io_{1};
-  asio::thread_pool pool_{handler_threads};
+  HandlerPools pools_;
   tcp::acceptor acceptor_{io_};
   asio::steady_timer retry_timer_{io_};
   std::mutex tls_mutex_;
   std::optional<TlsContext> tls_;
-  std::list<std::weak_ptr<Peer>> peers_;
+  bool is_accepting_ = false;  // false while no wait is set, as after an exception
   std::thread thread_;
 };
 

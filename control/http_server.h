@@ -13,10 +13,11 @@ namespace tenantry {
 
 class HttpServer {
  public:
+  /// Both run on the server's own thread, and must not block. What they or a job throw ends one connection.
   struct Handlers {
-    /// Runs on the server's own thread and must not block. Nothing passes the request on to `slow`.
-    std::function<std::optional<HttpReply>(const HttpRequest&)> quick;
-    std::function<HttpReply(const HttpRequest&)> slow;
+    /// Nothing passes the request on to `api`.
+    std::function<std::optional<HttpReply>(const HttpRequest&)> pages;
+    std::function<ReplyOrJob(const HttpRequest&)> api;
   };
 
   /// Throws std::runtime_error if it cannot listen.

@@ -3,8 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "control/assets.h"
+#include "proxy/machine.h"
+#include "proxy/routing.h"
 #include "proxy/shared.h"
 
 namespace tenantry {
@@ -13,21 +16,39 @@ namespace {
 constexpr std::string_view plain_text = "text/plain; charset=utf-8";
 constexpr std::string_view description_path = "/api/v1/openapi.json";
 
+/// Empty while every worker turns, and the loop that accepts.
+std::string stall_in(const Parts& parts) {
+  constexpr std::chrono::seconds longest_stall{10};
+  const auto stall = std::chrono::floor<std::chrono::seconds>(parts.gateway.services().metrics.stalled_for());
+  return stall < longest_stall ? "" : fmt::format("a worker has not turned for {} s", stall.count());
+}
+
+HttpReply liveness(const Parts& parts) {
+  const std::string stall = stall_in(parts);
+  if (stall.empty()) return {Status::ok, std::string(plain_text), "ok\n"};
+  return {Status::unavailable, std::string(plain_text), stall + '\n'};
+}
+
 /// A far site must stay in service while the near one is down, so one cluster to serve is enough.
 std::vector<std::string> reasons_not_ready(const Parts& parts) {
   std::vector<std::string> reasons;
   if (parts.gateway.is_draining()) reasons.emplace_back("the proxy is stopping");
+  if (std::string stall = stall_in(parts); !stall.empty()) reasons.push_back(std::move(stall));
+  if (lacks_descriptors()) reasons.emplace_back("the proxy has run out of file descriptors");
   if (std::string fault = parts.store.fault(); !fault.empty()) reasons.push_back(std::move(fault));
-  std::set<std::string> served;
   const std::shared_ptr<const World> world = parts.store.world();
-  for (const ListenerConfig& listener : world->files->listeners) served.insert(listener.cluster);
-  const auto is_up = [&](const std::string& cluster) {
-    return count_reachable(parts.gateway.brokers_of(cluster).view().get()) > 0;
+  std::set<std::string> unserved;
+  const auto serves = [&](const ListenerConfig& listener) {
+    const std::shared_ptr<const ClusterView> view = parts.gateway.brokers_of(listener.cluster).view();
+    if (serves_clients(listener, view.get())) return true;
+    unserved.insert(
+        count_reachable(view.get()) == 0
+            ? fmt::format("cluster {} cannot be reached", listener.cluster)
+            : fmt::format("listener {} has no port for any broker that answers", listener.bind.text()));
+    return false;
   };
-  if (std::ranges::none_of(served, is_up)) {
-    for (const std::string& cluster : served)
-      reasons.push_back(fmt::format("cluster {} cannot be reached", cluster));
-  }
+  if (std::ranges::none_of(world->files->listeners, serves))
+    reasons.insert(reasons.end(), unserved.begin(), unserved.end());
   if (reasons.empty() && !parts.gateway.is_listening()) reasons.emplace_back("the proxy is starting");
   return reasons;
 }
@@ -43,8 +64,12 @@ HttpReply metrics(const Parts& parts) {
   Metrics::Clusters clusters;
   for (const std::string& cluster : parts.admins.clusters())
     clusters.emplace(cluster, parts.gateway.brokers_of(cluster).view());
+  const Journal& journal = parts.gateway.services().journal;
   std::vector<Gauge> gauges{
-      {"tenantry_ready", "Whether /readyz answers 200.", reasons_not_ready(parts).empty() ? 1.0 : 0.0}};
+      {"tenantry_ready", "Whether /readyz answers 200.", reasons_not_ready(parts).empty() ? 1.0 : 0.0},
+      {"tenantry_audit_log_up", "Whether the audit log can be written.", journal.is_failing() ? 0.0 : 1.0},
+      {"tenantry_audit_lines_dropped_total", "Audit lines left out for their rate, or for a full queue.",
+       static_cast<double>(journal.dropped_lines())}};
   if (parts.store.has_state()) {
     const Registrar::LastRescan rescan = parts.registrar.last_rescan();
     gauges.insert(
@@ -70,7 +95,7 @@ std::string content_type_of(std::string_view name) {
 }
 
 HttpReply page_at(const Parts& parts, std::string_view path) {
-  if (path == "/healthz") return {Status::ok, std::string(plain_text), "ok\n"};
+  if (path == "/healthz") return liveness(parts);
   if (path == "/readyz") return readiness(parts);
   if (path == "/metrics") return metrics(parts);
   const std::string_view name = path == "/"                ? "index.html"

@@ -35,10 +35,14 @@ void Traffic::run(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   for (auto last = std::chrono::steady_clock::now();
        !wake_.wait_for(lock, stop, step, [&] { return stop.stop_requested(); });) {
-    std::map<std::string, Usage> usage = metrics_.usage();
-    const auto now = std::chrono::steady_clock::now();
-    add_samples(before, usage, std::chrono::duration<float>(now - std::exchange(last, now)).count());
-    before = std::move(usage);
+    try {
+      std::map<std::string, Usage> usage = metrics_.usage();
+      const auto now = std::chrono::steady_clock::now();
+      add_samples(before, usage, std::chrono::duration<float>(now - std::exchange(last, now)).count());
+      before = std::move(usage);
+    } catch (const std::exception&) {
+      busy_samples_.clear();  // they may be half made, and only charts need them
+    }
   }
 }
 

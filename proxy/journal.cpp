@@ -1,9 +1,7 @@
 #include "proxy/journal.h"
 
-#include <fcntl.h>
 #include <fmt/chrono.h>
 #include <spdlog/spdlog.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -12,6 +10,8 @@ namespace tenantry {
 namespace {
 
 using namespace std::chrono_literals;
+
+using Priority = AuditWriter::Priority;
 
 constexpr int64_t log_lines_per_second = 100;
 constexpr Clock::duration log_burst = 10s;
@@ -47,18 +47,21 @@ std::string line_for(const AuditEvent& event) {
 
 }  // namespace
 
+void Journal::open(const std::optional<AuditConfig>& config) {
+  const std::lock_guard lock(mutex_);
+  writer_.emplace(config);
+  config_ = config;
+}
+
 void Journal::configure(const std::optional<AuditConfig>& config) {
-  Descriptor file;
-  if (config && !config->file.empty()) {
-    file = Descriptor(
-        open(config->file.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR | S_IRGRP));
-    if (!file)
-      throw std::runtime_error(
-          fmt::format("cannot open the audit log {}: {}", config->file.string(), describe_errno(errno)));
-  }
   const std::lock_guard lock(mutex_);
   config_ = config;
-  file_ = std::move(file);
+  writer_->reopen(config_);
+}
+
+void Journal::reopen() {
+  const std::lock_guard lock(mutex_);
+  writer_->reopen(config_);
 }
 
 bool Journal::admit(Rates& rates, std::string_view kind, std::string_view home, int64_t per_second,
@@ -83,16 +86,23 @@ bool Journal::may_log(std::string_view kind, std::string_view home) {
 void Journal::audit(const AuditEvent& event) {
   const std::lock_guard lock(mutex_);
   if (event.event == "refusal" || event.event == "login_failed") remember(event);
-  if (config_ && admit(audit_rates_, event.event, event.home, config_->lines_per_second, 1s))
-    write(line_for(event));
+  if (!config_) return;
+  if (admit(audit_rates_, event.event, event.home, config_->lines_per_second, 1s)) {
+    if (writer_->append(line_for(event), Priority::client)) return;
+    ++audit_rates_[{std::string(event.event), std::string(event.home)}].dropped;
+  }
+  ++dropped_lines_;
 }
 
 void Journal::audit_operator(const AuditEvent& event) {
   std::string line = line_for(event);
-  const std::lock_guard lock(mutex_);
-  if (config_) return write(line);
+  const std::optional<uint64_t> number = writer_->append(
+      line, event.event == "admin_change" ? Priority::operator_change : Priority::operator_request);
+  if (number && writer_->await_written(*number)) return;
+  if (!number) ++dropped_lines_;
   line.pop_back();
-  spdlog::info("audit: {}", line);
+  const std::lock_guard lock(mutex_);
+  if (config_ || !number) spdlog::error("audit: {}", line);
 }
 
 void Journal::remember(const AuditEvent& event) {
@@ -117,13 +127,6 @@ std::vector<RecentRefusal> Journal::recent_refusals() {
   return {recent_.begin(), recent_.end()};
 }
 
-void Journal::write(const std::string& line) {
-  const bool failed =
-      ::write(file_ ? file_.get() : STDOUT_FILENO, line.data(), line.size()) != std::ssize(line);
-  if (failed && !write_failed_) spdlog::error("cannot write the audit log: {}", describe_errno(errno));
-  write_failed_ = failed;
-}
-
 void Journal::report_dropped() {
   const std::lock_guard lock(mutex_);
   for (auto& [key, rate] : audit_rates_) {
@@ -131,8 +134,8 @@ void Journal::report_dropped() {
     nlohmann::ordered_json line = new_line("dropped");
     line["of"] = key.first;
     if (!key.second.empty()) line["home"] = key.second;
-    line["count"] = std::exchange(rate.dropped, 0);
-    write(text_of(line));
+    line["count"] = rate.dropped;
+    if (writer_->append(text_of(line), Priority::client)) rate.dropped = 0;
   }
   for (auto& [key, rate] : log_rates_) {
     if (rate.dropped == 0) continue;
@@ -143,7 +146,10 @@ void Journal::report_dropped() {
   const auto is_rested = [now = Clock::now()](const auto& entry) {
     return entry.second.allowance.covers(log_burst, now);
   };
-  for (Rates* rates : {&audit_rates_, &log_rates_, &recent_rates_}) std::erase_if(*rates, is_rested);
+  for (Rates* rates : {&log_rates_, &recent_rates_}) std::erase_if(*rates, is_rested);
+  std::erase_if(audit_rates_, [&](const auto& entry) {
+    return is_rested(entry) && (entry.second.dropped == 0 || !config_);
+  });
 }
 
 }  // namespace tenantry

@@ -1,6 +1,7 @@
 // What the operator is told about clients: log lines, and the audit log.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <deque>
 #include <map>
@@ -11,7 +12,7 @@
 #include <vector>
 
 #include "config/config.h"
-#include "net/socket.h"
+#include "proxy/audit_writer.h"
 #include "tenancy/allowance.h"
 
 namespace tenantry {
@@ -44,13 +45,26 @@ struct RecentRefusal {
 /// Thread-safe. Each namespace has a rate of its own for each kind of line, so none can drown another's.
 class Journal {
  public:
-  /// Opens the file anew, as log rotation needs. Throws std::runtime_error and keeps the old one if it
-  /// cannot.
+  /// Must come first. Throws std::runtime_error if the file cannot be opened.
+  void open(const std::optional<AuditConfig>& config);
+  /// Has the file opened anew, as log rotation needs. It neither waits nor fails: a file that cannot be
+  /// opened shows in `check`.
   void configure(const std::optional<AuditConfig>& config);
+  void reopen();
 
+  /// Never waits for the file.
   void audit(const AuditEvent& event);
-  /// An operator's change is never dropped. With no audit log it goes to the ordinary one.
+  /// Waits briefly until the line is written. If it is not, it stays queued and goes to the ordinary log too.
+  /// With no audit log it goes only there.
   void audit_operator(const AuditEvent& event);
+  /// Why an operator's line could not be written now; empty if it could. Waits briefly.
+  std::string check() { return writer_->check(); }
+  /// Whether the line of an operator's read could at least be queued.
+  bool has_room() const { return writer_->has_room_for(AuditWriter::Priority::operator_request); }
+  bool is_failing() const { return writer_->is_failing(); }
+  /// For their rate, or because the queue was full.
+  uint64_t dropped_lines() const { return dropped_lines_; }
+
   /// Oldest first.
   std::vector<RecentRefusal> recent_refusals();
   /// Whether a client may cause one more line in the ordinary log.
@@ -68,12 +82,11 @@ class Journal {
   static bool admit(Rates& rates, std::string_view kind, std::string_view home, int64_t per_second,
                     Clock::duration burst);
   void remember(const AuditEvent& event);
-  void write(const std::string& line);
 
   std::mutex mutex_;
   std::optional<AuditConfig> config_;
-  Descriptor file_;
-  bool write_failed_ = false;
+  std::optional<AuditWriter> writer_;
+  std::atomic<uint64_t> dropped_lines_ = 0;
   Rates audit_rates_;
   Rates log_rates_;
   Rates recent_rates_;

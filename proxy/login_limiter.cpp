@@ -21,13 +21,9 @@ bool LoginLimiter::may_guess(const std::string& address, int64_t per_minute, Clo
   return by_address_.covers(address, minute / per_minute, now);
 }
 
-void LoginLimiter::count_guess(const std::string& address, std::string_view digest, int64_t per_minute,
-                               Clock::time_point now) {
-  const std::string key = (address + ' ').append(digest);
+void LoginLimiter::count_guess(const std::string& address, int64_t per_minute, Clock::time_point now) {
   const std::lock_guard lock(mutex_);
-  if (!by_login_.covers(key, minute, now)) return;
   by_address_.spend(address, minute / per_minute, now);
-  by_login_.use_up(key, now);
 }
 
 }  // namespace tenantry

@@ -17,10 +17,9 @@ class LoginLimiter {
   bool may_answer(const std::string& address, std::string_view login, bool proved, int64_t per_minute,
                   Clock::time_point now);
 
-  /// For tokens that come with no login. One that is sent again is no new guess.
+  /// For tokens that come with no login.
   bool may_guess(const std::string& address, int64_t per_minute, Clock::time_point now);
-  void count_guess(const std::string& address, std::string_view digest, int64_t per_minute,
-                   Clock::time_point now);
+  void count_guess(const std::string& address, int64_t per_minute, Clock::time_point now);
 
  private:
   static constexpr Clock::duration minute = std::chrono::minutes(1);

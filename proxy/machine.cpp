@@ -1,5 +1,6 @@
 #include "proxy/machine.h"
 
+#include <fcntl.h>
 #include <malloc.h>
 #include <sched.h>
 #include <sys/resource.h>
@@ -13,6 +14,8 @@
 #include <string>
 #include <thread>
 #include <utility>
+
+#include "net/socket.h"
 
 namespace tenantry {
 namespace {
@@ -89,11 +92,28 @@ void raise_file_limit() {
   }
 }
 
+uint64_t file_limit() {
+  rlimit limit{};
+  return getrlimit(RLIMIT_NOFILE, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
+}
+
+/// The kernel hands out the lowest free number, so a high one means that all below it are taken.
+bool is_in_reserve(int fd) {
+  constexpr uint64_t largest_reserve = 64;
+  const uint64_t limit = file_limit();
+  return static_cast<uint64_t>(fd) >= limit - std::min(limit / 8, largest_reserve);
+}
+
+bool lacks_descriptors() {
+  const Descriptor next(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0));
+  return !next || is_in_reserve(next.get());
+}
+
 ProcessUse process_use() {
   ProcessUse use{.started_at = started_at,
                  .cpu_seconds = static_cast<double>(std::clock()) / CLOCKS_PER_SEC,
+                 .max_files = file_limit(),
                  .open_files = count_open_files()};
-  if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0) use.max_files = limit.rlim_cur;
   std::ifstream pages("/proc/self/statm");
   if (uint64_t mapped = 0, resident = 0; pages >> mapped >> resident)
     use.resident_bytes = resident * static_cast<uint64_t>(sysconf(_SC_PAGESIZE));

@@ -15,6 +15,16 @@ void yield_to_workers();
 /// Raises the limit on open files as far as is allowed: each client takes two.
 void raise_file_limit();
 
+/// The limit on open files as it is now.
+uint64_t file_limit();
+
+/// Whether the descriptor is among the last few, which new clients may not have: they are for the broker
+/// connections of those that are served already, and for reloads and changes.
+bool is_in_reserve(int fd);
+
+/// Whether a new client would be turned away for want of a descriptor.
+bool lacks_descriptors();
+
 /// Gives large buffers back to the system when they are freed. Left alone, glibc comes to keep megabytes for
 /// each thread that has used one.
 void return_large_buffers();

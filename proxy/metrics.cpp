@@ -3,9 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ctime>
 #include <iterator>
 
+#include "proxy/log.h"
 #include "proxy/machine.h"
+#include "proxy/routing.h"
 
 namespace tenantry {
 namespace {
@@ -154,7 +157,25 @@ void write_clusters(Page& page, const Metrics::Clusters& clusters) {
   }
 }
 
+void write_listeners(Page& page, const Config& config, const Metrics::Clusters& clusters) {
+  page.family("tenantry_unserved_brokers", "gauge", "Brokers that have no port on the listener.");
+  for (const ListenerConfig& listener : config.listeners) {
+    const auto cluster = clusters.find(listener.cluster);
+    const bool is_known = cluster != clusters.end() && cluster->second;
+    page.sample(label("listener", listener.bind.text()),
+                is_known ? unserved_brokers(listener, *cluster->second).size() : 0);
+  }
+}
+
+Clock::duration thread_cpu_time() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
+
 void write_process(Page& page) {
+  page.single("tenantry_log_lines_dropped_total", "counter",
+              "Log lines lost because standard error did not take them.", dropped_log_lines());
   page.family("tenantry_build_info", "gauge", "The version that is running.");
   page.sample(label("version", TENANTRY_VERSION), 1);
   const ProcessUse use = process_use();
@@ -201,14 +222,32 @@ std::map<std::string, Usage> Metrics::usage() const {
   return homes;
 }
 
+Clock::duration Metrics::stalled_for() const {
+  const Clock::time_point now = Clock::now();
+  return now - std::min(turned_at_.load(), now);
+}
+
 std::string Metrics::render(const Config& config, const Clusters& clusters,
                             std::span<const Gauge> more) const {
+  constexpr std::chrono::milliseconds slow{10};
+  const std::lock_guard lock(page_mutex_);
+  if (Clock::now() < page_expires_) return page_;
+  const Clock::duration before = thread_cpu_time();
+  page_ = render_anew(config, clusters, more);
+  if (const Clock::duration cost = thread_cpu_time() - before; cost > slow)
+    page_expires_ = Clock::now() + 10 * cost;
+  return page_;
+}
+
+std::string Metrics::render_anew(const Config& config, const Clusters& clusters,
+                                 std::span<const Gauge> more) const {
   const std::vector<const ThreadCounters*> all = threads();
   Page page;
   write_homes(page, all, *config.policy);
   write_connections(page, all, config.limits);
   write_latencies(page, all);
   write_clusters(page, clusters);
+  write_listeners(page, config, clusters);
   page.family("tenantry_reloads_total", "counter", "Attempts to reload the policy files.");
   page.sample(label("result", "accepted"), accepted_reloads_.load());
   page.sample(label("result", "refused"), refused_reloads_.load());
@@ -217,7 +256,11 @@ std::string Metrics::render(const Config& config, const Clusters& clusters,
   page.single("tenantry_namespaces", "gauge", "Namespaces in the policy.",
               config.policy->spec().namespaces.size());
   page.single("tenantry_clients", "gauge", "Clients in the policy.", config.policy->spec().clients.size());
-  for (const Gauge& gauge : more) page.single(gauge.name, "gauge", gauge.help, gauge.value);
+  for (const Gauge& gauge : more)
+    page.single(gauge.name, gauge.name.ends_with("_total") ? "counter" : "gauge", gauge.help, gauge.value);
+  page.single("tenantry_event_loop_stall_seconds", "gauge",
+              "How long ago the slowest event loop last turned.",
+              std::chrono::duration<double>(stalled_for()).count());
   write_process(page);
   return page.text();
 }

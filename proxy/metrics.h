@@ -25,6 +25,7 @@ struct Usage {
   int64_t connections = 0;
 };
 
+/// A counter instead if its name ends in `_total`.
 struct Gauge {
   std::string name;
   std::string help;
@@ -39,15 +40,24 @@ class Metrics {
   /// Counters for one more thread, which last as long as this.
   ThreadCounters& add_thread();
   void count_reload(bool accepted);
+  /// The main loop says when the slowest worker last turned, so the time also ages when that loop is stuck.
+  void note_turn(Clock::time_point turned_at) { turned_at_ = turned_at; }
+  Clock::duration stalled_for() const;
 
   /// By home namespace id. A namespace is absent until a client logs in to it, and once it is deleted.
   std::map<std::string, Usage> usage() const;
-  /// A cluster's view is null until it has been reached.
+  /// A cluster's view is null until it has been reached. A page that is slow to make is given again for a
+  /// moment, so that scrapes cannot keep the caller's thread busy.
   std::string render(const Config& config, const Clusters& clusters, std::span<const Gauge> more) const;
 
  private:
   std::vector<const ThreadCounters*> threads() const;
+  std::string render_anew(const Config& config, const Clusters& clusters, std::span<const Gauge> more) const;
 
+  mutable std::mutex page_mutex_;
+  mutable std::string page_;
+  mutable Clock::time_point page_expires_;
+  std::atomic<Clock::time_point> turned_at_ = Clock::time_point::max();
   mutable std::mutex mutex_;
   std::list<ThreadCounters> threads_;
   std::atomic<uint64_t> accepted_reloads_ = 0;

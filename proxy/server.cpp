@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
-#include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <csignal>
 #include <list>
@@ -15,6 +14,7 @@
 #include "proxy/ports.h"
 #include "proxy/reload.h"
 #include "proxy/routing.h"
+#include "proxy/signals.h"
 #include "proxy/worker.h"
 #include "tenancy/handover.h"
 #include "tenancy/rules/rule.h"
@@ -26,15 +26,12 @@ namespace asio = boost::asio;
 using boost::system::error_code;
 using namespace std::chrono_literals;
 
-/// Within the 10 s that Docker waits before it kills.
-constexpr auto drain_limit = 8s;
-
 class Server final : public Gateway {
  public:
   Server(const Load& load, LoadResult loaded, const MakeSteward& make_steward)
       : snapshot_(make_snapshot(loaded.config, nullptr)) {
     const Config& config = *loaded.config;
-    services_.journal.configure(config.audit);
+    services_.journal.open(config.audit);
     for (size_t index = 0; index < config.listeners.size(); ++index)
       ports_.open(config.listeners[index], index);
     const unsigned threads = config.threads > 0 ? config.threads : available_cores();
@@ -57,14 +54,23 @@ class Server final : public Gateway {
   ~Server() override { stop_threads(); }
 
   void run() {
-    await_signal();
+    const SignalHandler signals(
+        [this](int signal) { asio::post(io_, [this, signal] { on_signal(signal); }); });
+    repeat(250ms, [this] { note_turns(); });
     repeat(1s, [this] { services_.journal.report_dropped(); });
     repeat(1min, return_free_pages);
     const std::shared_ptr<const Snapshot> current = snapshot();
     for (const ListenerConfig& listener : current->config->listeners) {
       spdlog::info("listening on {} for cluster {}", listener.bind.text(), listener.cluster);
     }
-    io_.run();
+    while (!io_.stopped()) {
+      try {
+        io_.run();
+      } catch (const std::exception& error) {
+        if (cannot_listen_) throw;
+        spdlog::error("the main loop goes on after a fault: {}", error.what());
+      }
+    }
   }
 
   /// All that can fail comes before anything changes.
@@ -90,7 +96,9 @@ class Server final : public Gateway {
 
   void start_listening() override {
     asio::post(io_, [this] {
+      cannot_listen_ = true;
       ports_.listen();
+      cannot_listen_ = false;
       listening_ = true;
       spdlog::info("ready, with {} threads", workers_.size());
     });
@@ -120,7 +128,22 @@ class Server final : public Gateway {
     return snapshot_;
   }
 
+  /// It does not throw, or the port would stop accepting.
+  void welcome(Arrival arrival) {
+    try {
+      hand_over(std::move(arrival));
+    } catch (const std::exception& error) {
+      spdlog::error("closed a new connection: {}", error.what());
+    }
+  }
+
   void hand_over(Arrival arrival) {
+    if (is_in_reserve(arrival.socket.get())) {
+      if (!services_.journal.may_log("close", {})) return;
+      return spdlog::error(
+          "closed a new connection: the proxy has run out of file descriptors; raise its limit on open "
+          "files");
+    }
     const std::shared_ptr<const Config> config = snapshot()->config;
     Meters::TicketOrReason entry = services_.meters.enter(config->limits);
     if (const std::string* reason = std::get_if<std::string>(&entry)) {
@@ -157,37 +180,39 @@ class Server final : public Gateway {
     }
   }
 
-  void await_signal() {
-    signals_.async_wait([this](const error_code& error, int signal) {
-      if (error) return;
-      if (signal == SIGHUP) {
-        reloader_->request();
-        return await_signal();
-      }
-      spdlog::info("stopping, once the requests in flight are answered");
-      ports_.close();
-      io_.stop();
-    });
+  void on_signal(int signal) {
+    if (signal == SIGHUP) {
+      services_.journal.reopen();  // even if the reload is refused
+      return reloader_->request();
+    }
+    io_.stop();
+    draining_ = true;
+    spdlog::info("stopping, once the requests in flight are answered");
+    ports_.close();
+  }
+
+  void note_turns() {
+    services_.metrics.note_turn(std::ranges::min_element(workers_, {}, &Worker::turned_at)->turned_at());
   }
 
   void repeat(Clock::duration interval, std::function<void()> chore) {
     auto timer = std::make_shared<asio::steady_timer>(io_, interval);
     timer->async_wait([this, timer, interval, chore = std::move(chore)](const error_code& /*error*/) {
-      chore();
       repeat(interval, chore);
+      chore();
     });
   }
 
   Services services_;
   asio::io_context io_{1};
-  asio::signal_set signals_{io_, SIGHUP, SIGINT, SIGTERM};
   std::mutex mutex_;
   std::shared_ptr<const Snapshot> snapshot_;
-  Ports ports_{io_, services_.journal, [this](Arrival arrival) { hand_over(std::move(arrival)); }};
+  Ports ports_{io_, services_.journal, [this](Arrival arrival) { welcome(std::move(arrival)); }};
   std::list<Worker> workers_;
   std::map<std::string, Cluster> clusters_;
   std::mutex publishing_;
   bool published_ = false;
+  bool cannot_listen_ = false;  // the one fault that ends the main loop
   std::atomic<bool> listening_ = false;
   std::atomic<bool> draining_ = false;
   std::unique_ptr<Steward> steward_;
@@ -197,7 +222,6 @@ class Server final : public Gateway {
 }  // namespace
 
 void serve(const Load& load, LoadResult loaded, const MakeSteward& make_steward) {
-  std::signal(SIGPIPE, SIG_IGN);  // splice has no flag to suppress it
   raise_file_limit();
   return_large_buffers();
   plan_of(all_fields.front());  // an incomplete rule table stops the proxy here

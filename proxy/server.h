@@ -9,7 +9,7 @@
 namespace tenantry {
 
 /// Serves `loaded`, which `load` gave and gives anew for each reload, until SIGTERM or SIGINT.
-/// Throws std::runtime_error if it cannot start.
+/// `watch_signals` must have been called. Throws std::runtime_error if it cannot start.
 void serve(const std::function<LoadResult()>& load, LoadResult loaded, const MakeSteward& make_steward);
 
 }  // namespace tenantry

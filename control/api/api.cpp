@@ -8,7 +8,9 @@
 
 #include "config/report.h"
 #include "control/api/handlers.h"
+#include "control/api/revocation.h"
 #include "proxy/shared.h"
+#include "tenancy/json_outline.h"
 
 namespace tenantry {
 namespace {
@@ -113,6 +115,10 @@ void read_input(const Route& route, const HttpRequest& request, Call& call) {
       throw Rejection(Status::bad_request, "unknown parameter " + printable(name));
     }
   }
+  // A value of two bytes takes fifty times that once it is parsed.
+  constexpr size_t most_values = 50'000;
+  if (outline_of_json(request.body).values > most_values)
+    throw Rejection(Status::too_large, fmt::format("the body has more than {} values", most_values));
   std::optional<Json> body = parse_object(request.body.empty() ? "{}" : request.body);
   if (!body)
     throw Rejection(Status::bad_request,
@@ -129,23 +135,19 @@ std::string subject_of(const HttpRequest& request, const Json& reply) {
   return std::string(path_of(request));
 }
 
-}  // namespace
-
-const Operator& AdminApi::authenticate(const Config& config, const HttpRequest& request) const {
+std::string_view token_in(const HttpRequest& request) {
   constexpr std::string_view scheme = "bearer ";
   if (lower_case(std::string_view(request.authorization).substr(0, scheme.size())) != scheme) {
     throw Rejection(Status::unauthorized, "give an operator's token, as `Authorization: Bearer TOKEN`");
   }
-  Services& services = parts_.gateway.services();
-  // Apart from the clients' count, so that a broken client cannot lock operators out.
-  const std::string source = "operator at " + request.address;
-  if (!services.meters.logins.may_guess(source, config.limits.failed_logins_per_minute, Clock::now())) {
-    throw Rejection(Status::too_many,
-                    fmt::format("this address is over the limit of {} (failed_logins_per_minute)",
-                                config.limits.failed_logins_per_minute));
-  }
-  const TokenDigest digest =
-      Token::from_secret("", std::string_view(request.authorization).substr(scheme.size())).digest();
+  return std::string_view(request.authorization).substr(scheme.size());
+}
+
+TokenDigest digest_in(const HttpRequest& request) {
+  return Token::from_secret("", token_in(request)).digest();
+}
+
+const Operator* find_operator(const Config& config, const TokenDigest& digest) {
   const Operator* found = nullptr;
   for (const Operator& candidate : config.operators) {
     for (const Token& token : candidate.tokens) {
@@ -154,11 +156,74 @@ const Operator& AdminApi::authenticate(const Config& config, const HttpRequest& 
         found = &candidate;
     }
   }
-  if (found != nullptr) return *found;
-  services.meters.logins.count_guess(source, std::string(digest.begin(), digest.end()), config.limits.failed_logins_per_minute, Clock::now());
+  return found;
+}
+
+[[noreturn]] void refuse_token() {
+  throw Rejection(Status::unauthorized, "the token is wrong, or has expired");
+}
+
+/// It runs on the port's own thread, so it parses only a small body.
+bool is_urgent(const Parts& parts, const std::shared_ptr<const World>& world, const Operator& who,
+               const HttpRequest& request) {
+  constexpr size_t largest_body = size_t{16} << 10U;
+  if (request.method == "GET" || request.body.size() > largest_body) return false;
+  try {
+    Call call{parts, world, who, {}, parse_target(request.target)};
+    const Route& route = find_route(request, call);
+    read_input(route, request, call);
+    return who.role >= route.role && is_revocation(route.handler, call);
+  } catch (const Rejection&) {
+    return false;  // its job says what is wrong
+  }
+}
+
+/// Nothing but a revocation is done unless it can be recorded.
+void require_audit(Journal& journal, const Route& route, const Call& call) {
+  if (route.method == "GET") {
+    if (!journal.has_room())
+      throw std::runtime_error("the audit log cannot be written, and its queue is full");
+    return;
+  }
+  if (is_revocation(route.handler, call)) return;
+  const std::string fault = journal.check();
+  if (fault.empty()) return;
+  throw std::runtime_error(
+      fmt::format("the audit log cannot be written{}, so only changes that take access away are made",
+                  call.is_tied() ? "" : " (" + fault + ')'));
+}
+
+}  // namespace
+
+/// Operators may share an address with strangers, and with scripts whose token is stale. So a wrong token
+/// that comes again has a count of its own, and one that no guess could hit is not held up by the address's.
+const Operator& AdminApi::authenticate(const Config& config, const HttpRequest& request) {
+  constexpr size_t unguessable_length = 32;
+  constexpr size_t wrong_tokens_kept = 256;
+  const TokenDigest digest = digest_in(request);
+  const Operator* found = find_operator(config, digest);
+  if (found != nullptr && proven_tokens_.contains(digest)) return *found;
+
+  Services& services = parts_.gateway.services();
+  const bool is_repeated = std::ranges::find(wrong_tokens_, digest) != wrong_tokens_.end();
+  // Apart from the clients' count, so that a broken client cannot lock operators out.
+  const std::string source =
+      (is_repeated && found == nullptr ? "stale operator at " : "operator at ") + request.address;
+  if (!services.meters.logins.may_guess(source, config.limits.failed_logins_per_minute, Clock::now())) {
+    throw Rejection(Status::too_many,
+                    fmt::format("this address is over the limit of {} (failed_logins_per_minute)",
+                                config.limits.failed_logins_per_minute));
+  }
+  if (found != nullptr) {
+    if (token_in(request).size() >= unguessable_length) proven_tokens_.insert(digest);
+    return *found;
+  }
+  if (!is_repeated) wrong_tokens_.push_back(digest);
+  if (wrong_tokens_.size() > wrong_tokens_kept) wrong_tokens_.pop_front();
+  services.meters.logins.count_guess(source, config.limits.failed_logins_per_minute, Clock::now());
   services.journal.audit(
       {.event = "admin_login_failed", .address = request.address, .reason = "wrong or expired token"});
-  throw Rejection(Status::unauthorized, "the token is wrong, or has expired");
+  refuse_token();
 }
 
 std::shared_ptr<void> AdminApi::enter(const Operator& who) {
@@ -181,13 +246,11 @@ std::shared_ptr<void> AdminApi::enter(const Operator& who) {
 
 HttpReply AdminApi::dispatch(const std::shared_ptr<const World>& world, const Operator& who,
                              const HttpRequest& request) {
-  const std::shared_ptr<void> entered = enter(who);
   Call call{parts_, world, who, {}, parse_target(request.target)};
   const Route& route = find_route(request, call);
   const bool changes = route.method != "GET";
   const bool is_audited = changes || route.role > viewer;
   // A token's id may be the token itself, given by mistake.
-
   const std::string line = route.handler == revoke_token
                                ? fmt::format("DELETE /api/v1/clients/{}/tokens/ID", call.arguments[0])
                                : fmt::format("{} {}", request.method, path_of(request));
@@ -211,6 +274,7 @@ HttpReply AdminApi::dispatch(const std::shared_ptr<const World>& world, const Op
       const std::string fault = parts_.store.fault();
       throw std::runtime_error(fault.empty() ? "the proxy is starting" : fault);
     }
+    if (is_audited) require_audit(journal, route, call);
     const Json reply = route.handler(call);
     const std::string subject = subject_of(request, reply);
     const std::string details =
@@ -233,10 +297,27 @@ HttpReply AdminApi::dispatch(const std::shared_ptr<const World>& world, const Op
   return error_reply(status, call.discreet(message, "this clashes with names beyond tenant " + who.tenant));
 }
 
-HttpReply AdminApi::serve(const HttpRequest& request) {
+ReplyOrJob AdminApi::serve(const HttpRequest& request) {
   try {
     const std::shared_ptr<const World> world = parts_.store.world();
-    return dispatch(world, authenticate(*world->files, request), request);
+    const Operator& who = authenticate(*world->files, request);
+    const bool urgent = is_urgent(parts_, world, who, request);
+    return HttpJob{who.tenant.empty() ? "operator " + who.name : "tenant " + who.tenant, urgent,
+                   [this, entered = urgent ? nullptr : enter(who)](const HttpRequest& admitted) {
+                     return answer(admitted);
+                   }};
+  } catch (const Rejection& rejection) {
+    return error_reply(rejection.status, rejection.what());
+  }
+}
+
+HttpReply AdminApi::answer(const HttpRequest& request) {
+  try {
+    // The operator may have been removed while the request waited.
+    const std::shared_ptr<const World> world = parts_.store.world();
+    const Operator* who = find_operator(*world->files, digest_in(request));
+    if (who == nullptr) refuse_token();
+    return dispatch(world, *who, request);
   } catch (const Rejection& rejection) {
     return error_reply(rejection.status, rejection.what());
   } catch (const std::exception& error) {

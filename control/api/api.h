@@ -1,24 +1,27 @@
 // The admin API: who is asking, whether the role allows it, and which handler answers.
 #pragma once
 
+#include <deque>
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "control/http.h"
 #include "control/parts.h"
 
 namespace tenantry {
 
-/// Thread-safe.
+/// `serve` is called on one thread, and its jobs run on any.
 class AdminApi {
  public:
   explicit AdminApi(const Parts& parts) : parts_(parts) {}
 
-  /// Blocks, and does not throw.
-  HttpReply serve(const HttpRequest& request);
+  /// Does not block. Only an operator's request becomes a job, so strangers never wait in the queues.
+  ReplyOrJob serve(const HttpRequest& request);
 
  private:
-  const Operator& authenticate(const Config& config, const HttpRequest& request) const;
+  const Operator& authenticate(const Config& config, const HttpRequest& request);
+  HttpReply answer(const HttpRequest& request);
   HttpReply dispatch(const std::shared_ptr<const World>& world, const Operator& who,
                      const HttpRequest& request);
   /// Counts a request as under way until the result is dropped.
@@ -27,6 +30,9 @@ class AdminApi {
   const Parts parts_;
   std::mutex mutex_;
   std::map<std::string, int> under_way_;  // by the tenant of those who are tied to one
+  // These two are for `authenticate` alone, which has one thread.
+  std::deque<TokenDigest> wrong_tokens_;  // the latest
+  std::set<TokenDigest> proven_tokens_;   // accepted before, and too long to be guessed
 };
 
 }  // namespace tenantry

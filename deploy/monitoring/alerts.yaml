@@ -29,6 +29,24 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "{{ $labels.instance }} reaches only {{ $value }} brokers of cluster {{ $labels.cluster }}"
+      - alert: TenantryBrokerUnserved
+        expr: tenantry_unserved_brokers > 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} has no port for {{ $value }} brokers on listener {{ $labels.listener }}"
+      - alert: TenantryAuditLogFailing
+        expr: tenantry_audit_log_up == 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} cannot write its audit log, and refuses all changes but revocations"
+      - alert: TenantryLogLinesDropped
+        expr: rate(tenantry_log_lines_dropped_total[5m]) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} is losing log lines"
       - alert: TenantryReloadRefused
         expr: tenantry_last_reload_successful == 0
         for: 5m

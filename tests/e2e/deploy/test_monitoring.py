@@ -34,6 +34,9 @@ CASES = {
         'tenantry_broker_up{cluster="main",broker="1"}': ("1x60", "1x60"),
         'tenantry_broker_up{cluster="main",broker="2"}': ("1x60", "1x30 stale"),
     },
+    "TenantryBrokerUnserved": {'tenantry_unserved_brokers{listener="0.0.0.0:9092"}': ("0x60", "0x30 1x30")},
+    "TenantryAuditLogFailing": {"tenantry_audit_log_up{}": ("0x30 1x30", "1x30 0x30")},
+    "TenantryLogLinesDropped": {"tenantry_log_lines_dropped_total{}": ("5x60", "0+1x60")},
     "TenantryReloadRefused": {"tenantry_last_reload_successful{}": ("0x30 1x30", "1x30 0x30")},
     "TenantryRestarting": {"process_start_time_seconds{}": ("1x50 2x10", "1x45 2x4 3x4 4x4")},
     "TenantryConnectionsNearLimit": {

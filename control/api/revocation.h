@@ -1,0 +1,11 @@
+// Tells the requests that only take access away, which nothing else may hold up.
+#pragma once
+
+#include "control/api/call.h"
+
+namespace tenantry::api {
+
+/// By the policy that the call sees. False for a request that `handler` would find malformed.
+bool is_revocation(Json (*handler)(Call&), const Call& call);
+
+}  // namespace tenantry::api
