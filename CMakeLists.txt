@@ -48,6 +48,7 @@ find_package(tomlplusplus REQUIRED)
 find_path(CPP_JWT_INCLUDE_DIR jwt/jwt.hpp REQUIRED)
 pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(RDKAFKA REQUIRED IMPORTED_TARGET rdkafka)
+pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET zlib libzstd liblz4 snappy)
 
 # One static library for each directory. The arguments after it are what the library may include.
 function(tenantry_library name directory)
@@ -67,7 +68,7 @@ tenantry_library(cluster cluster net PkgConfig::RE2 spdlog::spdlog Threads::Thre
 tenantry_library(proxy proxy cluster rules)
 set_source_files_properties(proxy/metrics.cpp control/api/overview.cpp
                             PROPERTIES COMPILE_DEFINITIONS TENANTRY_VERSION="${PROJECT_VERSION}")
-tenantry_library(control control proxy PkgConfig::RDKAFKA)
+tenantry_library(control control proxy PkgConfig::RDKAFKA PkgConfig::CODECS)
 
 file(GLOB api_sources CONFIGURE_DEPENDS control/api/*.cpp)
 file(GLOB assets CONFIGURE_DEPENDS control/openapi.json control/console/*.html control/console/*.css

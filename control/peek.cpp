@@ -3,11 +3,12 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "cluster/offsets.h"
+#include "control/fetcher.h"
 #include "control/peek_selection.h"
-#include "control/rdkafka.h"
 
 namespace tenantry {
 namespace {
@@ -19,6 +20,7 @@ constexpr size_t scan_limit = 100'000;
 constexpr size_t max_value_bytes = size_t{64} << 10U;  // a key too
 constexpr size_t max_header_bytes = size_t{4} << 10U;
 constexpr size_t max_headers = 256;
+constexpr Fetcher::Limits fetch_limits{.largest_record = size_t{8} << 20U, .held_bytes = size_t{16} << 20U};
 /// Producers set the times, so a few records after the first one that is too late may yet be in time.
 constexpr int64_t disorder_allowance = 1000;
 
@@ -27,7 +29,7 @@ struct Range {
   int64_t end = 0;
 };
 using Ranges = std::map<int32_t, Range>;
-using Bytes = std::optional<std::string_view>;
+using Bytes = NullableBytes;
 
 void require(bool holds, const std::string& why) {
   if (!holds) throw std::invalid_argument(why);
@@ -41,8 +43,7 @@ void check_bounds(const std::optional<int64_t>& from, const std::optional<int64_
 }
 
 /// Leaves out the partitions in which there is nothing to read.
-Ranges ranges_for(ClusterAdmin& cluster, const PeekQuery& query) {
-  const std::vector<Value> topic = cluster.describe_topics({query.topic});
+Ranges ranges_for(ClusterAdmin& cluster, const std::vector<Value>& topic, const PeekQuery& query) {
   require(!topic.empty(), fmt::format("topic {} is not on cluster {}", printable(query.topic),
                                       cluster.upstream()->config.name));
   const auto count = static_cast<int32_t>(topic.front()["Partitions"].items().size());
@@ -70,23 +71,6 @@ Ranges ranges_for(ClusterAdmin& cluster, const PeekQuery& query) {
   return ranges;
 }
 
-Bytes bytes_at(const void* data, size_t size) {
-  return data == nullptr ? Bytes{} : std::string_view(static_cast<const char*>(data), size);
-}
-
-std::vector<std::pair<std::string_view, Bytes>> headers_of(const rd_kafka_message_t& message) {
-  std::vector<std::pair<std::string_view, Bytes>> found;
-  rd_kafka_headers_t* headers = nullptr;
-  if (rd_kafka_message_headers(&message, &headers) != RD_KAFKA_RESP_ERR_NO_ERROR) return found;
-  const char* name = nullptr;
-  const void* value = nullptr;
-  size_t size = 0;
-  while (found.size() < max_headers &&
-         rd_kafka_header_get_all(headers, found.size(), &name, &value, &size) == RD_KAFKA_RESP_ERR_NO_ERROR)
-    found.emplace_back(name, bytes_at(value, size));
-  return found;
-}
-
 /// Between two characters, so that what was UTF-8 still is.
 std::optional<std::string> cut(Bytes bytes, size_t size) {
   if (!bytes) return std::nullopt;
@@ -105,19 +89,10 @@ class Scan {
             "the pattern is not a regular expression in RE2's dialect: " + printable(pattern_.error()));
   }
 
-  PeekResult run(const ClusterConfig& cluster, Ranges unread) {
+  PeekResult run(const std::shared_ptr<const Upstream>& cluster, std::string_view topic_id, Ranges unread) {
     deadline_ = Clock::now() + time_limit;
-    // librdkafka wants a group's name even from a consumer that joins none and commits nothing.
-    consumer_ = rdkafka::make_client(RD_KAFKA_CONSUMER, cluster,
-                                     {{"group.id", "_tenantry.peek"},
-                                      {"enable.auto.commit", "false"},
-                                      {"enable.partition.eof", "true"},
-                                      {"isolation.level", "read_committed"},
-                                      {"auto.offset.reset", "earliest"},
-                                      {"fetch.wait.max.ms", "10"},
-                                      {"fetch.error.backoff.ms", "50"},
-                                      {"fetch.max.bytes", "8388608"},
-                                      {"queued.max.messages.kbytes", "32768"}});
+    topic_id_ = topic_id;
+    Fetcher fetcher(cluster, fetch_limits);
     // Kafka reads only forwards, so the newest are found in ever larger windows that move back from the end.
     for (auto window = static_cast<int64_t>(query_.limit) + 2; !unread.empty() && stopped_by_.empty();
          window = std::min(window, INT64_MAX / 4) * 4) {
@@ -126,61 +101,59 @@ class Scan {
         if (query_.newest) range.first = std::max(range.first, range.end - window);
         unread[partition].end = range.first;
       }
-      read(std::move(ranges));
+      read(fetcher, std::move(ranges));
       std::erase_if(unread, [&](const auto& entry) {
         return entry.second.first == entry.second.end || selection_.has_passed_over(entry.first);
       });
     }
     if (!heard_) throw std::runtime_error("Kafka sends no records: " + trouble_);
     if (stopped_by_.empty()) stopped_by_ = selection_.bounded_by();
+    if (stopped_by_.empty() && has_left_out_) stopped_by_ = "size";
     return {selection_.take(), scanned_, stopped_by_};
   }
 
  private:
-  void change_assignment(decltype(&rd_kafka_incremental_assign) change, const Ranges& ranges) {
-    const rdkafka::Partitions list(rd_kafka_topic_partition_list_new(0));
+  void read(Fetcher& fetcher, Ranges ranges) {
     for (const auto& [partition, range] : ranges)
-      rd_kafka_topic_partition_list_add(list.get(), query_.topic.c_str(), partition)->offset = range.first;
-    if (const rdkafka::Error error{change(consumer_.get(), list.get())})
-      throw std::runtime_error(rd_kafka_error_string(error.get()));
-  }
-
-  void read(Ranges ranges) {
-    change_assignment(rd_kafka_incremental_assign, ranges);
+      fetcher.seek({query_.topic, partition}, topic_id_, range.first);
+    const auto wants = [&](const TopicPartition& place) {
+      return ranges.contains(place.second) && scanned_ < scan_limit;
+    };
+    const auto receive = [&](const TopicPartition& place, const FetchedRecord& record) {
+      heard_ = true;
+      const auto range = ranges.find(place.second);
+      if (range != ranges.end() && !take(place.second, record, range->second)) ranges.erase(range);
+    };
     while (!ranges.empty()) {
       if (scanned_ >= scan_limit || Clock::now() >= deadline_) {
         stopped_by_ = scanned_ >= scan_limit ? "scan" : "time";
         return;
       }
-      const rdkafka::Message message(rd_kafka_consumer_poll(consumer_.get(), 100));
-      if (!message) continue;
-      if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR && message->err != RD_KAFKA_RESP_ERR__PARTITION_EOF) {
-        trouble_ = rd_kafka_err2str(message->err);
-        continue;
-      }
-      heard_ = true;
-      const auto range = ranges.find(message->partition);
-      if (range == ranges.end() || take(*message, range->second)) continue;
-      change_assignment(rd_kafka_incremental_unassign, {*range});
-      ranges.erase(range);
+      fetcher.poll(100ms, {wants, receive});
+      if (std::string trouble = fetcher.take_trouble(); !trouble.empty()) trouble_ = std::move(trouble);
     }
   }
 
   /// Whether to read on. Compaction and transactions leave gaps, so the range's last offset may never come.
-  bool take(const rd_kafka_message_t& message, const Range& range) {
-    if (message.err == RD_KAFKA_RESP_ERR__PARTITION_EOF || message.offset >= range.end) return false;
-    ++scanned_;
-    consider(message);
-    return message.offset + 1 < range.end &&
-           (query_.newest || !selection_.has_passed_over(message.partition));
+  bool take(int32_t partition, const FetchedRecord& record, const Range& range) {
+    using enum FetchedRecord::Extent;
+    if (record.offset >= range.end) return false;
+    // The rest of a record that is cut might have matched.
+    const bool searches = !query_.text.empty() || !query_.pattern.empty();
+    has_left_out_ |= record.extent == unreadable || (record.extent == cut && searches);
+    if (record.extent == whole || record.extent == cut) {
+      ++scanned_;
+      consider(partition, record);
+    }
+    return record.next_offset < range.end && (query_.newest || !selection_.has_passed_over(partition));
   }
 
-  void consider(const rd_kafka_message_t& message) {
-    const int64_t time = rd_kafka_message_timestamp(&message, nullptr);
+  void consider(int32_t partition, const FetchedRecord& record) {
+    const int64_t time = record.time;
     if (time < query_.from_time.value_or(time) || time > query_.to_time.value_or(time)) return;
-    const Bytes key = bytes_at(message.key, message.key_len);
-    const Bytes value = bytes_at(message.payload, message.len);
-    const auto headers = headers_of(message);
+    const Bytes& key = record.key;
+    const Bytes& value = record.value;
+    const auto headers = record.headers(max_headers);
     const auto in_any_part = [&](const auto& is_in) {
       const auto holds = [&](const Bytes& bytes) { return bytes && is_in(*bytes); };
       return holds(key) || holds(value) ||
@@ -194,8 +167,9 @@ class Scan {
         (!query_.pattern.empty() && !in_any_part(has_pattern)))
       return;
 
-    PeekedMessage kept{message.partition,           message.offset, time, cut(key, max_value_bytes),
-                       cut(value, max_value_bytes), message.len};
+    PeekedMessage kept{
+        partition,        record.offset, time, cut(key, max_value_bytes), cut(value, max_value_bytes),
+        record.value_size};
     for (const auto& [name, bytes] : headers)
       kept.headers.emplace_back(*cut(name, max_header_bytes), cut(bytes, max_header_bytes));
     selection_.add(std::move(kept));
@@ -204,10 +178,11 @@ class Scan {
   const PeekQuery& query_;
   RE2 pattern_;
   PeekSelection selection_;
-  rdkafka::Handle consumer_;
+  std::string topic_id_;
   Clock::time_point deadline_;
   size_t scanned_ = 0;
   bool heard_ = false;
+  bool has_left_out_ = false;
   std::string trouble_ = "it does not answer in time";
   std::string stopped_by_;
 };
@@ -219,8 +194,10 @@ PeekResult peek(ClusterAdmin& cluster, const PeekQuery& query) {
   check_bounds(query.from_time, query.to_time, "time");
   require(query.limit > 0, "the limit must be 1 or more");
   Scan scan(query);
-  Ranges ranges = ranges_for(cluster, query);
-  return ranges.empty() ? PeekResult{} : scan.run(cluster.upstream()->config, std::move(ranges));
+  const std::vector<Value> topic = cluster.describe_topics({query.topic});
+  Ranges ranges = ranges_for(cluster, topic, query);
+  if (ranges.empty()) return {};
+  return scan.run(cluster.upstream(), topic.front()["TopicId"].text(), std::move(ranges));
 }
 
 }  // namespace tenantry

@@ -9,7 +9,8 @@ constexpr size_t max_total_bytes = size_t{4} << 20U;
 
 size_t size_of(const PeekedMessage& message) {
   const auto size = [](const std::optional<std::string>& bytes) { return bytes ? bytes->size() : 0; };
-  size_t total = size(message.key) + size(message.value);
+  constexpr size_t of_an_empty_header = 128;  // its JSON takes that and more
+  size_t total = size(message.key) + size(message.value) + of_an_empty_header * message.headers.size();
   for (const auto& [name, value] : message.headers) total += name.size() + size(value);
   return total;
 }

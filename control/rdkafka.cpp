@@ -1,8 +1,10 @@
 #include "control/rdkafka.h"
 
+#include <netdb.h>
 #include <spdlog/spdlog.h>
 
 #include <array>
+#include <cerrno>
 #include <future>
 #include <thread>
 
@@ -24,13 +26,40 @@ Settings common_settings(const ClusterConfig& cluster) {
           {"reconnect.backoff.max.ms", "1000"}};
 }
 
+// No exception may pass through librdkafka's threads, here or below.
 void log_line(const rd_kafka_t* /*client*/, int /*level*/, const char* facility, const char* text) {
-  spdlog::debug("librdkafka {}: {}", facility, printable(text));
+  try {
+    if (spdlog::should_log(spdlog::level::debug))
+      spdlog::debug("librdkafka {}: {}", facility, printable(text));
+  } catch (const std::exception&) {
+    return;
+  }
 }
 
 int connect_by_bridge(int socket, const sockaddr* /*address*/, int /*size*/, const char* broker,
                       void* bridge) {
-  return static_cast<Bridge*>(bridge)->connect(socket, broker);
+  try {
+    return static_cast<Bridge*>(bridge)->connect(socket, broker);
+  } catch (const std::exception&) {
+    return ENOMEM;
+  }
+}
+
+/// The bridge looks the name up, so librdkafka needs an address only to make its socket.
+int resolve_nothing(const char* host, const char* port, const addrinfo* /*hints*/, addrinfo** found,
+                    void* /*bridge*/) {
+  if (host == nullptr) {
+    freeaddrinfo(*found);
+    return 0;
+  }
+  const addrinfo numeric{.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+  return getaddrinfo("127.0.0.1", port, &numeric, found);
+}
+
+void destroy_client(rd_kafka_t* client) {
+  const std::unique_ptr<Bridge> bridge(static_cast<Bridge*>(rd_kafka_opaque(client)));
+  // Leaving a group waits for its coordinator, so that is left to the owner, who can bound the wait.
+  rd_kafka_destroy_flags(client, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
 }
 
 }  // namespace
@@ -38,16 +67,16 @@ int connect_by_bridge(int socket, const sockaddr* /*address*/, int /*size*/, con
 /// librdkafka 2.0.2 can wait for ever for a partition whose topic was deleted. Its idle threads are then left
 /// behind, which is better than holding up the caller.
 void Free::operator()(rd_kafka_t* client) const {
-  std::packaged_task<void()> destroy([client] {
-    const std::unique_ptr<Bridge> bridge(static_cast<Bridge*>(rd_kafka_opaque(client)));
-    // Leaving a group waits for its coordinator, so that is left to the owner, who can bound the wait.
-    rd_kafka_destroy_flags(client, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
-  });
-  const std::future<void> destroyed = destroy.get_future();
-  std::thread destroyer(std::move(destroy));
-  if (destroyed.wait_for(destroying_time) == std::future_status::ready) return destroyer.join();
-  spdlog::warn("a Kafka client of the proxy's own has not stopped in time, and is left to it");
-  destroyer.detach();
+  try {
+    std::packaged_task<void()> destroy([client] { destroy_client(client); });
+    const std::future<void> destroyed = destroy.get_future();
+    std::thread destroyer(std::move(destroy));
+    if (destroyed.wait_for(destroying_time) == std::future_status::ready) return destroyer.join();
+    destroyer.detach();
+    spdlog::warn("a Kafka client of the proxy's own has not stopped in time, and is left to it");
+  } catch (const std::exception&) {
+    destroy_client(client);  // there is no thread to be had, and a destructor may not throw
+  }
 }
 
 Handle make_client(rd_kafka_type_t type, const ClusterConfig& cluster, const Settings& settings,
@@ -65,11 +94,9 @@ Handle make_client(rd_kafka_type_t type, const ClusterConfig& cluster, const Set
   rd_kafka_conf_set_log_cb(conf.get(), log_line);
   if (prepare != nullptr) prepare(conf.get());
 
-  std::unique_ptr<Bridge> bridge;
-  if (cluster.tls || cluster.sasl) {
-    bridge = std::make_unique<Bridge>(cluster);
-    rd_kafka_conf_set_connect_cb(conf.get(), connect_by_bridge);
-  }
+  auto bridge = std::make_unique<Bridge>(cluster);
+  rd_kafka_conf_set_resolve_cb(conf.get(), resolve_nothing);
+  rd_kafka_conf_set_connect_cb(conf.get(), connect_by_bridge);
   rd_kafka_conf_set_opaque(conf.get(), bridge.get());
   Handle client(rd_kafka_new(type, conf.get(), fault.data(), fault.size()));
   if (!client) throw std::runtime_error(std::string("librdkafka: ") + fault.data());

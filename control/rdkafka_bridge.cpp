@@ -42,7 +42,8 @@ std::optional<std::string> next_frame(int socket) {
   std::string frame;
   if (!append_from(socket, frame_length_size, frame)) return std::nullopt;
   const auto size = static_cast<uint32_t>(Reader(frame).number<int32_t>());
-  if (!append_from(socket, size, frame)) return std::nullopt;
+  constexpr uint32_t largest_frame = uint32_t{100} << 20U;  // what a broker takes by default
+  if (size > largest_frame || !append_from(socket, size, frame)) return std::nullopt;
   return frame;
 }
 

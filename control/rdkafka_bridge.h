@@ -1,4 +1,5 @@
-// Carries a librdkafka client's requests over the proxy's own broker connections, for their TLS and login.
+// Carries a librdkafka client's requests over the proxy's own broker connections, for their TLS, their login
+// and their way with names and silent brokers.
 //
 // librdkafka 2.0.2 cannot do that itself: Kafka 4 refuses its SCRAM nonce, it never renews a login, and from
 // PEM text it sends no certificate chain.

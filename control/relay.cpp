@@ -1,5 +1,6 @@
 #include "control/relay.h"
 
+#include "control/relay_checkpoints.h"
 #include "control/relay_cluster.h"
 
 namespace tenantry {
@@ -15,14 +16,16 @@ std::string group_of(const Config& config) {
 std::map<std::string, relay::Plan> plans_in(const Config& config) {
   std::map<std::string, relay::Plan> plans;
   for (const Namespace& space : config.policy->spec().namespaces) {
-    if (!space.active) continue;
     for (const Ontology& ontology : space.ontologies) {
       for (const std::string& cluster : space.clusters) {
+        // Also while it rests, since Kafka drops its offsets then.
+        if (ontology.is_relayed()) plans[cluster].topics.insert(relay::checkpoint_topic);
+        if (!space.active) continue;
         relay::Plan& plan = plans[cluster];
         for (const std::string& topic : ontology.topics()) plan.topics.insert(topic);
         if (ontology.is_relayed())
-          plan.routes[ontology.input_topic] = {ontology.notification_topic, ontology.error_topic,
-                                               ontology.schema};
+          plan.routes[ontology.input_topic] = {ontology.input_topic, ontology.notification_topic,
+                                               ontology.error_topic, ontology.schema};
       }
     }
   }

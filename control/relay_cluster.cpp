@@ -28,15 +28,17 @@ class Complaints {
  public:
   explicit Complaints(std::string_view subject) : subject_(subject) {}
 
-  void warn(const Plan& plan, const std::string& cause) {
-    if (std::exchange(last_, cause) != cause)
+  /// It allocates nothing that could throw, since a lack of memory may be the cause.
+  void warn(const Plan& plan, std::string_view cause) {
+    const size_t hash = std::hash<std::string_view>{}(cause);
+    if (std::exchange(last_, hash) != hash)
       spdlog::warn("cluster {}: {}: {}", plan.cluster.name, subject_, cause);
   }
-  void clear() { last_.clear(); }
+  void clear() { last_ = 0; }
 
  private:
   std::string_view subject_;
-  std::string last_;
+  size_t last_ = 0;
 };
 
 /// A killed replica's open transaction holds back its readers, and whoever takes over, until Kafka times it
@@ -68,11 +70,13 @@ void abort_orphans(ClusterAdmin& cluster, const std::string& group, const std::s
 }
 
 Routes ready_routes(const Plan& plan, const std::map<std::string, std::string>& topics) {
+  if (!topics.contains(checkpoint_topic)) return {};
   Routes routes = plan.routes;
   std::erase_if(routes, [&](const auto& route) {
     return !topics.contains(route.first) || !topics.contains(route.second.notification_topic) ||
            !topics.contains(route.second.error_topic);
   });
+  for (auto& [input, route] : routes) route.input_id = topics.at(input);
   return routes;
 }
 
@@ -118,6 +122,8 @@ void ClusterRelay::keep_topics(const std::stop_token& stop) {
                           [&] { return stop.stop_requested(); });
         if (has_rebalanced) abort_orphans(*cluster, plan->group, plan->group + '.' + replica_);
         make_topics(*cluster, *plan);
+        if (plan->topics.contains(checkpoint_topic))
+          copier_.keep_up(*cluster, plan->group, [&] { return stop.stop_requested(); });
       }
       complaints.clear();
     } catch (const std::exception& error) {
@@ -129,13 +135,25 @@ void ClusterRelay::keep_topics(const std::stop_token& stop) {
   }
 }
 
+void ClusterRelay::keep_checkpoint_topic(ClusterAdmin& cluster, TopicIds& ids, std::string& refusal) {
+  if (ids.contains(checkpoint_topic)) return;
+  copier_.note_new_topic();
+  const TopicOutcome outcome = create_checkpoint_topic(cluster);
+  if (outcome.error == ErrorCode::none) {
+    ids[checkpoint_topic] = outcome.facts.id;
+  } else if (outcome.error != ErrorCode::topic_already_exists) {
+    refusal = fmt::format("Kafka refuses {}, without which no relay runs: {}", checkpoint_topic,
+                          printable(outcome.message));
+  }
+}
+
 void ClusterRelay::make_topics(ClusterAdmin& cluster, const Plan& plan) {
   TopicIds ids;
   for (const auto& [name, facts] : cluster.topics_named({plan.topics.begin(), plan.topics.end()}))
     ids[name] = facts.id;
   std::vector<NewTopic> missing;
   for (const std::string& name : plan.topics) {
-    if (!ids.contains(name)) missing.push_back({name});
+    if (!ids.contains(name) && name != checkpoint_topic) missing.push_back({name});
   }
   const std::vector<TopicOutcome> outcomes = cluster.create_topics(missing);
   std::string refusal;
@@ -152,6 +170,7 @@ void ClusterRelay::make_topics(ClusterAdmin& cluster, const Plan& plan) {
     }
   }
   for (const auto& [name, facts] : cluster.topics_named(made_by_others)) ids[name] = facts.id;
+  if (plan.topics.contains(checkpoint_topic)) keep_checkpoint_topic(cluster, ids, refusal);
   const bool is_complete = ids.size() == plan.topics.size();
   {
     const std::scoped_lock lock(mutex_);
@@ -192,7 +211,8 @@ void ClusterRelay::relay_while_unchanged(const std::stop_token& stop) {
       followed = now;
       const Routes routes = ready_routes(*now.plan, *now.topics);
       if (routes.empty() || now.plan->cluster != first->cluster || now.plan->group != first->group) return;
-      // librdkafka knows no topic ids, so it would keep its place in a topic that was deleted and made again.
+      // librdkafka knows no topic ids, so it would keep its sequences in a topic that was deleted and made
+      // again.
       for (const auto& [name, id] : *now.topics) {
         if (known_ids.try_emplace(name, id).first->second != id) return;
       }

@@ -7,6 +7,7 @@
 
 #include "cluster/admin.h"
 #include "control/relay.h"
+#include "control/relay_checkpoints.h"
 #include "control/relay_plan.h"
 
 namespace tenantry::relay {
@@ -31,12 +32,14 @@ class ClusterRelay {
 
   State state() const;
   void keep_topics(const std::stop_token& stop);
+  void keep_checkpoint_topic(ClusterAdmin& cluster, TopicIds& ids, std::string& refusal);
   void make_topics(ClusterAdmin& cluster, const Plan& plan);
   void keep_relaying(const std::stop_token& stop);
   void relay_while_unchanged(const std::stop_token& stop);
 
   Relays::Made made_;
   std::string replica_;  // ends this replica's transactional id
+  OffsetCopier copier_;  // the keeper's
   mutable std::mutex mutex_;
   std::condition_variable_any wake_;
   State state_;

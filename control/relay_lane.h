@@ -3,14 +3,13 @@
 
 #include <chrono>
 #include <deque>
+#include <map>
 #include <memory>
 
 #include "control/relay_writer.h"
 #include "tenancy/record_schema.h"
 
 namespace tenantry::relay {
-
-using Event = std::unique_ptr<rd_kafka_event_t, decltype(&rd_kafka_event_destroy)>;
 
 struct CompiledRoute {
   Route route;
@@ -23,11 +22,14 @@ class Lane {
   static constexpr size_t batch_records = 5000;
   static constexpr size_t batch_bytes = size_t{4} << 20U;
 
-  /// `event` owns the message.
-  void add(Event event, const rd_kafka_message_t* message);
+  explicit Lane(std::string topic) : topic_(std::move(topic)) {}
+
+  void add(int32_t partition, FetchedRecord input);
   bool is_empty() const { return records_.empty(); }
-  bool is_full() const { return records_.size() > 2 * batch_records || bytes_ > 2 * batch_bytes; }
-  bool is_due() const { return !is_empty() && Clock::now() >= retry_at_; }
+  size_t memory() const { return bytes_; }
+  bool has_room() const {
+    return records_.size() < batch_records && bytes_ < batch_bytes && Clock::now() >= retry_at_;
+  }
   /// Whether it needs a transaction of its own, so that its trouble does not undo the others' work.
   bool goes_alone() const { return goes_alone_; }
 
@@ -35,20 +37,29 @@ class Lane {
   void offer(const CompiledRoute& route, std::vector<Outgoing>& batch);
   void committed();
   void failed_with_others() { goes_alone_ = true; }
-  void failed_alone(const Failure& failure);
+  /// If it must wait, it lets go of its records, so that their memory serves the others. It then gives the
+  /// offset from which each partition has to be read again.
+  std::map<int32_t, int64_t> failed_alone(const Failure& failure);
 
  private:
   struct Record {
-    Event event;
-    const rd_kafka_message_t* message;
+    int32_t partition;
+    FetchedRecord input;
     std::optional<Form> form;  // absent until it has been checked
     std::string reason;
+    bool is_demoted = false;
   };
 
   void check(Record& record) const;
   void demote_first(const Failure& failure);
+  std::string source(const Record& record) const {
+    return source_of(topic_, record.partition, record.input.offset);
+  }
 
+  std::string topic_;
   std::deque<Record> records_;
+  /// By partition and offset, for records that were let go after Kafka had refused a form of them.
+  std::map<std::pair<int32_t, int64_t>, std::pair<Form, std::string>> demotions_;
   size_t bytes_ = 0;
   std::shared_ptr<const RecordSchema> schema_;
   size_t offered_ = 0;

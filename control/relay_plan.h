@@ -10,9 +10,11 @@
 namespace tenantry::relay {
 
 struct Route {
+  std::string input_topic;
   std::string notification_topic;
   std::string error_topic;
-  std::string schema;  // empty for none
+  std::string schema;      // empty for none
+  std::string input_id{};  // once the topic is known to exist
 
   bool operator==(const Route&) const = default;
 };

@@ -8,37 +8,28 @@
 namespace tenantry::relay {
 namespace {
 
-constexpr int wait_slice_ms = 100;
+using namespace std::chrono_literals;
+
+constexpr Fetcher::Limits fetch_limits{.largest_record = size_t{32} << 20U, .held_bytes = size_t{48} << 20U};
+/// Of all lanes together, so of one transaction.
+constexpr size_t most_waiting_bytes = size_t{16} << 20U;
 constexpr std::chrono::seconds leaving_time{1};
 
 rdkafka::Settings consumer_settings(const std::string& group, const std::string& id) {
   return {{"group.id", group},
           {"client.id", id},
           {"enable.auto.commit", "false"},
-          {"isolation.level", "read_committed"},
-          {"auto.offset.reset", "earliest"},
           // The default, by ranges, would give every topic of one partition to the same replica.
           {"partition.assignment.strategy", "roundrobin"},
           {"session.timeout.ms", "6000"},  // the least that a broker allows by default
           {"heartbeat.interval.ms", "300"},
           {"max.poll.interval.ms", "60000"},
           {"topic.metadata.refresh.interval.ms", "2000"},
-          {"metadata.max.age.ms", "60000"},
-          {"fetch.wait.max.ms", "100"},
-          {"fetch.error.backoff.ms", "100"},
-          {"fetch.max.bytes", "8388608"},
-          {"queued.max.messages.kbytes", "32768"}};
+          {"metadata.max.age.ms", "60000"}};
 }
 
 void ask_for_rebalances(rd_kafka_conf_t* conf) {
   rd_kafka_conf_set_events(conf, RD_KAFKA_EVENT_REBALANCE | RD_KAFKA_EVENT_ERROR);
-}
-
-rdkafka::Partitions list_of(const std::string& topic, const std::set<int32_t>& partitions) {
-  rdkafka::Partitions list(rd_kafka_topic_partition_list_new(0));
-  for (const int32_t partition : partitions)
-    rd_kafka_topic_partition_list_add(list.get(), topic.c_str(), partition);
-  return list;
 }
 
 void require(rd_kafka_resp_err_t error, std::string_view step) {
@@ -49,23 +40,19 @@ void require(rd_kafka_resp_err_t error, std::string_view step) {
 }  // namespace
 
 Session::Session(const Plan& plan, const std::string& id, std::function<bool()> abandoned)
-    : cluster_(plan.cluster.name),
+    : upstream_(std::make_shared<const Upstream>(plan.cluster)),
+      group_(plan.group),
       abandoned_(std::move(abandoned)),
       writer_(plan.cluster, id, abandoned_),
       consumer_(rdkafka::make_client(RD_KAFKA_CONSUMER, plan.cluster, consumer_settings(plan.group, id),
                                      ask_for_rebalances)),
-      events_(rd_kafka_queue_get_consumer(consumer_.get()), rd_kafka_queue_destroy) {
+      events_(rd_kafka_queue_get_consumer(consumer_.get()), rd_kafka_queue_destroy),
+      fetcher_(upstream_, fetch_limits) {
   rd_kafka_poll_set_consumer(consumer_.get());
 }
 
 Session::~Session() {
-  lanes_.clear();
   leave();
-  // What is left in a deleted partition's queue would keep librdkafka 2.0.2 from ever stopping.
-  for (const auto& [partition, queue] : partition_queues_) {
-    rd_kafka_queue_forward(queue.get(), nullptr);
-    while (const Event left{rd_kafka_queue_poll(queue.get(), 0), rd_kafka_event_destroy}) continue;
-  }
 }
 
 void Session::leave() {
@@ -100,12 +87,14 @@ Session::Lanes Session::due_lanes() {
   Lanes due;
   for (auto& [topic, lane] : lanes_) {
     const auto route = routes_.find(topic);
-    if (route != routes_.end() && lane.is_due()) due.emplace_back(&lane, &route->second);
+    if (route != routes_.end() && !lane.is_empty()) due.emplace_back(&lane, &route->second);
   }
   return due;
 }
 
 void Session::turn() {
+  while (const Event event{rd_kafka_queue_poll(events_.get(), 0), rd_kafka_event_destroy}) handle(*event);
+  place_partitions();
   read(due_lanes().empty());
   Lanes together;
   for (const auto& due : due_lanes()) {
@@ -117,69 +106,90 @@ void Session::turn() {
     }
   }
   if (!together.empty()) write(together);
-  for (const auto& [topic, lane] : lanes_) {
-    if (lane.is_empty()) resume(topic);
-  }
 }
 
-void Session::read(bool may_wait) {
-  for (size_t count = 0, bytes = 0; count < Lane::batch_records && bytes < Lane::batch_bytes; ++count) {
-    Event event(rd_kafka_queue_poll(events_.get(), may_wait && count == 0 ? wait_slice_ms : 0),
-                rd_kafka_event_destroy);
-    if (!event) return;
-    bytes += handle(std::move(event));
-  }
+void Session::complain(const std::string& trouble) {
+  const bool is_news = Clock::now() >= quiet_until_;
+  if (is_news) quiet_until_ = Clock::now() + 30s;
+  spdlog::log(is_news ? spdlog::level::warn : spdlog::level::debug, "cluster {}: the relay tries again: {}",
+              upstream_->config.name, printable(trouble));
 }
 
-/// Gives the bytes that it has kept.
-size_t Session::handle(Event event) {
-  const rd_kafka_event_type_t type = rd_kafka_event_type(event.get());
-  if (type == RD_KAFKA_EVENT_REBALANCE) rebalance(*event);
-  if (type == RD_KAFKA_EVENT_ERROR) {
-    const std::string complaint = printable(rd_kafka_event_error_string(event.get()));
-    if (rd_kafka_event_error_is_fatal(event.get()) != 0) throw std::runtime_error(complaint);
-    // librdkafka's own codes are negative, and are about connections, which the broker watch reports.
-    const bool is_news =
-        rd_kafka_event_error(event.get()) > 0 && std::exchange(last_complaint_, complaint) != complaint;
-    spdlog::log(is_news ? spdlog::level::warn : spdlog::level::debug, "cluster {}: the relay's consumer: {}",
-                cluster_, complaint);
-  }
-  if (type != RD_KAFKA_EVENT_FETCH || !member_) return 0;
-
-  const rd_kafka_message_t* message = rd_kafka_event_message_next(event.get());
-  const std::string topic = rd_kafka_topic_name(message->rkt);
-  Lane& lane = lanes_[topic];
-  lane.add(std::move(event), message);
-  if (lane.is_full() && paused_[topic].insert(message->partition).second)
-    require(rd_kafka_pause_partitions(consumer_.get(), list_of(topic, {message->partition}).get()), "pause");
-  return message->key_len + message->len;
-}
-
-void Session::resume(const std::string& topic) {
-  if (const auto paused = paused_.extract(topic))
-    require(rd_kafka_resume_partitions(consumer_.get(), list_of(topic, paused.mapped()).get()), "resume");
+void Session::handle(rd_kafka_event_t& event) {
+  if (rd_kafka_event_type(&event) == RD_KAFKA_EVENT_REBALANCE) rebalance(event);
+  if (rd_kafka_event_type(&event) != RD_KAFKA_EVENT_ERROR) return;
+  const std::string trouble = rd_kafka_event_error_string(&event);
+  if (rd_kafka_event_error_is_fatal(&event) != 0) throw std::runtime_error(printable(trouble));
+  // librdkafka's own codes are negative, and are about connections, which the broker watch reports.
+  if (rd_kafka_event_error(&event) > 0) complain(trouble);
 }
 
 void Session::rebalance(rd_kafka_event_t& event) {
-  for (const auto& [topic, lane] : lanes_) resume(topic);
   lanes_.clear();
+  fetcher_.forget_all();
+  unplaced_.clear();
+  search_.reset();
   member_.reset();
   const bool assigns = rd_kafka_event_error(&event) == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS;
   // Taken now, since a consumer that has been expelled has none, and Kafka checks nothing in a commit
   // without.
   if (assigns) member_.reset(rd_kafka_consumer_group_metadata(consumer_.get()));
-  require(rd_kafka_assign(consumer_.get(), assigns ? rd_kafka_event_topic_partition_list(&event) : nullptr),
-          "take its partitions");
-  if (assigns && rd_kafka_assignment_lost(consumer_.get()) != 0)
-    throw std::runtime_error("its group has expelled it");
+  const rdkafka::Partitions none(rd_kafka_topic_partition_list_new(0));
+  require(rd_kafka_assign(consumer_.get(), assigns ? none.get() : nullptr), "take its partitions");
   if (!assigns) return;
+  if (rd_kafka_assignment_lost(consumer_.get()) != 0) throw std::runtime_error("its group has expelled it");
   was_assigned_ = true;
   const rd_kafka_topic_partition_list_t& given = *rd_kafka_event_topic_partition_list(&event);
-  for (const rd_kafka_topic_partition_t& one : std::span(given.elems, static_cast<size_t>(given.cnt))) {
-    Queue queue(rd_kafka_queue_get_partition(consumer_.get(), one.topic, one.partition),
-                rd_kafka_queue_destroy);
-    if (queue) partition_queues_.try_emplace({one.topic, one.partition}, std::move(queue));
+  for (const rd_kafka_topic_partition_t& one : std::span(given.elems, static_cast<size_t>(given.cnt)))
+    unplaced_.emplace(one.topic, one.partition);
+}
+
+void Session::place_partitions() {
+  if (search_ && search_->positions.wait_for(0s) == std::future_status::ready) {
+    const size_t before = unplaced_.size();
+    try {
+      for (const auto& [place, offset] : search_->positions.get()) {
+        fetcher_.seek(place, search_->wanted.at(place), offset);
+        unplaced_.erase(place);
+      }
+    } catch (const std::runtime_error& error) {
+      complain(error.what());
+    }
+    search_.reset();
+    if (unplaced_.size() == before) search_at_ = Clock::now() + 250ms;
   }
+  if (search_ || Clock::now() < search_at_) return;
+  PartitionIds wanted;
+  for (const TopicPartition& place : unplaced_) {
+    if (const auto route = routes_.find(place.first); route != routes_.end())
+      wanted[place] = route->second.route.input_id;
+  }
+  if (wanted.empty()) return;
+  search_ = std::make_unique<Search>();
+  Search& search = *search_;
+  search.wanted = std::move(wanted);
+  search.positions = std::async(std::launch::async, [&search, upstream = upstream_, group = group_] {
+    const auto abandoned = [&] { return search.is_abandoned.load(); };
+    ClusterAdmin cluster(upstream, abandoned);
+    return find_positions(cluster, group, search.wanted, abandoned);
+  });
+}
+
+void Session::read(bool may_wait) {
+  size_t waiting = 0;
+  for (const auto& [topic, lane] : lanes_) waiting += lane.memory();
+  const auto lane_of = [&](const TopicPartition& place) -> Lane& {
+    return lanes_.try_emplace(place.first, place.first).first->second;
+  };
+  const auto wants = [&](const TopicPartition& place) {
+    return waiting < most_waiting_bytes && routes_.contains(place.first) && lane_of(place).has_room();
+  };
+  const auto take = [&](const TopicPartition& place, FetchedRecord record) {
+    waiting += record.memory();
+    lane_of(place).add(place.second, std::move(record));
+  };
+  fetcher_.poll(!may_wait ? 0ms : search_ ? 10ms : 100ms, {wants, take});
+  if (const std::string trouble = fetcher_.take_trouble(); !trouble.empty()) complain(trouble);
 }
 
 void Session::write(const Lanes& lanes) {
@@ -192,7 +202,8 @@ void Session::write(const Lanes& lanes) {
     } else if (lanes.size() > 1) {
       lane->failed_with_others();
     } else {
-      lane->failed_alone(*failure);
+      for (const auto& [partition, offset] : lane->failed_alone(*failure))
+        fetcher_.seek({route->route.input_topic, partition}, route->route.input_id, offset);
     }
   }
 }

@@ -1,9 +1,13 @@
-// One consumer and one transactional producer, which relay every ontology of a cluster.
+// One group member, one fetcher and one transactional producer, which relay every ontology of a cluster.
 #pragma once
 
+#include <atomic>
+#include <future>
 #include <set>
 #include <utility>
 
+#include "control/fetcher.h"
+#include "control/relay_checkpoints.h"
 #include "control/relay_lane.h"
 
 namespace tenantry::relay {
@@ -26,30 +30,44 @@ class Session {
   bool was_assigned() { return std::exchange(was_assigned_, false); }
 
  private:
+  using Event = std::unique_ptr<rd_kafka_event_t, decltype(&rd_kafka_event_destroy)>;
   using Queue = std::unique_ptr<rd_kafka_queue_t, decltype(&rd_kafka_queue_destroy)>;
   using Lanes = std::vector<std::pair<Lane*, const CompiledRoute*>>;
 
+  /// A search for where partitions go on, which runs beside the relaying of the others.
+  struct Search {
+    ~Search() { is_abandoned = true; }
+
+    PartitionIds wanted;
+    std::atomic<bool> is_abandoned = false;
+    std::future<Offsets> positions;
+  };
+
   void leave();
   Lanes due_lanes();
-  void read(bool may_wait);
-  size_t handle(Event event);
+  void handle(rd_kafka_event_t& event);
   void rebalance(rd_kafka_event_t& event);
-  void resume(const std::string& topic);
+  void place_partitions();
+  void read(bool may_wait);
   void write(const Lanes& lanes);
+  void complain(const std::string& trouble);
 
-  std::string cluster_;
+  std::shared_ptr<const Upstream> upstream_;
+  std::string group_;
   std::function<bool()> abandoned_;
   Writer writer_;
-  rdkafka::Handle consumer_;
+  rdkafka::Handle consumer_;  // for the group alone; it fetches nothing
   Queue events_;
-  std::map<std::pair<std::string, int32_t>, Queue> partition_queues_;  // of all that it has been assigned
+  Fetcher fetcher_;
+  std::set<TopicPartition> unplaced_;  // assigned, and not yet being fetched
+  std::unique_ptr<Search> search_;
+  Clock::time_point search_at_;
   /// As of the assignment that the lanes' records came under; null between assignments.
   std::unique_ptr<rd_kafka_consumer_group_metadata_t, decltype(&rd_kafka_consumer_group_metadata_destroy)>
       member_{nullptr, rd_kafka_consumer_group_metadata_destroy};
   std::map<std::string, CompiledRoute> routes_;
   std::map<std::string, Lane> lanes_;
-  std::map<std::string, std::set<int32_t>> paused_;
-  std::string last_complaint_;
+  Clock::time_point quiet_until_;
   bool was_assigned_ = false;
 };
 

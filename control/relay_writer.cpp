@@ -2,7 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <chrono>
+#include <cstring>
+
+#include "control/relay_checkpoints.h"
 
 namespace tenantry::relay {
 namespace {
@@ -13,11 +17,14 @@ constexpr int offsets_timeout_ms = 3000;
 constexpr int wait_slice_ms = 200;
 
 /// Of the transaction that this thread is writing. An abort's own error hides the broker's.
-thread_local std::optional<Failure> first_failure;
+thread_local rd_kafka_resp_err_t first_error = RD_KAFKA_RESP_ERR_NO_ERROR;
+thread_local rd_kafka_resp_err_t checkpoint_error = RD_KAFKA_RESP_ERR_NO_ERROR;
 
 void note_delivery(rd_kafka_t* /*producer*/, const rd_kafka_message_t* message, void* /*opaque*/) {
-  if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR && !first_failure)
-    first_failure = {message->err, rd_kafka_err2str(message->err)};
+  if (message->err == RD_KAFKA_RESP_ERR_NO_ERROR) return;
+  const bool is_checkpoint = std::strcmp(rd_kafka_topic_name(message->rkt), checkpoint_topic) == 0;
+  rd_kafka_resp_err_t& noted = is_checkpoint ? checkpoint_error : first_error;
+  if (noted == RD_KAFKA_RESP_ERR_NO_ERROR) noted = message->err;
 }
 
 /// Records of one input partition stay together, and so in order.
@@ -31,57 +38,73 @@ void add_callbacks(rd_kafka_conf_t* conf) {
   rd_kafka_topic_conf_set_partitioner_cb(rd_kafka_conf_get_default_topic_conf(conf), follow_input_partition);
 }
 
-void replace_header(rd_kafka_headers_t* headers, const char* name, std::string_view value) {
-  rd_kafka_header_remove(headers, name);
-  rd_kafka_header_add(headers, name, -1, value.data(), std::ssize(value));
-}
+using Headers = std::unique_ptr<rd_kafka_headers_t, decltype(&rd_kafka_headers_destroy)>;
 
-rd_kafka_headers_t* headers_for(const Outgoing& record) {
-  rd_kafka_headers_t* given = nullptr;
-  if (record.form != Form::note) rd_kafka_message_headers(record.input, &given);
-  rd_kafka_headers_t* headers = given != nullptr ? rd_kafka_headers_copy(given) : rd_kafka_headers_new(0);
-  if (record.form != Form::notification) {
-    replace_header(headers, reason_header, record.reason);
-    replace_header(headers, source_header, source_of(*record.input));
+Headers headers_for(const Outgoing& record, std::string_view source) {
+  Headers headers(rd_kafka_headers_new(0), rd_kafka_headers_destroy);
+  const auto add = [&](std::string_view name, const NullableBytes& value) {
+    rd_kafka_header_add(headers.get(), name.data(), std::ssize(name), value ? value->data() : nullptr,
+                        value ? std::ssize(*value) : 0);
+  };
+  const bool has_reason = record.form != Form::notification;
+  for (const auto& [name, value] : record.input->headers(record.form < Form::note ? SIZE_MAX : 0)) {
+    if (!has_reason || (name != reason_header && name != source_header)) add(name, value);
+  }
+  if (has_reason) {
+    add(reason_header, record.reason);
+    add(source_header, source);
   }
   return headers;
 }
 
+rd_kafka_vu_t part_of(rd_kafka_vtype_t type, const NullableBytes& bytes) {
+  return {type, {.mem = {bytes ? const_cast<char*>(bytes->data()) : nullptr, bytes ? bytes->size() : 0}}};
+}
+
 rdkafka::Error produce(rd_kafka_t* producer, const Outgoing& record) {
-  const rd_kafka_message_t& input = *record.input;
-  const bool is_note = record.form == Form::note;
-  std::string source = is_note ? source_of(input) : "";
-  const std::string& topic =
-      record.form == Form::notification ? record.route->notification_topic : record.route->error_topic;
-  rd_kafka_headers_t* headers = headers_for(record);
+  const FetchedRecord& input = *record.input;
+  const bool is_note = record.form >= Form::note;
+  const bool is_error = record.form != Form::notification;
+  const std::string source =
+      is_error ? source_of(record.route->input_topic, record.partition, input.offset) : "";
+  const std::string& topic = is_error ? record.route->error_topic : record.route->notification_topic;
+  Headers headers = headers_for(record, source);
   // A number, since the partitioner may run after the input has gone.
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  void* const input_partition = reinterpret_cast<void*>(intptr_t{input.partition});
+  void* const input_partition = reinterpret_cast<void*>(intptr_t{record.partition});
   const rd_kafka_vu_t parts[] = {
       {RD_KAFKA_VTYPE_TOPIC, {.cstr = topic.c_str()}},
       {RD_KAFKA_VTYPE_MSGFLAGS, {.i = RD_KAFKA_MSG_F_COPY}},
-      {RD_KAFKA_VTYPE_KEY,
-       {.mem = {is_note ? source.data() : input.key, is_note ? source.size() : input.key_len}}},
-      {RD_KAFKA_VTYPE_VALUE, {.mem = {is_note ? source.data() : input.payload, is_note ? 0 : input.len}}},
-      {RD_KAFKA_VTYPE_TIMESTAMP,
-       {.i64 = is_note ? 0 : std::max<int64_t>(rd_kafka_message_timestamp(&input, nullptr), 0)}},
+      part_of(RD_KAFKA_VTYPE_KEY, is_note ? NullableBytes(source) : input.key),
+      part_of(RD_KAFKA_VTYPE_VALUE, is_note ? NullableBytes("") : input.value),
+      {RD_KAFKA_VTYPE_TIMESTAMP, {.i64 = record.form == Form::note ? 0 : std::max<int64_t>(input.time, 0)}},
       {RD_KAFKA_VTYPE_OPAQUE, {.ptr = input_partition}},
-      {RD_KAFKA_VTYPE_HEADERS, {.headers = headers}},
+      {RD_KAFKA_VTYPE_HEADERS, {.headers = headers.get()}},
   };
   rdkafka::Error error(rd_kafka_produceva(producer, parts, std::size(parts)));
-  if (error) rd_kafka_headers_destroy(headers);
+  if (!error) std::ignore = headers.release();  // the message owns them now
   return error;
 }
 
-rdkafka::Partitions offsets_after(const std::vector<Outgoing>& records) {
-  std::map<std::pair<const rd_kafka_topic_t*, int32_t>, int64_t> next;
-  for (const Outgoing& record : records)
-    next[{record.input->rkt, record.input->partition}] = record.input->offset + 1;
-  rdkafka::Partitions offsets(rd_kafka_topic_partition_list_new(0));
-  for (const auto& [place, offset] : next)
-    rd_kafka_topic_partition_list_add(offsets.get(), rd_kafka_topic_name(place.first), place.second)->offset =
-        offset;
-  return offsets;
+/// The last of each input partition.
+std::map<std::pair<const Route*, int32_t>, int64_t> offsets_after(const std::vector<Outgoing>& records) {
+  std::map<std::pair<const Route*, int32_t>, int64_t> next;
+  for (const Outgoing& record : records) next[{record.route, record.partition}] = record.input->next_offset;
+  return next;
+}
+
+void add_offset(rd_kafka_topic_partition_list_t& list, const Route& route, int32_t partition,
+                int64_t offset) {
+  const std::string metadata = commit_metadata(route.input_id);
+  rd_kafka_topic_partition_t& entry =
+      *rd_kafka_topic_partition_list_add(&list, route.input_topic.c_str(), partition);
+  entry.offset = offset;
+  entry.metadata = rd_kafka_mem_malloc(nullptr, metadata.size());  // the list frees it
+  entry.metadata_size = metadata.copy(static_cast<char*>(entry.metadata), metadata.size());
+}
+
+Failure failure_of(rd_kafka_resp_err_t code) {
+  return {code, rd_kafka_err2str(code)};
 }
 
 Failure failure_in(const rdkafka::Error& error) {
@@ -99,8 +122,8 @@ bool Failure::is_refusal() const {
          code == RD_KAFKA_RESP_ERR_INVALID_RECORD || code == RD_KAFKA_RESP_ERR_INVALID_TIMESTAMP;
 }
 
-std::string source_of(const rd_kafka_message_t& message) {
-  return fmt::format("{}/{}/{}", rd_kafka_topic_name(message.rkt), message.partition, message.offset);
+std::string source_of(std::string_view topic, int32_t partition, int64_t offset) {
+  return fmt::format("{}/{}/{}", topic, partition, offset);
 }
 
 Writer::Writer(const ClusterConfig& cluster, const std::string& transactional_id,
@@ -134,8 +157,16 @@ std::optional<Failure> Writer::send(const std::vector<Outgoing>& records,
     if (record.form == Form::nothing) continue;
     if (const rdkafka::Error error = produce(producer_.get(), record)) return failure_in(error);
   }
-  rdkafka::Error error(rd_kafka_send_offsets_to_transaction(producer_.get(), offsets_after(records).get(),
-                                                            &member, offsets_timeout_ms));
+  const rdkafka::Partitions offsets(rd_kafka_topic_partition_list_new(0));
+  for (const auto& [place, offset] : offsets_after(records)) {
+    const auto& [route, partition] = place;
+    add_offset(*offsets, *route, partition, offset);
+    const std::string key = checkpoint_key({route->input_topic, partition}, route->input_id);
+    if (const rdkafka::Error error = produce_checkpoint(producer_.get(), key, offset))
+      return failure_in(error);
+  }
+  rdkafka::Error error(
+      rd_kafka_send_offsets_to_transaction(producer_.get(), offsets.get(), &member, offsets_timeout_ms));
   if (!error) error = finish(rd_kafka_commit_transaction);
   if (!error) return std::nullopt;
   if (rd_kafka_error_txn_requires_abort(error.get()) == 0) require(error, "commit a transaction");
@@ -144,12 +175,17 @@ std::optional<Failure> Writer::send(const std::vector<Outgoing>& records,
 
 std::optional<Failure> Writer::write(const std::vector<Outgoing>& records,
                                      const rd_kafka_consumer_group_metadata_t& member) {
-  first_failure.reset();
+  first_error = checkpoint_error = RD_KAFKA_RESP_ERR_NO_ERROR;
   require(rdkafka::Error(rd_kafka_begin_transaction(producer_.get())), "begin a transaction");
   std::optional<Failure> failure = send(records, member);
   if (!failure) return std::nullopt;
   require(finish(rd_kafka_abort_transaction), "abort a transaction");
-  return first_failure && first_failure->is_refusal() ? first_failure : failure;
+  // No record may be blamed for this, or it would be passed over.
+  if (const Failure refusal = failure_of(checkpoint_error); refusal.is_refusal())
+    return Failure{RD_KAFKA_RESP_ERR__FAIL,
+                   fmt::format("{} refuses its place: {}", checkpoint_topic, refusal.text)};
+  const Failure first = failure_of(first_error);
+  return first.is_refusal() ? first : failure;
 }
 
 }  // namespace tenantry::relay

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "control/rdkafka.h"
+#include "control/record_reader.h"
 #include "control/relay_plan.h"
 
 namespace tenantry::relay {
@@ -16,12 +17,14 @@ inline constexpr int transaction_timeout_ms = 10'000;
 enum class Form : uint8_t {
   notification,
   error,
-  note,  // on the error topic, without the record's key, value, headers and time
+  note,        // on the error topic, without the record's key, value, headers and time
+  dated_note,  // with the record's time, since this host's clock may be what Kafka refuses
   nothing
 };
 
 struct Outgoing {
-  const rd_kafka_message_t* input;
+  int32_t partition;
+  const FetchedRecord* input;
   const Route* route;
   Form form;
   std::string_view reason;
@@ -36,7 +39,7 @@ struct Failure {
 };
 
 /// `topic/partition/offset`.
-std::string source_of(const rd_kafka_message_t& message);
+std::string source_of(std::string_view topic, int32_t partition, int64_t offset);
 
 /// It throws std::runtime_error when it has been fenced or cannot tell how a transaction ended. A new writer
 /// with the same id settles that transaction.

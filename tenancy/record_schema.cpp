@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 
+#include "tenancy/json_outline.h"
 #include "tenancy/record_schema_rules.h"
 #include "tenancy/text.h"
 
@@ -17,27 +18,26 @@ namespace {
 
 constexpr size_t max_bytes = size_t{8} << 20U;
 constexpr int max_nesting = 128;
+constexpr size_t max_values = 1'000'000;
 constexpr size_t max_rule_depth = 1000;
 constexpr size_t max_patterns = 1000;
+constexpr size_t roomy_patterns = 16;
+constexpr int64_t min_pattern_bytes = int64_t{32} << 10U;
+constexpr int64_t max_pattern_bytes = int64_t{1} << 20U;
+constexpr int64_t max_bytes_of_patterns = int64_t{64} << 20U;
 constexpr size_t base_steps = 1'000'000;
 constexpr size_t steps_per_byte = 16;
 
-/// Bounds the nesting before anything recurses on it. The parser would take a NUL for the end of the text.
+/// Bounds the nesting before anything recurses on it, and the memory that parsing takes. The parser would
+/// take a NUL for the end of the text.
 void check_outline(std::string_view text) {
   if (text.size() > max_bytes) throw std::invalid_argument("is larger than 8 MiB");
   if (text.find('\0') != std::string_view::npos)
     throw std::invalid_argument("is not JSON: it has a NUL byte");
-  int nesting = 0;
-  bool in_string = false;
-  for (size_t at = 0; at < text.size(); ++at) {
-    const char c = text[at];
-    if (c == '"') in_string = !in_string;
-    if (in_string && c == '\\') ++at;
-    if (in_string) continue;
-    if (c == ']' || c == '}') --nesting;
-    if ((c == '[' || c == '{') && ++nesting > max_nesting)
-      throw std::invalid_argument(fmt::format("is nested more than {} deep", max_nesting));
-  }
+  const JsonOutline outline = outline_of_json(text);
+  if (outline.depth > max_nesting)
+    throw std::invalid_argument(fmt::format("is nested more than {} deep", max_nesting));
+  if (outline.values > max_values) throw std::invalid_argument("has more than a million values and keys");
 }
 
 Json parse(std::string_view text, std::string_view subject) {
@@ -195,8 +195,16 @@ Compiler::Matcher Compiler::pattern(const std::string& text) {
   require(patterns_.size() < max_patterns,
           fmt::format("is one more than the {} patterns allowed", max_patterns));
   RE2::Options options(RE2::Quiet);
-  options.set_max_mem(int64_t{1} << 20);
-  const auto compiled = std::make_shared<const RE2>(in_re2_dialect(text), options);
+  // RE2 fills what it is allowed with its cache, so all but the first few get little more than they need.
+  std::shared_ptr<const RE2> compiled;
+  for (int64_t memory = patterns_.size() < roomy_patterns ? max_pattern_bytes : min_pattern_bytes;;
+       memory *= 2) {
+    options.set_max_mem(memory);
+    compiled = std::make_shared<const RE2>(in_re2_dialect(text), options);
+    if (compiled->error_code() != RE2::ErrorPatternTooLarge || memory == max_pattern_bytes) break;
+  }
+  pattern_bytes_ += options.max_mem();
+  require(pattern_bytes_ <= max_bytes_of_patterns, "takes the schema's patterns over their 64 MiB");
   if (!compiled->ok()) {
     refuse(fmt::format("{} is not in RE2's dialect, which has no lookaround or backreference: {}",
                        printable(text), printable(compiled->error())));

@@ -85,6 +85,7 @@ class Compiler {
   std::map<const Json*, Rule*> rules_by_schema_;
   std::map<const Json*, Rule*> referred_only_;  // not yet compiled
   std::map<std::string, Matcher> patterns_;
+  int64_t pattern_bytes_ = 0;
   Place place_;
 };
 

@@ -6,6 +6,7 @@
 #include "cluster/groups.h"
 #include "control/api/handlers.h"
 #include "control/peek.h"
+#include "control/peek_turn.h"
 #include "tenancy/login/crypto.h"
 
 namespace tenantry::api {
@@ -188,6 +189,7 @@ Json read_messages(Call& call) {
                     R"("encoding" must be auto, utf8 or base64, not )" + printable(encoding));
   }
   const std::string cluster = cluster_to_read(call, path, query.topic);
+  const PeekTurn turn(call.who.tenant);
   try {
     const PeekResult result = peek(*call.admins.borrow(cluster), query);
     Json messages = Json::array();
