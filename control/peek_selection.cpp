@@ -6,11 +6,12 @@ namespace tenantry {
 namespace {
 
 constexpr size_t max_total_bytes = size_t{4} << 20U;
+/// Even an empty one takes hundreds of bytes as JSON.
+constexpr size_t max_total_headers = 32'768;
 
 size_t size_of(const PeekedMessage& message) {
   const auto size = [](const std::optional<std::string>& bytes) { return bytes ? bytes->size() : 0; };
-  constexpr size_t of_an_empty_header = 128;  // its JSON takes that and more
-  size_t total = size(message.key) + size(message.value) + of_an_empty_header * message.headers.size();
+  size_t total = size(message.key) + size(message.value);
   for (const auto& [name, value] : message.headers) total += name.size() + size(value);
   return total;
 }
@@ -22,10 +23,11 @@ void PeekSelection::add(PeekedMessage message) {
   const int64_t offset = message.offset;
   auto& messages = partitions_[message.partition];
   if (messages.contains(offset)) return;
+  headers_ += message.headers.size();
   messages[offset] = std::move(message);
   ++count_;
   bytes_ += size;
-  while (count_ > limit_ || bytes_ > max_total_bytes) {
+  while (count_ > limit_ || bytes_ > max_total_bytes || headers_ > max_total_headers) {
     bounded_by_ = count_ > limit_ ? "limit" : "size";
     passed_over_.insert(remove(newest_).partition);
   }
@@ -44,6 +46,7 @@ PeekedMessage PeekSelection::remove(bool oldest) {
   if (messages.empty()) partitions_.erase(from);
   --count_;
   bytes_ -= size_of(message);
+  headers_ -= message.headers.size();
   return message;
 }
 

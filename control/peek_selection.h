@@ -30,6 +30,7 @@ class PeekSelection {
   std::set<int32_t> passed_over_;
   size_t count_ = 0;
   size_t bytes_ = 0;
+  size_t headers_ = 0;
   std::string bounded_by_;
 };
 

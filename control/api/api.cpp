@@ -118,7 +118,8 @@ void read_input(const Route& route, const HttpRequest& request, Call& call) {
   // A value of two bytes takes fifty times that once it is parsed.
   constexpr size_t most_values = 50'000;
   if (outline_of_json(request.body).values > most_values)
-    throw Rejection(Status::too_large, fmt::format("the body has more than {} values", most_values));
+    throw Rejection(Status::bad_request,
+                    fmt::format("the body is not a JSON object of at most {} values", most_values));
   std::optional<Json> body = parse_object(request.body.empty() ? "{}" : request.body);
   if (!body)
     throw Rejection(Status::bad_request,

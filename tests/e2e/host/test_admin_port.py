@@ -67,6 +67,6 @@ def test_bodies_stay_within_a_budget(plan, opened):
     assert status(site, "/healthz") == 200
 
     explosive = b'{"id":[' + b"{}," * 340_000 + b"{}]}"
-    messages = at_once(lambda _: site.admin.refused(413, "POST", "/namespaces", explosive), range(16))
-    assert set(messages) == {"the body has more than 50000 values"}
+    messages = at_once(lambda _: site.admin.refused(400, "POST", "/namespaces", explosive), range(16))
+    assert set(messages) == {"the body is not a JSON object of at most 50000 values"}
     assert site.proxy.memory_kib() - before < 120 * 1024
