@@ -36,7 +36,8 @@ Value fetch_request(std::span<const LogPosition> positions, const Unread& unread
     Value& partition = topics.back()["Partitions"].append();
     partition["Partition"].set(int64_t{position.partition});
     partition["FetchOffset"].set(position.offset);
-    partition["PartitionMaxBytes"].set(std::clamp<int64_t>(position.likely_size, BatchHeader::size, most_fetched));
+    partition["PartitionMaxBytes"].set(
+        std::clamp<int64_t>(position.likely_size, BatchHeader::size, most_fetched));
   }
   return request;
 }
@@ -46,7 +47,8 @@ Value fetch_request(std::span<const LogPosition> positions, const Unread& unread
 void IdleClients::with_client(int32_t broker, const std::function<void(BrokerClient&)>& call) {
   const std::shared_ptr<const ClusterView> view = brokers_.view();
   const std::shared_ptr<const Upstream> upstream = brokers_.upstream();
-  if (!view->brokers.contains(broker)) throw std::runtime_error(fmt::format("broker {} is not known", broker));
+  if (!view->brokers.contains(broker))
+    throw std::runtime_error(fmt::format("broker {} is not known", broker));
   std::unique_lock lock(mutex_);
   std::erase_if(idle_, [&](const auto& client) {
     const auto known = view->brokers.find(client.first);
@@ -89,7 +91,8 @@ std::vector<std::optional<BatchHeader>> read_batch_headers(BrokerClient& leader,
   std::vector<std::optional<BatchHeader>> headers(positions.size());
   Unread unread;
   for (size_t index = 0; index < positions.size(); ++index)
-    unread.emplace(std::pair<std::string_view, int32_t>(positions[index].topic, positions[index].partition), index);
+    unread.emplace(std::pair<std::string_view, int32_t>(positions[index].topic, positions[index].partition),
+                   index);
   // Only a reply's first batch is sure to come whatever its size, so this can take several rounds.
   while (!unread.empty()) {
     const size_t before = unread.size();
@@ -103,7 +106,8 @@ std::vector<std::optional<BatchHeader>> read_batch_headers(BrokerClient& leader,
           require_success(partition, "Fetch");
           if (partition["Records"].text().empty()) continue;
           const std::optional<BatchHeader> header = BatchHeader::at_start_of(partition["Records"].text());
-          if (header && header->base_offset() == positions[wanted->second].offset) headers[wanted->second] = header;
+          if (header && header->base_offset() == positions[wanted->second].offset)
+            headers[wanted->second] = header;
         }
         unread.erase(wanted);
       }

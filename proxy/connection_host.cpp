@@ -52,7 +52,8 @@ Asker ConnectionHost::asker(int32_t broker) const {
 
 std::optional<std::string> ConnectionHost::ration_login(std::string_view login, bool proved) {
   const int64_t limit = limits().failed_logins_per_minute;
-  if (services().meters.logins.may_answer(identity().peer.host, login, proved, limit, now())) return std::nullopt;
+  if (services().meters.logins.may_answer(identity().peer.host, login, proved, limit, now()))
+    return std::nullopt;
   return fmt::format("its address is over the limit of {} (failed_logins_per_minute)", limit);
 }
 

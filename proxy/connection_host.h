@@ -44,7 +44,9 @@ class ConnectionHost : public Host, protected ProxySurroundings {
   /// Gives the reason if no broker is behind the port or name that the client used.
   std::optional<std::string> choose_route(std::string_view server_name);
   /// Whose queue its jobs join: its home's, or before the login its address's.
-  const std::string& queue_key() const { return identity().home.empty() ? identity().peer.host : identity().home; }
+  const std::string& queue_key() const {
+    return identity().home.empty() ? identity().peer.host : identity().home;
+  }
   /// Expires with the connection.
   std::weak_ptr<const void> presence() const { return ticket_; }
   Asker asker(int32_t broker) const;

@@ -141,8 +141,8 @@ size_t Connection::read_size() {
 }
 
 void Connection::count_backlog() {
-  const size_t held = client_.copied_bytes() + link_.channel.copied_bytes() + requests_.carry.size() +
-                      replies_.carry.size();
+  const size_t held =
+      client_.copied_bytes() + link_.channel.copied_bytes() + requests_.carry.size() + replies_.carry.size();
   const size_t bytes = held - held % small_read;
   if (bytes == backlog_.size()) return;
   if (backlog_.size() == 0) backlog_ = account().reserve(&HomeAccount::backlog);
@@ -236,7 +236,9 @@ void Connection::start_job(Flow& flow, step::Work work) {
       job();
       owner.post(id, [from](Connection& connection) { connection.resume(from); });
     } catch (...) {
-      owner.post(id, [fault = std::current_exception()](Connection& /*connection*/) { std::rethrow_exception(fault); });
+      owner.post(id, [fault = std::current_exception()](Connection& /*connection*/) {
+        std::rethrow_exception(fault);
+      });
     }
   };
   if (!pool.submit(queue_key(), {run, presence()})) return wait_until(flow, now() + room_retry);
@@ -245,13 +247,14 @@ void Connection::start_job(Flow& flow, step::Work work) {
 
 void Connection::look_up(Flow& flow, const Ask& ask) {
   start_waiting(flow);
-  start_lookup(asker(link_.broker_id()), ask, [&owner = worker(), id = id_, from = flow.from](LookupResult result) {
-    owner.post(id, [result = std::move(result), from](Connection& connection) {
-      if (!result.fault.empty()) connection.close(result.fault);
-      connection.conversation_.answer(from, result.answers);
-      connection.resume(from);
-    });
-  });
+  start_lookup(asker(link_.broker_id()), ask,
+               [&owner = worker(), id = id_, from = flow.from](LookupResult result) {
+                 owner.post(id, [result = std::move(result), from](Connection& connection) {
+                   if (!result.fault.empty()) connection.close(result.fault);
+                   connection.conversation_.answer(from, result.answers);
+                   connection.resume(from);
+                 });
+               });
 }
 
 void Connection::wait_until(Flow& flow, Clock::time_point when) {

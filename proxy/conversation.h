@@ -60,7 +60,9 @@ class Conversation {
   }
   bool holds_room(Peer from) const { return side(from).room || side(from).large; }
   /// Whether a request has been begun, or awaits its reply.
-  bool is_busy() const { return !pending_.empty() || repeating_ || from_client_.stream || from_client_.large; }
+  bool is_busy() const {
+    return !pending_.empty() || repeating_ || from_client_.stream || from_client_.large;
+  }
 
   size_t replies_awaited() const { return pending_.size(); }
   size_t writes_awaited() const { return writes_pending_; }
@@ -76,10 +78,10 @@ class Conversation {
 
  private:
   struct Pending {
-    std::optional<Exchange> exchange{};          // absent for a reply that the proxy has made itself,
-    std::string frame{};                         // which is here,
+    std::optional<Exchange> exchange{};           // absent for a reply that the proxy has made itself,
+    std::string frame{};                          // which is here,
     std::shared_ptr<const LargeMessage> large{};  // or here
-    size_t weight = 0;                           // roughly the memory that it keeps
+    size_t weight = 0;                            // roughly the memory that it keeps
     Clock::time_point sent_at{};
     bool has_refusals = false;
     bool reusable = false;  // it came from `spare_pending`
@@ -116,12 +118,14 @@ class Conversation {
   Step on_request(std::string_view& input, Outputs outputs);
   std::optional<Step> check_size(std::string_view input, int32_t size);
   std::optional<Step> check_turn(const RequestHeader& header, const ApiRule* rule);
-  std::optional<Step> hold_fetch(Dialect dialect, const RequestHeader& header, Reader body, Output& to_client);
+  std::optional<Step> hold_fetch(Dialect dialect, const RequestHeader& header, Reader body,
+                                 Output& to_client);
   std::optional<Step> on_decoded_request(Dialect dialect, const RequestHeader& header, Reader body,
                                          Outputs outputs);
   Step on_bare_token(std::string_view token, Output& to_client);
   Step on_own_request(Dialect dialect, int32_t correlation_id, const Value& request, Output& to_client);
-  std::optional<Step> on_mapped_request(Dialect dialect, const RequestHeader& header, Value& request, Outputs outputs);
+  std::optional<Step> on_mapped_request(Dialect dialect, const RequestHeader& header, Value& request,
+                                        Outputs outputs);
   void reply(Dialect dialect, int32_t correlation_id, const Value& response, Output& to_client);
   void send_own(Pending own, Output& to_client);
   void await_reply(Exchange exchange);

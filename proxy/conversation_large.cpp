@@ -33,8 +33,8 @@ bool Conversation::try_reserving(Reservation& room, Peer from, size_t size) cons
   const auto bytes = static_cast<int64_t>(size);
   if (bytes > budget.per_home) {
     throw std::length_error(
-        fmt::format("a frame of {} bytes must be held, and a namespace may hold {} (half of buffered_bytes)", size,
-                    budget.per_home));
+        fmt::format("a frame of {} bytes must be held, and a namespace may hold {} (half of buffered_bytes)",
+                    size, budget.per_home));
   }
   // Requests that wait for room to be decoded must leave some for the replies that will free it.
   if (from == Peer::client && !producing_) budget.per_home = std::max(budget.per_home / 2, bytes);
@@ -54,8 +54,9 @@ void Conversation::lend(Peer from, Exchange exchange, Reservation working_room) 
   Side& source = side(from);
   const int32_t throttle_ms = from == Peer::broker ? throttle_ms_for(exchange) : 0;
   source.large->is_mapped = false;
-  source.large->loan = {reception_.lend_session(), host_.detach(), std::move(source.answers), std::move(exchange),
-                        throttle_ms,               source.fetch_bytes, std::move(working_room)};
+  source.large->loan = {reception_.lend_session(), host_.detach(), std::move(source.answers),
+                        std::move(exchange),       throttle_ms,    source.fetch_bytes,
+                        std::move(working_room)};
   lent_by_ = from;
 }
 
@@ -100,7 +101,8 @@ Step Conversation::continue_large_request(std::string_view& input, Outputs outpu
 
 Step Conversation::finish_large_request(Outputs outputs) {
   const std::shared_ptr<LargeMessage> large = from_client_.large;
-  if (std::optional<Step> wait = take_back(Peer::client, large->loan->exchange.dialect)) return std::move(*wait);
+  if (std::optional<Step> wait = take_back(Peer::client, large->loan->exchange.dialect))
+    return std::move(*wait);
   if (large->request.sent.empty()) {
     large->bytes = std::move(large->request.own_reply);
     send_own({.frame = {}, .large = large}, outputs.to_client);

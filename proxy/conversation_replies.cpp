@@ -51,7 +51,8 @@ std::optional<Step> Conversation::map_reply(Exchange& exchange, Reader body, Out
     return step::Again{};
 
   forget_verdicts();
-  if (pending_.front().weight > max_pending_weight / 2 || (exchange.is_listing && body.left() > large_listing))
+  if (pending_.front().weight > max_pending_weight / 2 ||
+      (exchange.is_listing && body.left() > large_listing))
     return std::nullopt;
   decoded_in_a_row_ += body.left();
   Context context = context_for(Peer::broker, exchange);

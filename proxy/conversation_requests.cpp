@@ -30,7 +30,8 @@ Step Conversation::on_request(std::string_view& input, Outputs outputs) {
   const auto length = Reader(input).number<int32_t>();
   if (std::optional<Step> refusal = check_size(input, length)) return std::move(*refusal);
   // A refused entry can hold any number of partitions, so nothing more is read until it has gone.
-  if (draining_ || pending_.size() >= max_pending || pending_weight_ > max_pending_weight || refusals_pending_ > 0)
+  if (draining_ || pending_.size() >= max_pending || pending_weight_ > max_pending_weight ||
+      refusals_pending_ > 0)
     return step::Blocked{};
   const auto size = static_cast<size_t>(length);
   const size_t total = frame_length_size + size;
@@ -60,7 +61,8 @@ Step Conversation::on_request(std::string_view& input, Outputs outputs) {
   if (total <= small_frame && input.size() < total) return step::NeedBytes{total};
   if (std::optional<Step> held = hold_fetch(dialect, header, reader, outputs.to_client))
     return finish(std::move(*held));
-  std::optional<Step> next = total <= small_frame ? on_decoded_request(dialect, header, reader, outputs) : std::nullopt;
+  std::optional<Step> next =
+      total <= small_frame ? on_decoded_request(dialect, header, reader, outputs) : std::nullopt;
   return next ? finish(std::move(*next)) : as_large();
 }
 
@@ -88,8 +90,8 @@ std::optional<Step> Conversation::hold_fetch(Dialect dialect, const RequestHeade
 }
 
 /// Nothing if a request that the rules map is too much work for this thread.
-std::optional<Step> Conversation::on_decoded_request(Dialect dialect, const RequestHeader& header, Reader body,
-                                                     Outputs outputs) {
+std::optional<Step> Conversation::on_decoded_request(Dialect dialect, const RequestHeader& header,
+                                                     Reader body, Outputs outputs) {
   forget_verdicts();
   if (!dialect.api->versions.has(dialect.version)) {  // only ApiVersions gets this far
     reply(Dialect(Api::api_versions, 0), header.correlation_id, refuse_api_versions(), outputs.to_client);
@@ -107,7 +109,8 @@ std::optional<Step> Conversation::on_decoded_request(Dialect dialect, const Requ
 
 std::optional<Step> Conversation::check_size(std::string_view input, int32_t size) {
   if (size > host_.limits().login_request_bytes && reception_.may_use_certificate()) {
-    if (std::optional<std::string> fault = reception_.use_certificate()) return step::Close{std::move(*fault)};
+    if (std::optional<std::string> fault = reception_.use_certificate())
+      return step::Close{std::move(*fault)};
   }
   const bool logged_in = reception_.session() != nullptr && !reception_.in_exchange();
   const int64_t limit = logged_in ? host_.limits().request_bytes : host_.limits().login_request_bytes;
@@ -129,7 +132,8 @@ std::optional<Step> Conversation::check_turn(const RequestHeader& header, const 
   }
   if (is_sasl(rule->api)) return std::nullopt;
   if (reception_.may_use_certificate()) {
-    if (std::optional<std::string> fault = reception_.use_certificate()) return step::Close{std::move(*fault)};
+    if (std::optional<std::string> fault = reception_.use_certificate())
+      return step::Close{std::move(*fault)};
   }
   if (reception_.session() == nullptr || reception_.in_exchange()) {
     return step::Close{fmt::format("it sent {} before logging in; this listener needs SASL", name)};
@@ -169,8 +173,8 @@ Step Conversation::on_own_request(Dialect dialect, int32_t correlation_id, const
   return next;
 }
 
-std::optional<Step> Conversation::on_mapped_request(Dialect dialect, const RequestHeader& header, Value& request,
-                                                    Outputs outputs) {
+std::optional<Step> Conversation::on_mapped_request(Dialect dialect, const RequestHeader& header,
+                                                    Value& request, Outputs outputs) {
   Exchange exchange(dialect, header.correlation_id);
   Context context = context_for(Peer::client, exchange);
   MappedRequest mapped = map_and_encode(context, header, request, outputs.to_broker.bytes());

@@ -9,8 +9,8 @@
 
 namespace tenantry {
 
-/// An address may fail `per_minute` times a minute. Beyond that, only a login that has not failed from there in
-/// the last minute gets a try, whose failure the address must pay for too. Thread-safe.
+/// An address may fail `per_minute` times a minute. Beyond that, only a login that has not failed from there
+/// in the last minute gets a try, whose failure the address must pay for too. Thread-safe.
 class LoginLimiter {
  public:
   /// Whether the client may learn how its login went. `login` is empty for one that does not exist.

@@ -9,7 +9,8 @@ using Done = std::function<void(LookupResult)>;
 using Failed = std::function<void(const std::string& fault)>;
 
 /// Each broker has a queue of its own, so a silent one holds up no other's.
-void ask_broker(const Asker& asker, int32_t broker, std::function<void(BrokerClient&)> call, const Failed& failed) {
+void ask_broker(const Asker& asker, int32_t broker, std::function<void(BrokerClient&)> call,
+                const Failed& failed) {
   const auto run = [&cluster = asker.cluster, broker, call = std::move(call), failed] {
     try {
       cluster.clients.with_client(broker, call);

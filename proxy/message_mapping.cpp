@@ -29,8 +29,8 @@ MappedRequest map_and_encode(Context& context, const RequestHeader& header, Valu
 template <typename Map>
 void LargeMessage::run(Map map) noexcept {
   try {
-    Context context{*loan->session, *loan->surroundings, loan->exchange, loan->answers, loan->throttle_ms,
-                    loan->fetch_bytes};
+    Context context{*loan->session, *loan->surroundings, loan->exchange,
+                    loan->answers,  loan->throttle_ms,   loan->fetch_bytes};
     std::string mapped = map(context);
     ask = std::move(context.ask);
     if (ask.empty()) {

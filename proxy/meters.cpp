@@ -27,7 +27,8 @@ Meters::TicketOrReason Meters::enter_from(const std::string& address, const Limi
                      limits.connections_per_address);
 }
 
-Meters::TicketOrReason Meters::enter_home(const std::shared_ptr<HomeAccount>& account, const Namespace& home) {
+Meters::TicketOrReason Meters::enter_home(const std::shared_ptr<HomeAccount>& account,
+                                          const Namespace& home) {
   const std::optional<int64_t> quota = home.quota.connections;
   for (int64_t count = account->connections; !quota || count < *quota;) {
     if (account->connections.compare_exchange_weak(count, count + 1))
@@ -42,7 +43,8 @@ std::shared_ptr<HomeAccount> Meters::account_of(const std::string& home, Clock::
   if (accounts_.size() >= sweep_at_) {
     std::erase_if(accounts_, [&](const auto& entry) {
       const std::shared_ptr<HomeAccount>& account = entry.second;
-      return account.use_count() == 1 && account->produced.is_at_rest(now) && account->fetched.is_at_rest(now);
+      return account.use_count() == 1 && account->produced.is_at_rest(now) &&
+             account->fetched.is_at_rest(now);
     });
     sweep_at_ = 2 * accounts_.size() + least_sweep;
   }

@@ -38,8 +38,8 @@ void ProxySurroundings::refused(const ApiSchema& api, std::string_view name, con
   identity_.counters->refusals.add_from_any_thread();
   Journal& journal = services_.journal;
   const std::string error = name_of(refusal.code);
-  journal.audit(
-      {"refusal", identity_.login, identity_.peer.text(), identity_.home, api.name, name, error, refusal.reason});
+  journal.audit({"refusal", identity_.login, identity_.peer.text(), identity_.home, api.name, name, error,
+                 refusal.reason});
   if (journal.may_log("refusal", identity_.home)) {
     spdlog::info("refused {} of {} to {} with {}: {}", api.name, printable(name), who(), error,
                  refusal.reason);

@@ -58,7 +58,8 @@ std::optional<std::string> Reception::assume(std::string login) {
 }
 
 std::optional<std::string> Reception::use_certificate() {
-  return certificate_->name ? assume(*certificate_->name) : "its certificate does not have exactly one common name";
+  return certificate_->name ? assume(*certificate_->name)
+                            : "its certificate does not have exactly one common name";
 }
 
 Step Reception::on_handshake(const Value& request, int16_t version, Value& reply) {
@@ -155,10 +156,13 @@ bool Reception::has_expired() const {
 }
 
 std::optional<std::string> Reception::credential_fault(bool busy) {
-  if (certificate_ && host_.wall_time() >= certificate_->expires) return "its login has expired with its certificate";
+  if (certificate_ && host_.wall_time() >= certificate_->expires)
+    return "its login has expired with its certificate";
   if (!has_expired()) return std::nullopt;
-  // An issuer's tokens are short-lived, so one often expires under a fetch. The client logs in again after it.
-  if (!identity_.token && (busy || exchange_) && host_.wall_time() < *identity_.expires + longest_reply_after_expiry)
+  // An issuer's tokens are short-lived, so one often expires under a fetch. The client logs in again after
+  // it.
+  if (!identity_.token && (busy || exchange_) &&
+      host_.wall_time() < *identity_.expires + longest_reply_after_expiry)
     renew_by_ = host_.now() + host_.limits().login_time;
   if (host_.now() < renew_by_) return std::nullopt;
   return "its login has expired";

@@ -31,8 +31,8 @@ Throttle::Until Throttle::retry_after(Clock::duration wait, bool is_first_try) {
 Throttle::Until Throttle::wait_in_line(TokenBucket& bucket, int64_t rate, size_t bytes) {
   const bool is_first_try = !waiting_;
   if (is_first_try) waiting_ = {bucket.take_place(), host_.now()};
-  const Until until =
-      retry_after(bucket.try_spend(static_cast<int64_t>(bytes), waiting_->place, rate, host_.now()), is_first_try);
+  const Until until = retry_after(
+      bucket.try_spend(static_cast<int64_t>(bytes), waiting_->place, rate, host_.now()), is_first_try);
   if (!until) waiting_.reset();
   return until;
 }
@@ -86,7 +86,8 @@ int32_t Throttle::advice_ms(const Quota& quota, Action action) const {
   if (!rate) return 0;
   HomeAccount& account = host_.account();
   const Clock::duration delay = (writes ? account.produced : account.fetched).delay(*rate, host_.now());
-  return static_cast<int32_t>(std::chrono::ceil<std::chrono::milliseconds>(std::min(delay, longest_advice)).count());
+  return static_cast<int32_t>(
+      std::chrono::ceil<std::chrono::milliseconds>(std::min(delay, longest_advice)).count());
 }
 
 }  // namespace tenantry

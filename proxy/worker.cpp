@@ -42,7 +42,8 @@ void Worker::run() {
 }
 
 void Worker::adopt(Arrival arrival) {
-  poller_.post([this, shared = std::make_shared<Arrival>(std::move(arrival))] { take_on(std::move(*shared)); });
+  poller_.post(
+      [this, shared = std::make_shared<Arrival>(std::move(arrival))] { take_on(std::move(*shared)); });
   ++load_;
 }
 

@@ -43,8 +43,8 @@ TopicHistory::Changes TopicHistory::changes(Version since, const std::shared_ptr
   if (version - since > steps_.size()) return {version, true};
   const std::vector<Names> steps(steps_.end() - static_cast<ptrdiff_t>(version - since), steps_.end());
   lock.unlock();
-  return {version,
-          std::ranges::any_of(steps, [&](const Names& names) { return std::ranges::any_of(*names, matters); })};
+  return {version, std::ranges::any_of(
+                       steps, [&](const Names& names) { return std::ranges::any_of(*names, matters); })};
 }
 
 }  // namespace tenantry

@@ -48,7 +48,8 @@ std::optional<Refusal> TopicLedger::admit(const Policy& policy, const TopicList&
   const Namespace& space = *growth.topic.space;
   const std::string& name = growth.topic.cluster_name;
   const std::lock_guard lock(mutex_);
-  if (tally.existing != &existing || tally.claims_seen != claims_made_) count(policy, space, existing, now, tally);
+  if (tally.existing != &existing || tally.claims_seen != claims_made_)
+    count(policy, space, existing, now, tally);
 
   const auto known = tally.topics.find(name);
   const bool is_new = known == tally.topics.end();

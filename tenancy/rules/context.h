@@ -53,7 +53,8 @@ struct Context {
 
   /// False on an I/O thread, and then `ask` says so.
   bool may_be_slow() { return !(ask.off_worker |= on_worker); }
-  /// Counts memory that mapping takes beyond the decoded message. Throws std::length_error past `memory_left`.
+  /// Counts memory that mapping takes beyond the decoded message. Throws std::length_error past
+  /// `memory_left`.
   void take_memory(size_t bytes);
 
   Session& session;

@@ -42,8 +42,8 @@ Verdict prepare_fetch(Context& context, Value& request) {
   return cut_fetch(context, request);
 }
 
-/// A broker sends the first batch however large it is, so a reader always gets on. Before Fetch v3 there is no
-/// such field, and no such promise.
+/// A broker sends the first batch however large it is, so a reader always gets on. Before Fetch v3 there is
+/// no such field, and no such promise.
 Verdict cut_fetch(Context& context, Value& request) {
   if (!context.fetch_bytes) return std::nullopt;
   for (Value* bytes : {&request["MaxBytes"], &request["MinBytes"]})

@@ -44,9 +44,9 @@ class KnownWrites {
     bool wants_reply;
     LastRun rest;
   };
-  /// Takes a `whole` frame, or the start of one with a single partition. It adds to `exchange.batches`. Unless it declines, it overwrites
-  /// `exchange.asked`, and appends the frame up to the position of `body` to `output`, which may borrow from
-  /// it.
+  /// Takes a `whole` frame, or the start of one with a single partition. It adds to `exchange.batches`.
+  /// Unless it declines, it overwrites `exchange.asked`, and appends the frame up to the position of `body`
+  /// to `output`, which may borrow from it.
   std::optional<Begun> begin(const RequestHeader& header, Reader& body, bool whole, Exchange& exchange,
                              Output& output) const;
 

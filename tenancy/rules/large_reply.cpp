@@ -47,7 +47,8 @@ size_t map_in_batches(Context& context, const Cut& reply, Value& rest, RefusalMe
                       const DecodeOptions& options, std::string& encoded) {
   const Exchange& exchange = context.exchange;
   Reader reader(reply.entries);
-  const auto count = static_cast<size_t>(std::max<int64_t>(reader.length(exchange.broker_dialect.flexible), 0));
+  const auto count =
+      static_cast<size_t>(std::max<int64_t>(reader.length(exchange.broker_dialect.flexible), 0));
   Value& batch = rest[reply.array->name];
   Writer writer(encoded);
   size_t written = 0;

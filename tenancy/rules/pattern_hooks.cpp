@@ -88,12 +88,13 @@ void recover_member(Context& context, const Value& request) {
 
 /// The name by which the client lists a topic, if it does.
 std::optional<std::string> listed_name(const Caller& caller, std::string_view cluster_name) {
-  const std::optional<Topic> topic = caller.may_list(cluster_name) ? caller.find_topic(cluster_name) : std::nullopt;
+  const std::optional<Topic> topic =
+      caller.may_list(cluster_name) ? caller.find_topic(cluster_name) : std::nullopt;
   return topic && caller.lists(*topic) ? std::optional(caller.spelling_of(*topic)) : std::nullopt;
 }
 
-/// Whether a topic that the client lists has come or gone since the member's pattern was matched. If none has,
-/// the match holds for the new list too.
+/// Whether a topic that the client lists has come or gone since the member's pattern was matched. If none
+/// has, the match holds for the new list too.
 bool listing_has_changed(Context& context, PatternMember& member) {
   const TopicHistory::Changes changes = context.surroundings.topic_history().changes(
       member.matched_at, context.topics_to_match,
@@ -165,8 +166,8 @@ void expand_pattern(Context& context, Value& request) {
 
   if (!compiled) return;
   const Caller& caller = context.caller();
-  const TopicHistory::Changes changes =
-      context.surroundings.topic_history().changes(member.matched_at, context.topics_to_match, [&](std::string_view name) {
+  const TopicHistory::Changes changes = context.surroundings.topic_history().changes(
+      member.matched_at, context.topics_to_match, [&](std::string_view name) {
         const std::optional<std::string> listed = listed_name(caller, name);
         return listed && RE2::FullMatch(*listed, *compiled);
       });

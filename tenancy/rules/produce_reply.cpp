@@ -103,7 +103,8 @@ struct Layout {
   for (; count > 0 && reader.ok(); --count) {
     size_t unchanged = reader.position();
     if (layout.by_id) {
-      if (session.topic_ids.name_of(reader.take(uuid_size)) == nullptr) reader.fail("an id was not asked for");
+      if (session.topic_ids.name_of(reader.take(uuid_size)) == nullptr)
+        reader.fail("an id was not asked for");
     } else if (const auto asked = exchange.spellings_of(Kind::topic, reader.string(dialect.flexible));
                asked.size() == 1) {
       writer.string(asked.front().written, dialect.flexible);

@@ -62,7 +62,8 @@ namespace hooks {
 
 void remember_producer(Context& context, Value& response) {
   const bool transactional = !context.exchange.spellings_of(Kind::transaction).empty();
-  if (transactional && response["ErrorCode"].error() == ErrorCode::none && response["ProducerId"].number() >= 0)
+  if (transactional && response["ErrorCode"].error() == ErrorCode::none &&
+      response["ProducerId"].number() >= 0)
     context.surroundings.producers().add(response["ProducerId"].number(), context.caller().home().id());
 }
 
@@ -77,7 +78,8 @@ Verdict require_own_producer(Context& context, Value& request) {
   const auto answer = context.answers.transactions.find(*transaction);
   if (answer != context.answers.transactions.end() && !answer->second.fault.empty())
     return Refusal{ErrorCode::coordinator_not_available, {}, answer->second.fault};
-  return refuse(ErrorCode::invalid_producer_id_mapping, "The producer id is not that of the transactional id.");
+  return refuse(ErrorCode::invalid_producer_id_mapping,
+                "The producer id is not that of the transactional id.");
 }
 
 }  // namespace hooks

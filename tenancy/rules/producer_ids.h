@@ -1,4 +1,5 @@
-// Keeps producers apart on a partition. A broker knows one by its id alone, and takes any id that it is given.
+// Keeps producers apart on a partition. A broker knows one by its id alone, and takes any id that it is
+// given.
 #pragma once
 
 #include <string_view>

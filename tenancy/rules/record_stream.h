@@ -62,8 +62,8 @@ class RecordStream {
   /// Writes the topic's name or id for the other side, or returns false to refuse the topic.
   virtual bool rewrite_topic(Context& context, Reader& reader, Writer& writer) = 0;
   /// Sees the header of a partition's first batch, unless the sender is trusted, and may change it.
-  virtual void rewrite_batch(Context& /*context*/, Reader& /*reader*/, int32_t /*index*/, int64_t /*records_size*/,
-                             BatchHeader& /*header*/) {}
+  virtual void rewrite_batch(Context& /*context*/, Reader& /*reader*/, int32_t /*index*/,
+                             int64_t /*records_size*/, BatchHeader& /*header*/) {}
   virtual void refused_partition(Context& /*context*/, Reader& /*reader*/, int32_t /*index*/) {}
   virtual void rewrite_tail(Context& /*context*/, Value& /*tail*/) {}
   /// Drops what the message can do without, when the tail does not fit.

@@ -20,7 +20,8 @@ RefusalMerger::RefusalMerger(std::span<const RefusedEntry> refused) {
   for (const RefusedEntry& entry : refused) {
     if (!entry.group) {
       run = &top_level_[&entry.entry.field()];
-    } else if (previous == nullptr || previous->group != entry.group || previous->position >= entry.position) {
+    } else if (previous == nullptr || previous->group != entry.group ||
+               previous->position >= entry.position) {
       run = &by_group_.emplace(*entry.group, Run{})->second;
     }
     run->entries.push_back(&entry);
@@ -36,7 +37,8 @@ void RefusalMerger::merge_run(Run& run, Value& array, bool last) {
       merged.push_back(run.entries[run.next]->entry);
   };
   for (Value& answered : array.edit_items()) {
-    add_refused_up_to([&](const RefusedEntry& refused) { return refused.position <= run.passed + merged.size(); });
+    add_refused_up_to(
+        [&](const RefusedEntry& refused) { return refused.position <= run.passed + merged.size(); });
     merged.push_back(std::move(answered));
   }
   add_refused_up_to([&](const RefusedEntry& /*refused*/) { return last; });

@@ -35,8 +35,9 @@ class RepeatCheck {
  public:
   explicit RepeatCheck(Context& context)
       : context_(context),
-        by_id_(context.exchange.dialect.api->response.find("Responses")->find("TopicId")->versions.has(
-            context.version())) {}
+        by_id_(context.exchange.dialect.api->response.find("Responses")
+                   ->find("TopicId")
+                   ->versions.has(context.version())) {}
 
   void run(Value& response) {
     std::vector<SentBatch>& batches = context_.exchange.batches;
@@ -79,14 +80,16 @@ class RepeatCheck {
     const auto last = context_.session.last_appends.find(write.sent.partition);
     const BatchHeader& batch = write.sent.header;
     return last != context_.session.last_appends.end() && last->second.producer_id == batch.producer_id() &&
-           last->second.epoch == batch.producer_epoch() && last->second.next_sequence == batch.base_sequence() &&
+           last->second.epoch == batch.producer_epoch() &&
+           last->second.next_sequence == batch.base_sequence() &&
            last->second.offset < write.entry["BaseOffset"].number();
   }
 
   void ask_about(const Acknowledged& write) {
     if (follows_on(write) || context_.answers.stored_batches.contains(write.sent.partition)) return;
     context_.ask.stored_batches.push_back({write.sent.partition, cluster_name_of(write),
-                                           write.entry["BaseOffset"].number(), write.sent.header.batch_size()});
+                                           write.entry["BaseOffset"].number(),
+                                           write.sent.header.batch_size()});
   }
 
   void settle(const Acknowledged& write) {
@@ -107,12 +110,14 @@ class RepeatCheck {
   /// Told that its id is unknown, an idempotent producer starts a new epoch and sends the batch again. A
   /// transaction can only be aborted.
   void refuse_write(const Acknowledged& write) {
-    const ErrorCode code =
-        write.sent.header.is_transactional() ? ErrorCode::invalid_topic_exception : ErrorCode::unknown_producer_id;
+    const ErrorCode code = write.sent.header.is_transactional() ? ErrorCode::invalid_topic_exception
+                                                                : ErrorCode::unknown_producer_id;
     set_error(write.entry, code);
     context_.surroundings.refused(
         *context_.exchange.dialect.api, context_.label_for_client(cluster_name_of(write)).value_or(""),
-        {code, {}, "the broker took a batch for a repeat of another; its producer spells the topic in two ways"});
+        {code,
+         {},
+         "the broker took a batch for a repeat of another; its producer spells the topic in two ways"});
   }
 
   static void set_error(Value& entry, ErrorCode code) {

@@ -112,7 +112,8 @@ class Checker {
             {refusal_entry(exchange.dialect, *answered_in, element, objection->refusal), position,
              top_level ? std::nullopt : std::optional(std::string(entry["GroupId"].text()))});
         const RefusedEntry& refused = exchange.refused.back();
-        const size_t bytes = sizeof refused + refused.entry.footprint() + (refused.group ? refused.group->size() : 0);
+        const size_t bytes =
+            sizeof refused + refused.entry.footprint() + (refused.group ? refused.group->size() : 0);
         context_.take_memory(bytes - std::min(bytes, nested));
         exchange.refused_bytes += bytes;
         if (refused_entries.size() < most_reported) refused_entries.push_back(std::move(*objection));

@@ -55,7 +55,8 @@ std::string Spellings::of(const Caller& caller, const Topic& topic) const {
   const auto known = by_hash_.find(TextHash{}(topic.cluster_name));
   if (known == by_hash_.end()) return caller.spelling_of(topic);
   const std::string& name = topic.cluster_name;
-  return *known->second.qualifier + name.substr(name.size() - std::min<size_t>(known->second.shared_end, name.size()));
+  return *known->second.qualifier +
+         name.substr(name.size() - std::min<size_t>(known->second.shared_end, name.size()));
 }
 
 size_t Spellings::footprint() const {
@@ -69,7 +70,8 @@ void AllowedIds::add(std::string_view id, const std::string& cluster_name, Surro
     for (auto entry = by_id_.begin(); entry != by_id_.end();) {
       const bool deleted = !surroundings.topic_name(entry->first);
       living += deleted ? 0 : 1;
-      entry = std::exchange(entry->second.deleted, deleted) && deleted ? by_id_.erase(entry) : std::next(entry);
+      entry =
+          std::exchange(entry->second.deleted, deleted) && deleted ? by_id_.erase(entry) : std::next(entry);
     }
     sweep_at_ = by_id_.size() + living / 2 + least_sweep;
   }

@@ -40,7 +40,9 @@ def fetch_of_all(partitions):
 
 
 def values_in(reply):
-    return [value for partition in reply["Responses"][0]["Partitions"] for value in records.values(partition["Records"])]
+    return [
+        value for partition in reply["Responses"][0]["Partitions"] for value in records.values(partition["Records"])
+    ]
 
 
 @pytest.mark.parametrize("shape", SHAPES)

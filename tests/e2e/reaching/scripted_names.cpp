@@ -1,7 +1,7 @@
 // Preloaded into the proxy, so that a test can play DNS for the names under .test.
 //
-// The file that SCRIPTED_NAMES names is read at each look-up. A line is a name, then its addresses, or `hang`,
-// or `fail`. A name that has no line does not exist.
+// The file that SCRIPTED_NAMES names is read at each look-up. A line is a name, then its addresses, or
+// `hang`, or `fail`. A name that has no line does not exist.
 #include <dlfcn.h>
 #include <netdb.h>
 #include <unistd.h>

@@ -89,12 +89,14 @@ TEST(LoginLimiter, AGuessAtAnotherLoginIsOneAndIsPaidFor) {
   EXPECT_TRUE(answered("victim", true, 40s));
 }
 
-TEST(LoginLimiter, ATokenThatIsSentAgainIsNoNewGuess) {
+TEST(LoginLimiter, GuessesWithNoLoginCountAgainstTheirAddress) {
   LoginLimiter limiter;
-  for (int attempt = 0; attempt < 100; ++attempt) limiter.count_guess("192.0.2.1", "stale", 3, start);
-  EXPECT_TRUE(limiter.may_guess("192.0.2.1", 3, start));
-  for (const char* guess : {"a", "b"}) limiter.count_guess("192.0.2.1", guess, 3, start);
+  for (int guess = 0; guess < 3; ++guess) {
+    EXPECT_TRUE(limiter.may_guess("192.0.2.1", 3, start));
+    limiter.count_guess("192.0.2.1", 3, start);
+  }
   EXPECT_FALSE(limiter.may_guess("192.0.2.1", 3, start));
+  EXPECT_TRUE(limiter.may_guess("192.0.2.2", 3, start));
 }
 
 TEST(JobPool, AFullQueueRefusesItsOwnKeyAndKeysTakeTurns) {

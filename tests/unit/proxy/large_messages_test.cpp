@@ -71,8 +71,11 @@ TEST(LargeMessages, OneWhoseRefusalsWouldOutgrowItsRoomIsGivenUp) {
   Value request = new_request(Api::delete_topics);
   for (int index = 0; index < 100'000; ++index) request["TopicNames"].append();
   Talk talk;
-  EXPECT_THAT([&] { talk.send({Api::delete_topics, 5}, request); },
-              testing::ThrowsMessage<std::length_error>(HasSubstr("too much memory")));
+  EXPECT_THAT(
+      [&] {
+        talk.send({Api::delete_topics, 5}, request);
+      },
+      testing::ThrowsMessage<std::length_error>(HasSubstr("too much memory")));
 }
 
 TEST(LargeMessages, ANewPolicyWaitsUntilTheSessionIsGivenBack) {
@@ -133,7 +136,8 @@ TEST(Session, ForgetsTheSpellingsThatItNeedsLeast) {
   };
   const Topic subscribed = note("acme.prod.orders", true);
   const Topic first = note("acme.prod.first", false);
-  for (size_t index = 0; index < 2 * Spellings::capacity; ++index) note("acme.prod." + std::to_string(index), false);
+  for (size_t index = 0; index < 2 * Spellings::capacity; ++index)
+    note("acme.prod." + std::to_string(index), false);
   const Topic last = note("acme.prod.last", false);
   EXPECT_EQ(session.spellings.of(session.caller, subscribed), "acme.prod.orders");
   EXPECT_EQ(session.spellings.of(session.caller, first), "first");

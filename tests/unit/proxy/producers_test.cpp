@@ -80,11 +80,13 @@ TEST(ProducerIds, EachSpellingAndEachGuestIsAProducerOfItsOwn) {
   for (int round = 0; round < 2; ++round) {  // the second finds its names known
     for (int again = 0; again < 2; ++again) EXPECT_EQ(id_sent(talk, by_name, "orders"), 7);
     // Brokers keep sequences under these, so no release may change them.
-    for (int again = 0; again < 2; ++again) EXPECT_EQ(id_sent(talk, by_name, "acme.prod.orders"), 8864567071828462000);
+    for (int again = 0; again < 2; ++again)
+      EXPECT_EQ(id_sent(talk, by_name, "acme.prod.orders"), 8864567071828462000);
   }
   EXPECT_EQ(id_sent(talk, by_id, orders_id), 7);
   for (int again = 0; again < 2; ++again) EXPECT_EQ(id_sent(talk, by_id, rates_id), 5148267359182730867);
-  EXPECT_GE(id_sent(talk, by_name, "shared.pub.rates", {.records = std::string(100'000, 'x')}), int64_t{1} << 62U);
+  EXPECT_GE(id_sent(talk, by_name, "shared.pub.rates", {.records = std::string(100'000, 'x')}),
+            int64_t{1} << 62U);
   EXPECT_EQ(id_sent(talk, by_name, "shared.pub.rates", {.producer_id = -1}), -1);
 }
 
@@ -140,9 +142,11 @@ TEST(Repeats, OnALogAppendTimeTopicOnlyTheFirstOfARunIsLookedUp) {
   Talk talk;
   talk.host.learn_every_id();
   talk.host.stored_batch = Batch{.attributes = log_append_time, .time = 2000}.header();
-  for (int32_t next = 0; next < 5; ++next) EXPECT_EQ(acknowledge(talk, {.sequence = next}, 2000, next), ErrorCode::none);
+  for (int32_t next = 0; next < 5; ++next)
+    EXPECT_EQ(acknowledge(talk, {.sequence = next}, 2000, next), ErrorCode::none);
   EXPECT_EQ(talk.host.lookups, 1);
-  EXPECT_EQ(acknowledge(talk, {.records = "another", .sequence = 3}, 2000, 3), ErrorCode::unknown_producer_id);
+  EXPECT_EQ(acknowledge(talk, {.records = "another", .sequence = 3}, 2000, 3),
+            ErrorCode::unknown_producer_id);
 }
 
 }  // namespace

@@ -97,7 +97,9 @@ class StandInHost final : public Host, public Surroundings {
     return std::make_shared<ClusterView>(ClusterView{.features = new_response(Api::api_versions)});
   }
   std::optional<int32_t> broker_id() const override { return 1; }
-  std::optional<std::string> ration_login(std::string_view /*login*/, bool /*proved*/) override { return std::nullopt; }
+  std::optional<std::string> ration_login(std::string_view /*login*/, bool /*proved*/) override {
+    return std::nullopt;
+  }
   std::optional<std::string> admit(const Caller& /*caller*/, std::string_view /*login*/) override {
     return std::nullopt;
   }
@@ -111,7 +113,7 @@ class StandInHost final : public Host, public Surroundings {
   Clock::time_point time{std::chrono::hours(1)};
   std::vector<std::string> more_topics;
   TransactionState transaction{.producer_id = 0};  // of every transactional id
-  std::optional<BatchHeader> stored_batch;          // at every offset
+  std::optional<BatchHeader> stored_batch;         // at every offset
   int lookups = 0;
 
  private:
