@@ -162,6 +162,7 @@ void Connection::check_deadlines() {
     if (fault) return close(*fault);
   }
   if (phase_ != Phase::serving) return;
+  if (port_has_passed_on()) return close("its port has passed to another broker", true);
   if (const std::optional<std::string> fault = reception.credential_fault(conversation_.is_busy()))
     return close(*fault);
   if (client_.hung_up() && now() - active_at_ >= limit.stall_time) return close("the client closed it", true);
@@ -240,7 +241,8 @@ void Connection::close(std::string_view reason, bool routine) {
   deadline_ = now() + linger_limit;
   leave();
   if (!link_.ready()) link_.channel = {};
-  log_close(reason, routine);
+  // Balancers and Kubernetes probe a port by connecting and saying nothing.
+  log_close(reason, routine || (client_.ended() && client_.bytes_received() == 0));
 }
 
 /// What each side was given is a true beginning of its stream, though perhaps not of whole frames.

@@ -38,12 +38,21 @@ void ConnectionHost::leave() noexcept {
 }
 
 std::optional<std::string> ConnectionHost::choose_route(std::string_view server_name) {
+  routes_version_ = shared_cluster().brokers.routes_version();
   const std::shared_ptr<const ClusterView> view = cluster();
   if (!view) return fmt::format("cluster {} cannot be reached", listener().cluster);
   std::variant<Route, std::string> found = find_route(listener(), *view, port_, server_name);
   if (std::string* reason = std::get_if<std::string>(&found)) return std::move(*reason);
   route_ = std::get<Route>(found);
   return std::nullopt;
+}
+
+bool ConnectionHost::port_has_passed_on() {
+  const uint64_t version = shared_cluster().brokers.routes_version();
+  if (!route_.broker || std::exchange(routes_version_, version) == version) return false;
+  const std::variant<Route, std::string> found = find_route(listener(), *cluster(), port_, "");
+  const Route* route = std::get_if<Route>(&found);
+  return route != nullptr && route->broker && route->broker != route_.broker;
 }
 
 Asker ConnectionHost::asker(int32_t broker) const {

@@ -43,6 +43,8 @@ class ConnectionHost : public Host, protected ProxySurroundings {
   void leave() noexcept;
   /// Gives the reason if no broker is behind the port or name that the client used.
   std::optional<std::string> choose_route(std::string_view server_name);
+  /// Whether the port that the client used now stands for another broker.
+  bool port_has_passed_on();
   /// Whose queue its jobs join: its home's, or before the login its address's.
   const std::string& queue_key() const {
     return identity().home.empty() ? identity().peer.host : identity().home;
@@ -56,6 +58,7 @@ class ConnectionHost : public Host, protected ProxySurroundings {
   Worker& worker_;
   uint16_t port_;
   Route route_;
+  uint64_t routes_version_ = 0;
   std::shared_ptr<HomeAccount> account_;
   Meters::Ticket ticket_;
   Meters::Ticket address_ticket_;

@@ -29,7 +29,7 @@ void look_up_topics(const Asker& asker, const Ask& ask, Done done) {
     if (!answer.fault.empty()) return done({.fault = "cannot look topics up: " + answer.fault});
     done({{.topic_ids = {ids.begin(), ids.end()}, .topic_list = listing ? answer.topics : nullptr}});
   };
-  asker.cluster.topics.ask({ask.topic_ids, ask.topic_list, asker.broker, answered});
+  asker.cluster.topics.ask({ask.topic_ids, ask.topic_list, asker.broker, answered, asker.home});
 }
 
 void look_up_transaction(const Asker& asker, const std::string& transaction, Done done) {

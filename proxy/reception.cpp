@@ -84,7 +84,7 @@ Step Reception::on_handshake(const Value& request, int16_t version, Value& reply
 /// A right token that is withheld must look and take the same as a wrong one.
 void Reception::ration(Sasl& sasl) {
   SaslStep& result = *sasl.result;
-  if (result.state == SaslStep::State::more || std::exchange(sasl.rationed, true)) return;
+  if (result.state == SaslStep::State::more || result.undecided || std::exchange(sasl.rationed, true)) return;
   const Client* client = host_.authorities().policy->find_client(result.identity.login);
   std::optional<std::string> reason =
       host_.ration_login(client != nullptr ? client->login() : "", result.state == SaslStep::State::done);
@@ -116,7 +116,8 @@ Step Reception::on_token(std::string_view token, std::string& reply) {
   if (result.state == SaslStep::State::more) return step::Again{};
 
   exchange_.reset();
-  if (result.state == SaslStep::State::failed) return fail(result.identity.login, result.reason);
+  if (result.state == SaslStep::State::failed)
+    return step::Close{fail(result.identity.login, result.reason).reason, result.undecided};
   if (std::optional<step::Close> end = accept(std::move(result.identity))) return std::move(*end);
   return step::Again{};
 }

@@ -65,6 +65,7 @@ CHECKS: dict[str, list[tuple[str, str]]] = {
         ("if (!keeps(*space, grant.topics, grant.rights)) return false;", ""),
     ],
     "rules/context.cpp": [
+        ("topic && caller().lists(*topic)", "topic"),
         ("topic = caller().find_topic(*name);", "topic = Topic{&caller().home(), *name, *name, Rights::all()};"),
         ("refusal = caller().check(*topic, need)", "refusal = std::nullopt"),
         ("return caller().find_topic(*name);", "return Topic{&caller().home(), *name, *name, Rights::all()};"),
@@ -100,6 +101,15 @@ CHECKS: dict[str, list[tuple[str, str]]] = {
         ("resolve_topic_id(written, Need::produce)", "resolve_topic_id(written, Need::describe)"),
         ("resolve_topic(written, Need::produce)", "resolve_topic(written)"),
     ],
+    "rules/producer_ids.cpp": [
+        ("return topic.space == &caller.home() &&", "return"),
+        ("spelling == topic.local_name ||", "true ||"),
+        ("if (answer->second.producer_id != producer_id) return false;", ""),
+        ("is_own_producer(context, transaction, batch.producer_id())", "true"),
+    ],
+    "rules/repeat_hooks.cpp": [
+        ("!stored || !is_same_batch(sent, *stored)", "!stored"),
+    ],
     "rules/known_writes.cpp": [
         ("key_of(*found) == std::pair(kind, written)", "true"),
         ("if (version_ != exchange.dialect.version) forget();", ""),
@@ -107,7 +117,7 @@ CHECKS: dict[str, list[tuple[str, str]]] = {
         ("if (!input.starts_with(no_tags)) return Status::failed;", ""),
     ],
     "rules/produce_reply.cpp": [
-        ("!session.topic_names.contains(reader.take(uuid_size))", "reader.take(uuid_size).empty()"),
+        ("session.topic_ids.name_of(reader.take(uuid_size)) == nullptr", "reader.take(uuid_size).empty()"),
         ('reader.fail("a name was not asked for once");', ""),
         ("!plain ||", "(!plain && false) ||"),
     ],
@@ -125,7 +135,6 @@ CHECKS: dict[str, list[tuple[str, str]]] = {
         ('!subtopology["SourceTopicRegex"].items().empty()', "false"),
     ],
     "rules/listing_hooks.cpp": [
-        ("!topic || !caller.lists(*topic)", "!topic"),
         ('if (topics.items().empty()) topics.append()["Name"].set("_tenantry.none");', ""),
         ('request["AllowAutoTopicCreation"].set(int64_t{0});', ""),
         ("name.set(context.label_for_cluster(name.text()));", ""),

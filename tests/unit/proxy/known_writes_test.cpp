@@ -191,20 +191,12 @@ TEST(KnownWrites, ANameIsNotTakenForAnId) {
   EXPECT_EQ(talk.send(Dialect(Api::produce, 13), write_to({secret})).size(), 0U);
 }
 
-TEST(KnownWrites, ASecondSpellingEndsTheVerdict) {
+TEST(KnownWrites, ASecondSpellingLeavesTheFirstUsable) {
   const Dialect dialect(Api::produce, 9);
-  for (const bool in_a_write : {true, false}) {
-    Talk talk;
-    teach(talk, dialect);
-    if (in_a_write) {
-      complete(talk, dialect, write_to({orders_in_full}));
-    } else {
-      Value request = new_request(Api::metadata);
-      request["Topics"].append()["Name"].set(orders_in_full.written);
-      talk.send(Dialect(Api::metadata, 9), request);
-    }
-    EXPECT_EQ(talk.send(dialect, write_to({orders})).size(), 0U) << in_a_write;
-  }
+  Talk talk;
+  teach(talk, dialect);
+  complete(talk, dialect, write_to({orders_in_full}));
+  EXPECT_EQ(talk.send(dialect, write_to({orders})).size(), 1U);
 }
 
 TEST(KnownWrites, AVerdictEndsWithItsPolicyEvenInTheMiddleOfAFrame) {

@@ -272,6 +272,7 @@ Needs needs_of(const Sample& sample) {
     case add_partitions_to_txn: return {write};
     case fetch:
     case offset_commit:
+    case describe_producers:
     case share_fetch:
     case share_acknowledge: return {read};
     case create_topics:

@@ -228,7 +228,7 @@ TEST(Stream, LargeFramesPassUnseenWheneverTheirLengthCanBeKnown) {
     talk.feed(one.sender(), std::string_view(frame).substr(0, first_record));
     talk.feed(one.sender(), std::string_view(frame).substr(first_record));
     const bool known = one.dialect.flexible || one.shape == "a" || (one.shape == "ab" && !one.is_produce());
-    EXPECT_EQ(talk.spliced >= one.records,
+    EXPECT_EQ(talk.spliced + BatchHeader::size >= one.records,
               (one.records == large || (one.is_produce() && one.shape == "a")) && known);
     EXPECT_EQ(one.received(talk), one.by_the_table());
   });
