@@ -50,35 +50,41 @@ pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(RDKAFKA REQUIRED IMPORTED_TARGET rdkafka)
 pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET zlib libzstd liblz4 snappy)
 
-# One static library for each directory. The arguments after it are what the library may include.
-function(tenantry_library name directory)
-  file(GLOB sources CONFIGURE_DEPENDS ${directory}/*.cpp)
+# A static library of the sources in FOLDERS. devtools/layers.py checks what each folder includes.
+function(tenantry_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 library "" "" "FOLDERS;USES")
+  list(TRANSFORM library_FOLDERS APPEND /*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS ${library_FOLDERS})
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
-  target_link_libraries(${name} PUBLIC ${ARGN})
+  target_link_libraries(${name} PUBLIC ${library_USES})
 endfunction()
 
-tenantry_library(protocol protocol fmt::fmt)
-tenantry_library(tenancy tenancy fmt::fmt OpenSSL::Crypto nlohmann_json::nlohmann_json PkgConfig::RE2)
-tenantry_library(login tenancy/login tenancy nlohmann_json::nlohmann_json)
-tenantry_library(rules tenancy/rules protocol tenancy PkgConfig::RE2)
-tenantry_library(config config login tomlplusplus::tomlplusplus OpenSSL::SSL)
-tenantry_library(net net protocol config OpenSSL::SSL Boost::headers)
-tenantry_library(cluster cluster net PkgConfig::RE2 spdlog::spdlog Threads::Threads)
-tenantry_library(proxy proxy cluster rules)
-set_source_files_properties(proxy/metrics.cpp control/api/overview.cpp
+tenantry_library(base FOLDERS base USES fmt::fmt OpenSSL::Crypto nlohmann_json::nlohmann_json Threads::Threads)
+tenantry_library(protocol FOLDERS protocol USES base)
+tenantry_library(tenancy FOLDERS tenancy tenancy/topics tenancy/changes USES base PkgConfig::RE2)
+tenantry_library(login FOLDERS tenancy/login USES tenancy)
+tenantry_library(rules FOLDERS tenancy/rules tenancy/rules/* USES protocol tenancy)
+tenantry_library(jsonschema FOLDERS jsonschema USES base PkgConfig::RE2)
+tenantry_library(config FOLDERS config config/* USES login jsonschema tomlplusplus::tomlplusplus OpenSSL::SSL)
+tenantry_library(net FOLDERS net USES protocol config Boost::headers)
+tenantry_library(http FOLDERS http USES net spdlog::spdlog)
+tenantry_library(telemetry FOLDERS telemetry USES protocol config spdlog::spdlog)
+tenantry_library(cluster FOLDERS cluster cluster/* USES net spdlog::spdlog PkgConfig::RDKAFKA PkgConfig::CODECS)
+tenantry_library(proxy FOLDERS proxy proxy/* USES cluster http rules telemetry)
+tenantry_library(ontology FOLDERS ontology USES cluster)
+tenantry_library(control FOLDERS control control/* USES proxy ontology)
+set_source_files_properties(proxy/services/metrics.cpp control/api/overview.cpp
                             PROPERTIES COMPILE_DEFINITIONS TENANTRY_VERSION="${PROJECT_VERSION}")
-tenantry_library(control control proxy PkgConfig::RDKAFKA PkgConfig::CODECS)
 
-file(GLOB api_sources CONFIGURE_DEPENDS control/api/*.cpp)
-file(GLOB assets CONFIGURE_DEPENDS control/openapi.json control/console/*.html control/console/*.css
+file(GLOB assets CONFIGURE_DEPENDS control/api/openapi.json control/console/*.html control/console/*.css
      control/console/*.js control/console/*.svg)
 add_custom_command(
   OUTPUT assets.cpp
-  COMMAND ${CMAKE_COMMAND} "-DINPUTS=${assets}" -DOUTPUT=assets.cpp -P ${PROJECT_SOURCE_DIR}/control/embed.cmake
-  DEPENDS ${assets} control/embed.cmake
+  COMMAND ${CMAKE_COMMAND} "-DINPUTS=${assets}" -DOUTPUT=assets.cpp -P ${PROJECT_SOURCE_DIR}/control/api/embed.cmake
+  DEPENDS ${assets} control/api/embed.cmake
   VERBATIM)
-target_sources(control PRIVATE ${api_sources} ${PROJECT_BINARY_DIR}/assets.cpp)
+target_sources(control PRIVATE ${PROJECT_BINARY_DIR}/assets.cpp)
 set_source_files_properties(${PROJECT_BINARY_DIR}/assets.cpp PROPERTIES COMPILE_OPTIONS -Wno-overlength-strings)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
@@ -87,7 +93,7 @@ target_link_libraries(tenantry PRIVATE control CLI11::CLI11)
 target_compile_definitions(tenantry PRIVATE TENANTRY_VERSION="${PROJECT_VERSION}")
 
 # No client's request runs this code, and it is the slowest to compile.
-foreach(target control tenantry)
+foreach(target http ontology control tenantry)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 

@@ -1,4 +1,4 @@
-// OpenSSL's hashes, random bytes and Base64, on strings. Inline, since tokens and logins both build on it.
+// OpenSSL's hashes, random bytes and Base64, on strings.
 #pragma once
 
 #include <openssl/crypto.h>
@@ -12,7 +12,7 @@
 #include <string>
 #include <string_view>
 
-#include "tenancy/token.h"
+#include "base/hash.h"
 
 namespace tenantry::crypto {
 

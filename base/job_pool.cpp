@@ -1,10 +1,10 @@
-#include "proxy/job_pool.h"
+#include "base/job_pool.h"
 
 #include <pthread.h>
 
 #include <algorithm>
 
-#include "proxy/machine.h"
+#include "base/process.h"
 
 namespace tenantry {
 

@@ -60,16 +60,4 @@ class JobPool {
   std::vector<std::jthread> threads_;
 };
 
-/// One pool for each kind of wait, so that none holds up another.
-struct JobPools {
-  void stop() {
-    for (JobPool* pool : {&logins, &issuer, &mapping, &producers}) pool->stop();
-  }
-
-  JobPool logins{{.name = "login", .threads = 2, .running_per_key = 2}};
-  JobPool issuer{{.name = "jwt", .threads = 4, .running_per_key = 4}};
-  JobPool mapping{{.name = "large-message", .threads = 2, .running_per_key = 1}};
-  JobPool producers{{.name = "producer-check", .threads = 6, .running_per_key = 2}};
-};
-
 }  // namespace tenantry

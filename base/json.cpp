@@ -1,4 +1,4 @@
-#include "control/json.h"
+#include "base/json.h"
 
 namespace tenantry {
 namespace {
@@ -33,14 +33,6 @@ std::optional<Json> parse_object(std::string_view text) {
   Json json = Json::parse(text, nullptr, false);
   if (!json.is_object()) return std::nullopt;
   return json;
-}
-
-Json json_of(Rights rights) {
-  Json actions = Json::array();
-  for (const Action action : all_actions) {
-    if (rights.has(action)) actions.push_back(std::string(name_of(action)));
-  }
-  return actions;
 }
 
 std::string text_of(const Json& json) {

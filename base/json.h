@@ -6,8 +6,6 @@
 #include <string>
 #include <string_view>
 
-#include "tenancy/rights.h"
-
 namespace tenantry {
 
 using Json = nlohmann::ordered_json;
@@ -16,8 +14,6 @@ using Json = nlohmann::ordered_json;
 std::optional<Json> parse_object(std::string_view text);
 /// Bytes that are not UTF-8 become U+FFFD.
 std::string text_of(const Json& json);
-
-Json json_of(Rights rights);
 
 template <typename T>
 Json or_null(const std::optional<T>& value) {

@@ -1,4 +1,4 @@
-#include "proxy/machine.h"
+#include "base/process.h"
 
 #include <fcntl.h>
 #include <malloc.h>
@@ -15,7 +15,7 @@
 #include <thread>
 #include <utility>
 
-#include "net/socket.h"
+#include "base/descriptor.h"
 
 namespace tenantry {
 namespace {

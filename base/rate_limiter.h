@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "tenancy/text.h"
-#include "tenancy/topic_list.h"
+#include "base/text.h"
+#include "base/time.h"
 
 namespace tenantry {
 

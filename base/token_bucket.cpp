@@ -1,4 +1,4 @@
-#include "tenancy/token_bucket.h"
+#include "base/token_bucket.h"
 
 #include <algorithm>
 

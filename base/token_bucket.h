@@ -4,7 +4,8 @@
 #include <cstdint>
 #include <mutex>
 
-#include "tenancy/topic_list.h"
+#include "base/time.h"
+
 
 namespace tenantry {
 

@@ -6,11 +6,11 @@
 #include <iostream>
 
 #include "cli/terminal.h"
-#include "config/address.h"
-#include "config/files.h"
-#include "config/sections.h"
+#include "config/sections/address.h"
+#include "config/document/files.h"
+#include "config/sections/sections.h"
 #include "config/sidecar.h"
-#include "net/http_client.h"
+#include "http/client.h"
 
 namespace tenantry {
 namespace {

@@ -4,8 +4,9 @@
 #include <algorithm>
 
 #include "cli/api.h"
-#include "config/address.h"
-#include "config/files.h"
+#include "config/sections/address.h"
+#include "config/document/files.h"
+#include "tenancy/name_syntax.h"
 
 namespace tenantry {
 namespace {

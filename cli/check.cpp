@@ -6,9 +6,10 @@
 
 #include "cli/command.h"
 #include "cli/terminal.h"
-#include "cluster/survey.h"
+#include "cluster/admin/list_names.h"
 #include "config/sidecar.h"
-#include "tenancy/caller.h"
+#include "tenancy/principal.h"
+#include "tenancy/name_syntax.h"
 
 namespace tenantry {
 namespace {

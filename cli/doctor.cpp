@@ -10,9 +10,9 @@
 
 #include "cli/commands.h"
 #include "cli/doctor.h"
-#include "cluster/offsets.h"
-#include "cluster/rights.h"
-#include "control/state_topic.h"
+#include "cluster/admin/offsets.h"
+#include "cluster/admin/rights.h"
+#include "control/state/state_topic.h"
 #include "protocol/frame.h"
 
 namespace tenantry {

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "cli/doctor.h"
-#include "net/http_client.h"
+#include "http/client.h"
 #include "tenancy/login/jwks.h"
 
 namespace tenantry {

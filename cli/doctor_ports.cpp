@@ -2,9 +2,9 @@
 #include <netinet/in.h>
 
 #include "cli/doctor.h"
-#include "net/http_client.h"
+#include "http/client.h"
 #include "net/resolver.h"
-#include "proxy/routing.h"
+#include "proxy/services/routing.h"
 
 namespace tenantry {
 namespace {

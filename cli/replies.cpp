@@ -7,7 +7,7 @@
 
 #include "cli/api.h"
 #include "cli/terminal.h"
-#include "control/explain.h"
+#include "control/inspect/explain.h"
 
 namespace tenantry {
 namespace {

@@ -6,9 +6,9 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/command.h"
-#include "config/report.h"
+#include "config/document/report.h"
 #include "control/control.h"
-#include "proxy/log.h"
+#include "telemetry/log.h"
 #include "proxy/server.h"
 #include "proxy/signals.h"
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <iostream>
 
-#include "tenancy/text.h"
+#include "base/text.h"
 
 namespace tenantry {
 namespace {

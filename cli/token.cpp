@@ -3,7 +3,8 @@
 #include <iostream>
 
 #include "cli/command.h"
-#include "tenancy/text.h"
+#include "base/text.h"
+#include "tenancy/name_syntax.h"
 
 namespace tenantry {
 namespace {

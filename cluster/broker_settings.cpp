@@ -4,7 +4,7 @@
 #include <string>
 
 #include "protocol/frame.h"
-#include "tenancy/topic_settings.h"
+#include "tenancy/topics/topic_settings.h"
 
 namespace tenantry {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "protocol/value.h"
-#include "tenancy/topic_list.h"
+#include "tenancy/topics/topic_list.h"
 
 namespace tenantry {
 

@@ -6,8 +6,8 @@
 #include <iterator>
 #include <utility>
 
-#include "cluster/broker_probe.h"
-#include "cluster/metadata.h"
+#include "cluster/connection/broker_probe.h"
+#include "cluster/connection/metadata.h"
 
 namespace tenantry {
 namespace {

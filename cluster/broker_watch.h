@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "cluster/port_slots.h"
-#include "cluster/upstream.h"
+#include "cluster/connection/upstream.h"
 #include "net/channel.h"
 
 namespace tenantry {

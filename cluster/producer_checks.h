@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "cluster/broker_client.h"
+#include "cluster/connection/broker_client.h"
 #include "cluster/broker_watch.h"
 #include "protocol/record_batch.h"
 

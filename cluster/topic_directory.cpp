@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "cluster/batches.h"
+#include "cluster/connection/batches.h"
 #include "cluster/broker_settings.h"
-#include "cluster/metadata.h"
+#include "cluster/connection/metadata.h"
 #include "protocol/frame.h"
 
 namespace tenantry {

@@ -12,8 +12,9 @@
 #include <vector>
 
 #include "cluster/broker_watch.h"
-#include "tenancy/text.h"
-#include "tenancy/topic_list.h"
+#include "base/text.h"
+#include "tenancy/topics/topic_list.h"
+#include "base/time.h"
 
 namespace tenantry {
 

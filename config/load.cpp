@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "config/sections.h"
+#include "config/sections/sections.h"
 
 namespace tenantry {
 namespace {

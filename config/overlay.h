@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "config/config.h"
+#include "config/model/config.h"
 
 namespace tenantry {
 

@@ -6,8 +6,9 @@
 #include <array>
 #include <cstdlib>
 
-#include "config/address.h"
-#include "config/toml_text.h"
+#include "config/sections/address.h"
+#include "config/document/toml_text.h"
+#include "tenancy/name_syntax.h"
 
 namespace tenantry {
 namespace {

@@ -3,13 +3,13 @@
 #include <spdlog/spdlog.h>
 
 #include "control/api/api.h"
-#include "control/deletion_desk.h"
-#include "control/file_changes.h"
-#include "control/http_server.h"
-#include "control/open_pages.h"
-#include "control/port_agreement.h"
-#include "control/relay.h"
-#include "proxy/shared.h"
+#include "control/topics/topic_deleter.h"
+#include "control/policy/file_changes.h"
+#include "http/server.h"
+#include "control/api/open_pages.h"
+#include "control/policy/port_agreement.h"
+#include "ontology/relay.h"
+#include "proxy/services/services.h"
 
 namespace tenantry {
 namespace {

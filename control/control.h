@@ -1,7 +1,7 @@
 // Live administration: the state, the topic registry, the relays and the admin port.
 #pragma once
 
-#include "proxy/steward.h"
+#include "proxy/services/control_plane.h"
 
 namespace tenantry {
 

@@ -17,6 +17,8 @@ sources() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
 
 lint_cpp_format() { sources '*.cpp' '*.h' | xargs -0 clang-format-16 --dry-run --Werror; }
 
+lint_layers() { sources '*.cpp' '*.h' | xargs -0 .dev/venv/bin/python -m devtools.layers; }
+
 # The build's groups of files, then each source that is in none: clang-tidy spends its time in system headers.
 translation_units() {
   local groups
@@ -60,16 +62,17 @@ lint_javascript() {
 check_generated_tables() {
   local jars
   jars=$(.dev/venv/bin/python -c 'from devtools.kafka import *; print(clients_jar(NEWEST), clients_jar(OLDEST), sep="\n")')
-  xargs -d '\n' .dev/venv/bin/python tools/generate_messages.py --check <<<"$jars"
+  xargs -d '\n' .dev/venv/bin/python devtools/generate_messages.py --check <<<"$jars"
 }
 
 lint_everything() {
   stage "clang-format" lint_cpp_format
+  stage "layers" lint_layers
   stage "ruff and mypy" lint_python
   stage "shellcheck" lint_shell
   stage "gofmt and go vet" lint_go
   stage "eslint and tsc" lint_javascript
   stage "generated message tables" check_generated_tables
-  stage "the list of guards" .dev/venv/bin/python tools/mutate_guards.py --check
+  stage "the list of guards" .dev/venv/bin/python devtools/mutate_guards.py --check
   stage "clang-tidy" lint_cpp
 }

@@ -36,7 +36,7 @@ CHECKS: dict[str, list[tuple[str, str]]] = {
         ("grant.spaces.name.value_or(std::string(every_namespace))", "std::string(every_namespace)"),
         ("scopes_.find(tenant)", "scopes_.begin()"),
     ],
-    "caller.cpp": [
+    "principal.cpp": [
         ("if (!space.active) return {}; Rights rights = space.everyone;", "Rights rights = space.everyone;"),
         ("if (&space == home_) rights |=", "rights |="),
         ("if (!space.active) return {}; Rights rights = &space", "Rights rights = &space"),
@@ -59,7 +59,7 @@ CHECKS: dict[str, list[tuple[str, str]]] = {
         ("|| check_ids(kind, Need::describe)", ""),
         ("if (adopts(*home_, kind, local_name)) return std::nullopt;", ""),
     ],
-    "caller_comparison.cpp": [
+    "principal_comparison.cpp": [
         ("if (!keeps(*before.home_, std::nullopt, before.at_home_)) return false;", ""),
         ("if (!keeps(*space, std::nullopt, space->everyone)) return false;", ""),
         ("if (!keeps(*space, grant.topics, grant.rights)) return false;", ""),
@@ -96,55 +96,55 @@ CHECKS: dict[str, list[tuple[str, str]]] = {
         ("return name.has_value();", "return true;"),
         ("return id.has_value();", "return true;"),
     ],
-    "rules/produce_stream.cpp": [
+    "rules/records/produce_stream.cpp": [
         ("if (transaction_refusal_) return *transaction_refusal_;", ""),
         ("resolve_topic_id(written, Need::produce)", "resolve_topic_id(written, Need::describe)"),
         ("resolve_topic(written, Need::produce)", "resolve_topic(written)"),
     ],
-    "rules/producer_ids.cpp": [
+    "rules/hooks/producer_ids.cpp": [
         ("return topic.space == &caller.home() &&", "return"),
         ("spelling == topic.local_name ||", "true ||"),
         ("if (answer->second.producer_id != producer_id) return false;", ""),
         ("is_own_producer(context, transaction, batch.producer_id())", "true"),
     ],
-    "rules/repeat_hooks.cpp": [
+    "rules/hooks/duplicates.cpp": [
         ("!stored || !is_same_batch(sent, *stored)", "!stored"),
     ],
-    "rules/known_writes.cpp": [
+    "rules/records/known_writes.cpp": [
         ("key_of(*found) == std::pair(kind, written)", "true"),
         ("if (version_ != exchange.dialect.version) forget();", ""),
         ("flexible && reader.varint() != 0", "flexible && (reader.skip_tags(), false)"),
         ("if (!input.starts_with(no_tags)) return Status::failed;", ""),
     ],
-    "rules/produce_reply.cpp": [
+    "rules/records/produce_reply.cpp": [
         ("session.topic_ids.name_of(reader.take(uuid_size)) == nullptr", "reader.take(uuid_size).empty()"),
         ('reader.fail("a name was not asked for once");', ""),
         ("!plain ||", "(!plain && false) ||"),
     ],
-    "rules/fetch_stream.cpp": [
+    "rules/records/fetch_stream.cpp": [
         ("|| !topic->rights.has(Action::consume)", ""),
     ],
-    "rules/fetch_hooks.cpp": [
+    "rules/hooks/fetch_sessions.cpp": [
         ("if (is_consumer(*replica_id)) continue;", "continue;"),
         ("!is_full(request) && (!ours || known->out_of_step)", "false"),
         ('if (!ours) request["SessionId"].set(int64_t{0});', ""),
     ],
-    "rules/coordinator_hooks.cpp": [
+    "rules/hooks/coordinators.cpp": [
         ('return refuse_cluster_action("share coordinators are for brokers");', "return std::nullopt;"),
         ("context.caller().rights_anywhere().has(Action::produce)", "true"),
         ('!subtopology["SourceTopicRegex"].items().empty()', "false"),
     ],
-    "rules/listing_hooks.cpp": [
+    "rules/hooks/listings.cpp": [
         ('if (topics.items().empty()) topics.append()["Name"].set("_tenantry.none");', ""),
         ('request["AllowAutoTopicCreation"].set(int64_t{0});', ""),
         ("name.set(context.label_for_cluster(name.text()));", ""),
         ('!is_public_broker_setting(setting["Name"].text())', "false"),
     ],
-    "rules/change_hooks.cpp": [
+    "rules/hooks/topic_changes.cpp": [
         ("if (context.caller().check(topic, Need::create)) return std::nullopt;", ""),
     ],
-    "rules/pattern_hooks.cpp": [
-        ("topic && caller.lists(*topic) &&", "topic &&"),
+    "rules/hooks/patterns.cpp": [
+        ("topic && caller.lists(*topic) ?", "topic ?"),
         ("pattern.set(write_carrier(member.pattern, named));", ""),
         ("else if (!pattern.text().empty())", "else if (false)"),
         ("pattern.set_null(); return refusal;", "return refusal;"),

@@ -1,4 +1,4 @@
-#include "net/http_client.h"
+#include "http/client.h"
 
 #include <fmt/core.h>
 
@@ -9,7 +9,7 @@
 
 #include "net/outbound.h"
 #include "net/resolver.h"
-#include "tenancy/text.h"
+#include "base/text.h"
 
 namespace tenantry {
 namespace {

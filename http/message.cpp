@@ -1,9 +1,9 @@
-#include "control/http.h"
+#include "http/message.h"
 
 #include <algorithm>
 
-#include "control/json.h"
-#include "tenancy/text.h"
+#include "base/json.h"
+#include "base/text.h"
 
 namespace tenantry {
 namespace {

@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "control/rejection.h"
+#include "http/api_error.h"
 
 namespace tenantry {
 

@@ -1,4 +1,4 @@
-#include "control/http_server.h"
+#include "http/server.h"
 
 #include <fmt/core.h>
 #include <poll.h>
@@ -19,10 +19,10 @@
 #include <mutex>
 #include <thread>
 
-#include "control/spare_descriptors.h"
-#include "proxy/job_pool.h"
-#include "proxy/machine.h"
-#include "tenancy/allowance.h"
+#include "http/spare_descriptors.h"
+#include "base/job_pool.h"
+#include "base/process.h"
+#include "base/rate_limiter.h"
 
 namespace tenantry {
 namespace {

@@ -5,8 +5,8 @@
 #include <memory>
 #include <optional>
 
-#include "config/config.h"
-#include "control/http.h"
+#include "config/model/config.h"
+#include "http/message.h"
 #include "net/tls.h"
 
 namespace tenantry {

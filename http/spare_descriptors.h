@@ -7,7 +7,7 @@
 #include <mutex>
 #include <vector>
 
-#include "net/socket.h"
+#include "base/descriptor.h"
 
 namespace tenantry {
 

@@ -1,4 +1,4 @@
-#include "tenancy/record_schema_formats.h"
+#include "jsonschema/formats.h"
 
 #include <arpa/inet.h>
 #include <re2/re2.h>

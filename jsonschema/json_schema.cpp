@@ -1,6 +1,6 @@
 // Tenants write both schemas and records, so every check must end soon and within the stack. Debian's
 // validators promise neither: valijson matches with std::regex, and neither it nor RapidJSON bounds its work.
-#include "tenancy/record_schema.h"
+#include "jsonschema/json_schema.h"
 
 #include <fmt/core.h>
 #include <re2/re2.h>
@@ -8,9 +8,9 @@
 #include <algorithm>
 #include <array>
 
-#include "tenancy/json_outline.h"
-#include "tenancy/record_schema_rules.h"
-#include "tenancy/text.h"
+#include "base/json_outline.h"
+#include "jsonschema/rules.h"
+#include "base/text.h"
 
 namespace tenantry {
 namespace json_schema {

@@ -3,8 +3,8 @@
 #include <array>
 #include <set>
 
-#include "tenancy/record_schema_rules.h"
-#include "tenancy/text.h"
+#include "jsonschema/rules.h"
+#include "base/text.h"
 
 namespace tenantry::json_schema {
 namespace {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "net/channel.h"
-#include "tenancy/topic_list.h"
+#include "base/time.h"
 
 namespace tenantry {
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "config/config.h"
+#include "config/model/config.h"
 
 namespace tenantry {
 

@@ -12,7 +12,8 @@
 #include <stdexcept>
 #include <thread>
 
-#include "tenancy/topic_list.h"
+#include "base/time.h"
+
 
 namespace tenantry {
 namespace {

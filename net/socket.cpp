@@ -10,13 +10,6 @@ namespace tenantry {
 
 using boost::asio::ip::tcp;
 
-Descriptor::~Descriptor() {
-  if (fd_ < 0) return;
-  const int error = errno;
-  ::close(fd_);
-  errno = error;
-}
-
 bool SocketAddress::operator==(const SocketAddress& other) const {
   return size == other.size && std::memcmp(&storage, &other.storage, size) == 0;
 }
@@ -65,10 +58,6 @@ int connect_error(int fd) {
   int error = 0;
   socklen_t size = sizeof error;
   return getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &size) == 0 ? error : errno;
-}
-
-std::string describe_errno(int error) {
-  return std::generic_category().message(error);
 }
 
 }  // namespace tenantry

@@ -1,4 +1,4 @@
-// File descriptors and socket addresses.
+// Socket addresses and options.
 #pragma once
 
 #include <sys/socket.h>
@@ -8,27 +8,10 @@
 #include <utility>
 #include <vector>
 
-#include "config/config.h"
+#include "config/model/config.h"
+#include "base/descriptor.h"
 
 namespace tenantry {
-
-class Descriptor {
- public:
-  Descriptor() = default;
-  explicit Descriptor(int fd) : fd_(fd) {}
-  Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
-  Descriptor& operator=(Descriptor&& other) noexcept {
-    std::swap(fd_, other.fd_);
-    return *this;
-  }
-  ~Descriptor();
-
-  int get() const { return fd_; }
-  explicit operator bool() const { return fd_ >= 0; }
-
- private:
-  int fd_ = -1;
-};
 
 struct SocketAddress {
   sockaddr_storage storage{};
@@ -49,6 +32,5 @@ void tune(int fd);
 Descriptor start_connecting(const SocketAddress& address);
 /// The errno of a connection attempt that has ended, or zero.
 int connect_error(int fd);
-std::string describe_errno(int error);
 
 }  // namespace tenantry

@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
-#include "config/config.h"
-#include "config/tls_context.h"
+#include "config/model/config.h"
+#include "config/model/tls_context.h"
 
 struct ssl_st;
 

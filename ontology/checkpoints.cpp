@@ -1,4 +1,4 @@
-#include "control/relay_checkpoints.h"
+#include "ontology/checkpoints.h"
 
 #include <fmt/core.h>
 
@@ -6,10 +6,10 @@
 #include <charconv>
 #include <set>
 
-#include "control/fetcher.h"
-#include "control/rdkafka.h"
+#include "cluster/records/fetcher.h"
+#include "cluster/records/rdkafka.h"
 #include "protocol/frame.h"
-#include "tenancy/text.h"
+#include "base/text.h"
 
 namespace tenantry::relay {
 namespace {

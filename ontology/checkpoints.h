@@ -6,8 +6,8 @@
 #include <map>
 #include <string>
 
-#include "cluster/offsets.h"
-#include "control/rdkafka.h"
+#include "cluster/admin/offsets.h"
+#include "cluster/records/rdkafka.h"
 
 namespace tenantry::relay {
 

@@ -1,11 +1,11 @@
-#include "control/relay_cluster.h"
+#include "ontology/cluster_relay.h"
 
 #include <spdlog/spdlog.h>
 
 #include <random>
 
-#include "cluster/groups.h"
-#include "control/relay_session.h"
+#include "cluster/admin/groups.h"
+#include "ontology/relay_session.h"
 #include "protocol/frame.h"
 
 namespace tenantry::relay {

@@ -5,10 +5,10 @@
 #include <mutex>
 #include <thread>
 
-#include "cluster/admin.h"
-#include "control/relay.h"
-#include "control/relay_checkpoints.h"
-#include "control/relay_plan.h"
+#include "cluster/admin/admin.h"
+#include "ontology/relay.h"
+#include "ontology/checkpoints.h"
+#include "ontology/plan.h"
 
 namespace tenantry::relay {
 

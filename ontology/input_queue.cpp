@@ -1,4 +1,4 @@
-#include "control/relay_lane.h"
+#include "ontology/input_queue.h"
 
 #include <spdlog/spdlog.h>
 

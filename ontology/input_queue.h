@@ -6,8 +6,8 @@
 #include <map>
 #include <memory>
 
-#include "control/relay_writer.h"
-#include "tenancy/record_schema.h"
+#include "ontology/transaction_writer.h"
+#include "jsonschema/json_schema.h"
 
 namespace tenantry::relay {
 

@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "config/config.h"
+#include "config/model/config.h"
 
 namespace tenantry::relay {
 

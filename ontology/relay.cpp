@@ -1,7 +1,7 @@
-#include "control/relay.h"
+#include "ontology/relay.h"
 
-#include "control/relay_checkpoints.h"
-#include "control/relay_cluster.h"
+#include "ontology/checkpoints.h"
+#include "ontology/cluster_relay.h"
 
 namespace tenantry {
 namespace {

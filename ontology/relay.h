@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "config/config.h"
+#include "config/model/config.h"
 
 namespace tenantry {
 

@@ -1,4 +1,4 @@
-#include "control/relay_session.h"
+#include "ontology/relay_session.h"
 
 #include <spdlog/spdlog.h>
 

@@ -6,9 +6,9 @@
 #include <set>
 #include <utility>
 
-#include "control/fetcher.h"
-#include "control/relay_checkpoints.h"
-#include "control/relay_lane.h"
+#include "cluster/records/fetcher.h"
+#include "ontology/checkpoints.h"
+#include "ontology/input_queue.h"
 
 namespace tenantry::relay {
 

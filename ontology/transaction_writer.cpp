@@ -1,4 +1,4 @@
-#include "control/relay_writer.h"
+#include "ontology/transaction_writer.h"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 #include <chrono>
 #include <cstring>
 
-#include "control/relay_checkpoints.h"
+#include "ontology/checkpoints.h"
 
 namespace tenantry::relay {
 namespace {

@@ -5,9 +5,9 @@
 #include <optional>
 #include <vector>
 
-#include "control/rdkafka.h"
-#include "control/record_reader.h"
-#include "control/relay_plan.h"
+#include "cluster/records/rdkafka.h"
+#include "cluster/records/record_reader.h"
+#include "ontology/plan.h"
 
 namespace tenantry::relay {
 

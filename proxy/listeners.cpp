@@ -1,4 +1,4 @@
-#include "proxy/ports.h"
+#include "proxy/listeners.h"
 
 #include <fcntl.h>
 #include <spdlog/spdlog.h>

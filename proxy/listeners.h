@@ -6,7 +6,7 @@
 #include <functional>
 #include <list>
 
-#include "proxy/shared.h"
+#include "proxy/services/services.h"
 
 namespace tenantry {
 

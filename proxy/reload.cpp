@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "config/document/files.h"
+
 namespace tenantry {
 namespace {
 

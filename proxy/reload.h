@@ -13,8 +13,8 @@
 #include <vector>
 
 #include "config/load.h"
-#include "proxy/metrics.h"
-#include "proxy/steward.h"
+#include "proxy/services/metrics.h"
+#include "proxy/services/control_plane.h"
 
 namespace tenantry {
 

@@ -10,13 +10,13 @@
 #include <list>
 #include <map>
 
-#include "proxy/machine.h"
-#include "proxy/ports.h"
+#include "base/process.h"
+#include "proxy/listeners.h"
 #include "proxy/reload.h"
-#include "proxy/routing.h"
+#include "proxy/services/routing.h"
 #include "proxy/signals.h"
-#include "proxy/worker.h"
-#include "tenancy/handover.h"
+#include "proxy/connection/worker.h"
+#include "tenancy/changes/handover.h"
 #include "tenancy/rules/rule.h"
 
 namespace tenantry {

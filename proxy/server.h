@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "config/load.h"
-#include "proxy/steward.h"
+#include "proxy/services/control_plane.h"
 
 namespace tenantry {
 

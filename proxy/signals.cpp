@@ -8,7 +8,7 @@
 #include <thread>
 #include <utility>
 
-#include "proxy/log.h"
+#include "telemetry/log.h"
 
 namespace tenantry {
 namespace {

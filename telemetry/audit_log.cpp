@@ -1,4 +1,4 @@
-#include "proxy/journal.h"
+#include "telemetry/audit_log.h"
 
 #include <fmt/chrono.h>
 #include <spdlog/spdlog.h>

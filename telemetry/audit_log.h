@@ -11,9 +11,9 @@
 #include <string_view>
 #include <vector>
 
-#include "config/config.h"
-#include "proxy/audit_writer.h"
-#include "tenancy/allowance.h"
+#include "config/model/config.h"
+#include "telemetry/audit_writer.h"
+#include "base/rate_limiter.h"
 
 namespace tenantry {
 

@@ -1,4 +1,4 @@
-#include "proxy/audit_writer.h"
+#include "telemetry/audit_writer.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -14,9 +14,9 @@
 #include <stdexcept>
 #include <utility>
 
-#include "net/socket.h"
-#include "proxy/line_writer.h"
-#include "proxy/log.h"
+#include "base/descriptor.h"
+#include "telemetry/line_writer.h"
+#include "telemetry/log.h"
 
 namespace tenantry {
 namespace {

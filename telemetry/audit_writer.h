@@ -7,7 +7,7 @@
 #include <string>
 #include <thread>
 
-#include "config/config.h"
+#include "config/model/config.h"
 
 namespace tenantry {
 

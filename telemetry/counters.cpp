@@ -1,4 +1,4 @@
-#include "proxy/counters.h"
+#include "telemetry/counters.h"
 
 namespace tenantry {
 

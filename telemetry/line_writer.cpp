@@ -1,4 +1,4 @@
-#include "proxy/line_writer.h"
+#include "telemetry/line_writer.h"
 
 #include <fcntl.h>
 #include <poll.h>

@@ -1,4 +1,4 @@
-#include "proxy/log.h"
+#include "telemetry/log.h"
 
 #include <spdlog/async.h>
 #include <spdlog/sinks/base_sink.h>
@@ -11,7 +11,7 @@
 #include <mutex>
 #include <thread>
 
-#include "proxy/line_writer.h"
+#include "telemetry/line_writer.h"
 
 namespace tenantry {
 namespace {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "tenancy/name_syntax.h"
+
 namespace tenantry {
 namespace {
 

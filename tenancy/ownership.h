@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "tenancy/model.h"
-#include "tenancy/text.h"
+#include "base/text.h"
 
 namespace tenantry {
 

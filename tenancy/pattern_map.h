@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "tenancy/model.h"
-#include "tenancy/text.h"
+#include "base/text.h"
 
 namespace tenantry {
 

@@ -5,6 +5,7 @@
 
 #include "tenancy/policy_diff.h"
 #include "tenancy/policy_index.h"
+#include "tenancy/name_syntax.h"
 
 namespace tenantry {
 namespace {

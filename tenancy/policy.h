@@ -11,7 +11,7 @@
 
 #include "tenancy/model.h"
 #include "tenancy/ownership.h"
-#include "tenancy/text.h"
+#include "base/text.h"
 
 namespace tenantry {
 

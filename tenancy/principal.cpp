@@ -1,4 +1,4 @@
-#include "tenancy/caller.h"
+#include "tenancy/principal.h"
 
 #include <fmt/core.h>
 
@@ -7,6 +7,7 @@
 #include <set>
 
 #include "tenancy/policy_index.h"
+#include "tenancy/name_syntax.h"
 
 namespace tenantry {
 namespace {

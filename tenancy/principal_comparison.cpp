@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <span>
 
-#include "tenancy/caller.h"
+#include "tenancy/principal.h"
 #include "tenancy/policy_diff.h"
 #include "tenancy/policy_index.h"
 

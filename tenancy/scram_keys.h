@@ -1,10 +1,10 @@
-// SCRAM's keys and proofs (RFC 5802, section 3). Inline, since tokens and logins both build on it.
+// SCRAM's keys and proofs (RFC 5802, section 3).
 #pragma once
 
 #include <string>
 #include <string_view>
 
-#include "tenancy/login/crypto.h"
+#include "base/crypto.h"
 #include "tenancy/token.h"
 
 namespace tenantry::scram {

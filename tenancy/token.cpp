@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <mutex>
 
-#include "tenancy/login/crypto.h"
-#include "tenancy/login/scram_keys.h"
-#include "tenancy/text.h"
+#include "base/crypto.h"
+#include "tenancy/scram_keys.h"
+#include "base/text.h"
 
 namespace tenantry {
 namespace {

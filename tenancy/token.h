@@ -9,12 +9,12 @@
 #include <string>
 #include <string_view>
 
+#include "base/hash.h"
+#include "base/time.h"
+
 namespace tenantry {
 
-using WallTime = std::chrono::system_clock::time_point;
 using TokenDigest = std::array<uint8_t, 32>;
-
-enum class ScramHash : uint8_t { sha256, sha512 };
 
 struct ScramKeys {
   std::string stored_key;

@@ -1,12 +1,12 @@
 // Reaching a cluster, and reading what it has. Changes are in admin_changes.cpp.
-#include "cluster/admin.h"
+#include "cluster/admin/admin.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <list>
 
-#include "cluster/batches.h"
+#include "cluster/connection/batches.h"
 #include "protocol/frame.h"
 
 namespace tenantry {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "cluster/broker_client.h"
+#include "cluster/connection/broker_client.h"
 
 namespace tenantry {
 

@@ -5,8 +5,8 @@
 #include <thread>
 #include <utility>
 
-#include "cluster/admin.h"
-#include "cluster/batches.h"
+#include "cluster/admin/admin.h"
+#include "cluster/connection/batches.h"
 #include "protocol/frame.h"
 
 namespace tenantry {

@@ -1,4 +1,4 @@
-#include "control/admins.h"
+#include "cluster/admin/admin_pool.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "cluster/group_members.h"
+#include "cluster/admin/group_members.h"
 
 #include <algorithm>
 

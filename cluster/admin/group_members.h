@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cluster/groups.h"
+#include "cluster/admin/groups.h"
 
 namespace tenantry {
 

@@ -1,4 +1,4 @@
-#include "cluster/groups.h"
+#include "cluster/admin/groups.h"
 
 #include <fmt/core.h>
 #include <re2/re2.h>
@@ -6,9 +6,9 @@
 #include <set>
 #include <thread>
 
-#include "cluster/batches.h"
-#include "cluster/group_members.h"
-#include "cluster/offsets.h"
+#include "cluster/connection/batches.h"
+#include "cluster/admin/group_members.h"
+#include "cluster/admin/offsets.h"
 #include "protocol/frame.h"
 
 namespace tenantry {

@@ -1,10 +1,10 @@
-#include "cluster/survey.h"
+#include "cluster/admin/list_names.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "cluster/groups.h"
+#include "cluster/admin/groups.h"
 #include "protocol/frame.h"
 
 namespace tenantry {

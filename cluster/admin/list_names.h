@@ -1,8 +1,8 @@
 // The names that exist on a cluster.
 #pragma once
 
-#include "cluster/admin.h"
-#include "tenancy/handover.h"
+#include "cluster/admin/admin.h"
+#include "tenancy/changes/handover.h"
 
 namespace tenantry {
 

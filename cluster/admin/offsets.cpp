@@ -1,4 +1,4 @@
-#include "cluster/offsets.h"
+#include "cluster/admin/offsets.h"
 
 #include <set>
 #include <thread>

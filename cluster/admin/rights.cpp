@@ -1,5 +1,5 @@
 // A broker checks rights before it looks for a group or a transaction, so any other error means "allowed".
-#include "cluster/rights.h"
+#include "cluster/admin/rights.h"
 
 #include <fmt/core.h>
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cluster/admin.h"
+#include "cluster/admin/admin.h"
 
 namespace tenantry {
 

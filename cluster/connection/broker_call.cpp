@@ -1,4 +1,4 @@
-#include "cluster/broker_call.h"
+#include "cluster/connection/broker_call.h"
 
 #include <fmt/core.h>
 

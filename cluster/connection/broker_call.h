@@ -12,7 +12,7 @@
 #include <string>
 #include <vector>
 
-#include "cluster/broker_connection.h"
+#include "cluster/connection/broker_connection.h"
 #include "net/resolver.h"
 
 namespace tenantry {

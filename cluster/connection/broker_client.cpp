@@ -1,4 +1,4 @@
-#include "cluster/broker_client.h"
+#include "cluster/connection/broker_client.h"
 
 #include "protocol/frame.h"
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "cluster/metadata.h"
+#include "cluster/connection/metadata.h"
 
 namespace tenantry {
 

@@ -1,4 +1,4 @@
-#include "cluster/broker_connection.h"
+#include "cluster/connection/broker_connection.h"
 
 #include <fmt/core.h>
 

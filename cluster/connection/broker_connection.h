@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "cluster/upstream.h"
+#include "cluster/connection/upstream.h"
 #include "net/outbound.h"
 
 namespace tenantry {

@@ -1,4 +1,4 @@
-#include "cluster/broker_probe.h"
+#include "cluster/connection/broker_probe.h"
 
 #include <algorithm>
 #include <utility>

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "cluster/broker_call.h"
+#include "cluster/connection/broker_call.h"
 
 namespace tenantry {
 

@@ -1,4 +1,4 @@
-#include "cluster/metadata.h"
+#include "cluster/connection/metadata.h"
 
 #include <fmt/core.h>
 

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "cluster/broker_call.h"
+#include "cluster/connection/broker_call.h"
 
 namespace tenantry {
 

@@ -1,4 +1,4 @@
-#include "cluster/round_trips.h"
+#include "cluster/connection/round_trips.h"
 
 #include <algorithm>
 #include <set>

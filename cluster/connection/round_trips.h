@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "config/config.h"
-#include "tenancy/topic_list.h"
+#include "config/model/config.h"
+#include "base/time.h"
 
 namespace tenantry {
 

@@ -1,4 +1,4 @@
-#include "cluster/upstream.h"
+#include "cluster/connection/upstream.h"
 
 #include <fmt/format.h>
 

@@ -7,8 +7,8 @@
 #include <optional>
 #include <string>
 
-#include "cluster/round_trips.h"
-#include "config/config.h"
+#include "cluster/connection/round_trips.h"
+#include "config/model/config.h"
 #include "net/tls.h"
 #include "protocol/value.h"
 #include "tenancy/login/sasl_client.h"

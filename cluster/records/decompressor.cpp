@@ -1,4 +1,4 @@
-#include "control/decompressor.h"
+#include "cluster/records/decompressor.h"
 
 #include <lz4frame.h>
 #include <snappy.h>

@@ -1,4 +1,4 @@
-#include "control/fetcher.h"
+#include "cluster/records/fetcher.h"
 
 #include <fmt/core.h>
 

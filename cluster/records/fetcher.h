@@ -13,8 +13,8 @@
 #include <mutex>
 #include <thread>
 
-#include "cluster/offsets.h"
-#include "control/record_reader.h"
+#include "cluster/admin/offsets.h"
+#include "cluster/records/record_reader.h"
 
 namespace tenantry {
 

@@ -1,4 +1,4 @@
-#include "control/rdkafka.h"
+#include "cluster/records/rdkafka.h"
 
 #include <netdb.h>
 #include <spdlog/spdlog.h>
@@ -8,7 +8,7 @@
 #include <future>
 #include <thread>
 
-#include "control/rdkafka_bridge.h"
+#include "cluster/records/rdkafka_bridge.h"
 
 namespace tenantry::rdkafka {
 namespace {

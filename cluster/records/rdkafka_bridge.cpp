@@ -1,4 +1,4 @@
-#include "control/rdkafka_bridge.h"
+#include "cluster/records/rdkafka_bridge.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -8,7 +8,7 @@
 #include <array>
 #include <charconv>
 
-#include "cluster/broker_client.h"
+#include "cluster/connection/broker_client.h"
 
 #include "protocol/frame.h"
 

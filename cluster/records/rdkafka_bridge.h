@@ -9,7 +9,7 @@
 #include <list>
 #include <mutex>
 
-#include "cluster/upstream.h"
+#include "cluster/connection/upstream.h"
 
 namespace tenantry::rdkafka {
 

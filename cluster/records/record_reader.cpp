@@ -1,4 +1,4 @@
-#include "control/record_reader.h"
+#include "cluster/records/record_reader.h"
 
 #include <fmt/core.h>
 

@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "control/decompressor.h"
+#include "cluster/records/decompressor.h"
 
 namespace tenantry {
 

@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "config/report.h"
+#include "config/document/report.h"
 
 namespace tenantry {
 

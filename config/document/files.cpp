@@ -1,4 +1,4 @@
-#include "config/files.h"
+#include "config/document/files.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -11,7 +11,6 @@
 #include <span>
 #include <system_error>
 
-#include "config/load.h"
 
 namespace tenantry {
 namespace {

@@ -22,4 +22,7 @@ std::string escape_wildcards(std::string_view path);
 /// The sorted matches, less directories. Nothing if a directory on the way exists and cannot be read.
 std::optional<std::vector<std::filesystem::path>> expand_wildcards(const std::string& pattern);
 
+/// Changes when any source is written, replaced, relinked, added or removed. It reads no file's contents.
+std::string fingerprint(const std::vector<std::filesystem::path>& sources);
+
 }  // namespace tenantry

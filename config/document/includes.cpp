@@ -1,12 +1,12 @@
-#include "config/includes.h"
+#include "config/document/includes.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <set>
 
-#include "config/files.h"
-#include "tenancy/text.h"
+#include "config/document/files.h"
+#include "base/text.h"
 
 namespace tenantry {
 namespace {

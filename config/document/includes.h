@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "config/setting.h"
+#include "config/document/setting.h"
 
 namespace tenantry {
 

@@ -1,4 +1,4 @@
-#include "config/report.h"
+#include "config/document/report.h"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,8 @@
 #include <numeric>
 #include <tuple>
 
-#include "tenancy/text.h"
+#include "base/text.h"
+#include "tenancy/name_syntax.h"
 
 namespace tenantry {
 namespace {

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "config/load.h"
+#include "config/model/load_result.h"
 
 namespace tenantry {
 

@@ -1,11 +1,11 @@
-#include "config/secrets.h"
+#include "config/document/secrets.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cstdlib>
 
-#include "tenancy/text.h"
+#include "base/text.h"
 
 namespace tenantry {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "config/setting.h"
+#include "config/document/setting.h"
 #include "tenancy/token.h"
 
 namespace tenantry {

@@ -1,12 +1,12 @@
-#include "config/setting.h"
+#include "config/document/setting.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 
-#include "config/files.h"
-#include "tenancy/text.h"
+#include "config/document/files.h"
+#include "base/text.h"
 
 namespace tenantry {
 namespace {

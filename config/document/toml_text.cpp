@@ -1,8 +1,9 @@
-#include "config/toml_text.h"
+#include "config/document/toml_text.h"
 
 #include <fmt/format.h>
 
-#include "tenancy/text.h"
+#include "base/text.h"
+#include "tenancy/name_syntax.h"
 
 namespace tenantry {
 

@@ -1,4 +1,4 @@
-#include "config/tls_context.h"
+#include "config/model/tls_context.h"
 
 #include <openssl/err.h>
 #include <openssl/ssl.h>

@@ -6,7 +6,7 @@
 #include <memory>
 #include <string>
 
-#include "config/config.h"
+#include "config/model/config.h"
 
 struct ssl_ctx_st;
 

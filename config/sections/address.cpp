@@ -1,4 +1,4 @@
-#include "config/address.h"
+#include "config/sections/address.h"
 
 #include <arpa/inet.h>
 #include <fmt/core.h>
@@ -7,7 +7,8 @@
 #include <array>
 #include <charconv>
 
-#include "tenancy/text.h"
+#include "base/text.h"
+#include "tenancy/name_syntax.h"
 
 namespace tenantry {
 namespace {

@@ -4,11 +4,12 @@
 #include <algorithm>
 #include <map>
 
-#include "config/address.h"
-#include "config/clients.h"
-#include "config/pem.h"
-#include "config/secrets.h"
-#include "config/sections.h"
+#include "config/sections/address.h"
+#include "config/sections/clients.h"
+#include "config/sections/pem.h"
+#include "config/document/secrets.h"
+#include "config/sections/sections.h"
+#include "tenancy/name_syntax.h"
 
 namespace tenantry {
 namespace {

@@ -1,8 +1,9 @@
-#include "config/claims.h"
+#include "config/sections/claims.h"
 
 #include <fmt/core.h>
 
 #include "tenancy/ownership.h"
+#include "tenancy/name_syntax.h"
 
 namespace tenantry {
 namespace {

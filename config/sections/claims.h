@@ -6,9 +6,9 @@
 #include <utility>
 #include <vector>
 
-#include "config/report.h"
+#include "config/document/report.h"
 #include "tenancy/model.h"
-#include "tenancy/text.h"
+#include "base/text.h"
 
 namespace tenantry {
 

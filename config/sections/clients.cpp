@@ -1,15 +1,16 @@
 // [[client]], [defaults], [listing] and [unowned]: who logs in, and what each may reach.
-#include "config/clients.h"
+#include "config/sections/clients.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 
-#include "config/local_names.h"
-#include "config/ontologies.h"
-#include "config/secrets.h"
-#include "config/sections.h"
+#include "config/sections/local_names.h"
+#include "config/sections/ontologies.h"
+#include "config/document/secrets.h"
+#include "config/sections/sections.h"
+#include "tenancy/name_syntax.h"
 
 namespace tenantry {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "config/namespaces.h"
+#include "config/sections/namespaces.h"
 
 namespace tenantry {
 

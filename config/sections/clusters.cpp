@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <array>
 
-#include "config/address.h"
-#include "config/pem.h"
-#include "config/secrets.h"
-#include "config/sections.h"
+#include "config/sections/address.h"
+#include "config/sections/pem.h"
+#include "config/document/secrets.h"
+#include "config/sections/sections.h"
 
 namespace tenantry {
 namespace {

@@ -3,10 +3,11 @@
 
 #include <algorithm>
 
-#include "config/address.h"
-#include "config/pem.h"
-#include "config/ports.h"
-#include "config/sections.h"
+#include "config/sections/address.h"
+#include "config/sections/pem.h"
+#include "config/sections/ports.h"
+#include "config/sections/sections.h"
+#include "tenancy/name_syntax.h"
 
 namespace tenantry {
 namespace {

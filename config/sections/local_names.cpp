@@ -1,10 +1,11 @@
-#include "config/local_names.h"
+#include "config/sections/local_names.h"
 
 #include <fmt/core.h>
 
 #include <set>
 
 #include "tenancy/ownership.h"
+#include "tenancy/name_syntax.h"
 
 namespace tenantry {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "config/namespaces.h"
+#include "config/sections/namespaces.h"
 
 namespace tenantry {
 

@@ -1,4 +1,4 @@
-#include "config/namespaces.h"
+#include "config/sections/namespaces.h"
 
 #include <fmt/core.h>
 
@@ -7,11 +7,12 @@
 #include <limits>
 #include <utility>
 
-#include "config/address.h"
-#include "config/local_names.h"
-#include "config/ontologies.h"
-#include "config/sections.h"
-#include "tenancy/topic_settings.h"
+#include "config/sections/address.h"
+#include "config/sections/local_names.h"
+#include "config/sections/ontologies.h"
+#include "config/sections/sections.h"
+#include "tenancy/topics/topic_settings.h"
+#include "tenancy/name_syntax.h"
 
 namespace tenantry {
 namespace {

@@ -7,10 +7,10 @@
 #include <string_view>
 #include <vector>
 
-#include "config/claims.h"
-#include "config/setting.h"
+#include "config/sections/claims.h"
+#include "config/document/setting.h"
 #include "tenancy/model.h"
-#include "tenancy/text.h"
+#include "base/text.h"
 
 namespace tenantry {
 

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "config/address.h"
-#include "config/pem.h"
-#include "config/sections.h"
+#include "config/sections/address.h"
+#include "config/sections/pem.h"
+#include "config/sections/sections.h"
 
 namespace tenantry {
 namespace {

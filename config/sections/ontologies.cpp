@@ -1,11 +1,12 @@
-#include "config/ontologies.h"
+#include "config/sections/ontologies.h"
 
 #include <fmt/core.h>
 
 #include <stdexcept>
 
-#include "config/namespaces.h"
-#include "tenancy/record_schema.h"
+#include "config/sections/namespaces.h"
+#include "jsonschema/json_schema.h"
+#include "tenancy/name_syntax.h"
 
 namespace tenantry {
 namespace {

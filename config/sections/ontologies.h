@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "config/setting.h"
+#include "config/document/setting.h"
 #include "tenancy/model.h"
 
 namespace tenantry {

@@ -1,4 +1,4 @@
-#include "config/pem.h"
+#include "config/sections/pem.h"
 
 #include <fmt/core.h>
 #include <openssl/err.h>
@@ -9,9 +9,9 @@
 #include <fstream>
 #include <memory>
 
-#include "config/files.h"
-#include "config/tls_context.h"
-#include "tenancy/text.h"
+#include "config/document/files.h"
+#include "config/model/tls_context.h"
+#include "base/text.h"
 
 namespace tenantry {
 namespace {

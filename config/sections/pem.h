@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "config/config.h"
-#include "config/setting.h"
+#include "config/model/config.h"
+#include "config/document/setting.h"
 
 namespace tenantry {
 

@@ -1,10 +1,10 @@
-#include "config/ports.h"
+#include "config/sections/ports.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "config/address.h"
+#include "config/sections/address.h"
 
 namespace tenantry {
 namespace {

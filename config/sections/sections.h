@@ -4,9 +4,9 @@
 #include <optional>
 #include <vector>
 
-#include "config/config.h"
-#include "config/includes.h"
-#include "config/ports.h"
+#include "config/model/config.h"
+#include "config/document/includes.h"
+#include "config/sections/ports.h"
 
 namespace tenantry {
 

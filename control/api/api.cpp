@@ -6,11 +6,11 @@
 
 #include <algorithm>
 
-#include "config/report.h"
+#include "config/document/report.h"
 #include "control/api/handlers.h"
 #include "control/api/revocation.h"
-#include "proxy/shared.h"
-#include "tenancy/json_outline.h"
+#include "proxy/services/services.h"
+#include "base/json_outline.h"
 
 namespace tenantry {
 namespace {

@@ -6,8 +6,8 @@
 #include <mutex>
 #include <set>
 
-#include "control/http.h"
-#include "control/parts.h"
+#include "http/message.h"
+#include "control/api/api_services.h"
 
 namespace tenantry {
 

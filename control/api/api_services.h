@@ -1,10 +1,10 @@
 // What the admin port's handlers work with.
 #pragma once
 
-#include "control/registrar.h"
-#include "control/store.h"
-#include "control/traffic.h"
-#include "proxy/steward.h"
+#include "control/topics/topic_registrar.h"
+#include "control/state/state_store.h"
+#include "control/inspect/traffic.h"
+#include "proxy/services/control_plane.h"
 
 namespace tenantry {
 

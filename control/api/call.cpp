@@ -6,7 +6,7 @@
 #include <charconv>
 #include <span>
 
-#include "config/report.h"
+#include "config/document/report.h"
 
 namespace tenantry::api {
 namespace {

@@ -4,11 +4,11 @@
 #include <functional>
 #include <initializer_list>
 
-#include "control/http.h"
-#include "control/json.h"
-#include "control/parts.h"
-#include "control/policy_change.h"
-#include "control/topic_changes.h"
+#include "http/message.h"
+#include "base/json.h"
+#include "control/api/api_services.h"
+#include "control/policy/policy_change.h"
+#include "control/topics/topic_changes.h"
 
 namespace tenantry::api {
 

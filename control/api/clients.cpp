@@ -2,8 +2,10 @@
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
-#include "config/namespaces.h"
+#include "config/sections/namespaces.h"
 #include "control/api/handlers.h"
+#include "tenancy/name_syntax.h"
+#include "control/state/rights_json.h"
 
 namespace tenantry::api {
 namespace {

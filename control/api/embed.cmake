@@ -5,7 +5,7 @@ foreach(input IN LISTS INPUTS)
   file(READ ${input} content)
   string(APPEND entries "    {\"${name}\", R\"tenantry_asset(${content})tenantry_asset\"sv},\n")
 endforeach()
-file(WRITE ${OUTPUT} "#include \"control/assets.h\"
+file(WRITE ${OUTPUT} "#include \"control/api/assets.h\"
 
 std::span<const tenantry::Asset> tenantry::all_assets() {
   using namespace std::string_view_literals;

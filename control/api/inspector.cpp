@@ -3,11 +3,11 @@
 
 #include <algorithm>
 
-#include "cluster/groups.h"
+#include "cluster/admin/groups.h"
 #include "control/api/handlers.h"
-#include "control/peek.h"
-#include "control/peek_turn.h"
-#include "tenancy/login/crypto.h"
+#include "control/inspect/peek.h"
+#include "control/inspect/peek_turn.h"
+#include "base/crypto.h"
 
 namespace tenantry::api {
 namespace {

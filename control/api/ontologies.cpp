@@ -3,8 +3,9 @@
 
 #include <algorithm>
 
-#include "config/namespaces.h"
+#include "config/sections/namespaces.h"
 #include "control/api/handlers.h"
+#include "tenancy/name_syntax.h"
 
 namespace tenantry::api {
 namespace {

@@ -1,14 +1,14 @@
-#include "control/open_pages.h"
+#include "control/api/open_pages.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
 
-#include "control/assets.h"
-#include "proxy/machine.h"
-#include "proxy/routing.h"
-#include "proxy/shared.h"
+#include "control/api/assets.h"
+#include "base/process.h"
+#include "proxy/services/routing.h"
+#include "proxy/services/services.h"
 
 namespace tenantry {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "control/http.h"
-#include "control/parts.h"
+#include "http/message.h"
+#include "control/api/api_services.h"
 
 namespace tenantry {
 

@@ -3,9 +3,9 @@
 
 #include "config/export.h"
 #include "control/api/handlers.h"
-#include "control/explain.h"
-#include "control/open_pages.h"
-#include "proxy/shared.h"
+#include "control/inspect/explain.h"
+#include "control/api/open_pages.h"
+#include "proxy/services/services.h"
 
 namespace tenantry::api {
 namespace {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "control/api/handlers.h"
+#include "control/state/rights_json.h"
 
 namespace tenantry::api {
 namespace {

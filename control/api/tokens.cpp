@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "config/document.h"
+#include "config/document/document.h"
 #include "control/api/handlers.h"
 
 namespace tenantry::api {

@@ -4,8 +4,9 @@
 #include <algorithm>
 
 #include "control/api/handlers.h"
-#include "control/explain.h"
-#include "control/topic_deletion.h"
+#include "control/inspect/explain.h"
+#include "control/topics/topic_deletion.h"
+#include "control/state/rights_json.h"
 
 namespace tenantry::api {
 namespace {

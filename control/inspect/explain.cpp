@@ -1,9 +1,10 @@
-#include "control/explain.h"
+#include "control/inspect/explain.h"
 
 #include <fmt/core.h>
 
-#include "control/json.h"
-#include "tenancy/caller.h"
+#include "base/json.h"
+#include "tenancy/principal.h"
+#include "control/state/rights_json.h"
 
 namespace tenantry {
 namespace {

@@ -5,7 +5,7 @@
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 
-#include "tenancy/caller.h"
+#include "tenancy/principal.h"
 
 namespace tenantry {
 

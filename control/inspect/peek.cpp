@@ -1,4 +1,4 @@
-#include "control/peek.h"
+#include "control/inspect/peek.h"
 
 #include <fmt/core.h>
 #include <re2/re2.h>
@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "cluster/offsets.h"
-#include "control/fetcher.h"
-#include "control/peek_selection.h"
+#include "cluster/admin/offsets.h"
+#include "cluster/records/fetcher.h"
+#include "control/inspect/peek_selection.h"
 
 namespace tenantry {
 namespace {

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "cluster/admin.h"
+#include "cluster/admin/admin.h"
 
 namespace tenantry {
 

@@ -1,4 +1,4 @@
-#include "control/peek_selection.h"
+#include "control/inspect/peek_selection.h"
 
 #include <algorithm>
 

@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "control/peek.h"
+#include "control/inspect/peek.h"
 
 namespace tenantry {
 

@@ -9,7 +9,7 @@
 #include <string>
 #include <utility>
 
-#include "control/rejection.h"
+#include "http/api_error.h"
 
 namespace tenantry {
 

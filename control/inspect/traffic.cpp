@@ -1,4 +1,4 @@
-#include "control/traffic.h"
+#include "control/inspect/traffic.h"
 
 namespace tenantry {
 namespace {

@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-#include "proxy/metrics.h"
+#include "proxy/services/metrics.h"
 
 namespace tenantry {
 

@@ -1,4 +1,4 @@
-#include "control/file_changes.h"
+#include "control/policy/file_changes.h"
 
 #include <spdlog/spdlog.h>
 
@@ -6,11 +6,11 @@
 #include <charconv>
 #include <utility>
 
-#include "control/file_record.h"
-#include "control/policy_change.h"
-#include "control/rejection.h"
-#include "control/rescan.h"
-#include "tenancy/revocation.h"
+#include "control/policy/file_record.h"
+#include "control/policy/policy_change.h"
+#include "http/api_error.h"
+#include "control/topics/rescan.h"
+#include "tenancy/changes/revocation.h"
 
 namespace tenantry {
 namespace {

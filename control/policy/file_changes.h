@@ -7,8 +7,8 @@
 #include <thread>
 
 #include "config/load.h"
-#include "control/orphans.h"
-#include "control/store.h"
+#include "control/policy/orphans.h"
+#include "control/state/state_store.h"
 
 namespace tenantry {
 

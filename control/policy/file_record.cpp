@@ -1,4 +1,4 @@
-#include "control/file_record.h"
+#include "control/policy/file_record.h"
 
 #include <fmt/core.h>
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "control/draft.h"
+#include "control/state/draft.h"
 
 namespace tenantry {
 

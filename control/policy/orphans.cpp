@@ -1,4 +1,4 @@
-#include "control/orphans.h"
+#include "control/policy/orphans.h"
 
 #include <algorithm>
 

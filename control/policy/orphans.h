@@ -9,7 +9,7 @@
 #include <set>
 #include <string>
 
-#include "control/draft.h"
+#include "control/state/draft.h"
 
 namespace tenantry {
 

@@ -1,13 +1,13 @@
-#include "control/policy_change.h"
+#include "control/policy/policy_change.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "cluster/survey.h"
-#include "control/rejection.h"
-#include "control/rescan.h"
-#include "control/tenant_bounds.h"
+#include "cluster/admin/list_names.h"
+#include "http/api_error.h"
+#include "control/topics/rescan.h"
+#include "control/policy/tenant_bounds.h"
 
 namespace tenantry {
 namespace {

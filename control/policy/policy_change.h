@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "control/sightings.h"
-#include "control/store.h"
-#include "tenancy/handover.h"
+#include "control/topics/topic_inventory.h"
+#include "control/state/state_store.h"
+#include "tenancy/changes/handover.h"
 
 namespace tenantry {
 

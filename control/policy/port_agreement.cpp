@@ -1,4 +1,4 @@
-#include "control/port_agreement.h"
+#include "control/policy/port_agreement.h"
 
 #include <spdlog/spdlog.h>
 

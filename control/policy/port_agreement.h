@@ -5,8 +5,8 @@
 #include <mutex>
 #include <thread>
 
-#include "control/store.h"
-#include "proxy/steward.h"
+#include "control/state/state_store.h"
+#include "proxy/services/control_plane.h"
 
 namespace tenantry {
 

@@ -1,9 +1,9 @@
-#include "control/tenant_bounds.h"
+#include "control/policy/tenant_bounds.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include "control/rejection.h"
+#include "http/api_error.h"
 
 namespace tenantry {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "tenancy/handover.h"
+#include "tenancy/changes/handover.h"
 
 namespace tenantry {
 

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "control/world.h"
+#include "control/state/effective_config.h"
 
 namespace tenantry {
 

@@ -1,11 +1,11 @@
-#include "control/world.h"
+#include "control/state/effective_config.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "control/json.h"
-#include "tenancy/caller.h"
+#include "base/json.h"
+#include "tenancy/principal.h"
 
 namespace tenantry {
 namespace {

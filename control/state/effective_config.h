@@ -6,7 +6,7 @@
 #include <tuple>
 #include <vector>
 
-#include "control/state.h"
+#include "control/state/state.h"
 
 namespace tenantry {
 

@@ -1,8 +1,8 @@
-#include "control/state.h"
+#include "control/state/state.h"
 
 #include <fmt/core.h>
 
-#include "control/json.h"
+#include "base/json.h"
 
 namespace tenantry {
 namespace {

@@ -8,7 +8,7 @@
 #include <string>
 
 #include "config/overlay.h"
-#include "control/state_record.h"
+#include "control/state/state_record.h"
 
 namespace tenantry {
 

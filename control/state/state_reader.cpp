@@ -1,12 +1,12 @@
-#include "control/state_reader.h"
+#include "control/state/state_reader.h"
 
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
 
-#include "cluster/groups.h"
-#include "control/state_topic.h"
-#include "control/state_writer.h"
+#include "cluster/admin/groups.h"
+#include "control/state/state_topic.h"
+#include "control/state/state_writer.h"
 
 namespace tenantry {
 namespace {

@@ -7,9 +7,9 @@
 #include <mutex>
 #include <thread>
 
-#include "control/admins.h"
-#include "control/rdkafka.h"
-#include "control/state.h"
+#include "cluster/admin/admin_pool.h"
+#include "cluster/records/rdkafka.h"
+#include "control/state/state.h"
 
 namespace tenantry {
 

@@ -1,8 +1,8 @@
-#include "control/state_record.h"
+#include "control/state/state_record.h"
 
 #include <fmt/core.h>
 
-#include "control/json.h"
+#include "base/json.h"
 
 namespace tenantry {
 

@@ -1,11 +1,11 @@
-#include "control/store.h"
+#include "control/state/state_store.h"
 
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
 #include <random>
 
-#include "control/rejection.h"
+#include "http/api_error.h"
 
 namespace tenantry {
 namespace {

@@ -9,9 +9,9 @@
 #include <optional>
 #include <set>
 
-#include "control/draft.h"
-#include "control/state_reader.h"
-#include "control/state_writer.h"
+#include "control/state/draft.h"
+#include "control/state/state_reader.h"
+#include "control/state/state_writer.h"
 
 namespace tenantry {
 

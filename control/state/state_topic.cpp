@@ -1,10 +1,10 @@
-#include "control/state_topic.h"
+#include "control/state/state_topic.h"
 
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
 
-#include "control/rejection.h"
+#include "http/api_error.h"
 
 namespace tenantry {
 namespace {

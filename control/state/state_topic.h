@@ -4,7 +4,7 @@
 #include <chrono>
 #include <string>
 
-#include "cluster/admin.h"
+#include "cluster/admin/admin.h"
 
 namespace tenantry {
 

@@ -1,4 +1,4 @@
-#include "control/state_writer.h"
+#include "control/state/state_writer.h"
 
 #include <fmt/core.h>
 

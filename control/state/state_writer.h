@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "cluster/upstream.h"
-#include "control/rdkafka.h"
-#include "control/state_record.h"
+#include "cluster/connection/upstream.h"
+#include "cluster/records/rdkafka.h"
+#include "control/state/state_record.h"
 
 namespace tenantry {
 

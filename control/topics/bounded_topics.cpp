@@ -1,7 +1,7 @@
-#include "control/bounded_topics.h"
+#include "control/topics/bounded_topics.h"
 
 #include "cluster/broker_settings.h"
-#include "tenancy/topic_settings.h"
+#include "tenancy/topics/topic_settings.h"
 
 namespace tenantry {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <optional>
 
-#include "cluster/admin.h"
+#include "cluster/admin/admin.h"
 #include "tenancy/model.h"
-#include "tenancy/topic_list.h"
+#include "tenancy/topics/topic_list.h"
 
 namespace tenantry {
 

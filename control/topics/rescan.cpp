@@ -1,10 +1,10 @@
-#include "control/rescan.h"
+#include "control/topics/rescan.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "control/bounded_topics.h"
+#include "control/topics/bounded_topics.h"
 
 namespace tenantry {
 namespace {

@@ -1,8 +1,8 @@
 // Brings the clusters and the topic records into step with each other.
 #pragma once
 
-#include "control/sightings.h"
-#include "control/store.h"
+#include "control/topics/topic_inventory.h"
+#include "control/state/state_store.h"
 
 namespace tenantry {
 

@@ -1,14 +1,15 @@
-#include "control/topic_changes.h"
+#include "control/topics/topic_changes.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "control/bounded_topics.h"
-#include "control/rejection.h"
-#include "control/rescan.h"
-#include "tenancy/topic_ledger.h"
-#include "tenancy/topic_settings.h"
+#include "control/topics/bounded_topics.h"
+#include "http/api_error.h"
+#include "control/topics/rescan.h"
+#include "tenancy/topics/topic_quota.h"
+#include "tenancy/topics/topic_settings.h"
+#include "tenancy/name_syntax.h"
 
 namespace tenantry {
 namespace {

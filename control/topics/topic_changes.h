@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "control/store.h"
+#include "control/state/state_store.h"
 
 namespace tenantry {
 

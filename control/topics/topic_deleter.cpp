@@ -1,4 +1,4 @@
-#include "control/deletion_desk.h"
+#include "control/topics/topic_deleter.h"
 
 namespace tenantry {
 namespace {

@@ -5,8 +5,8 @@
 #include <mutex>
 #include <optional>
 
-#include "control/topic_deletion.h"
-#include "proxy/job_pool.h"
+#include "control/topics/topic_deletion.h"
+#include "base/job_pool.h"
 
 namespace tenantry {
 

@@ -1,12 +1,12 @@
-#include "control/topic_deletion.h"
+#include "control/topics/topic_deletion.h"
 
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
 
-#include "cluster/groups.h"
-#include "control/rescan.h"
-#include "tenancy/caller.h"
+#include "cluster/admin/groups.h"
+#include "control/topics/rescan.h"
+#include "tenancy/principal.h"
 
 namespace tenantry {
 namespace {

@@ -1,8 +1,8 @@
 // Deletes topics from every cluster, now or once a cluster is back.
 #pragma once
 
-#include "control/store.h"
-#include "tenancy/rules/surroundings.h"
+#include "control/state/state_store.h"
+#include "tenancy/rules/environment.h"
 
 namespace tenantry {
 

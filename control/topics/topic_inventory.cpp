@@ -1,8 +1,8 @@
-#include "control/sightings.h"
+#include "control/topics/topic_inventory.h"
 
 #include <algorithm>
 
-#include "tenancy/caller.h"
+#include "tenancy/principal.h"
 
 namespace tenantry {
 namespace {

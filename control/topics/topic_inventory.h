@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "control/admins.h"
-#include "control/draft.h"
+#include "cluster/admin/admin_pool.h"
+#include "control/state/draft.h"
 
 namespace tenantry {
 

@@ -1,11 +1,11 @@
-#include "control/registrar.h"
+#include "control/topics/topic_registrar.h"
 
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
 
-#include "control/rejection.h"
-#include "proxy/machine.h"
+#include "http/api_error.h"
+#include "base/process.h"
 
 namespace tenantry {
 namespace {

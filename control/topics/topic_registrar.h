@@ -5,7 +5,7 @@
 #include <mutex>
 #include <thread>
 
-#include "control/rescan.h"
+#include "control/topics/rescan.h"
 
 namespace tenantry {
 

@@ -1,10 +1,10 @@
-#include "proxy/broker_link.h"
+#include "proxy/connection/broker_link.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "cluster/broker_call.h"
+#include "cluster/connection/broker_call.h"
 #include "protocol/frame.h"
 
 namespace tenantry {

@@ -7,7 +7,7 @@
 
 #include "cluster/broker_watch.h"
 #include "net/channel.h"
-#include "proxy/poller.h"
+#include "proxy/connection/poller.h"
 
 namespace tenantry {
 

@@ -1,5 +1,5 @@
 // A connection's life, from accepting to closing.
-#include "proxy/connection.h"
+#include "proxy/connection/connection.h"
 
 #include <fmt/core.h>
 

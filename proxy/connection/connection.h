@@ -5,9 +5,9 @@
 #include <functional>
 #include <string>
 
-#include "proxy/broker_link.h"
-#include "proxy/connection_host.h"
-#include "proxy/conversation.h"
+#include "proxy/connection/broker_link.h"
+#include "proxy/connection/connection_host.h"
+#include "proxy/session/client_session.h"
 
 namespace tenantry {
 

@@ -1,4 +1,4 @@
-#include "proxy/connection_host.h"
+#include "proxy/connection/connection_host.h"
 
 #include <spdlog/spdlog.h>
 

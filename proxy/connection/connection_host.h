@@ -1,11 +1,11 @@
 // Answers a conversation's questions about the process, for one connection.
 #pragma once
 
-#include "proxy/host.h"
-#include "proxy/lookups.h"
-#include "proxy/proxy_surroundings.h"
-#include "proxy/routing.h"
-#include "proxy/worker.h"
+#include "proxy/session/session_host.h"
+#include "proxy/connection/lookups.h"
+#include "proxy/connection/proxy_environment.h"
+#include "proxy/services/routing.h"
+#include "proxy/connection/worker.h"
 
 namespace tenantry {
 

@@ -1,7 +1,7 @@
 // Moves bytes between a connection's sockets and its conversation.
 #include <algorithm>
 
-#include "proxy/connection.h"
+#include "proxy/connection/connection.h"
 
 namespace tenantry {
 namespace {

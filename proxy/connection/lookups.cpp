@@ -1,4 +1,4 @@
-#include "proxy/lookups.h"
+#include "proxy/connection/lookups.h"
 
 #include <fmt/core.h>
 

@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-#include "proxy/shared.h"
+#include "proxy/services/services.h"
 #include "tenancy/rules/context.h"
 
 namespace tenantry {

@@ -1,4 +1,4 @@
-#include "proxy/poller.h"
+#include "proxy/connection/poller.h"
 
 #include <sys/epoll.h>
 #include <sys/eventfd.h>

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "net/socket.h"
-#include "tenancy/topic_list.h"
+#include "base/time.h"
 
 namespace tenantry {
 

@@ -1,4 +1,4 @@
-#include "proxy/proxy_surroundings.h"
+#include "proxy/connection/proxy_environment.h"
 
 #include <spdlog/spdlog.h>
 

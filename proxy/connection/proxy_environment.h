@@ -1,8 +1,8 @@
 // Answers the rules' questions about the process for one client, from any thread.
 #pragma once
 
-#include "proxy/shared.h"
-#include "tenancy/rules/surroundings.h"
+#include "proxy/services/services.h"
+#include "tenancy/rules/environment.h"
 
 namespace tenantry {
 

@@ -1,8 +1,8 @@
-#include "proxy/worker.h"
+#include "proxy/connection/worker.h"
 
 #include <pthread.h>
 
-#include "proxy/connection.h"
+#include "proxy/connection/connection.h"
 
 namespace tenantry {
 namespace {

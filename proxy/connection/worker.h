@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "net/scratch.h"
-#include "proxy/poller.h"
-#include "proxy/shared.h"
+#include "proxy/connection/poller.h"
+#include "proxy/services/services.h"
 
 namespace tenantry {
 

@@ -1,4 +1,4 @@
-#include "proxy/login_limiter.h"
+#include "proxy/limits/login_limiter.h"
 
 namespace tenantry {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "tenancy/allowance.h"
+#include "base/rate_limiter.h"
 
 namespace tenantry {
 

@@ -7,7 +7,7 @@
 #include <memory>
 #include <utility>
 
-#include "config/config.h"
+#include "config/model/config.h"
 
 namespace tenantry {
 

@@ -1,4 +1,4 @@
-#include "proxy/meters.h"
+#include "proxy/limits/quota_manager.h"
 
 #include <fmt/core.h>
 

@@ -6,10 +6,10 @@
 #include <string>
 #include <variant>
 
-#include "config/config.h"
-#include "proxy/home_account.h"
-#include "proxy/login_limiter.h"
-#include "tenancy/text.h"
+#include "config/model/config.h"
+#include "proxy/limits/home_account.h"
+#include "proxy/limits/login_limiter.h"
+#include "base/text.h"
 
 namespace tenantry {
 

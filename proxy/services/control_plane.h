@@ -8,7 +8,7 @@
 
 #include "cluster/broker_watch.h"
 #include "config/load.h"
-#include "tenancy/rules/surroundings.h"
+#include "tenancy/rules/environment.h"
 
 namespace tenantry {
 

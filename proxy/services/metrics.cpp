@@ -1,4 +1,4 @@
-#include "proxy/metrics.h"
+#include "proxy/services/metrics.h"
 
 #include <fmt/format.h>
 
@@ -6,9 +6,9 @@
 #include <ctime>
 #include <iterator>
 
-#include "proxy/log.h"
-#include "proxy/machine.h"
-#include "proxy/routing.h"
+#include "telemetry/log.h"
+#include "base/process.h"
+#include "proxy/services/routing.h"
 
 namespace tenantry {
 namespace {

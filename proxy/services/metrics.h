@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "cluster/broker_watch.h"
-#include "config/config.h"
-#include "proxy/counters.h"
+#include "config/model/config.h"
+#include "telemetry/counters.h"
 
 namespace tenantry {
 

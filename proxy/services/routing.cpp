@@ -1,4 +1,4 @@
-#include "proxy/routing.h"
+#include "proxy/services/routing.h"
 
 #include <fmt/core.h>
 

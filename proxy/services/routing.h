@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "cluster/broker_watch.h"
-#include "config/config.h"
-#include "tenancy/rules/surroundings.h"
+#include "config/model/config.h"
+#include "tenancy/rules/environment.h"
 
 namespace tenantry {
 

@@ -1,9 +1,9 @@
-#include "proxy/shared.h"
+#include "proxy/services/services.h"
 
 #include <atomic>
 
-#include "net/http_client.h"
-#include "proxy/routing.h"
+#include "http/client.h"
+#include "proxy/services/routing.h"
 #include "tenancy/login/jwt.h"
 
 namespace tenantry {

@@ -9,16 +9,16 @@
 #include "cluster/broker_watch.h"
 #include "cluster/producer_checks.h"
 #include "cluster/topic_directory.h"
-#include "config/config.h"
+#include "config/model/config.h"
 #include "net/tls.h"
-#include "proxy/job_pool.h"
-#include "proxy/journal.h"
-#include "proxy/meters.h"
-#include "proxy/metrics.h"
-#include "proxy/step.h"
-#include "proxy/steward.h"
+#include "base/job_pool.h"
+#include "telemetry/audit_log.h"
+#include "proxy/limits/quota_manager.h"
+#include "proxy/services/metrics.h"
+#include "proxy/session/step.h"
+#include "proxy/services/control_plane.h"
 #include "tenancy/login/sasl_server.h"
-#include "tenancy/topic_ledger.h"
+#include "tenancy/topics/topic_quota.h"
 
 namespace tenantry {
 
@@ -45,6 +45,18 @@ struct Cluster {
   TopicHistory history;
   ProducerRegistry producers;
   IdleClients clients{brokers};
+};
+
+/// One pool for each kind of wait, so that none holds up another.
+struct JobPools {
+  void stop() {
+    for (JobPool* pool : {&logins, &issuer, &mapping, &producers}) pool->stop();
+  }
+
+  JobPool logins{{.name = "login", .threads = 2, .running_per_key = 2}};
+  JobPool issuer{{.name = "jwt", .threads = 4, .running_per_key = 4}};
+  JobPool mapping{{.name = "large-message", .threads = 2, .running_per_key = 1}};
+  JobPool producers{{.name = "producer-check", .threads = 6, .running_per_key = 2}};
 };
 
 struct Services {

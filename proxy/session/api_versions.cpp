@@ -1,9 +1,10 @@
-#include "proxy/api_versions.h"
+#include "proxy/session/api_versions.h"
 
 #include <algorithm>
 
 #include "protocol/frame.h"
 #include "tenancy/rules/rule.h"
+#include "tenancy/name_syntax.h"
 
 namespace tenantry {
 namespace {

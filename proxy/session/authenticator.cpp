@@ -1,4 +1,4 @@
-#include "proxy/reception.h"
+#include "proxy/session/authenticator.h"
 
 #include <algorithm>
 #include <limits>

@@ -6,9 +6,9 @@
 #include <string>
 
 #include "protocol/value.h"
-#include "proxy/host.h"
-#include "proxy/step.h"
-#include "tenancy/rules/session.h"
+#include "proxy/session/session_host.h"
+#include "proxy/session/step.h"
+#include "tenancy/rules/session_state.h"
 
 namespace tenantry {
 

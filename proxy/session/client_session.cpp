@@ -1,5 +1,5 @@
 // What the two directions of a conversation share.
-#include "proxy/conversation.h"
+#include "proxy/session/client_session.h"
 
 #include <fmt/core.h>
 

@@ -8,13 +8,13 @@
 
 #include "protocol/frame.h"
 #include "protocol/output.h"
-#include "proxy/host.h"
-#include "proxy/message_mapping.h"
-#include "proxy/reception.h"
-#include "proxy/step.h"
-#include "proxy/throttle.h"
-#include "tenancy/rules/known_writes.h"
-#include "tenancy/rules/record_stream.h"
+#include "proxy/session/session_host.h"
+#include "proxy/session/message_mapping.h"
+#include "proxy/session/authenticator.h"
+#include "proxy/session/step.h"
+#include "proxy/session/throttle.h"
+#include "tenancy/rules/records/known_writes.h"
+#include "tenancy/rules/records/record_stream.h"
 #include "tenancy/rules/rule.h"
 
 namespace tenantry {

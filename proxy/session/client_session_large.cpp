@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "proxy/conversation.h"
+#include "proxy/session/client_session.h"
 #include "tenancy/rules/mapping.h"
 
 namespace tenantry {

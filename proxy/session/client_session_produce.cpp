@@ -1,5 +1,5 @@
 // Produce requests: through the stream, or by the verdicts that it gave before.
-#include "proxy/conversation.h"
+#include "proxy/session/client_session.h"
 #include "tenancy/rules/mapping.h"
 
 namespace tenantry {

@@ -1,7 +1,7 @@
 // From the broker to the client.
-#include "proxy/conversation.h"
+#include "proxy/session/client_session.h"
 #include "tenancy/rules/mapping.h"
-#include "tenancy/rules/produce_reply.h"
+#include "tenancy/rules/records/produce_reply.h"
 
 namespace tenantry {
 namespace {

@@ -1,8 +1,8 @@
 // From the client to the broker.
 #include <fmt/core.h>
 
-#include "proxy/api_versions.h"
-#include "proxy/conversation.h"
+#include "proxy/session/api_versions.h"
+#include "proxy/session/client_session.h"
 #include "tenancy/rules/mapping.h"
 
 namespace tenantry {

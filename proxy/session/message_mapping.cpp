@@ -1,6 +1,6 @@
-#include "proxy/message_mapping.h"
+#include "proxy/session/message_mapping.h"
 
-#include "proxy/machine.h"
+#include "base/process.h"
 #include "tenancy/rules/mapping.h"
 
 namespace tenantry {

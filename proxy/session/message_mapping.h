@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "protocol/frame.h"
-#include "proxy/memory_budget.h"
+#include "proxy/limits/memory_budget.h"
 #include "tenancy/rules/context.h"
 
 namespace tenantry {

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "cluster/broker_watch.h"
-#include "config/config.h"
+#include "config/model/config.h"
 #include "protocol/output.h"
-#include "proxy/home_account.h"
+#include "proxy/limits/home_account.h"
 #include "tenancy/login/sasl_server.h"
-#include "tenancy/rules/surroundings.h"
+#include "tenancy/rules/environment.h"
 
 namespace tenantry {
 

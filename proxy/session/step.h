@@ -5,7 +5,7 @@
 #include <string>
 #include <variant>
 
-#include "tenancy/rules/surroundings.h"
+#include "tenancy/rules/environment.h"
 
 namespace tenantry::step {
 

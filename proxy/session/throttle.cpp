@@ -1,4 +1,4 @@
-#include "proxy/throttle.h"
+#include "proxy/session/throttle.h"
 
 #include <algorithm>
 #include <limits>

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "proxy/host.h"
+#include "proxy/session/session_host.h"
 
 namespace tenantry {
 

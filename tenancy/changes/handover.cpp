@@ -1,4 +1,4 @@
-#include "tenancy/handover.h"
+#include "tenancy/changes/handover.h"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 #include <iterator>
 #include <set>
 
-#include "tenancy/caller.h"
+#include "tenancy/principal.h"
 #include "tenancy/policy_index.h"
 
 namespace tenantry {

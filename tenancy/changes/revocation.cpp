@@ -1,4 +1,4 @@
-#include "tenancy/revocation.h"
+#include "tenancy/changes/revocation.h"
 
 #include <algorithm>
 

@@ -8,10 +8,10 @@
 #include <array>
 #include <memory>
 
-#include "tenancy/login/crypto.h"
+#include "base/crypto.h"
 #include "tenancy/login/jose_json.h"
 #include "tenancy/login/jwt.h"
-#include "tenancy/text.h"
+#include "base/text.h"
 
 namespace tenantry {
 namespace {

@@ -7,11 +7,11 @@
 #include <array>
 #include <jwt/algorithm.hpp>
 
-#include "tenancy/login/crypto.h"
+#include "base/crypto.h"
 #include "tenancy/login/jose_json.h"
 #include "tenancy/login/key_cache.h"
 #include "tenancy/login/sasl_text.h"
-#include "tenancy/text.h"
+#include "base/text.h"
 
 namespace tenantry {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "tenancy/login/sasl_text.h"
 #include "tenancy/login/scram_client.h"
-#include "tenancy/text.h"
+#include "base/text.h"
 
 namespace tenantry {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "tenancy/login/crypto.h"
+#include "base/crypto.h"
 #include "tenancy/login/jwt.h"
 #include "tenancy/login/sasl_text.h"
 #include "tenancy/login/scram_server.h"

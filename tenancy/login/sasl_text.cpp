@@ -1,7 +1,7 @@
 #include "tenancy/login/sasl_text.h"
 
-#include "tenancy/login/crypto.h"
-#include "tenancy/text.h"
+#include "base/crypto.h"
+#include "base/text.h"
 
 namespace tenantry::sasl {
 

@@ -6,8 +6,8 @@
 #include <mutex>
 
 #include "tenancy/login/sasl_text.h"
-#include "tenancy/login/scram_keys.h"
-#include "tenancy/text.h"
+#include "tenancy/scram_keys.h"
+#include "base/text.h"
 
 namespace tenantry {
 namespace {

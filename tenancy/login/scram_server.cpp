@@ -6,8 +6,9 @@
 #include <utility>
 
 #include "tenancy/login/sasl_text.h"
-#include "tenancy/login/scram_keys.h"
+#include "tenancy/scram_keys.h"
 #include "tenancy/login/token_check.h"
+#include "tenancy/name_syntax.h"
 
 namespace tenantry {
 namespace {

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "tenancy/rules/exchange.h"
-#include "tenancy/rules/session.h"
-#include "tenancy/rules/surroundings.h"
+#include "tenancy/rules/session_state.h"
+#include "tenancy/rules/environment.h"
 
 namespace tenantry {
 

@@ -10,11 +10,12 @@
 
 #include "protocol/record_batch.h"
 #include "protocol/schema.h"
-#include "tenancy/caller.h"
-#include "tenancy/producer_registry.h"
-#include "tenancy/topic_history.h"
-#include "tenancy/topic_ledger.h"
-#include "tenancy/topic_list.h"
+#include "tenancy/principal.h"
+#include "tenancy/topics/producer_registry.h"
+#include "tenancy/topics/topic_history.h"
+#include "tenancy/topics/topic_quota.h"
+#include "tenancy/topics/topic_list.h"
+#include "base/time.h"
 
 namespace tenantry {
 

@@ -9,7 +9,7 @@
 
 #include "protocol/record_batch.h"
 #include "protocol/value.h"
-#include "tenancy/rules/session.h"
+#include "tenancy/rules/session_state.h"
 
 namespace tenantry {
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "tenancy/rules/mapping.h"
+#include "tenancy/name_syntax.h"
 
 namespace tenantry {
 

@@ -1,4 +1,4 @@
-#include "tenancy/rules/session.h"
+#include "tenancy/rules/session_state.h"
 
 #include <algorithm>
 #include <tuple>

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "tenancy/allowance.h"
-#include "tenancy/caller.h"
-#include "tenancy/rules/surroundings.h"
+#include "base/rate_limiter.h"
+#include "tenancy/principal.h"
+#include "tenancy/rules/environment.h"
 
 namespace re2 {
 class RE2;

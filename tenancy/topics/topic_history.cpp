@@ -1,4 +1,4 @@
-#include "tenancy/topic_history.h"
+#include "tenancy/topics/topic_history.h"
 
 #include <algorithm>
 #include <vector>

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tenancy/topic_list.h"
+#include "tenancy/topics/topic_list.h"
 
 namespace tenantry {
 

@@ -1,14 +1,11 @@
 // The topics of a cluster at one moment.
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <map>
 #include <string>
 
 namespace tenantry {
-
-using Clock = std::chrono::steady_clock;
 
 /// Those of a broker's settings that shape a new topic, by the broker's names for them. One that is null, or
 /// that the service account may not read, is absent.

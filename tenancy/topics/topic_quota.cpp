@@ -1,4 +1,4 @@
-#include "tenancy/topic_ledger.h"
+#include "tenancy/topics/topic_quota.h"
 
 #include <fmt/core.h>
 

@@ -6,8 +6,9 @@
 #include <optional>
 #include <string>
 
-#include "tenancy/caller.h"
-#include "tenancy/topic_list.h"
+#include "tenancy/principal.h"
+#include "tenancy/topics/topic_list.h"
+#include "base/time.h"
 
 namespace tenantry {
 

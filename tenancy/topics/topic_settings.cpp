@@ -1,4 +1,4 @@
-#include "tenancy/topic_settings.h"
+#include "tenancy/topics/topic_settings.h"
 
 #include <fmt/format.h>
 

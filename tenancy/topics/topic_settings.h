@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "tenancy/caller.h"
-#include "tenancy/topic_list.h"
+#include "tenancy/principal.h"
+#include "tenancy/topics/topic_list.h"
 
 namespace tenantry {
 

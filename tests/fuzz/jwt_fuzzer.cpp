@@ -5,7 +5,7 @@
 
 #include <jwt/algorithm.hpp>
 
-#include "tenancy/login/crypto.h"
+#include "base/crypto.h"
 #include "tenancy/login/sasl_server.h"
 #include "tests/fuzz/fuzzer.h"
 

@@ -3,6 +3,7 @@
 
 #include "tests/fuzz/fuzzer.h"
 #include "tests/unit/support/talk.h"
+#include "tenancy/name_syntax.h"
 
 namespace tenantry::fuzz {
 namespace {

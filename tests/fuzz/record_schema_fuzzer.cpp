@@ -1,5 +1,5 @@
 // An ontology's JSON Schema, and a record to check against it.
-#include "tenancy/record_schema.h"
+#include "jsonschema/json_schema.h"
 
 #include <stdexcept>
 

@@ -1,8 +1,9 @@
 // Records of the state topic, laid over a policy file. Whatever they hold, the result is fit to use.
 #include "config/load.h"
-#include "control/state.h"
-#include "tenancy/caller.h"
+#include "control/state/state.h"
+#include "tenancy/principal.h"
 #include "tests/fuzz/fuzzer.h"
+#include "tenancy/name_syntax.h"
 
 namespace tenantry::fuzz {
 namespace {

@@ -1,10 +1,10 @@
-#include "tenancy/rules/producer_ids.h"
+#include "tenancy/rules/hooks/producer_ids.h"
 
 #include <fmt/core.h>
 
 #include <stdexcept>
 
-#include "tenancy/login/crypto.h"
+#include "base/crypto.h"
 #include "tenancy/rules/hooks.h"
 
 namespace tenantry {

@@ -6,7 +6,7 @@
 
 #include "protocol/frame.h"
 #include "tenancy/rules/mapping.h"
-#include "tenancy/topic_settings.h"
+#include "tenancy/topics/topic_settings.h"
 
 namespace tenantry {
 

@@ -6,7 +6,7 @@
 #include "tenancy/rules/bound_hooks.h"
 #include "tenancy/rules/hooks.h"
 #include "tenancy/rules/mapping.h"
-#include "tenancy/topic_settings.h"
+#include "tenancy/topics/topic_settings.h"
 
 namespace tenantry::hooks {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "tenancy/rules/hooks.h"
 #include "tenancy/rules/mapping.h"
-#include "tenancy/rules/record_stream.h"
+#include "tenancy/rules/records/record_stream.h"
 
 namespace tenantry {
 namespace {

@@ -1,8 +1,10 @@
-#include "tenancy/rules/known_writes.h"
+#include "tenancy/rules/records/known_writes.h"
 
 #include <algorithm>
 #include <array>
 #include <bitset>
+
+#include "tenancy/name_syntax.h"
 
 namespace tenantry {
 namespace {

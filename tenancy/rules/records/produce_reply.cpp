@@ -1,4 +1,4 @@
-#include "tenancy/rules/produce_reply.h"
+#include "tenancy/rules/records/produce_reply.h"
 
 #include <algorithm>
 #include <array>

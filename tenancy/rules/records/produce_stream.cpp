@@ -1,9 +1,10 @@
 // The rules for a Produce request, applied as it streams.
 #include "tenancy/rules/hooks.h"
-#include "tenancy/rules/known_writes.h"
+#include "tenancy/rules/records/known_writes.h"
 #include "tenancy/rules/mapping.h"
-#include "tenancy/rules/producer_ids.h"
-#include "tenancy/rules/record_stream.h"
+#include "tenancy/rules/hooks/producer_ids.h"
+#include "tenancy/rules/records/record_stream.h"
+#include "tenancy/name_syntax.h"
 
 namespace tenantry {
 namespace {

@@ -1,10 +1,11 @@
-#include "tenancy/rules/record_stream.h"
+#include "tenancy/rules/records/record_stream.h"
 
 #include <algorithm>
 #include <limits>
 
 #include "protocol/frame.h"
 #include "tenancy/rules/mapping.h"
+#include "tenancy/name_syntax.h"
 
 namespace tenantry {
 namespace {

@@ -12,7 +12,7 @@ from devtools import ROOT
 from tests.e2e.support.admin import ROLES, Login, unique
 from tests.e2e.support.waiting import wait_for
 
-DESCRIPTION = json.loads((ROOT / "control/openapi.json").read_text())
+DESCRIPTION = json.loads((ROOT / "control/api/openapi.json").read_text())
 OPERATIONS = {
     operation["operationId"]: SimpleNamespace(method=method.upper(), path=path, spec=operation)
     for path, item in DESCRIPTION["paths"].items()

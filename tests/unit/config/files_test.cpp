@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "tests/unit/config/policy_files.h"
+#include "config/document/files.h"
 
 namespace tenantry {
 namespace {

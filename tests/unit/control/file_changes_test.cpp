@@ -1,5 +1,5 @@
-#include "control/file_record.h"
-#include "control/orphans.h"
+#include "control/policy/file_record.h"
+#include "control/policy/orphans.h"
 #include "tests/unit/control/registry.h"
 
 namespace tenantry {

@@ -1,9 +1,9 @@
 // A fixture with a policy file, a state to change, and short ways to ask who owns what.
 #pragma once
 
-#include "control/rejection.h"
-#include "control/sightings.h"
-#include "tenancy/caller.h"
+#include "http/api_error.h"
+#include "control/topics/topic_inventory.h"
+#include "tenancy/principal.h"
 #include "tests/unit/config/policy_files.h"
 
 namespace tenantry {

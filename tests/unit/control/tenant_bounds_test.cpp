@@ -1,4 +1,4 @@
-#include "control/tenant_bounds.h"
+#include "control/policy/tenant_bounds.h"
 
 #include "tests/unit/control/registry.h"
 

@@ -1,4 +1,4 @@
-#include "tenancy/record_schema.h"
+#include "jsonschema/json_schema.h"
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>

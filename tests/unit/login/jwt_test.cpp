@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "tenancy/login/crypto.h"
+#include "base/crypto.h"
 #include "tenancy/login/sasl_client.h"
 #include "tests/unit/login/fixtures.h"
 

@@ -3,7 +3,7 @@
 #include "tenancy/login/sasl_client.h"
 #include "tenancy/login/sasl_text.h"
 #include "tenancy/login/scram_client.h"
-#include "tenancy/login/scram_keys.h"
+#include "tenancy/scram_keys.h"
 #include "tenancy/login/scram_server.h"
 #include "tenancy/login/token_check.h"
 #include "tests/unit/login/fixtures.h"

@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "tenancy/login/crypto.h"
+#include "base/crypto.h"
 
 namespace tenantry {
 namespace {

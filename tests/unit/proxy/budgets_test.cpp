@@ -4,8 +4,8 @@
 #include <future>
 #include <latch>
 
-#include "proxy/job_pool.h"
-#include "proxy/meters.h"
+#include "base/job_pool.h"
+#include "proxy/limits/quota_manager.h"
 #include "tests/unit/support/talk.h"
 
 namespace tenantry {

@@ -5,8 +5,8 @@
 #include "net/pipe.h"
 #include "net/proxy_header.h"
 #include "protocol/frame.h"
-#include "proxy/meters.h"
-#include "proxy/routing.h"
+#include "proxy/limits/quota_manager.h"
+#include "proxy/services/routing.h"
 
 namespace tenantry {
 namespace {

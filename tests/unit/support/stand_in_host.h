@@ -4,7 +4,7 @@
 #include <map>
 
 #include "protocol/frame.h"
-#include "proxy/host.h"
+#include "proxy/session/session_host.h"
 #include "tenancy/rules/context.h"
 
 namespace tenantry {

@@ -4,7 +4,7 @@
 #include <set>
 #include <stdexcept>
 
-#include "proxy/conversation.h"
+#include "proxy/session/client_session.h"
 #include "tenancy/rules/mapping.h"
 #include "tests/unit/support/messages.h"
 #include "tests/unit/support/stand_in_host.h"

@@ -1,11 +1,11 @@
-#include "tenancy/handover.h"
+#include "tenancy/changes/handover.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <functional>
 
-#include "tests/unit/tenancy/world.h"
+#include "tests/unit/tenancy/sample_policy.h"
 
 namespace tenantry {
 namespace {

@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "tests/unit/tenancy/world.h"
+#include "tests/unit/tenancy/sample_policy.h"
 
 namespace tenantry {
 namespace {

@@ -6,7 +6,8 @@
 #include <set>
 #include <sstream>
 
-#include "tests/unit/tenancy/world.h"
+#include "tests/unit/tenancy/sample_policy.h"
+#include "tenancy/name_syntax.h"
 
 namespace tenantry {
 namespace {

@@ -1,8 +1,8 @@
-#include "tenancy/revocation.h"
+#include "tenancy/changes/revocation.h"
 
 #include <gtest/gtest.h>
 
-#include "tests/unit/tenancy/world.h"
+#include "tests/unit/tenancy/sample_policy.h"
 
 namespace tenantry {
 namespace {

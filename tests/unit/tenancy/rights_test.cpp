@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "tests/unit/tenancy/world.h"
+#include "tests/unit/tenancy/sample_policy.h"
 
 namespace tenantry {
 namespace {

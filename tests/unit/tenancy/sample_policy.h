@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tenancy/caller.h"
+#include "tenancy/principal.h"
 
 namespace tenantry {
 

@@ -1,0 +1,10 @@
+// The hash functions that tokens and logins use.
+#pragma once
+
+#include <cstdint>
+
+namespace tenantry {
+
+enum class ScramHash : uint8_t { sha256, sha512 };
+
+}  // namespace tenantry
