@@ -29,21 +29,21 @@ inline void require(bool succeeded, const char* what) {
   if (!succeeded) throw std::runtime_error(std::string("OpenSSL could not ") + what);
 }
 
-inline const EVP_MD* algorithm(ScramHash hash) {
-  return hash == ScramHash::sha256 ? EVP_sha256() : EVP_sha512();
+inline const EVP_MD* algorithm(Hash hash) {
+  return hash == Hash::sha256 ? EVP_sha256() : EVP_sha512();
 }
-constexpr size_t size_of(ScramHash hash) {
-  return hash == ScramHash::sha256 ? 32 : 64;
+constexpr size_t size_of(Hash hash) {
+  return hash == Hash::sha256 ? 32 : 64;
 }
 
-inline std::string digest(ScramHash hash, std::string_view data) {
+inline std::string digest(Hash hash, std::string_view data) {
   std::string out(size_of(hash), '\0');
   require(EVP_Digest(bytes(data), data.size(), writable(out), nullptr, algorithm(hash), nullptr) == 1,
           "hash");
   return out;
 }
 
-inline std::string hmac(ScramHash hash, std::string_view key, std::string_view data) {
+inline std::string hmac(Hash hash, std::string_view key, std::string_view data) {
   std::string out(size_of(hash), '\0');
   const auto* result =
       HMAC(algorithm(hash), bytes(key), length(key), bytes(data), data.size(), writable(out), nullptr);

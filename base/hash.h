@@ -5,6 +5,6 @@
 
 namespace tenantry {
 
-enum class ScramHash : uint8_t { sha256, sha512 };
+enum class Hash : uint8_t { sha256, sha512 };
 
 }  // namespace tenantry

@@ -8,7 +8,7 @@
 
 namespace tenantry {
 
-class Allowance {
+class RateLimiter {
  public:
   /// Up to `burst` of unused time can be saved up. Returns how far ahead of the rate the spender now is.
   Clock::duration spend(Clock::duration cost, Clock::duration burst, Clock::time_point now) {
@@ -25,9 +25,9 @@ class Allowance {
 
 /// An allowance for each key. One that has saved up its whole burst is as good as new, and is forgotten in
 /// time.
-class Allowances {
+class RateLimiters {
  public:
-  explicit Allowances(Clock::duration burst) : burst_(burst) {}
+  explicit RateLimiters(Clock::duration burst) : burst_(burst) {}
 
   Clock::duration spend(const std::string& key, Clock::duration cost, Clock::time_point now) {
     return find(key, now).spend(cost, burst_, now);
@@ -46,7 +46,7 @@ class Allowances {
  private:
   static constexpr size_t least_sweep = 64;
 
-  Allowance& find(const std::string& key, Clock::time_point now) {
+  RateLimiter& find(const std::string& key, Clock::time_point now) {
     if (by_key_.size() >= sweep_at_) {
       std::erase_if(by_key_, [&](const auto& entry) { return entry.second.covers(burst_, now); });
       sweep_at_ = 2 * by_key_.size() + least_sweep;
@@ -55,7 +55,7 @@ class Allowances {
   }
 
   Clock::duration burst_;
-  TextMap<Allowance> by_key_;
+  TextMap<RateLimiter> by_key_;
   size_t sweep_at_ = least_sweep;
 };
 

@@ -6,7 +6,6 @@
 
 #include "base/time.h"
 
-
 namespace tenantry {
 
 /// Debt is kept in bytes, and each call gives the rate in bytes a second, so a new quota applies to old debt

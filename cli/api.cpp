@@ -6,8 +6,8 @@
 #include <iostream>
 
 #include "cli/terminal.h"
-#include "config/sections/address.h"
 #include "config/document/files.h"
+#include "config/sections/address.h"
 #include "config/sections/sections.h"
 #include "config/sidecar.h"
 #include "http/client.h"

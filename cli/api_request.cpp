@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "cli/api.h"
-#include "config/sections/address.h"
 #include "config/document/files.h"
+#include "config/sections/address.h"
 #include "tenancy/name_syntax.h"
 
 namespace tenantry {

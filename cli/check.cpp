@@ -8,8 +8,8 @@
 #include "cli/terminal.h"
 #include "cluster/admin/list_names.h"
 #include "config/sidecar.h"
-#include "tenancy/principal.h"
 #include "tenancy/name_syntax.h"
+#include "tenancy/principal.h"
 
 namespace tenantry {
 namespace {

@@ -8,9 +8,9 @@
 #include "cli/command.h"
 #include "config/document/report.h"
 #include "control/control.h"
-#include "telemetry/log.h"
 #include "proxy/server.h"
 #include "proxy/signals.h"
+#include "telemetry/log.h"
 
 namespace tenantry {
 namespace {

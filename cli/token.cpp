@@ -2,8 +2,8 @@
 
 #include <iostream>
 
-#include "cli/command.h"
 #include "base/text.h"
+#include "cli/command.h"
 #include "tenancy/name_syntax.h"
 
 namespace tenantry {

@@ -11,8 +11,8 @@
 #include <thread>
 #include <vector>
 
-#include "cluster/port_slots.h"
 #include "cluster/connection/upstream.h"
+#include "cluster/port_slots.h"
 #include "net/channel.h"
 
 namespace tenantry {

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "cluster/connection/broker_client.h"
 #include "cluster/broker_watch.h"
+#include "cluster/connection/broker_client.h"
 #include "protocol/record_batch.h"
 
 namespace tenantry {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "cluster/connection/batches.h"
 #include "cluster/broker_settings.h"
+#include "cluster/connection/batches.h"
 #include "cluster/connection/metadata.h"
 #include "protocol/frame.h"
 

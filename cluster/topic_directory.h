@@ -11,10 +11,10 @@
 #include <thread>
 #include <vector>
 
-#include "cluster/broker_watch.h"
 #include "base/text.h"
-#include "tenancy/topics/topic_list.h"
 #include "base/time.h"
+#include "cluster/broker_watch.h"
+#include "tenancy/topics/topic_list.h"
 
 namespace tenantry {
 

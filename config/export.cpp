@@ -7,9 +7,9 @@
 #include <iterator>
 #include <set>
 
+#include "config/document/toml_text.h"
 #include "config/sections/namespaces.h"
 #include "config/sections/sections.h"
-#include "config/document/toml_text.h"
 
 namespace tenantry {
 

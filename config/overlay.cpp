@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "config/sections/clients.h"
 #include "config/document/json_document.h"
 #include "config/document/secrets.h"
+#include "config/sections/clients.h"
 
 namespace tenantry {
 namespace {

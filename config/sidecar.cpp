@@ -6,8 +6,8 @@
 #include <array>
 #include <cstdlib>
 
-#include "config/sections/address.h"
 #include "config/document/toml_text.h"
+#include "config/sections/address.h"
 #include "tenancy/name_syntax.h"
 
 namespace tenantry {

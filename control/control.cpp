@@ -3,11 +3,11 @@
 #include <spdlog/spdlog.h>
 
 #include "control/api/api.h"
-#include "control/topics/topic_deleter.h"
-#include "control/policy/file_changes.h"
-#include "http/server.h"
 #include "control/api/open_pages.h"
+#include "control/policy/file_changes.h"
 #include "control/policy/port_agreement.h"
+#include "control/topics/topic_deleter.h"
+#include "http/server.h"
 #include "ontology/relay.h"
 #include "proxy/services/services.h"
 
@@ -26,25 +26,26 @@ std::optional<TlsContext> admin_tls_of(const Config& config) {
   return TlsContext(*config.admin->tls, TlsContext::Side::listener);
 }
 
-class Control final : public Steward {
+class Control final : public ControlPlane {
  public:
-  Control(Gateway& gateway, const std::shared_ptr<const Config>& files)
-      : gateway_(gateway),
-        admins_(cluster_names_of(*files),
-                [&gateway](const std::string& cluster) { return gateway.brokers_of(cluster).upstream(); }),
+  Control(DataPlane& data_plane, const std::shared_ptr<const Config>& files)
+      : data_plane_(data_plane),
+        admins_(
+            cluster_names_of(*files),
+            [&data_plane](const std::string& cluster) { return data_plane.brokers_of(cluster).upstream(); }),
         store_(files, admins_),
         file_changes_(store_, admins_),
-        ports_(store_, gateway),
+        ports_(store_, data_plane),
         registrar_(store_, admins_),
-        desk_(store_, admins_),
+        deleter_(store_, admins_),
         relays_(std::in_place, [this](const std::string& cluster, const std::string& topic) {
-          registrar_.notice(cluster, Registrar::Change::made, topic);
+          registrar_.notice(cluster, TopicRegistrar::Change::made, topic);
         }) {
     if (files->admin) open_admin_port(*files);
     file_changes_.start([this](const std::shared_ptr<const Config>& config) { publish(config); },
                         [this] {
                           ports_.start();
-                          gateway_.start_listening();
+                          data_plane_.start_listening();
                         });
   }
 
@@ -73,7 +74,7 @@ class Control final : public Steward {
   }
 
   void topic_changed(const std::string& cluster, Api api, const std::string& cluster_name) override {
-    using Change = Registrar::Change;
+    using Change = TopicRegistrar::Change;
     switch (api) {
       case Api::create_topics: return registrar_.notice(cluster, Change::made, cluster_name);
       case Api::create_partitions: return registrar_.notice(cluster, Change::grown, cluster_name);
@@ -85,8 +86,8 @@ class Control final : public Steward {
   }
 
   void clear_deletions(const std::string& cluster, std::vector<std::string> cluster_names,
-                       std::function<void(const Hindrances&)> done) override {
-    desk_.submit({cluster, std::move(cluster_names), std::move(done)});
+                       std::function<void(const DeletionBlockers&)> done) override {
+    deleter_.submit({cluster, std::move(cluster_names), std::move(done)});
   }
 
   void stop() override {
@@ -99,7 +100,7 @@ class Control final : public Steward {
     file_changes_.stop();
     ports_.stop();
     server.reset();
-    desk_.stop();
+    deleter_.stop();
     registrar_.stop();
     lock.lock();
     relays_.reset();
@@ -107,7 +108,7 @@ class Control final : public Steward {
 
  private:
   void publish(const std::shared_ptr<const Config>& config) {
-    gateway_.publish(config);
+    data_plane_.publish(config);
     const std::lock_guard lock(mutex_);
     if (relays_) relays_->follow(config);
   }
@@ -118,7 +119,8 @@ class Control final : public Steward {
   }
 
   void open_admin_port(const Config& files) {
-    const Parts parts{gateway_, admins_, store_, registrar_, traffic_.emplace(gateway_.services().metrics)};
+    const ApiServices parts{data_plane_, admins_, store_, registrar_,
+                            traffic_.emplace(data_plane_.services().metrics)};
     api_.emplace(parts);
     server_ = std::make_unique<HttpServer>(
         files.admin->bind, admin_tls_of(files),
@@ -127,13 +129,13 @@ class Control final : public Steward {
     spdlog::info("admin port on {}://{}", files.admin->tls ? "https" : "http", files.admin->bind.text());
   }
 
-  Gateway& gateway_;
-  Admins admins_;
-  Store store_;
+  DataPlane& data_plane_;
+  AdminPool admins_;
+  StateStore store_;
   FileChanges file_changes_;
   PortAgreement ports_;
-  Registrar registrar_;
-  DeletionDesk desk_;
+  TopicRegistrar registrar_;
+  TopicDeleter deleter_;
   std::optional<Traffic> traffic_;
   std::optional<AdminApi> api_;
   std::mutex mutex_;  // for the two below, which `stop` takes away
@@ -143,8 +145,9 @@ class Control final : public Steward {
 
 }  // namespace
 
-std::unique_ptr<Steward> make_control(Gateway& gateway, const std::shared_ptr<const Config>& files) {
-  return std::make_unique<Control>(gateway, files);
+std::unique_ptr<ControlPlane> make_control(DataPlane& data_plane,
+                                           const std::shared_ptr<const Config>& files) {
+  return std::make_unique<Control>(data_plane, files);
 }
 
 }  // namespace tenantry

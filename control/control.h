@@ -6,6 +6,6 @@
 namespace tenantry {
 
 /// Throws std::runtime_error if it cannot start.
-std::unique_ptr<Steward> make_control(Gateway& gateway, const std::shared_ptr<const Config>& files);
+std::unique_ptr<ControlPlane> make_control(DataPlane& data_plane, const std::shared_ptr<const Config>& files);
 
 }  // namespace tenantry

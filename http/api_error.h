@@ -25,9 +25,9 @@ enum class Status : uint16_t {
   unavailable = 503,
 };
 
-class Rejection : public std::runtime_error {
+class ApiError : public std::runtime_error {
  public:
-  Rejection(Status cause, const std::string& message) : std::runtime_error(message), status(cause) {}
+  ApiError(Status cause, const std::string& message) : std::runtime_error(message), status(cause) {}
 
   Status status;
 };

@@ -7,9 +7,9 @@
 #include <boost/beast/http/string_body.hpp>
 #include <list>
 
+#include "base/text.h"
 #include "net/outbound.h"
 #include "net/resolver.h"
-#include "base/text.h"
 
 namespace tenantry {
 namespace {

@@ -22,7 +22,7 @@ std::string decoded(std::string_view text, bool plus_is_space) {
                            [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
     const std::string byte = from_hex(digits).value_or("");
     if (byte.size() != 1)
-      throw Rejection(Status::bad_request, "a % in the URL is not followed by two hex digits");
+      throw ApiError(Status::bad_request, "a % in the URL is not followed by two hex digits");
     plain += byte;
     at += 2;
   }
@@ -40,7 +40,7 @@ std::string_view take_until(std::string_view& text, char separator) {
 }  // namespace
 
 Target parse_target(std::string_view target) {
-  if (!target.starts_with('/')) throw Rejection(Status::bad_request, "the request's path must start with /");
+  if (!target.starts_with('/')) throw ApiError(Status::bad_request, "the request's path must start with /");
   Target parsed;
   for (std::string_view path = take_until(target, '?').substr(1); !path.empty();) {
     parsed.path.push_back(decoded(take_until(path, '/'), false));
@@ -50,7 +50,7 @@ Target parse_target(std::string_view target) {
     if (value.empty()) continue;
     const std::string name = decoded(take_until(value, '='), true);
     if (!parsed.query.emplace(name, decoded(value, true)).second) {
-      throw Rejection(Status::bad_request, "the parameter " + printable(name) + " is given twice");
+      throw ApiError(Status::bad_request, "the parameter " + printable(name) + " is given twice");
     }
   }
   return parsed;

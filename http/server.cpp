@@ -19,10 +19,10 @@
 #include <mutex>
 #include <thread>
 
-#include "http/spare_descriptors.h"
 #include "base/job_pool.h"
 #include "base/process.h"
 #include "base/rate_limiter.h"
+#include "http/spare_descriptors.h"
 
 namespace tenantry {
 namespace {
@@ -349,7 +349,7 @@ class HttpServer::Port {
     retry_timer_.expires_after(pause);
     retry_timer_.async_wait([this](const error_code& /*error*/) {
       is_accepting_ = false;
-      if (has_caller()) return accept_soon(accept() ? 0ms : 10ms);
+      if (has_principal()) return accept_soon(accept() ? 0ms : 10ms);
       acceptor_.async_wait(tcp::acceptor::wait_read, [this](const error_code& /*error*/) {
         is_accepting_ = false;
         accept_soon(0ms);
@@ -359,7 +359,7 @@ class HttpServer::Port {
     is_accepting_ = true;
   }
 
-  bool has_caller() {
+  bool has_principal() {
     pollfd listener{.fd = acceptor_.native_handle(), .events = POLLIN};
     return poll(&listener, 1, 0) != 0;
   }

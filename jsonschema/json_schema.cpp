@@ -9,8 +9,8 @@
 #include <array>
 
 #include "base/json_outline.h"
-#include "jsonschema/rules.h"
 #include "base/text.h"
+#include "jsonschema/rules.h"
 
 namespace tenantry {
 namespace json_schema {
@@ -244,16 +244,16 @@ void Compiler::refuse_loops() const {
 
 }  // namespace json_schema
 
-struct RecordSchema::Compiled {
+struct JsonSchema::Compiled {
   explicit Compiled(const json_schema::Json& document) : rules(json_schema::Compiler(document).rules()) {}
 
   std::deque<json_schema::Rule> rules;
 };
 
-RecordSchema::RecordSchema(std::string_view text)
+JsonSchema::JsonSchema(std::string_view text)
     : compiled_(std::make_shared<const Compiled>(json_schema::parse(text, "the schema"))) {}
 
-std::optional<std::string> RecordSchema::fault_in(std::string_view record) const {
+std::optional<std::string> JsonSchema::fault_in(std::string_view record) const {
   using namespace json_schema;
   try {
     const Json value = parse(record, "the record");

@@ -8,11 +8,11 @@
 
 namespace tenantry {
 
-class RecordSchema {
+class JsonSchema {
  public:
   /// Throws std::invalid_argument, with the cause in one line, for text that is not a schema that we can
   /// enforce.
-  explicit RecordSchema(std::string_view text);
+  explicit JsonSchema(std::string_view text);
 
   /// Why the record does not meet the schema, in one line; nothing if it does.
   std::optional<std::string> fault_in(std::string_view record) const;

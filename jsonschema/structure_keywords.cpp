@@ -3,8 +3,8 @@
 #include <array>
 #include <set>
 
-#include "jsonschema/rules.h"
 #include "base/text.h"
+#include "jsonschema/rules.h"
 
 namespace tenantry::json_schema {
 namespace {

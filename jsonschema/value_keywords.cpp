@@ -6,9 +6,9 @@
 #include <limits>
 #include <set>
 
+#include "base/text.h"
 #include "jsonschema/formats.h"
 #include "jsonschema/rules.h"
-#include "base/text.h"
 
 namespace tenantry::json_schema {
 namespace {

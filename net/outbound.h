@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "net/channel.h"
 #include "base/time.h"
+#include "net/channel.h"
 
 namespace tenantry {
 

@@ -14,7 +14,6 @@
 
 #include "base/time.h"
 
-
 namespace tenantry {
 namespace {
 

@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "config/model/config.h"
 #include "base/descriptor.h"
+#include "config/model/config.h"
 
 namespace tenantry {
 

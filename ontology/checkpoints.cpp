@@ -6,10 +6,10 @@
 #include <charconv>
 #include <set>
 
+#include "base/text.h"
 #include "cluster/records/fetcher.h"
 #include "cluster/records/rdkafka.h"
 #include "protocol/frame.h"
-#include "base/text.h"
 
 namespace tenantry::relay {
 namespace {

@@ -204,7 +204,7 @@ void ClusterRelay::relay_while_unchanged(const std::stop_token& stop) {
     if (stop.stop_requested() && !give_up_at) give_up_at = Clock::now() + finishing_time;
     return give_up_at && Clock::now() >= *give_up_at;
   };
-  std::optional<Session> session;
+  std::optional<RelaySession> session;
   TopicIds known_ids;
   for (State followed; !stop.stop_requested();) {
     if (const State now = state(); now != followed) {

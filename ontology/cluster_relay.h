@@ -6,9 +6,9 @@
 #include <thread>
 
 #include "cluster/admin/admin.h"
-#include "ontology/relay.h"
 #include "ontology/checkpoints.h"
 #include "ontology/plan.h"
+#include "ontology/relay.h"
 
 namespace tenantry::relay {
 

@@ -18,7 +18,7 @@ constexpr std::chrono::milliseconds longest_delay = 10s;
 
 }  // namespace
 
-void Lane::add(int32_t partition, FetchedRecord input) {
+void InputQueue::add(int32_t partition, FetchedRecord input) {
   Record& record = records_.emplace_back(Record{partition, std::move(input)});
   bytes_ += record.input.memory();
   auto demotion = demotions_.extract({partition, record.input.offset});
@@ -27,7 +27,7 @@ void Lane::add(int32_t partition, FetchedRecord input) {
   record.is_demoted = true;
 }
 
-void Lane::check(Record& record) const {
+void InputQueue::check(Record& record) const {
   const FetchedRecord& input = record.input;
   if (input.extent != FetchedRecord::Extent::whole) {
     record.form = input.extent == FetchedRecord::Extent::gap ? Form::nothing : Form::note;
@@ -40,7 +40,7 @@ void Lane::check(Record& record) const {
   record.reason = fault.value_or("");
 }
 
-void Lane::offer(const CompiledRoute& route, std::vector<Outgoing>& batch) {
+void InputQueue::offer(const CompiledRoute& route, std::vector<Outgoing>& batch) {
   if (std::exchange(schema_, route.schema) != route.schema) {
     for (Record& record : records_) {
       record.form.reset();
@@ -57,7 +57,7 @@ void Lane::offer(const CompiledRoute& route, std::vector<Outgoing>& batch) {
   }
 }
 
-void Lane::committed() {
+void InputQueue::committed() {
   for (; offered_ > 0; --offered_) {
     const Record& record = records_.front();
     if (record.form == Form::nothing && !record.reason.empty())
@@ -70,7 +70,7 @@ void Lane::committed() {
   delay_ = 0ms;
 }
 
-std::map<int32_t, int64_t> Lane::failed_alone(const Failure& failure) {
+std::map<int32_t, int64_t> InputQueue::failed_alone(const Failure& failure) {
   goes_alone_ = true;
   alone_until_ = Clock::now() + probation;
   if (failure.is_refusal() && (offered_ > 1 || records_.front().form != Form::nothing)) {
@@ -95,7 +95,7 @@ std::map<int32_t, int64_t> Lane::failed_alone(const Failure& failure) {
 }
 
 /// Waiting records with the same flaw go with it, since each refusal costs a transaction.
-void Lane::demote_first(const Failure& failure) {
+void InputQueue::demote_first(const Failure& failure) {
   const FetchedRecord& first = records_.front().input;
   const Form form = *records_.front().form;
   const bool lacks_key = failure.code == RD_KAFKA_RESP_ERR_INVALID_RECORD && !first.key && form < Form::note;

@@ -6,23 +6,23 @@
 #include <map>
 #include <memory>
 
-#include "ontology/transaction_writer.h"
 #include "jsonschema/json_schema.h"
+#include "ontology/transaction_writer.h"
 
 namespace tenantry::relay {
 
 struct CompiledRoute {
   Route route;
-  std::shared_ptr<const RecordSchema> schema;  // null for none
+  std::shared_ptr<const JsonSchema> schema;  // null for none
 };
 
-class Lane {
+class InputQueue {
  public:
   using Clock = std::chrono::steady_clock;
   static constexpr size_t batch_records = 5000;
   static constexpr size_t batch_bytes = size_t{4} << 20U;
 
-  explicit Lane(std::string topic) : topic_(std::move(topic)) {}
+  explicit InputQueue(std::string topic) : topic_(std::move(topic)) {}
 
   void add(int32_t partition, FetchedRecord input);
   bool is_empty() const { return records_.empty(); }
@@ -61,7 +61,7 @@ class Lane {
   /// By partition and offset, for records that were let go after Kafka had refused a form of them.
   std::map<std::pair<int32_t, int64_t>, std::pair<Form, std::string>> demotions_;
   size_t bytes_ = 0;
-  std::shared_ptr<const RecordSchema> schema_;
+  std::shared_ptr<const JsonSchema> schema_;
   size_t offered_ = 0;
   size_t most_offered_ = batch_records;
   bool goes_alone_ = false;

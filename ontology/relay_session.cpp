@@ -39,7 +39,7 @@ void require(rd_kafka_resp_err_t error, std::string_view step) {
 
 }  // namespace
 
-Session::Session(const Plan& plan, const std::string& id, std::function<bool()> abandoned)
+RelaySession::RelaySession(const Plan& plan, const std::string& id, std::function<bool()> abandoned)
     : upstream_(std::make_shared<const Upstream>(plan.cluster)),
       group_(plan.group),
       abandoned_(std::move(abandoned)),
@@ -51,22 +51,22 @@ Session::Session(const Plan& plan, const std::string& id, std::function<bool()> 
   rd_kafka_poll_set_consumer(consumer_.get());
 }
 
-Session::~Session() {
+RelaySession::~RelaySession() {
   leave();
 }
 
-void Session::leave() {
+void RelaySession::leave() {
   const Queue closing(rd_kafka_queue_new(consumer_.get()), rd_kafka_queue_destroy);
   if (rdkafka::Error(rd_kafka_consumer_close_queue(consumer_.get(), closing.get()))) return;
-  const auto deadline = Lane::Clock::now() + leaving_time;
-  while (rd_kafka_consumer_closed(consumer_.get()) == 0 && Lane::Clock::now() < deadline) {
+  const auto deadline = InputQueue::Clock::now() + leaving_time;
+  while (rd_kafka_consumer_closed(consumer_.get()) == 0 && InputQueue::Clock::now() < deadline) {
     const Event event(rd_kafka_queue_poll(closing.get(), 10), rd_kafka_event_destroy);
     if (rd_kafka_event_type(event.get()) == RD_KAFKA_EVENT_REBALANCE)
       rd_kafka_assign(consumer_.get(), nullptr);
   }
 }
 
-void Session::follow(const Routes& routes) {
+void RelaySession::follow(const Routes& routes) {
   const bool same_topics = std::ranges::equal(
       routes, routes_, [](const auto& one, const auto& other) { return one.first == other.first; });
   std::erase_if(routes_, [&](const auto& old) {
@@ -77,13 +77,13 @@ void Session::follow(const Routes& routes) {
     rd_kafka_topic_partition_list_add(topics.get(), input.c_str(), RD_KAFKA_PARTITION_UA);
     if (routes_.contains(input)) continue;
     routes_[input] = {route,
-                      route.schema.empty() ? nullptr : std::make_shared<const RecordSchema>(route.schema)};
+                      route.schema.empty() ? nullptr : std::make_shared<const JsonSchema>(route.schema)};
   }
   if (!same_topics) require(rd_kafka_subscribe(consumer_.get(), topics.get()), "subscribe");
 }
 
 /// A lane without a route keeps its records until the rebalance, in case the route comes back before it.
-Session::Lanes Session::due_lanes() {
+RelaySession::Lanes RelaySession::due_lanes() {
   Lanes due;
   for (auto& [topic, lane] : lanes_) {
     const auto route = routes_.find(topic);
@@ -92,7 +92,7 @@ Session::Lanes Session::due_lanes() {
   return due;
 }
 
-void Session::turn() {
+void RelaySession::turn() {
   while (const Event event{rd_kafka_queue_poll(events_.get(), 0), rd_kafka_event_destroy}) handle(*event);
   place_partitions();
   read(due_lanes().empty());
@@ -108,14 +108,14 @@ void Session::turn() {
   if (!together.empty()) write(together);
 }
 
-void Session::complain(const std::string& trouble) {
+void RelaySession::complain(const std::string& trouble) {
   const bool is_news = Clock::now() >= quiet_until_;
   if (is_news) quiet_until_ = Clock::now() + 30s;
   spdlog::log(is_news ? spdlog::level::warn : spdlog::level::debug, "cluster {}: the relay tries again: {}",
               upstream_->config.name, printable(trouble));
 }
 
-void Session::handle(rd_kafka_event_t& event) {
+void RelaySession::handle(rd_kafka_event_t& event) {
   if (rd_kafka_event_type(&event) == RD_KAFKA_EVENT_REBALANCE) rebalance(event);
   if (rd_kafka_event_type(&event) != RD_KAFKA_EVENT_ERROR) return;
   const std::string trouble = rd_kafka_event_error_string(&event);
@@ -124,7 +124,7 @@ void Session::handle(rd_kafka_event_t& event) {
   if (rd_kafka_event_error(&event) > 0) complain(trouble);
 }
 
-void Session::rebalance(rd_kafka_event_t& event) {
+void RelaySession::rebalance(rd_kafka_event_t& event) {
   lanes_.clear();
   fetcher_.forget_all();
   unplaced_.clear();
@@ -144,7 +144,7 @@ void Session::rebalance(rd_kafka_event_t& event) {
     unplaced_.emplace(one.topic, one.partition);
 }
 
-void Session::place_partitions() {
+void RelaySession::place_partitions() {
   if (search_ && search_->positions.wait_for(0s) == std::future_status::ready) {
     const size_t before = unplaced_.size();
     try {
@@ -175,10 +175,10 @@ void Session::place_partitions() {
   });
 }
 
-void Session::read(bool may_wait) {
+void RelaySession::read(bool may_wait) {
   size_t waiting = 0;
   for (const auto& [topic, lane] : lanes_) waiting += lane.memory();
-  const auto lane_of = [&](const TopicPartition& place) -> Lane& {
+  const auto lane_of = [&](const TopicPartition& place) -> InputQueue& {
     return lanes_.try_emplace(place.first, place.first).first->second;
   };
   const auto wants = [&](const TopicPartition& place) {
@@ -192,7 +192,7 @@ void Session::read(bool may_wait) {
   if (const std::string trouble = fetcher_.take_trouble(); !trouble.empty()) complain(trouble);
 }
 
-void Session::write(const Lanes& lanes) {
+void RelaySession::write(const Lanes& lanes) {
   std::vector<Outgoing> batch;
   for (const auto& [lane, route] : lanes) lane->offer(*route, batch);
   const std::optional<Failure> failure = writer_.write(batch, *member_);

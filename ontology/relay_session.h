@@ -13,14 +13,14 @@
 namespace tenantry::relay {
 
 /// After any call has thrown, it is replaced, and the new one goes on from the committed offsets.
-class Session {
+class RelaySession {
  public:
   /// `id` is the transactional id, and the client id by which the group's other members know it to be alive.
-  Session(const Plan& plan, const std::string& id, std::function<bool()> abandoned);
-  Session(const Session&) = delete;
-  Session& operator=(const Session&) = delete;
+  RelaySession(const Plan& plan, const std::string& id, std::function<bool()> abandoned);
+  RelaySession(const RelaySession&) = delete;
+  RelaySession& operator=(const RelaySession&) = delete;
   /// Leaves the group, if Kafka answers soon.
-  ~Session();
+  ~RelaySession();
 
   /// There must be at least one route.
   void follow(const Routes& routes);
@@ -32,7 +32,7 @@ class Session {
  private:
   using Event = std::unique_ptr<rd_kafka_event_t, decltype(&rd_kafka_event_destroy)>;
   using Queue = std::unique_ptr<rd_kafka_queue_t, decltype(&rd_kafka_queue_destroy)>;
-  using Lanes = std::vector<std::pair<Lane*, const CompiledRoute*>>;
+  using Lanes = std::vector<std::pair<InputQueue*, const CompiledRoute*>>;
 
   /// A search for where partitions go on, which runs beside the relaying of the others.
   struct Search {
@@ -66,7 +66,7 @@ class Session {
   std::unique_ptr<rd_kafka_consumer_group_metadata_t, decltype(&rd_kafka_consumer_group_metadata_destroy)>
       member_{nullptr, rd_kafka_consumer_group_metadata_destroy};
   std::map<std::string, CompiledRoute> routes_;
-  std::map<std::string, Lane> lanes_;
+  std::map<std::string, InputQueue> lanes_;
   Clock::time_point quiet_until_;
   bool was_assigned_ = false;
 };

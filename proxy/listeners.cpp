@@ -23,10 +23,10 @@ Descriptor open_spare() {
 
 }  // namespace
 
-Ports::Ports(asio::io_context& io, Journal& journal, Welcome welcome)
-    : io_(io), journal_(journal), welcome_(std::move(welcome)), spare_(open_spare()) {}
+Listeners::Listeners(asio::io_context& io, AuditLog& audit_log, Welcome welcome)
+    : io_(io), audit_log_(audit_log), welcome_(std::move(welcome)), spare_(open_spare()) {}
 
-void Ports::open(const ListenerConfig& listener, size_t index) {
+void Listeners::open(const ListenerConfig& listener, size_t index) {
   std::vector<uint16_t> numbers = listener.broker_ports.all();
   numbers.insert(numbers.begin(), listener.bind.port);
   HostPort address = listener.bind;
@@ -48,7 +48,7 @@ void Ports::open(const ListenerConfig& listener, size_t index) {
   }
 }
 
-void Ports::bind(const tcp::endpoint& endpoint, size_t listener, bool one_of_several) {
+void Listeners::bind(const tcp::endpoint& endpoint, size_t listener, bool one_of_several) {
   try {
     tcp::acceptor acceptor(io_, endpoint.protocol());
     acceptor.set_option(tcp::acceptor::reuse_address(true));
@@ -64,7 +64,7 @@ void Ports::bind(const tcp::endpoint& endpoint, size_t listener, bool one_of_sev
   }
 }
 
-void Ports::listen() {
+void Listeners::listen() {
   for (Port& port : ports_) {
     error_code error;
     if (port.acceptor.listen(tcp::acceptor::max_listen_connections, error)) {
@@ -74,24 +74,24 @@ void Ports::listen() {
   }
 }
 
-void Ports::close() {
+void Listeners::close() {
   for (Port& port : ports_) port.acceptor.close();
 }
 
-void Ports::accept_on(Port& port) {
+void Listeners::accept_on(Port& port) {
   port.acceptor.async_wait(tcp::acceptor::wait_read, [this, &port](const error_code& error) {
     if (error || !port.acceptor.is_open()) return;
     try {
       accept_some(port) ? accept_on(port) : accept_later(port);
     } catch (const std::exception& fault) {
-      if (journal_.may_log("close", {})) spdlog::error("closed a new connection: {}", fault.what());
+      if (audit_log_.may_log("close", {})) spdlog::error("closed a new connection: {}", fault.what());
       accept_later(port);
     }
   });
 }
 
 /// False if the host lacks something, so that trying again at once would only spin.
-bool Ports::accept_some(Port& port) {
+bool Listeners::accept_some(Port& port) {
   constexpr int batch = 64;
   for (int count = 0; count < batch; ++count) {
     SocketAddress peer;
@@ -108,17 +108,17 @@ bool Ports::accept_some(Port& port) {
   return true;
 }
 
-void Ports::accept_later(Port& port) {
+void Listeners::accept_later(Port& port) {
   auto timer = std::make_shared<asio::steady_timer>(io_, 20ms);
   timer->async_wait([this, &port, timer](const error_code& /*error*/) { accept_on(port); });
 }
 
 /// With no descriptor left, gives up a spare one to accept and close, so that the client is not left waiting.
-bool Ports::turn_away(Port& port) {
+bool Listeners::turn_away(Port& port) {
   const bool had_spare = static_cast<bool>(std::exchange(spare_, {}));
   const bool accepted = had_spare && Descriptor(accept(port.acceptor.native_handle(), nullptr, nullptr));
   spare_ = open_spare();
-  if (accepted && journal_.may_log("close", {})) {
+  if (accepted && audit_log_.may_log("close", {})) {
     spdlog::error(
         "closed a new connection: the proxy has run out of file descriptors; "
         "raise its limit on open files");

@@ -11,12 +11,12 @@
 namespace tenantry {
 
 /// For the thread that runs `io`.
-class Ports {
+class Listeners {
  public:
   /// The arrival has no cluster or ticket yet.
-  using Welcome = std::function<void(Arrival)>;
+  using Welcome = std::function<void(AcceptedSocket)>;
 
-  Ports(boost::asio::io_context& io, Journal& journal, Welcome welcome);
+  Listeners(boost::asio::io_context& io, AuditLog& audit_log, Welcome welcome);
 
   /// Binds the listener's own port and its brokers'. Throws std::runtime_error.
   void open(const ListenerConfig& listener, size_t index);
@@ -38,7 +38,7 @@ class Ports {
   bool turn_away(Port& port);
 
   boost::asio::io_context& io_;
-  Journal& journal_;
+  AuditLog& audit_log_;
   Welcome welcome_;
   Descriptor spare_;
   std::list<Port> ports_;

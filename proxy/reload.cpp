@@ -48,13 +48,13 @@ std::vector<std::string> find_reload_faults(const Config& before, const Config& 
   return faults;
 }
 
-Reloader::Reloader(Load load, LoadResult running, Metrics& metrics, Steward& steward)
+Reloader::Reloader(Load load, LoadResult running, Metrics& metrics, ControlPlane& control_plane)
     : load_(std::move(load)),
       running_(std::move(running.config)),
       sources_(std::move(running.sources)),
       fingerprint_(fingerprint(sources_)),
       metrics_(metrics),
-      steward_(steward),
+      control_plane_(control_plane),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
 void Reloader::request() {
@@ -119,7 +119,7 @@ void Reloader::reload() {
     return refuse(std::move(faults));
   }
   try {
-    if (steward_.reload_if_safe(loaded.config)) return accept(loaded);
+    if (control_plane_.reload_if_safe(loaded.config)) return accept(loaded);
     // The check may need the new secret or addresses of a cluster.
     access.settings = loaded.config;
     revoke(access);
@@ -132,7 +132,7 @@ void Reloader::reload() {
 }
 
 void Reloader::revoke(const Access& access) {
-  if (!has_revoked_) steward_.revoke(access);
+  if (!has_revoked_) control_plane_.revoke(access);
   has_revoked_ = true;
 }
 
@@ -143,13 +143,14 @@ void Reloader::follow_check() {
     if (unchecked_ && unchecked_->config == being_checked_) {
       const LoadResult loaded = *std::exchange(unchecked_, std::nullopt);
       if (std::string refusal = finished.get(); !refusal.empty()) return refuse({std::move(refusal)});
-      steward_.reload(loaded.config);
+      control_plane_.reload(loaded.config);
       return accept(loaded);
     }
   }
   if (!unchecked_) return;
   being_checked_ = unchecked_->config;
-  check_ = std::async(std::launch::async, [this, files = being_checked_] { return steward_.check(files); });
+  check_ =
+      std::async(std::launch::async, [this, files = being_checked_] { return control_plane_.check(files); });
 }
 
 void Reloader::accept(const LoadResult& loaded) {

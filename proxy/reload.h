@@ -13,8 +13,8 @@
 #include <vector>
 
 #include "config/load.h"
-#include "proxy/services/metrics.h"
 #include "proxy/services/control_plane.h"
+#include "proxy/services/metrics.h"
 
 namespace tenantry {
 
@@ -27,7 +27,7 @@ using Load = std::function<LoadResult()>;
 /// refused reload is tried again until it passes or the files change.
 class Reloader {
  public:
-  Reloader(Load load, LoadResult running, Metrics& metrics, Steward& steward);
+  Reloader(Load load, LoadResult running, Metrics& metrics, ControlPlane& control_plane);
 
   /// Reloads even if no file seems to have changed.
   void request();
@@ -48,7 +48,7 @@ class Reloader {
   std::vector<std::filesystem::path> sources_;
   std::string fingerprint_;
   Metrics& metrics_;
-  Steward& steward_;
+  ControlPlane& control_plane_;
 
   // Of the files as they now are.
   std::vector<std::string> load_faults_;

@@ -11,11 +11,11 @@
 #include <map>
 
 #include "base/process.h"
+#include "proxy/connection/worker.h"
 #include "proxy/listeners.h"
 #include "proxy/reload.h"
 #include "proxy/services/routing.h"
 #include "proxy/signals.h"
-#include "proxy/connection/worker.h"
 #include "tenancy/changes/handover.h"
 #include "tenancy/rules/rule.h"
 
@@ -26,12 +26,12 @@ namespace asio = boost::asio;
 using boost::system::error_code;
 using namespace std::chrono_literals;
 
-class Server final : public Gateway {
+class Server final : public DataPlane {
  public:
-  Server(const Load& load, LoadResult loaded, const MakeSteward& make_steward)
+  Server(const Load& load, LoadResult loaded, const MakeControlPlane& make_control_plane)
       : snapshot_(make_snapshot(loaded.config, nullptr)) {
     const Config& config = *loaded.config;
-    services_.journal.open(config.audit);
+    services_.audit_log.open(config.audit);
     for (size_t index = 0; index < config.listeners.size(); ++index)
       ports_.open(config.listeners[index], index);
     const unsigned threads = config.threads > 0 ? config.threads : available_cores();
@@ -42,13 +42,13 @@ class Server final : public Gateway {
       });
     }
     try {
-      steward_ = make_steward(*this, loaded.config);
+      control_plane_ = make_control_plane(*this, loaded.config);
     } catch (...) {
       stop_threads();
       throw;
     }
-    services_.steward = steward_.get();
-    reloader_.emplace(load, std::move(loaded), services_.metrics, *steward_);
+    services_.control_plane = control_plane_.get();
+    reloader_.emplace(load, std::move(loaded), services_.metrics, *control_plane_);
   }
 
   ~Server() override { stop_threads(); }
@@ -57,7 +57,7 @@ class Server final : public Gateway {
     const SignalHandler signals(
         [this](int signal) { asio::post(io_, [this, signal] { on_signal(signal); }); });
     repeat(250ms, [this] { note_turns(); });
-    repeat(1s, [this] { services_.journal.report_dropped(); });
+    repeat(1s, [this] { services_.audit_log.report_dropped(); });
     repeat(1min, return_free_pages);
     const std::shared_ptr<const Snapshot> current = snapshot();
     for (const ListenerConfig& listener : current->config->listeners) {
@@ -83,7 +83,7 @@ class Server final : public Gateway {
       if (clusters_.at(cluster.name).brokers.upstream()->config != cluster)
         changed.push_back(std::make_shared<const Upstream>(cluster));
     }
-    services_.journal.configure(next->config->audit);
+    services_.audit_log.configure(next->config->audit);
     for (const auto& upstream : changed) clusters_.at(upstream->config.name).brokers.reconfigure(upstream);
     for (Worker& worker : workers_) worker.publish(next);
     if (published_ && ownership_may_differ(*before->config->policy, *next->config->policy)) {
@@ -116,11 +116,11 @@ class Server final : public Gateway {
     draining_ = true;
     for (Worker& worker : workers_) worker.drain(Clock::now() + drain_limit);
     for (Worker& worker : workers_) worker.join();
-    if (steward_) steward_->stop();
+    if (control_plane_) control_plane_->stop();
     reloader_.reset();
     services_.pools.stop();
     clusters_.clear();
-    services_.journal.report_dropped();
+    services_.audit_log.report_dropped();
   }
 
   std::shared_ptr<const Snapshot> snapshot() {
@@ -129,31 +129,31 @@ class Server final : public Gateway {
   }
 
   /// It does not throw, or the port would stop accepting.
-  void welcome(Arrival arrival) {
+  void welcome(AcceptedSocket accepted) {
     try {
-      hand_over(std::move(arrival));
+      hand_over(std::move(accepted));
     } catch (const std::exception& error) {
       spdlog::error("closed a new connection: {}", error.what());
     }
   }
 
-  void hand_over(Arrival arrival) {
-    if (is_in_reserve(arrival.socket.get())) {
-      if (!services_.journal.may_log("close", {})) return;
+  void hand_over(AcceptedSocket accepted) {
+    if (is_in_reserve(accepted.socket.get())) {
+      if (!services_.audit_log.may_log("close", {})) return;
       return spdlog::error(
           "closed a new connection: the proxy has run out of file descriptors; raise its limit on open "
           "files");
     }
     const std::shared_ptr<const Config> config = snapshot()->config;
-    Meters::TicketOrReason entry = services_.meters.enter(config->limits);
+    QuotaManager::TicketOrReason entry = services_.quotas.enter(config->limits);
     if (const std::string* reason = std::get_if<std::string>(&entry)) {
-      if (services_.journal.may_log("close", {}))
-        spdlog::warn("closed the connection of {}: {}", arrival.peer.text(), *reason);
+      if (services_.audit_log.may_log("close", {}))
+        spdlog::warn("closed the connection of {}: {}", accepted.peer.text(), *reason);
       return;
     }
-    arrival.cluster = &clusters_.at(config->listeners[arrival.listener].cluster);
-    arrival.ticket = std::get<Meters::Ticket>(std::move(entry));
-    std::ranges::min_element(workers_, {}, &Worker::load)->adopt(std::move(arrival));
+    accepted.cluster = &clusters_.at(config->listeners[accepted.listener].cluster);
+    accepted.ticket = std::get<QuotaManager::Ticket>(std::move(entry));
+    std::ranges::min_element(workers_, {}, &Worker::load)->adopt(std::move(accepted));
   }
 
   /// Listing the topics also makes their ids known before clients use them.
@@ -182,7 +182,7 @@ class Server final : public Gateway {
 
   void on_signal(int signal) {
     if (signal == SIGHUP) {
-      services_.journal.reopen();  // even if the reload is refused
+      services_.audit_log.reopen();  // even if the reload is refused
       return reloader_->request();
     }
     io_.stop();
@@ -207,7 +207,8 @@ class Server final : public Gateway {
   asio::io_context io_{1};
   std::mutex mutex_;
   std::shared_ptr<const Snapshot> snapshot_;
-  Ports ports_{io_, services_.journal, [this](Arrival arrival) { welcome(std::move(arrival)); }};
+  Listeners ports_{io_, services_.audit_log,
+                   [this](AcceptedSocket accepted) { welcome(std::move(accepted)); }};
   std::list<Worker> workers_;
   std::map<std::string, Cluster> clusters_;
   std::mutex publishing_;
@@ -215,17 +216,17 @@ class Server final : public Gateway {
   bool cannot_listen_ = false;  // the one fault that ends the main loop
   std::atomic<bool> listening_ = false;
   std::atomic<bool> draining_ = false;
-  std::unique_ptr<Steward> steward_;
+  std::unique_ptr<ControlPlane> control_plane_;
   std::optional<Reloader> reloader_;
 };
 
 }  // namespace
 
-void serve(const Load& load, LoadResult loaded, const MakeSteward& make_steward) {
+void serve(const Load& load, LoadResult loaded, const MakeControlPlane& make_control_plane) {
   raise_file_limit();
   return_large_buffers();
   plan_of(all_fields.front());  // an incomplete rule table stops the proxy here
-  Server(load, std::move(loaded), make_steward).run();
+  Server(load, std::move(loaded), make_control_plane).run();
 }
 
 }  // namespace tenantry

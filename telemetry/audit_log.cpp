@@ -47,25 +47,25 @@ std::string line_for(const AuditEvent& event) {
 
 }  // namespace
 
-void Journal::open(const std::optional<AuditConfig>& config) {
+void AuditLog::open(const std::optional<AuditConfig>& config) {
   const std::lock_guard lock(mutex_);
   writer_.emplace(config);
   config_ = config;
 }
 
-void Journal::configure(const std::optional<AuditConfig>& config) {
+void AuditLog::configure(const std::optional<AuditConfig>& config) {
   const std::lock_guard lock(mutex_);
   config_ = config;
   writer_->reopen(config_);
 }
 
-void Journal::reopen() {
+void AuditLog::reopen() {
   const std::lock_guard lock(mutex_);
   writer_->reopen(config_);
 }
 
-bool Journal::admit(Rates& rates, std::string_view kind, std::string_view home, int64_t per_second,
-                    Clock::duration burst) {
+bool AuditLog::admit(Rates& rates, std::string_view kind, std::string_view home, int64_t per_second,
+                     Clock::duration burst) {
   Rate& rate = rates[{std::string(kind), std::string(home)}];
   const Clock::duration cost = Clock::duration(1s) / per_second;
   const Clock::time_point now = Clock::now();
@@ -78,12 +78,12 @@ bool Journal::admit(Rates& rates, std::string_view kind, std::string_view home, 
   return admitted;
 }
 
-bool Journal::may_log(std::string_view kind, std::string_view home) {
+bool AuditLog::may_log(std::string_view kind, std::string_view home) {
   const std::lock_guard lock(mutex_);
   return admit(log_rates_, kind, home, log_lines_per_second, log_burst);
 }
 
-void Journal::audit(const AuditEvent& event) {
+void AuditLog::audit(const AuditEvent& event) {
   const std::lock_guard lock(mutex_);
   if (event.event == "refusal" || event.event == "login_failed") remember(event);
   if (!config_) return;
@@ -94,7 +94,7 @@ void Journal::audit(const AuditEvent& event) {
   ++dropped_lines_;
 }
 
-void Journal::audit_operator(const AuditEvent& event) {
+void AuditLog::audit_operator(const AuditEvent& event) {
   std::string line = line_for(event);
   const std::optional<uint64_t> number = writer_->append(
       line, event.event == "admin_change" ? Priority::operator_change : Priority::operator_request);
@@ -105,7 +105,7 @@ void Journal::audit_operator(const AuditEvent& event) {
   if (config_ || !number) spdlog::error("audit: {}", line);
 }
 
-void Journal::remember(const AuditEvent& event) {
+void AuditLog::remember(const AuditEvent& event) {
   constexpr int64_t per_second = 20;
   constexpr ptrdiff_t most_of_one_home = 200;
   constexpr size_t most_of_all = 2'000;
@@ -122,12 +122,12 @@ void Journal::remember(const AuditEvent& event) {
                      kept(event.reason)});
 }
 
-std::vector<RecentRefusal> Journal::recent_refusals() {
+std::vector<RecentRefusal> AuditLog::recent_refusals() {
   const std::lock_guard lock(mutex_);
   return {recent_.begin(), recent_.end()};
 }
 
-void Journal::report_dropped() {
+void AuditLog::report_dropped() {
   const std::lock_guard lock(mutex_);
   for (auto& [key, rate] : audit_rates_) {
     if (rate.dropped == 0 || !config_) continue;

@@ -11,9 +11,9 @@
 #include <string_view>
 #include <vector>
 
+#include "base/rate_limiter.h"
 #include "config/model/config.h"
 #include "telemetry/audit_writer.h"
-#include "base/rate_limiter.h"
 
 namespace tenantry {
 
@@ -43,7 +43,7 @@ struct RecentRefusal {
 };
 
 /// Thread-safe. Each namespace has a rate of its own for each kind of line, so none can drown another's.
-class Journal {
+class AuditLog {
  public:
   /// Must come first. Throws std::runtime_error if the file cannot be opened.
   void open(const std::optional<AuditConfig>& config);
@@ -74,7 +74,7 @@ class Journal {
 
  private:
   struct Rate {
-    Allowance allowance;
+    RateLimiter allowance;
     uint64_t dropped = 0;
   };
   using Rates = std::map<std::pair<std::string, std::string>, Rate>;

@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
-#include "tenancy/model.h"
 #include "base/text.h"
+#include "tenancy/model.h"
 
 namespace tenantry {
 

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "tenancy/model.h"
 #include "base/text.h"
+#include "tenancy/model.h"
 
 namespace tenantry {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <atomic>
 
+#include "tenancy/name_syntax.h"
 #include "tenancy/policy_diff.h"
 #include "tenancy/policy_index.h"
-#include "tenancy/name_syntax.h"
 
 namespace tenantry {
 namespace {

@@ -9,9 +9,9 @@
 #include <string_view>
 #include <vector>
 
+#include "base/text.h"
 #include "tenancy/model.h"
 #include "tenancy/ownership.h"
-#include "base/text.h"
 
 namespace tenantry {
 

@@ -24,7 +24,7 @@ struct PolicyDiff {
   std::set<std::string, std::less<>> touched;
   bool touches_open = false;
 
-  /// What `Caller` has concluded for each client of `after`; zero until then.
+  /// What `Principal` has concluded for each client of `after`; zero until then.
   mutable std::vector<std::atomic<uint8_t>> verdicts;
 };
 

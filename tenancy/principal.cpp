@@ -6,8 +6,8 @@
 #include <limits>
 #include <set>
 
-#include "tenancy/policy_index.h"
 #include "tenancy/name_syntax.h"
+#include "tenancy/policy_index.h"
 
 namespace tenantry {
 namespace {
@@ -48,9 +48,9 @@ bool adopts(const Namespace& space, Kind kind, std::string_view name) {
 
 /// With one namespace that has no prefix, the proxy is a sidecar and what it calls Kafka may be a gateway, to
 /// which slashes mean something. A broker refuses such a name itself.
-bool passes_through(const Caller& caller, std::string_view name) {
-  return caller.client().uses_cluster_names && caller.home().prefix.empty() &&
-         caller.policy().spec().namespaces.size() == 1 && caller.rights_at_home().any() &&
+bool passes_through(const Principal& principal, std::string_view name) {
+  return principal.client().uses_cluster_names && principal.home().prefix.empty() &&
+         principal.policy().spec().namespaces.size() == 1 && principal.rights_at_home().any() &&
          name.find('/') != npos;
 }
 
@@ -98,7 +98,7 @@ std::optional<Refusal> check_new_local_name(const Namespace& space, std::string_
   return std::nullopt;
 }
 
-Caller::Caller(std::shared_ptr<const Policy> policy, const Client& client)
+Principal::Principal(std::shared_ptr<const Policy> policy, const Client& client)
     : policy_(std::move(policy)),
       client_(&client),
       index_(&policy_->index_for(client)),
@@ -106,42 +106,42 @@ Caller::Caller(std::shared_ptr<const Policy> policy, const Client& client)
       at_home_(rights_on_all_of(*home_)),
       anywhere_(index_->anywhere) {}
 
-Rights Caller::rights_on_all_of(const Namespace& space) const {
+Rights Principal::rights_on_all_of(const Namespace& space) const {
   if (!space.active) return {};
   Rights rights = space.everyone;
   if (&space == home_) rights |= client_->rights;
   return rights |= index_->grants.on_all_of(space);
 }
 
-Rights Caller::rights_on(const Namespace& space, std::string_view local_name) const {
+Rights Principal::rights_on(const Namespace& space, std::string_view local_name) const {
   if (!space.active) return {};
   Rights rights = &space == home_ ? at_home_ : space.everyone;
   return rights == Rights::all() ? rights : rights |= index_->grants.on_topic(space, local_name);
 }
 
 /// Whether a name without slashes names no namespace. Aliases are not considered.
-bool Caller::is_local(std::string_view name) const {
+bool Principal::is_local(std::string_view name) const {
   return home_->dots_are_local || !split(name, '.') || home_->index->local_names.of(name);
 }
 
-const AliasTarget* Caller::find_alias(std::string_view written) const {
+const AliasTarget* Principal::find_alias(std::string_view written) const {
   const auto alias = home_->topic_aliases.find(written);
   return alias == home_->topic_aliases.end() || client_->uses_cluster_names ? nullptr : &alias->second;
 }
 
-const std::string* Caller::alias_of(std::string_view cluster_name) const {
+const std::string* Principal::alias_of(std::string_view cluster_name) const {
   const TextMap<std::string>& aliases = home_->index->aliases;
   if (aliases.empty() || client_->uses_cluster_names) return nullptr;
   const auto alias = aliases.find(cluster_name);
   return alias == aliases.end() ? nullptr : &alias->second;
 }
 
-OrRefusal<Topic> Caller::resolve_in(std::string_view space_id, std::string_view local_name) const {
+OrRefusal<Topic> Principal::resolve_in(std::string_view space_id, std::string_view local_name) const {
   if (const Namespace* space = policy_->find_namespace(space_id)) return resolve_in(*space, local_name);
   return unauthorized(Kind::topic, fmt::format("there is no namespace {}", space_id));
 }
 
-OrRefusal<Topic> Caller::resolve_in(const Namespace& space, std::string_view local_name) const {
+OrRefusal<Topic> Principal::resolve_in(const Namespace& space, std::string_view local_name) const {
   if (!space.active) return unauthorized(Kind::topic, fmt::format("namespace {} is inactive", space.id()));
   Topic topic{&space, {}, cluster_name_of(space, local_name), {}};
   const Owner owner = policy_->owner_of(Kind::topic, topic.cluster_name);
@@ -168,7 +168,7 @@ OrRefusal<Topic> Caller::resolve_in(const Namespace& space, std::string_view loc
   return topic;
 }
 
-OrRefusal<Topic> Caller::resolve_spelling(std::string_view written) const {
+OrRefusal<Topic> Principal::resolve_spelling(std::string_view written) const {
   if (client_->uses_cluster_names) {
     if (!is_valid_topic(written) && !passes_through(*this, written)) return invalid_local_name(written);
     if (std::optional<Topic> topic = find_topic(written)) return std::move(*topic);
@@ -199,7 +199,7 @@ OrRefusal<Topic> Caller::resolve_spelling(std::string_view written) const {
 }
 
 /// The client's words depend only on how the name is read, so they tell nothing of what exists.
-void Caller::add_advice(std::string_view written, Refusal& refusal) const {
+void Principal::add_advice(std::string_view written, Refusal& refusal) const {
   if (client_->uses_cluster_names) return;
   if (const AliasTarget* target = find_alias(written)) {
     refusal.message +=
@@ -233,7 +233,7 @@ void Caller::add_advice(std::string_view written, Refusal& refusal) const {
       "; if a tool derived it from a shared topic's name, give that topic a local name in topic_aliases";
 }
 
-OrRefusal<Topic> Caller::resolve_topic(std::string_view written, Need need) const {
+OrRefusal<Topic> Principal::resolve_topic(std::string_view written, Need need) const {
   OrRefusal<Topic> result = resolve_spelling(written);
   if (const Topic* topic = std::get_if<Topic>(&result)) {
     if (std::optional<Refusal> refusal = check(*topic, need)) result = std::move(*refusal);
@@ -242,7 +242,7 @@ OrRefusal<Topic> Caller::resolve_topic(std::string_view written, Need need) cons
   return result;
 }
 
-std::optional<Topic> Caller::find_topic(std::string_view cluster_name) const {
+std::optional<Topic> Principal::find_topic(std::string_view cluster_name) const {
   if (passes_through(*this, cluster_name))
     return Topic{home_, std::string(cluster_name), std::string(cluster_name), at_home_};
   const Owner owner = policy_->owner_of(Kind::topic, cluster_name);
@@ -257,7 +257,7 @@ std::optional<Topic> Caller::find_topic(std::string_view cluster_name) const {
   return Topic{owner.space, std::move(local_name), std::string(cluster_name), rights};
 }
 
-std::optional<Refusal> Caller::check(const Topic& topic, Need need) const {
+std::optional<Refusal> Principal::check(const Topic& topic, Need need) const {
   if (need == Need::describe) return std::nullopt;
   const Action action = need == Need::produce   ? Action::produce
                         : need == Need::consume ? Action::consume
@@ -278,7 +278,7 @@ std::optional<Refusal> Caller::check(const Topic& topic, Need need) const {
   return std::nullopt;
 }
 
-std::optional<Refusal> Caller::check_new_name(std::string_view written, const Topic& topic) const {
+std::optional<Refusal> Principal::check_new_name(std::string_view written, const Topic& topic) const {
   if (const AliasTarget* target = find_alias(written)) {
     return invalid_topic(
         fmt::format("{} is in topic_aliases for {}, which does not exist; an alias makes no topic",
@@ -298,7 +298,7 @@ std::optional<Refusal> Caller::check_new_name(std::string_view written, const To
       printable(topic.local_name), elsewhere->space->id(), elsewhere->space->id(), parts->local_name));
 }
 
-std::string Caller::spelling_of(const Topic& topic) const {
+std::string Principal::spelling_of(const Topic& topic) const {
   if (client_->uses_cluster_names) return topic.cluster_name;
   if (const std::string* alias = alias_of(topic.cluster_name)) return *alias;
   if (topic.space == home_ && is_local(topic.local_name) && find_alias(topic.local_name) == nullptr)
@@ -308,17 +308,17 @@ std::string Caller::spelling_of(const Topic& topic) const {
   return topic.space->id() + '/' + topic.local_name;
 }
 
-bool Caller::lists(const Topic& topic) const {
+bool Principal::lists(const Topic& topic) const {
   return topic.space == home_ || policy_->in_listing(*topic.space) || alias_of(topic.cluster_name) != nullptr;
 }
 
-bool Caller::may_list(std::string_view cluster_name) const {
+bool Principal::may_list(std::string_view cluster_name) const {
   const Namespace* space = policy_->owner_of(Kind::topic, cluster_name).space;
   return space != nullptr &&
          (space == home_ || policy_->in_listing(*space) || alias_of(cluster_name) != nullptr);
 }
 
-std::vector<std::string_view> Caller::listed_stems() const {
+std::vector<std::string_view> Principal::listed_stems() const {
   const std::vector<const Namespace*>& open = policy_->listed_for_everyone();
   std::set<const Namespace*> spaces(open.begin(), open.end());
   spaces.insert(home_);
@@ -343,7 +343,7 @@ std::vector<std::string_view> Caller::listed_stems() const {
   return stems;
 }
 
-std::optional<Refusal> Caller::check_ids(Kind kind, Need need) const {
+std::optional<Refusal> Principal::check_ids(Kind kind, Need need) const {
   if (!home_->active) return unauthorized(kind, fmt::format("namespace {} is inactive", home_->id()));
   const Action action = kind == Kind::group ? Action::consume : Action::produce;
   const bool at_home = need == Need::manage;
@@ -352,7 +352,7 @@ std::optional<Refusal> Caller::check_ids(Kind kind, Need need) const {
                                         at_home ? "at home" : "anywhere"));
 }
 
-OrRefusal<std::string> Caller::resolve_id(Kind kind, std::string_view written, Need need) const {
+OrRefusal<std::string> Principal::resolve_id(Kind kind, std::string_view written, Need need) const {
   if (std::optional<Refusal> refusal = check_ids(kind, need)) return std::move(*refusal);
   std::string cluster_name(written);
   if (!client_->uses_cluster_names && !adopts(*home_, kind, written)) cluster_name.insert(0, home_->prefix);
@@ -371,7 +371,7 @@ OrRefusal<std::string> Caller::resolve_id(Kind kind, std::string_view written, N
   return cluster_name;
 }
 
-std::optional<std::string> Caller::find_id(Kind kind, std::string_view cluster_name) const {
+std::optional<std::string> Principal::find_id(Kind kind, std::string_view cluster_name) const {
   const Owner owner = policy_->owner_of(kind, cluster_name);
   if (owner.space != home_ || check_ids(kind, Need::describe)) return std::nullopt;
   if (client_->uses_cluster_names || owner.adopted) return std::string(cluster_name);

@@ -48,10 +48,10 @@ bool is_hidden(const Owner& owner, std::string_view cluster_name);
 std::optional<Refusal> check_new_local_name(const Namespace& space, std::string_view local_name);
 
 /// Cheap to make and to copy: what is worked out for a client lies in the policy.
-class Caller {
+class Principal {
  public:
   /// `client` is one of the policy's.
-  Caller(std::shared_ptr<const Policy> policy, const Client& client);
+  Principal(std::shared_ptr<const Policy> policy, const Client& client);
 
   const Policy& policy() const { return *policy_; }
   const Client& client() const { return *client_; }
@@ -84,17 +84,17 @@ class Caller {
   Rights rights_at_home() const { return at_home_; }
   Rights rights_anywhere() const { return anywhere_; }
   /// Whether this caller, from a newer policy, keeps every right and the naming that `before` had.
-  bool keeps_all_of(const Caller& before) const;
+  bool keeps_all_of(const Principal& before) const;
   /// Whether `find_topic`, `lists` and `spelling_of` are sure to give every topic what they gave for
   /// `before`. Both comparisons are made once for a client and a pair of policies; after that they cost a
   /// look-up.
-  bool names_and_lists_like(const Caller& before) const;
+  bool names_and_lists_like(const Principal& before) const;
 
  private:
-  uint8_t compare_with(const Caller& before) const;
-  bool keeps_names_of(const Caller& before) const;
-  bool keeps_rights_of(const Caller& before, const PolicyDiff& diff) const;
-  bool is_untouched_since(const Caller& before, const PolicyDiff& diff) const;
+  uint8_t compare_with(const Principal& before) const;
+  bool keeps_names_of(const Principal& before) const;
+  bool keeps_rights_of(const Principal& before, const PolicyDiff& diff) const;
+  bool is_untouched_since(const Principal& before, const PolicyDiff& diff) const;
 
   Rights rights_on_all_of(const Namespace& space) const;
   Rights rights_on(const Namespace& space, std::string_view local_name) const;

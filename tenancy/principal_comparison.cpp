@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <span>
 
-#include "tenancy/principal.h"
 #include "tenancy/policy_diff.h"
 #include "tenancy/policy_index.h"
+#include "tenancy/principal.h"
 
 namespace tenantry {
 namespace {
@@ -19,15 +19,15 @@ bool same_grant(const Grant& one, const Grant& other) {
 
 }  // namespace
 
-bool Caller::keeps_all_of(const Caller& before) const {
+bool Principal::keeps_all_of(const Principal& before) const {
   return (compare_with(before) & keeps_all) != 0;
 }
 
-bool Caller::names_and_lists_like(const Caller& before) const {
+bool Principal::names_and_lists_like(const Principal& before) const {
   return (compare_with(before) & lists_alike) != 0;
 }
 
-uint8_t Caller::compare_with(const Caller& before) const {
+uint8_t Principal::compare_with(const Principal& before) const {
   if (client_ == before.client_) return compared | keeps_all | lists_alike;
   const std::shared_ptr<const PolicyDiff> diff = policy_->diff_from(*before.policy_);
   std::atomic<uint8_t>& shared = diff->verdicts[policy_->index_of(*client_)];
@@ -43,7 +43,7 @@ uint8_t Caller::compare_with(const Caller& before) const {
   return verdict;
 }
 
-bool Caller::keeps_names_of(const Caller& before) const {
+bool Principal::keeps_names_of(const Principal& before) const {
   const Namespace& old = *before.home_;
   if (home_->id() != old.id() || home_->dots_are_local != old.dots_are_local ||
       client_->uses_cluster_names != before.client_->uses_cluster_names) {
@@ -75,7 +75,7 @@ bool Caller::keeps_names_of(const Caller& before) const {
          std::ranges::none_of(home_->local_names, led_somewhere);
 }
 
-bool Caller::keeps_rights_of(const Caller& before, const PolicyDiff& diff) const {
+bool Principal::keeps_rights_of(const Principal& before, const PolicyDiff& diff) const {
   const auto keeps = [&](const Namespace& old_space, const std::optional<NamePattern>& topics, Rights had) {
     if (!had.any()) return true;
     const Namespace* space = policy_->find_namespace(old_space.id());
@@ -102,7 +102,7 @@ bool Caller::keeps_rights_of(const Caller& before, const PolicyDiff& diff) const
   return true;
 }
 
-bool Caller::is_untouched_since(const Caller& before, const PolicyDiff& diff) const {
+bool Principal::is_untouched_since(const Principal& before, const PolicyDiff& diff) const {
   const auto is_touched = [&](const Grant& grant) {
     return diff.touched.contains(grant.spaces.name ? grant.spaces.written() : grant.spaces.tenant);
   };

@@ -15,7 +15,7 @@ inline constexpr size_t salt_size = 16;
 
 /// A server sends one salt before it learns which token the client holds, so all of them share it.
 inline std::string salt_for(std::string_view full_login) {
-  return crypto::hmac(ScramHash::sha256, "tenantry scram salt v1", full_login).substr(0, salt_size);
+  return crypto::hmac(Hash::sha256, "tenantry scram salt v1", full_login).substr(0, salt_size);
 }
 
 struct PasswordKeys {
@@ -24,8 +24,7 @@ struct PasswordKeys {
 };
 
 /// As in Kafka, the password's bytes are used as they are, without SASLprep.
-inline PasswordKeys derive_keys(ScramHash hash, std::string_view password, std::string_view salt,
-                                int rounds) {
+inline PasswordKeys derive_keys(Hash hash, std::string_view password, std::string_view salt, int rounds) {
   std::string salted(crypto::size_of(hash), '\0');
   const int result =
       PKCS5_PBKDF2_HMAC(password.data(), crypto::length(password), crypto::bytes(salt), crypto::length(salt),
@@ -39,14 +38,13 @@ inline PasswordKeys derive_keys(ScramHash hash, std::string_view password, std::
 }
 
 /// Turns a client key into its proof, and a proof back into the key. `value` has the hash's size.
-inline std::string mask(ScramHash hash, const ScramKeys& keys, std::string_view exchange,
-                        std::string_view value) {
+inline std::string mask(Hash hash, const ScramKeys& keys, std::string_view exchange, std::string_view value) {
   std::string out = crypto::hmac(hash, keys.stored_key, exchange);
   for (size_t i = 0; i < out.size(); ++i) out[i] = static_cast<char>(out[i] ^ value.at(i));
   return out;
 }
 
-inline std::string server_signature(ScramHash hash, const ScramKeys& keys, std::string_view exchange) {
+inline std::string server_signature(Hash hash, const ScramKeys& keys, std::string_view exchange) {
   return crypto::hmac(hash, keys.server_key, exchange);
 }
 

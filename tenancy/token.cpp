@@ -4,18 +4,17 @@
 #include <mutex>
 
 #include "base/crypto.h"
-#include "tenancy/scram_keys.h"
 #include "base/text.h"
+#include "tenancy/scram_keys.h"
 
 namespace tenantry {
 namespace {
 
 // After the prefix, in Base64url: the salt, the digest, then the stored and server key of each hash.
 constexpr std::string_view verifier_prefix = "tenantry-v1.";
-constexpr std::array hashes{ScramHash::sha256, ScramHash::sha512};
-constexpr size_t verifier_size =
-    scram::salt_size + std::tuple_size_v<TokenDigest> +
-    2 * (crypto::size_of(ScramHash::sha256) + crypto::size_of(ScramHash::sha512));
+constexpr std::array hashes{Hash::sha256, Hash::sha512};
+constexpr size_t verifier_size = scram::salt_size + std::tuple_size_v<TokenDigest> +
+                                 2 * (crypto::size_of(Hash::sha256) + crypto::size_of(Hash::sha512));
 
 TokenDigest to_digest(std::string_view bytes) {
   TokenDigest digest{};
@@ -38,7 +37,7 @@ struct Token::Scram {
 
 Token Token::from_secret(std::string_view login, std::string_view secret) {
   Token token;
-  token.digest_ = to_digest(crypto::digest(ScramHash::sha256, secret));
+  token.digest_ = to_digest(crypto::digest(Hash::sha256, secret));
   token.scram_ = std::make_shared<Scram>();
   token.scram_->clear = Scram::Clear{std::string(login), std::string(secret)};
   return token;
@@ -58,7 +57,7 @@ std::optional<Token> Token::from_verifier(std::string_view verifier) {
   token.scram_ = std::make_shared<Scram>();
   token.scram_->salt = take(scram::salt_size);
   token.digest_ = to_digest(take(token.digest_.size()));
-  for (const ScramHash hash : hashes) {
+  for (const Hash hash : hashes) {
     ScramKeys& keys = token.scram_->keys.at(static_cast<size_t>(hash));
     keys.stored_key = take(crypto::size_of(hash));
     keys.server_key = take(crypto::size_of(hash));
@@ -70,7 +69,7 @@ bool Token::made_for(std::string_view login) const {
   return scram_->clear ? scram_->clear->login == login : scram_->salt == scram::salt_for(login);
 }
 
-const ScramKeys& Token::scram_keys(ScramHash hash) const {
+const ScramKeys& Token::scram_keys(Hash hash) const {
   const auto index = static_cast<size_t>(hash);
   ScramKeys& keys = scram_->keys.at(index);
   if (const auto& clear = scram_->clear) {
@@ -84,7 +83,7 @@ const ScramKeys& Token::scram_keys(ScramHash hash) const {
 std::string Token::verifier() const {
   std::string bytes = scram_->clear ? scram::salt_for(scram_->clear->login) : scram_->salt;
   bytes.append(digest_.begin(), digest_.end());
-  for (const ScramHash hash : hashes) bytes += scram_keys(hash).stored_key + scram_keys(hash).server_key;
+  for (const Hash hash : hashes) bytes += scram_keys(hash).stored_key + scram_keys(hash).server_key;
   return std::string(verifier_prefix) + crypto::to_base64url(bytes);
 }
 

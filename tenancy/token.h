@@ -33,7 +33,7 @@ class Token {
   /// False for a verifier that was made for another login.
   bool made_for(std::string_view login) const;
   /// Slow on first use for a token given in the clear, so not for I/O threads. Thread-safe.
-  const ScramKeys& scram_keys(ScramHash hash) const;
+  const ScramKeys& scram_keys(Hash hash) const;
 
   /// What `from_verifier` takes. As slow as `scram_keys`.
   std::string verifier() const;

@@ -6,7 +6,7 @@
 
 namespace tenantry {
 
-Admins::Loan Admins::borrow(const std::string& cluster) {
+AdminPool::Loan AdminPool::borrow(const std::string& cluster) {
   std::shared_ptr<const Upstream> upstream = upstream_of(cluster);
   const std::lock_guard lock(mutex_);
   constexpr size_t most_idle = 2;
@@ -24,8 +24,8 @@ Admins::Loan Admins::borrow(const std::string& cluster) {
           }};
 }
 
-Unreachable Admins::visit(const std::vector<std::string>& clusters,
-                          const std::function<void(const std::string&, ClusterAdmin&)>& call) {
+Unreachable AdminPool::visit(const std::vector<std::string>& clusters,
+                             const std::function<void(const std::string&, ClusterAdmin&)>& call) {
   const std::launch how = clusters.size() > 1 ? std::launch::async : std::launch::deferred;
   std::map<std::string, std::future<void>> visits;
   for (const std::string& cluster : clusters) {

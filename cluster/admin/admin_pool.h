@@ -17,13 +17,13 @@ namespace tenantry {
 using Unreachable = std::map<std::string, std::string>;
 
 /// Thread-safe.
-class Admins {
+class AdminPool {
  public:
   using FindUpstream = std::function<std::shared_ptr<const Upstream>(const std::string& cluster)>;
   /// Goes back to the pool when it is dropped.
   using Loan = std::shared_ptr<ClusterAdmin>;
 
-  Admins(std::vector<std::string> clusters, FindUpstream find_upstream)
+  AdminPool(std::vector<std::string> clusters, FindUpstream find_upstream)
       : clusters_(std::move(clusters)), find_upstream_(std::move(find_upstream)) {}
 
   const std::vector<std::string>& clusters() const { return clusters_; }
@@ -36,9 +36,9 @@ class Admins {
 
   /// Asks the clusters at the same time, so that one that is down costs its time-out once. What `ask` throws
   /// goes into `unreachable`.
-  template <typename Ask>
-  auto ask_each(const std::vector<std::string>& clusters, Unreachable& unreachable, Ask ask) {
-    using Answer = std::invoke_result_t<Ask, const std::string&, ClusterAdmin&>;
+  template <typename Question>
+  auto ask_each(const std::vector<std::string>& clusters, Unreachable& unreachable, Question ask) {
+    using Answer = std::invoke_result_t<Question, const std::string&, ClusterAdmin&>;
     std::map<std::string, Answer> answers;
     std::mutex answers_mutex;
     unreachable.merge(visit(clusters, [&](const std::string& cluster, ClusterAdmin& admin) {

@@ -6,9 +6,9 @@
 #include <set>
 #include <thread>
 
-#include "cluster/connection/batches.h"
 #include "cluster/admin/group_members.h"
 #include "cluster/admin/offsets.h"
+#include "cluster/connection/batches.h"
 #include "protocol/frame.h"
 
 namespace tenantry {
@@ -53,8 +53,8 @@ void check_group(const Value& entry) {
   check(entry, "group " + printable(entry["GroupId"].text()));
 }
 
-template <typename Ask>
-Groups once_settled(Ask ask) {
+template <typename Question>
+Groups once_settled(Question ask) {
   for (const Clock::time_point deadline = Clock::now() + 3s;; std::this_thread::sleep_for(100ms)) {
     try {
       return ask();

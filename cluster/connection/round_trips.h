@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "config/model/config.h"
 #include "base/time.h"
+#include "config/model/config.h"
 
 namespace tenantry {
 

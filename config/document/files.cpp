@@ -11,7 +11,6 @@
 #include <span>
 #include <system_error>
 
-
 namespace tenantry {
 namespace {
 

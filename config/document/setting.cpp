@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "config/document/files.h"
 #include "base/text.h"
+#include "config/document/files.h"
 
 namespace tenantry {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "config/model/config.h"
 #include "config/document/setting.h"
+#include "config/model/config.h"
 
 namespace tenantry {
 

@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <map>
 
+#include "config/document/secrets.h"
 #include "config/sections/address.h"
 #include "config/sections/clients.h"
 #include "config/sections/pem.h"
-#include "config/document/secrets.h"
 #include "config/sections/sections.h"
 #include "tenancy/name_syntax.h"
 

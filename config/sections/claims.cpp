@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "tenancy/ownership.h"
 #include "tenancy/name_syntax.h"
+#include "tenancy/ownership.h"
 
 namespace tenantry {
 namespace {

@@ -6,9 +6,9 @@
 #include <utility>
 #include <vector>
 
+#include "base/text.h"
 #include "config/document/report.h"
 #include "tenancy/model.h"
-#include "base/text.h"
 
 namespace tenantry {
 

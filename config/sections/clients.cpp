@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <array>
 
+#include "config/document/secrets.h"
 #include "config/sections/local_names.h"
 #include "config/sections/ontologies.h"
-#include "config/document/secrets.h"
 #include "config/sections/sections.h"
 #include "tenancy/name_syntax.h"
 

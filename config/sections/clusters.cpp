@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <array>
 
+#include "config/document/secrets.h"
 #include "config/sections/address.h"
 #include "config/sections/pem.h"
-#include "config/document/secrets.h"
 #include "config/sections/sections.h"
 
 namespace tenantry {

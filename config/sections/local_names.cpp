@@ -4,8 +4,8 @@
 
 #include <set>
 
-#include "tenancy/ownership.h"
 #include "tenancy/name_syntax.h"
+#include "tenancy/ownership.h"
 
 namespace tenantry {
 namespace {

@@ -11,8 +11,8 @@
 #include "config/sections/local_names.h"
 #include "config/sections/ontologies.h"
 #include "config/sections/sections.h"
-#include "tenancy/topics/topic_settings.h"
 #include "tenancy/name_syntax.h"
+#include "tenancy/topics/topic_settings.h"
 
 namespace tenantry {
 namespace {

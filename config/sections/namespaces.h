@@ -7,10 +7,10 @@
 #include <string_view>
 #include <vector>
 
-#include "config/sections/claims.h"
-#include "config/document/setting.h"
-#include "tenancy/model.h"
 #include "base/text.h"
+#include "config/document/setting.h"
+#include "config/sections/claims.h"
+#include "tenancy/model.h"
 
 namespace tenantry {
 

@@ -26,7 +26,7 @@ std::string read_schema(const Setting& table) {
   const std::optional<std::string> text = file ? file.file_text() : field.nonempty_text();
   if (!text) return {};
   try {
-    const RecordSchema checked(*text);
+    const JsonSchema checked(*text);
   } catch (const std::invalid_argument& error) {
     field.fault(fmt::format("the schema cannot be used: {}", error.what()));
   }

@@ -9,9 +9,9 @@
 #include <fstream>
 #include <memory>
 
+#include "base/text.h"
 #include "config/document/files.h"
 #include "config/model/tls_context.h"
-#include "base/text.h"
 
 namespace tenantry {
 namespace {

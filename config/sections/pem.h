@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "config/model/config.h"
 #include "config/document/setting.h"
+#include "config/model/config.h"
 
 namespace tenantry {
 

@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "config/model/config.h"
 #include "config/document/includes.h"
+#include "config/model/config.h"
 #include "config/sections/ports.h"
 
 namespace tenantry {

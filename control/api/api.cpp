@@ -6,11 +6,11 @@
 
 #include <algorithm>
 
+#include "base/json_outline.h"
 #include "config/document/report.h"
 #include "control/api/handlers.h"
 #include "control/api/revocation.h"
 #include "proxy/services/services.h"
-#include "base/json_outline.h"
 
 namespace tenantry {
 namespace {
@@ -104,26 +104,26 @@ const Route& find_route(const HttpRequest& request, Call& call) {
     if (route.method == request.method) return route;
     methods.push_back(route.method);
   }
-  if (methods.empty()) throw Rejection(Status::not_found, "there is no route " + printable(path_of(request)));
-  throw Rejection(Status::method_not_allowed, fmt::format("this route takes {}", fmt::join(methods, ", ")));
+  if (methods.empty()) throw ApiError(Status::not_found, "there is no route " + printable(path_of(request)));
+  throw ApiError(Status::method_not_allowed, fmt::format("this route takes {}", fmt::join(methods, ", ")));
 }
 
 void read_input(const Route& route, const HttpRequest& request, Call& call) {
   for (const auto& [name, value] : call.target.query) {
     if (name.find(' ') != std::string::npos ||
         fmt::format(" {}", route.parameters).find(' ' + name + ' ') == std::string::npos) {
-      throw Rejection(Status::bad_request, "unknown parameter " + printable(name));
+      throw ApiError(Status::bad_request, "unknown parameter " + printable(name));
     }
   }
   // A value of two bytes takes fifty times that once it is parsed.
   constexpr size_t most_values = 50'000;
   if (outline_of_json(request.body).values > most_values)
-    throw Rejection(Status::bad_request,
-                    fmt::format("the body is not a JSON object of at most {} values", most_values));
+    throw ApiError(Status::bad_request,
+                   fmt::format("the body is not a JSON object of at most {} values", most_values));
   std::optional<Json> body = parse_object(request.body.empty() ? "{}" : request.body);
   if (!body)
-    throw Rejection(Status::bad_request,
-                    "the body is not a JSON object in UTF-8, of at most 16 levels and 10,000 keys");
+    throw ApiError(Status::bad_request,
+                   "the body is not a JSON object in UTF-8, of at most 16 levels and 10,000 keys");
   call.body = std::move(*body);
   if (route.method == "GET" || route.method == "DELETE") call.allow_only({});
 }
@@ -139,7 +139,7 @@ std::string subject_of(const HttpRequest& request, const Json& reply) {
 std::string_view token_in(const HttpRequest& request) {
   constexpr std::string_view scheme = "bearer ";
   if (lower_case(std::string_view(request.authorization).substr(0, scheme.size())) != scheme) {
-    throw Rejection(Status::unauthorized, "give an operator's token, as `Authorization: Bearer TOKEN`");
+    throw ApiError(Status::unauthorized, "give an operator's token, as `Authorization: Bearer TOKEN`");
   }
   return std::string_view(request.authorization).substr(scheme.size());
 }
@@ -161,33 +161,33 @@ const Operator* find_operator(const Config& config, const TokenDigest& digest) {
 }
 
 [[noreturn]] void refuse_token() {
-  throw Rejection(Status::unauthorized, "the token is wrong, or has expired");
+  throw ApiError(Status::unauthorized, "the token is wrong, or has expired");
 }
 
 /// It runs on the port's own thread, so it parses only a small body.
-bool is_urgent(const Parts& parts, const std::shared_ptr<const World>& world, const Operator& who,
-               const HttpRequest& request) {
+bool is_urgent(const ApiServices& parts, const std::shared_ptr<const EffectiveConfig>& effective,
+               const Operator& who, const HttpRequest& request) {
   constexpr size_t largest_body = size_t{16} << 10U;
   if (request.method == "GET" || request.body.size() > largest_body) return false;
   try {
-    Call call{parts, world, who, {}, parse_target(request.target)};
+    Call call{parts, effective, who, {}, parse_target(request.target)};
     const Route& route = find_route(request, call);
     read_input(route, request, call);
     return who.role >= route.role && is_revocation(route.handler, call);
-  } catch (const Rejection&) {
+  } catch (const ApiError&) {
     return false;  // its job says what is wrong
   }
 }
 
 /// Nothing but a revocation is done unless it can be recorded.
-void require_audit(Journal& journal, const Route& route, const Call& call) {
+void require_audit(AuditLog& audit_log, const Route& route, const Call& call) {
   if (route.method == "GET") {
-    if (!journal.has_room())
+    if (!audit_log.has_room())
       throw std::runtime_error("the audit log cannot be written, and its queue is full");
     return;
   }
   if (is_revocation(route.handler, call)) return;
-  const std::string fault = journal.check();
+  const std::string fault = audit_log.check();
   if (fault.empty()) return;
   throw std::runtime_error(
       fmt::format("the audit log cannot be written{}, so only changes that take access away are made",
@@ -205,15 +205,15 @@ const Operator& AdminApi::authenticate(const Config& config, const HttpRequest& 
   const Operator* found = find_operator(config, digest);
   if (found != nullptr && proven_tokens_.contains(digest)) return *found;
 
-  Services& services = parts_.gateway.services();
+  Services& services = parts_.data_plane.services();
   const bool is_repeated = std::ranges::find(wrong_tokens_, digest) != wrong_tokens_.end();
   // Apart from the clients' count, so that a broken client cannot lock operators out.
   const std::string source =
       (is_repeated && found == nullptr ? "stale operator at " : "operator at ") + request.address;
-  if (!services.meters.logins.may_guess(source, config.limits.failed_logins_per_minute, Clock::now())) {
-    throw Rejection(Status::too_many,
-                    fmt::format("this address is over the limit of {} (failed_logins_per_minute)",
-                                config.limits.failed_logins_per_minute));
+  if (!services.quotas.logins.may_guess(source, config.limits.failed_logins_per_minute, Clock::now())) {
+    throw ApiError(Status::too_many,
+                   fmt::format("this address is over the limit of {} (failed_logins_per_minute)",
+                               config.limits.failed_logins_per_minute));
   }
   if (found != nullptr) {
     if (token_in(request).size() >= unguessable_length) proven_tokens_.insert(digest);
@@ -221,8 +221,8 @@ const Operator& AdminApi::authenticate(const Config& config, const HttpRequest& 
   }
   if (!is_repeated) wrong_tokens_.push_back(digest);
   if (wrong_tokens_.size() > wrong_tokens_kept) wrong_tokens_.pop_front();
-  services.meters.logins.count_guess(source, config.limits.failed_logins_per_minute, Clock::now());
-  services.journal.audit(
+  services.quotas.logins.count_guess(source, config.limits.failed_logins_per_minute, Clock::now());
+  services.audit_log.audit(
       {.event = "admin_login_failed", .address = request.address, .reason = "wrong or expired token"});
   refuse_token();
 }
@@ -234,7 +234,7 @@ std::shared_ptr<void> AdminApi::enter(const Operator& who) {
   const std::lock_guard lock(mutex_);
   int& count = under_way_[who.tenant];
   if (count >= most_under_way) {
-    throw Rejection(
+    throw ApiError(
         Status::too_many,
         fmt::format("a tenant's operators may have {} requests under way at once", most_under_way));
   }
@@ -245,9 +245,9 @@ std::shared_ptr<void> AdminApi::enter(const Operator& who) {
           }};
 }
 
-HttpReply AdminApi::dispatch(const std::shared_ptr<const World>& world, const Operator& who,
+HttpReply AdminApi::dispatch(const std::shared_ptr<const EffectiveConfig>& effective, const Operator& who,
                              const HttpRequest& request) {
-  Call call{parts_, world, who, {}, parse_target(request.target)};
+  Call call{parts_, effective, who, {}, parse_target(request.target)};
   const Route& route = find_route(request, call);
   const bool changes = route.method != "GET";
   const bool is_audited = changes || route.role > viewer;
@@ -259,15 +259,15 @@ HttpReply AdminApi::dispatch(const std::shared_ptr<const World>& world, const Op
                    .login = who.name,
                    .address = request.address,
                    .api = line};
-  Journal& journal = parts_.gateway.services().journal;
+  AuditLog& audit_log = parts_.data_plane.services().audit_log;
   Status status = Status::unavailable;
   std::string message;
   try {
     if (who.role < route.role) {
-      throw Rejection(Status::forbidden,
-                      fmt::format("this needs the role {}, and operator {} has {}",
-                                  role_names.at(static_cast<size_t>(route.role)), printable(who.name),
-                                  role_names.at(static_cast<size_t>(who.role))));
+      throw ApiError(Status::forbidden,
+                     fmt::format("this needs the role {}, and operator {} has {}",
+                                 role_names.at(static_cast<size_t>(route.role)), printable(who.name),
+                                 role_names.at(static_cast<size_t>(who.role))));
     }
     read_input(route, request, call);
     if (changes) parts_.store.require_state();
@@ -275,7 +275,7 @@ HttpReply AdminApi::dispatch(const std::shared_ptr<const World>& world, const Op
       const std::string fault = parts_.store.fault();
       throw std::runtime_error(fault.empty() ? "the proxy is starting" : fault);
     }
-    if (is_audited) require_audit(journal, route, call);
+    if (is_audited) require_audit(audit_log, route, call);
     const Json reply = route.handler(call);
     const std::string subject = subject_of(request, reply);
     const std::string details =
@@ -283,9 +283,9 @@ HttpReply AdminApi::dispatch(const std::shared_ptr<const World>& world, const Op
     event.name = subject;
     event.reason =
         changes ? std::string_view(details) : "";  // a search's text may be as private as what it finds
-    if (is_audited) journal.audit_operator(event);
+    if (is_audited) audit_log.audit_operator(event);
     return {route.success, "application/json", text_of(reply) + '\n'};
-  } catch (const Rejection& rejection) {
+  } catch (const ApiError& rejection) {
     status = rejection.status;
     message = rejection.what();
   } catch (const std::runtime_error& error) {
@@ -293,21 +293,21 @@ HttpReply AdminApi::dispatch(const std::shared_ptr<const World>& world, const Op
   }
   const std::string code = std::to_string(static_cast<int>(status));
   event = {"admin_refusal", who.name, request.address, "", line, "", code, message};
-  if ((is_audited || status == Status::forbidden) && journal.may_log("admin_refusal", who.tenant))
-    journal.audit_operator(event);
+  if ((is_audited || status == Status::forbidden) && audit_log.may_log("admin_refusal", who.tenant))
+    audit_log.audit_operator(event);
   return error_reply(status, call.discreet(message, "this clashes with names beyond tenant " + who.tenant));
 }
 
 ReplyOrJob AdminApi::serve(const HttpRequest& request) {
   try {
-    const std::shared_ptr<const World> world = parts_.store.world();
-    const Operator& who = authenticate(*world->files, request);
-    const bool urgent = is_urgent(parts_, world, who, request);
+    const std::shared_ptr<const EffectiveConfig> effective = parts_.store.effective();
+    const Operator& who = authenticate(*effective->files, request);
+    const bool urgent = is_urgent(parts_, effective, who, request);
     return HttpJob{who.tenant.empty() ? "operator " + who.name : "tenant " + who.tenant, urgent,
                    [this, entered = urgent ? nullptr : enter(who)](const HttpRequest& admitted) {
                      return answer(admitted);
                    }};
-  } catch (const Rejection& rejection) {
+  } catch (const ApiError& rejection) {
     return error_reply(rejection.status, rejection.what());
   }
 }
@@ -315,11 +315,11 @@ ReplyOrJob AdminApi::serve(const HttpRequest& request) {
 HttpReply AdminApi::answer(const HttpRequest& request) {
   try {
     // The operator may have been removed while the request waited.
-    const std::shared_ptr<const World> world = parts_.store.world();
-    const Operator* who = find_operator(*world->files, digest_in(request));
+    const std::shared_ptr<const EffectiveConfig> effective = parts_.store.effective();
+    const Operator* who = find_operator(*effective->files, digest_in(request));
     if (who == nullptr) refuse_token();
-    return dispatch(world, *who, request);
-  } catch (const Rejection& rejection) {
+    return dispatch(effective, *who, request);
+  } catch (const ApiError& rejection) {
     return error_reply(rejection.status, rejection.what());
   } catch (const std::exception& error) {
     spdlog::error("cannot answer {} on the admin port: {}", printable(path_of(request)), error.what());

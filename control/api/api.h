@@ -6,15 +6,15 @@
 #include <mutex>
 #include <set>
 
-#include "http/message.h"
 #include "control/api/api_services.h"
+#include "http/message.h"
 
 namespace tenantry {
 
 /// `serve` is called on one thread, and its jobs run on any.
 class AdminApi {
  public:
-  explicit AdminApi(const Parts& parts) : parts_(parts) {}
+  explicit AdminApi(const ApiServices& parts) : parts_(parts) {}
 
   /// Does not block. Only an operator's request becomes a job, so strangers never wait in the queues.
   ReplyOrJob serve(const HttpRequest& request);
@@ -22,12 +22,12 @@ class AdminApi {
  private:
   const Operator& authenticate(const Config& config, const HttpRequest& request);
   HttpReply answer(const HttpRequest& request);
-  HttpReply dispatch(const std::shared_ptr<const World>& world, const Operator& who,
+  HttpReply dispatch(const std::shared_ptr<const EffectiveConfig>& effective, const Operator& who,
                      const HttpRequest& request);
   /// Counts a request as under way until the result is dropped.
   std::shared_ptr<void> enter(const Operator& who);
 
-  const Parts parts_;
+  const ApiServices parts_;
   std::mutex mutex_;
   std::map<std::string, int> under_way_;  // by the tenant of those who are tied to one
   // These two are for `authenticate` alone, which has one thread.

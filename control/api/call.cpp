@@ -14,20 +14,20 @@ namespace {
 constexpr auto npos = std::string::npos;
 
 [[noreturn]] void bad(const std::string& message) {
-  throw Rejection(Status::bad_request, message);
+  throw ApiError(Status::bad_request, message);
 }
 
 }  // namespace
 
 void Call::require_sight_of(std::string_view path) const {
   if (!sees(path))
-    throw Rejection(Status::forbidden,
-                    fmt::format("an operator of tenant {} may not name another tenant", who.tenant));
+    throw ApiError(Status::forbidden,
+                   fmt::format("an operator of tenant {} may not name another tenant", who.tenant));
 }
 
 void Call::require_untied() const {
   if (is_tied())
-    throw Rejection(
+    throw ApiError(
         Status::forbidden,
         fmt::format("this concerns every tenant, and the operator is tied to tenant {}", who.tenant));
 }
@@ -54,13 +54,13 @@ const Client& Call::client_in(const Policy& in, const std::string& login) const 
   if (client != nullptr && sees_tenant(client->tenant)) return *client;
   // Only the login's form may decide between the two answers, or they would tell whether it exists.
   if (is_tied() && !login.ends_with('-' + who.tenant)) require_sight_of("");
-  throw Rejection(Status::not_found, "no client has the login " + printable(login));
+  throw ApiError(Status::not_found, "no client has the login " + printable(login));
 }
 
 const Client& Call::client_to_change(const Draft& draft, const std::string& login) const {
   const Client& client = client_in(*draft.before().declared, login);
   if (!sees(client.home)) {
-    throw Rejection(
+    throw ApiError(
         Status::forbidden,
         fmt::format("an operator of tenant {} may not change a client whose home is in another tenant",
                     who.tenant));
@@ -157,13 +157,13 @@ Json Call::page(std::vector<Row> rows) const {
           {"total", total}};
 }
 
-std::vector<std::string> Call::change_policy(const Store::Edit& edit, bool release) {
+std::vector<std::string> Call::change_policy(const StateStore::Edit& edit, bool release) {
   CheckedChange checked;
   change_with_survey(store, admins, [&](Draft& draft, const Survey* survey) {
     edit(draft);
     checked = check_policy_change(draft, draft.before().files, survey, {who.tenant, release});
   });
-  world = std::make_shared<const World>(std::move(checked.world));
+  effective = std::make_shared<const EffectiveConfig>(std::move(checked.effective));
   return std::move(checked.released);
 }
 
@@ -175,7 +175,7 @@ Json patched(const std::string& object, const Json& patch) {
 
 void require_live(const std::string& declared_in, const std::string& what) {
   if (!declared_in.empty())
-    throw Rejection(Status::conflict, fmt::format("{} is declared in {}; edit that file", what, declared_in));
+    throw ApiError(Status::conflict, fmt::format("{} is declared in {}; edit that file", what, declared_in));
 }
 
 Json json_of_clusters(const Unreachable& unreachable) {

@@ -4,11 +4,11 @@
 #include <functional>
 #include <initializer_list>
 
-#include "http/message.h"
 #include "base/json.h"
 #include "control/api/api_services.h"
 #include "control/policy/policy_change.h"
 #include "control/topics/topic_changes.h"
+#include "http/message.h"
 
 namespace tenantry::api {
 
@@ -19,14 +19,14 @@ struct Row {
   std::string searched{};  // what `q` looks in, if not the key
 };
 
-struct Call : Parts {
-  std::shared_ptr<const World> world;
+struct Call : ApiServices {
+  std::shared_ptr<const EffectiveConfig> effective;
   const Operator& who;
   std::vector<std::string> arguments;  // the parts of the path that the route leaves open
   Target target;
   Json body;
 
-  const Policy& policy() const { return world->policy(); }
+  const Policy& policy() const { return effective->policy(); }
 
   bool is_tied() const { return !who.tenant.empty(); }
   bool sees_tenant(std::string_view tenant) const { return !is_tied() || tenant == who.tenant; }
@@ -58,8 +58,8 @@ struct Call : Parts {
 
   Json page(std::vector<Row> rows) const;
 
-  /// Runs `edit`, checks what it did to the policy, and commits it. `world` is then the outcome.
-  std::vector<std::string> change_policy(const Store::Edit& edit, bool release = false);
+  /// Runs `edit`, checks what it did to the policy, and commits it. `effective` is then the outcome.
+  std::vector<std::string> change_policy(const StateStore::Edit& edit, bool release = false);
 };
 
 /// The object of an overlay, with a merge patch applied.

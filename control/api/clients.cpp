@@ -4,8 +4,8 @@
 
 #include "config/sections/namespaces.h"
 #include "control/api/handlers.h"
-#include "tenancy/name_syntax.h"
 #include "control/state/rights_json.h"
+#include "tenancy/name_syntax.h"
 
 namespace tenantry::api {
 namespace {
@@ -31,8 +31,8 @@ void check_choices(const Call& call, const Client* old) {
   if (const std::optional<std::string> home = call.text_in_body("home")) call.require_sight_of(*home);
   const Json aliases = call.body.value("aliases", Json());
   if (call.is_tied() && !aliases.empty() && (old == nullptr || aliases != Json(old->aliases))) {
-    throw Rejection(Status::forbidden,
-                    fmt::format("an operator of tenant {} may not set aliases", call.who.tenant));
+    throw ApiError(Status::forbidden,
+                   fmt::format("an operator of tenant {} may not set aliases", call.who.tenant));
   }
 }
 
@@ -51,7 +51,7 @@ size_t erase_tokens_and_grants(Draft& draft, const std::function<bool(const std:
 
 /// A home that exists for one client alone would go with it, and the clusters would have to be asked about
 /// that. So it is declared first, and dropped afterwards unless anything would be lost.
-void change_and_keep_home(Call& call, const std::string& login, const Store::Edit& edit) {
+void change_and_keep_home(Call& call, const std::string& login, const StateStore::Edit& edit) {
   std::string kept;
   call.change_policy([&](Draft& draft) {
     kept.clear();
@@ -79,8 +79,8 @@ void change_and_keep_home(Call& call, const std::string& login, const Store::Edi
 std::string part_in_body(const Call& call, const char* key, const std::string& otherwise) {
   std::string part = call.text_in_body(key).value_or(otherwise);
   if (!is_valid_part(part))
-    throw Rejection(Status::bad_request,
-                    fmt::format("{} {} is not valid; use {}", key, printable(part), part_rule));
+    throw ApiError(Status::bad_request,
+                   fmt::format("{} {} is not valid; use {}", key, printable(part), part_rule));
   return part;
 }
 
@@ -113,7 +113,7 @@ Json create_client(Call& call) {
   Json keys = patched("{}", call.body);
   const Json grants = keys.value("grants", Json::object());
   if (!grants.is_object())
-    throw Rejection(Status::bad_request, R"("grants" must be an object from target to actions)");
+    throw ApiError(Status::bad_request, R"("grants" must be an object from target to actions)");
   keys.erase("grants");
   keys["vertical"] = client.vertical;
   keys["tenant"] = client.tenant;
@@ -121,7 +121,7 @@ Json create_client(Call& call) {
     if (const Client* existing = draft.before().declared->find_client(login)) {
       if (call.sees_tenant(existing->tenant))
         require_live(existing->declared_in, "client " + existing->login());
-      throw Rejection(Status::conflict, fmt::format("the login {} already exists", login));
+      throw ApiError(Status::conflict, fmt::format("the login {} already exists", login));
     }
     // What was left of an earlier client of this name does not pass to the new one.
     erase_tokens_and_grants(draft, [&](const std::string& holder) { return holder == holder_of(client); });

@@ -37,7 +37,7 @@ Json write_grant(Call& call, bool adds) {
   });
   const Client& client = call.client_in(call.policy(), login);
   const Grant* grant = find_grant(client, target, true);
-  if (grant == nullptr) throw Rejection(Status::conflict, "the grant has a fault, which the log names");
+  if (grant == nullptr) throw ApiError(Status::conflict, "the grant has a fault, which the log names");
   return describe_grant(client, *grant);
 }
 
@@ -54,8 +54,8 @@ void put_grant(const Call& call, Draft& draft, const Client& client, const std::
                const Json& actions) {
   call.require_sight_of(target);
   if (!actions.is_array() || actions.empty()) {
-    throw Rejection(Status::bad_request,
-                    R"(a grant's "actions" must be a list with some of produce, consume and manage)");
+    throw ApiError(Status::bad_request,
+                   R"(a grant's "actions" must be a list with some of produce, consume and manage)");
   }
   draft.put(key::grant(holder_of(client), target), text_of({{"actions", actions}}));
 }
@@ -94,7 +94,7 @@ Json remove_grant(Call& call) {
       return draft.erase(key::grant(holder_of(client), target));
     if (const Grant* declared = find_grant(client, target, false))
       require_live(declared->declared_in, "this grant");
-    throw Rejection(Status::not_found, fmt::format("client {} has no grant on {}", login, printable(target)));
+    throw ApiError(Status::not_found, fmt::format("client {} has no grant on {}", login, printable(target)));
   });
   return {{"login", login}, {"target", target}};
 }

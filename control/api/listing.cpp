@@ -11,14 +11,14 @@ Json show_listing(Call& call) {
   }
   return {{"namespaces", listed},
           {"granted", spec.list_granted},
-          {"live", call.world->state->overlay->listing.has_value()}};
+          {"live", call.effective->state->overlay->listing.has_value()}};
 }
 
 Json set_listing(Call& call) {
   call.require_untied();
   call.allow_only({"namespaces", "granted"});
   if (!call.body.value("namespaces", Json()).is_array())
-    throw Rejection(Status::bad_request, R"("namespaces" must be a list)");
+    throw ApiError(Status::bad_request, R"("namespaces" must be a list)");
   call.change_policy([&](Draft& draft) {
     const Json kept{{"granted", draft.before().declared->spec().list_granted}};
     draft.put(key::listing(), text_of(patched(text_of(kept), call.body)));

@@ -89,7 +89,7 @@ Json describe(const Call& call, const Namespace& space, const Holdings& holdings
 }
 
 Json describe(const Call& call, const std::string& id) {
-  return describe(call, namespace_in(call.policy(), id), count_holdings(*call.world->state)[id]);
+  return describe(call, namespace_in(call.policy(), id), count_holdings(*call.effective->state)[id]);
 }
 
 /// An empty key says nothing, and a replica that does not know the key would leave the namespace out for it.
@@ -110,7 +110,7 @@ void check_chosen_prefix(const Call& call, const Namespace* old) {
 /// Erases the live grants, listing entries and ontologies that would name nothing once the namespace has
 /// gone.
 void erase_references(Draft& draft, const Namespace& space) {
-  const World& before = draft.before();
+  const EffectiveConfig& before = draft.before();
   const bool is_last =
       std::ranges::count(before.declared->spec().namespaces, space.tenant, &Namespace::tenant) == 1;
   const auto dangles = [&](const std::string& target) {
@@ -135,7 +135,7 @@ void erase_references(Draft& draft, const Namespace& space) {
 }  // namespace
 
 Json list_namespaces(Call& call) {
-  std::map<std::string, Holdings> holdings = count_holdings(*call.world->state);
+  std::map<std::string, Holdings> holdings = count_holdings(*call.effective->state);
   std::vector<Row> rows;
   for (const Namespace& space : call.policy().spec().namespaces) {
     if (call.sees_tenant(space.tenant))
@@ -152,7 +152,7 @@ Json create_namespace(Call& call) {
   const std::string id = call.required_text("id");
   const std::optional<NamespacePattern> parsed = parse_namespace_pattern(id);
   if (!parsed || !parsed->name) {
-    throw Rejection(
+    throw ApiError(
         Status::bad_request,
         fmt::format(R"({} is not a namespace; write "tenant/name", each part {})", printable(id), part_rule));
   }
@@ -165,7 +165,7 @@ Json create_namespace(Call& call) {
     if (space != nullptr) require_live(space->declared_in, "namespace " + id);
     // One that exists only as a client's home can still be declared.
     if (space != nullptr && (draft.state().overlay->namespaces.contains(id) || keys.empty())) {
-      throw Rejection(Status::conflict, fmt::format("namespace {} already exists", id));
+      throw ApiError(Status::conflict, fmt::format("namespace {} already exists", id));
     }
     // What was left of an earlier namespace of this name gives no right in the new one.
     const std::shared_ptr<const Overlay> overlay = draft.state().overlay;
@@ -206,7 +206,7 @@ Json delete_namespace(Call& call) {
         residents.push_back(call.sees_tenant(client.tenant) ? client.login() : "a client of another tenant");
     }
     if (!residents.empty()) {
-      throw Rejection(
+      throw ApiError(
           Status::conflict,
           fmt::format("namespace {} is the home of {}; delete or move them first", id, some_of(residents)));
     }

@@ -33,12 +33,12 @@ Json describe(const Namespace& space, const Ontology& ontology) {
 void await_topics(const Call& call, const Namespace& space, const Ontology& ontology) {
   const std::vector<std::string> topics = ontology.topics();
   const auto is_recorded = [&](const std::string& topic) {
-    const std::shared_ptr<const State> state = call.store.world()->state;
+    const std::shared_ptr<const State> state = call.store.effective()->state;
     return state->topics.contains(topic) && state->topics.at(topic).active;
   };
   // One that was there already is not made, so nothing else would record it.
   for (const std::string& topic : topics)
-    call.registrar.notice(space.clusters.front(), Registrar::Change::maybe_made, topic);
+    call.registrar.notice(space.clusters.front(), TopicRegistrar::Change::maybe_made, topic);
   for (const auto deadline = Clock::now() + 5s;
        space.active && Clock::now() < deadline && !std::ranges::all_of(topics, is_recorded);) {
     std::this_thread::sleep_for(50ms);
@@ -63,22 +63,22 @@ Json create_ontology(Call& call) {
   const std::string name = call.required_text("name");
   call.require_sight_of(id);
   if (!is_valid_part(name))
-    throw Rejection(Status::bad_request,
-                    fmt::format("{} is not an ontology's name; use {}", printable(name), part_rule));
+    throw ApiError(Status::bad_request,
+                   fmt::format("{} is not an ontology's name; use {}", printable(name), part_rule));
   Json keys = patched("{}", call.body);
   keys.erase("namespace");
   keys.erase("name");
   call.change_policy([&](Draft& draft) {
     if (const Ontology* existing = find_ontology(namespace_in(*draft.before().declared, id), name)) {
       require_live(existing->declared_in, "ontology " + name);
-      throw Rejection(Status::conflict, fmt::format("ontology {} already exists in namespace {}", name, id));
+      throw ApiError(Status::conflict, fmt::format("ontology {} already exists in namespace {}", name, id));
     }
     draft.put(key::ontology(id + '/' + name), text_of(keys));
   });
   const Namespace& space = namespace_in(call.policy(), id);
   const Ontology* ontology = find_ontology(space, name);
   if (ontology == nullptr)
-    throw Rejection(Status::conflict, fmt::format("ontology {} has a fault, which the log names", name));
+    throw ApiError(Status::conflict, fmt::format("ontology {} has a fault, which the log names", name));
   await_topics(call, space, *ontology);
   return describe(space, *ontology);
 }
@@ -91,7 +91,7 @@ Json delete_ontology(Call& call) {
     if (ontology != nullptr) require_live(ontology->declared_in, "ontology " + path.name);
     const std::string id = path.space + '/' + path.name;
     if (!draft.state().overlay->ontologies.contains(id))
-      throw Rejection(Status::not_found, "there is no ontology " + path.text());
+      throw ApiError(Status::not_found, "there is no ontology " + path.text());
     draft.erase(key::ontology(id));
   });
   return {{"name", path.name}, {"namespace", path.space}};

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
-#include "control/api/assets.h"
 #include "base/process.h"
+#include "control/api/assets.h"
 #include "proxy/services/routing.h"
 #include "proxy/services/services.h"
 
@@ -17,29 +17,30 @@ constexpr std::string_view plain_text = "text/plain; charset=utf-8";
 constexpr std::string_view description_path = "/api/v1/openapi.json";
 
 /// Empty while every worker turns, and the loop that accepts.
-std::string stall_in(const Parts& parts) {
+std::string stall_in(const ApiServices& parts) {
   constexpr std::chrono::seconds longest_stall{10};
-  const auto stall = std::chrono::floor<std::chrono::seconds>(parts.gateway.services().metrics.stalled_for());
+  const auto stall =
+      std::chrono::floor<std::chrono::seconds>(parts.data_plane.services().metrics.stalled_for());
   return stall < longest_stall ? "" : fmt::format("a worker has not turned for {} s", stall.count());
 }
 
-HttpReply liveness(const Parts& parts) {
+HttpReply liveness(const ApiServices& parts) {
   const std::string stall = stall_in(parts);
   if (stall.empty()) return {Status::ok, std::string(plain_text), "ok\n"};
   return {Status::unavailable, std::string(plain_text), stall + '\n'};
 }
 
 /// A far site must stay in service while the near one is down, so one cluster to serve is enough.
-std::vector<std::string> reasons_not_ready(const Parts& parts) {
+std::vector<std::string> reasons_not_ready(const ApiServices& parts) {
   std::vector<std::string> reasons;
-  if (parts.gateway.is_draining()) reasons.emplace_back("the proxy is stopping");
+  if (parts.data_plane.is_draining()) reasons.emplace_back("the proxy is stopping");
   if (std::string stall = stall_in(parts); !stall.empty()) reasons.push_back(std::move(stall));
   if (lacks_descriptors()) reasons.emplace_back("the proxy has run out of file descriptors");
   if (std::string fault = parts.store.fault(); !fault.empty()) reasons.push_back(std::move(fault));
-  const std::shared_ptr<const World> world = parts.store.world();
+  const std::shared_ptr<const EffectiveConfig> effective = parts.store.effective();
   std::set<std::string> unserved;
   const auto serves = [&](const ListenerConfig& listener) {
-    const std::shared_ptr<const ClusterView> view = parts.gateway.brokers_of(listener.cluster).view();
+    const std::shared_ptr<const ClusterView> view = parts.data_plane.brokers_of(listener.cluster).view();
     if (serves_clients(listener, view.get())) return true;
     unserved.insert(
         count_reachable(view.get()) == 0
@@ -47,44 +48,44 @@ std::vector<std::string> reasons_not_ready(const Parts& parts) {
             : fmt::format("listener {} has no port for any broker that answers", listener.bind.text()));
     return false;
   };
-  if (std::ranges::none_of(world->files->listeners, serves))
+  if (std::ranges::none_of(effective->files->listeners, serves))
     reasons.insert(reasons.end(), unserved.begin(), unserved.end());
-  if (reasons.empty() && !parts.gateway.is_listening()) reasons.emplace_back("the proxy is starting");
+  if (reasons.empty() && !parts.data_plane.is_listening()) reasons.emplace_back("the proxy is starting");
   return reasons;
 }
 
-HttpReply readiness(const Parts& parts) {
+HttpReply readiness(const ApiServices& parts) {
   const std::vector<std::string> reasons = reasons_not_ready(parts);
   if (reasons.empty()) return {Status::ok, std::string(plain_text), "ready\n"};
   return {Status::unavailable, std::string(plain_text), fmt::format("{}\n", fmt::join(reasons, "\n"))};
 }
 
-HttpReply metrics(const Parts& parts) {
-  const std::shared_ptr<const World> world = parts.store.world();
+HttpReply metrics(const ApiServices& parts) {
+  const std::shared_ptr<const EffectiveConfig> effective = parts.store.effective();
   Metrics::Clusters clusters;
   for (const std::string& cluster : parts.admins.clusters())
-    clusters.emplace(cluster, parts.gateway.brokers_of(cluster).view());
-  const Journal& journal = parts.gateway.services().journal;
+    clusters.emplace(cluster, parts.data_plane.brokers_of(cluster).view());
+  const AuditLog& audit_log = parts.data_plane.services().audit_log;
   std::vector<Gauge> gauges{
       {"tenantry_ready", "Whether /readyz answers 200.", reasons_not_ready(parts).empty() ? 1.0 : 0.0},
-      {"tenantry_audit_log_up", "Whether the audit log can be written.", journal.is_failing() ? 0.0 : 1.0},
+      {"tenantry_audit_log_up", "Whether the audit log can be written.", audit_log.is_failing() ? 0.0 : 1.0},
       {"tenantry_audit_lines_dropped_total", "Audit lines left out for their rate, or for a full queue.",
-       static_cast<double>(journal.dropped_lines())}};
+       static_cast<double>(audit_log.dropped_lines())}};
   if (parts.store.has_state()) {
-    const Registrar::LastRescan rescan = parts.registrar.last_rescan();
+    const TopicRegistrar::LastRescan rescan = parts.registrar.last_rescan();
     gauges.insert(
         gauges.end(),
         {{"tenantry_state_caught_up", "Whether the state topic has been read, with every record understood.",
           parts.store.fault().empty() ? 1.0 : 0.0},
          {"tenantry_topic_records", "Topic records, active or not.",
-          static_cast<double>(world->state->topics.size())},
+          static_cast<double>(effective->state->topics.size())},
          {"tenantry_last_rescan_timestamp_seconds", "When this replica last finished a rescan.",
           static_cast<double>(rescan.time)},
          {"tenantry_unowned_topics", "Topics that the last rescan found in no namespace.",
           static_cast<double>(rescan.unowned)}});
   }
   return {Status::ok, "text/plain; version=0.0.4; charset=utf-8",
-          parts.gateway.services().metrics.render(*world->config, clusters, gauges)};
+          parts.data_plane.services().metrics.render(*effective->config, clusters, gauges)};
 }
 
 std::string content_type_of(std::string_view name) {
@@ -94,7 +95,7 @@ std::string content_type_of(std::string_view name) {
   return name.ends_with(".svg") ? "image/svg+xml" : "application/json";
 }
 
-HttpReply page_at(const Parts& parts, std::string_view path) {
+HttpReply page_at(const ApiServices& parts, std::string_view path) {
   if (path == "/healthz") return liveness(parts);
   if (path == "/readyz") return readiness(parts);
   if (path == "/metrics") return metrics(parts);
@@ -115,7 +116,7 @@ size_t count_reachable(const ClusterView* view) {
       std::ranges::count_if(view->brokers, [](const auto& broker) { return broker.second.reachable; }));
 }
 
-std::optional<HttpReply> serve_open_page(const Parts& parts, const HttpRequest& request) {
+std::optional<HttpReply> serve_open_page(const ApiServices& parts, const HttpRequest& request) {
   const std::string_view path = std::string_view(request.target).substr(0, request.target.find('?'));
   if (path.starts_with("/api/") && path != description_path) return std::nullopt;
   HttpReply reply = page_at(parts, path);

@@ -3,13 +3,13 @@
 
 #include <optional>
 
-#include "http/message.h"
 #include "control/api/api_services.h"
+#include "http/message.h"
 
 namespace tenantry {
 
 /// Does not wait for Kafka. Nothing if the request is for the API.
-std::optional<HttpReply> serve_open_page(const Parts& parts, const HttpRequest& request);
+std::optional<HttpReply> serve_open_page(const ApiServices& parts, const HttpRequest& request);
 
 size_t count_reachable(const ClusterView* view);
 

@@ -3,8 +3,8 @@
 
 #include "config/export.h"
 #include "control/api/handlers.h"
-#include "control/inspect/explain.h"
 #include "control/api/open_pages.h"
+#include "control/inspect/explain.h"
 #include "proxy/services/services.h"
 
 namespace tenantry::api {
@@ -48,7 +48,7 @@ Json list_clusters(Call& call) {
   std::vector<Row> rows;
   for (const std::string& name : call.admins.clusters()) {
     rows.push_back({name, [&]() -> Json {
-                      const std::shared_ptr<const ClusterView> view = call.gateway.brokers_of(name).view();
+                      const std::shared_ptr<const ClusterView> view = call.data_plane.brokers_of(name).view();
                       const size_t reachable = count_reachable(view.get());
                       return {{"name", name},
                               {"reachable", reachable > 0},
@@ -63,14 +63,14 @@ Json explain_name(Call& call) {
   const std::string login = call.required_parameter("login");
   const std::string name = call.required_parameter("name");
   if (call.is_tied()) call.client_in(call.policy(), login);
-  Json answer = explain(call.world->config->policy, login, name);
+  Json answer = explain(call.effective->config->policy, login, name);
   if (answer.contains("reason"))
     answer["reason"] = call.discreet(answer["reason"].get<std::string>(), foreign_reason);
   return answer;
 }
 
 Json list_refusals(Call& call) {
-  const std::vector<RecentRefusal> refusals = call.gateway.services().journal.recent_refusals();
+  const std::vector<RecentRefusal> refusals = call.data_plane.services().audit_log.recent_refusals();
   std::vector<Row> rows;
   for (const RecentRefusal& refusal : refusals) {
     const Client* client = call.policy().find_client(refusal.login);
@@ -85,7 +85,7 @@ Json list_refusals(Call& call) {
 
 Json export_all(Call& call) {
   call.require_untied();
-  return {{"toml", export_policy(*call.world->config)}};
+  return {{"toml", export_policy(*call.effective->config)}};
 }
 
 }  // namespace tenantry::api

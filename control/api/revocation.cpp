@@ -74,7 +74,7 @@ bool is_revocation(Json (*handler)(Call&), const Call& call) {
                            call.body.value("granted", Json(false)));
   }
   if (handler == reset_listing) {
-    const PolicySpec& files = call.world->files->policy->spec();
+    const PolicySpec& files = call.effective->files->policy->spec();
     return narrows_listing(call, listed_in(files), files.list_granted);
   }
   return handler == revoke_token || handler == delete_client || handler == remove_grant;

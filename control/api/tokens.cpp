@@ -43,7 +43,7 @@ Json issue_token(Call& call) {
   const std::optional<std::string> expires = call.text_in_body("expires");
   if (const auto time = expires ? parse_time(*expires) : std::nullopt;
       time && *time <= std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now())) {
-    throw Rejection(Status::bad_request, R"("expires" has passed, so the token would let nobody in)");
+    throw ApiError(Status::bad_request, R"("expires" has passed, so the token would let nobody in)");
   }
   const std::string secret = random_token();
   const std::string id = Token::from_secret("", secret).id();
@@ -51,8 +51,8 @@ Json issue_token(Call& call) {
   call.change_policy([&](Draft& draft) {
     const Client& client = call.client_to_change(draft, call.arguments[0]);
     if (client.tokens.size() >= most_tokens) {
-      throw Rejection(Status::conflict,
-                      fmt::format("a client may have {} tokens; revoke one first", most_tokens));
+      throw ApiError(Status::conflict,
+                     fmt::format("a client may have {} tokens; revoke one first", most_tokens));
     }
     Json keys{{"verifier", make_verifier(client.login(), secret)}};
     if (expires) keys["expires"] = *expires;
@@ -73,7 +73,7 @@ Json revoke_token(Call& call) {
     if (token != client.tokens.end() && !token->issued_live) require_live(client.declared_in, "token " + id);
     // The id is not quoted: it may be the token itself, given by mistake.
     if (!draft.state().overlay->tokens.contains({holder_of(client), id})) {
-      throw Rejection(
+      throw ApiError(
           Status::not_found,
           fmt::format("client {} has no token with that id; `token list` shows the ids", client.login()));
     }

@@ -5,8 +5,8 @@
 
 #include "control/api/handlers.h"
 #include "control/inspect/explain.h"
-#include "control/topics/topic_deletion.h"
 #include "control/state/rights_json.h"
+#include "control/topics/topic_deletion.h"
 
 namespace tenantry::api {
 namespace {
@@ -29,21 +29,21 @@ Json describe(const TopicChange& change) {
 const State& settled_state(Call& call) {
   call.store.require_state();
   call.registrar.settle();
-  call.world = call.store.world();
-  return *call.world->state;
+  call.effective = call.store.effective();
+  return *call.effective->state;
 }
 
 TopicSettings settings_in(const Json& body) {
   const Json given = body.value("settings", Json());
   if (!given.is_null() && !given.is_object())
-    throw Rejection(Status::bad_request, R"("settings" must be an object)");
+    throw ApiError(Status::bad_request, R"("settings" must be an object)");
   TopicSettings settings;
   for (const auto& item : given.items()) {
     const Json& value = item.value();
     std::string text = value.is_string() ? value.get<std::string>() : text_of(value);
     if (value.is_structured() || value.is_null() || std::max(item.key().size(), text.size()) > INT16_MAX) {
-      throw Rejection(Status::bad_request, fmt::format("setting {} must be text of at most {} bytes",
-                                                       printable(item.key()), INT16_MAX));
+      throw ApiError(Status::bad_request, fmt::format("setting {} must be text of at most {} bytes",
+                                                      printable(item.key()), INT16_MAX));
     }
     settings.emplace(item.key(), std::move(text));
   }
@@ -85,7 +85,7 @@ Json show_topic(Call& call) {
   const State& state = settled_state(call);
   const auto found = state.topics.find(cluster_name_in(call.policy(), path));
   if (found == state.topics.end())
-    throw Rejection(Status::not_found, "there is no record of topic " + path.text());
+    throw ApiError(Status::not_found, "there is no record of topic " + path.text());
   return describe(found->first, found->second);
 }
 
@@ -104,23 +104,23 @@ Json patch_topic(Call& call) {
   const TopicPath path = call.topic_path();
   call.allow_only({"partitions"});
   const std::optional<int32_t> partitions = call.count_in_body("partitions", most_partitions);
-  if (!partitions) throw Rejection(Status::bad_request, R"("partitions" is missing)");
+  if (!partitions) throw ApiError(Status::bad_request, R"("partitions" is missing)");
   return describe(grow_topic(call.store, call.admins, path, *partitions));
 }
 
 Json remove_topic(Call& call) {
   const TopicPath path = call.topic_path();
-  call.world = call.store.latest();
+  call.effective = call.store.latest();
   const std::string cluster_name = cluster_name_in(call.policy(), path);
   const DeletionOutcome outcome =
-      delete_topics(call.store, call.admins, call.world, {cluster_name}).at(cluster_name);
-  if (!outcome.hindrance.groups.empty()) {
-    throw Rejection(Status::conflict,
-                    fmt::format("topic {} has live consumers; stop them first: {}", path.text(),
-                                some_of(name_groups(call, outcome.hindrance.groups))));
+      delete_topics(call.store, call.admins, call.effective, {cluster_name}).at(cluster_name);
+  if (!outcome.blocker.groups.empty()) {
+    throw ApiError(Status::conflict,
+                   fmt::format("topic {} has live consumers; stop them first: {}", path.text(),
+                               some_of(name_groups(call, outcome.blocker.groups))));
   }
-  if (!outcome.hindrance.fault.empty()) throw Rejection(Status::conflict, outcome.hindrance.fault);
-  if (!outcome.existed) throw Rejection(Status::not_found, "there is no topic " + path.text());
+  if (!outcome.blocker.fault.empty()) throw ApiError(Status::conflict, outcome.blocker.fault);
+  if (!outcome.existed) throw ApiError(Status::not_found, "there is no topic " + path.text());
   return {{"cluster_name", cluster_name}, {"pending", outcome.pending}};
 }
 
@@ -156,8 +156,8 @@ Json list_access(Call& call) {
   std::vector<Row> rows;
   size_t others = 0;
   for (const Client& client : call.policy().spec().clients) {
-    const Caller caller(call.world->config->policy, client);
-    const std::optional<Topic> topic = caller.find_topic(cluster_name);
+    const Principal principal(call.effective->config->policy, client);
+    const std::optional<Topic> topic = principal.find_topic(cluster_name);
     if (!topic) continue;
     if (!call.sees_tenant(client.tenant)) {
       ++others;
@@ -165,7 +165,8 @@ Json list_access(Call& call) {
     }
     rows.push_back(
         {client.login(),
-         [&client, rights = usable_rights(caller, *topic), written = caller.spelling_of(*topic)]() -> Json {
+         [&client, rights = usable_rights(principal, *topic),
+          written = principal.spelling_of(*topic)]() -> Json {
            return {{"login", client.login()}, {"rights", json_of(rights)}, {"written_as", written}};
          }});
   }

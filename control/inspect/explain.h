@@ -10,7 +10,7 @@
 namespace tenantry {
 
 /// Its rights on the topic, less writing where only a relay may.
-Rights usable_rights(const Caller& caller, const Topic& topic);
+Rights usable_rights(const Principal& principal, const Topic& topic);
 
 /// `namespace`, `topic`, `cluster_name`, `listed_as` and `rights`, with `alias_for` or `cannot_create` where
 /// they apply; or `error` and `reason`.

@@ -8,8 +8,8 @@
 
 #include "control/policy/file_record.h"
 #include "control/policy/policy_change.h"
-#include "http/api_error.h"
 #include "control/topics/rescan.h"
+#include "http/api_error.h"
 #include "tenancy/changes/revocation.h"
 
 namespace tenantry {
@@ -31,16 +31,16 @@ std::shared_ptr<const Config> with_policy(Config config, PolicySpec spec) {
   return std::make_shared<const Config>(std::move(config));
 }
 
-std::shared_ptr<const World> with_files(const std::shared_ptr<const World>& world,
-                                        const std::shared_ptr<const Config>& files) {
-  if (world->files == files) return world;
-  return std::make_shared<const World>(make_world(files, world->state, nullptr));
+std::shared_ptr<const EffectiveConfig> with_files(const std::shared_ptr<const EffectiveConfig>& effective,
+                                                  const std::shared_ptr<const Config>& files) {
+  if (effective->files == files) return effective;
+  return std::make_shared<const EffectiveConfig>(make_effective_config(files, effective->state, nullptr));
 }
 
-std::set<std::string> live_namespaces_in(const World& world) {
+std::set<std::string> live_namespaces_in(const EffectiveConfig& effective) {
   std::set<std::string> ids;
-  for (const auto& [id, object] : world.state->overlay->namespaces) ids.insert(id);
-  for (const Client& client : world.declared->spec().clients) {
+  for (const auto& [id, object] : effective.state->overlay->namespaces) ids.insert(id);
+  for (const Client& client : effective.declared->spec().clients) {
     if (client.declared_in.empty()) ids.insert(client.home);
   }
   return ids;
@@ -72,24 +72,24 @@ bool has_aliases(const Policy& policy) {
 
 /// What can be checked without knowing the policy that was in force. One cluster that answers will do, since
 /// a far site must be able to start while the near one is down.
-std::string find_hiding_aliases(const std::shared_ptr<const World>& world, Admins& admins) {
-  if (!has_aliases(world->policy())) return "";
-  const Sightings sightings = sight(admins, world->state, {});
-  if (sightings.topics.empty())
+std::string find_hiding_aliases(const std::shared_ptr<const EffectiveConfig>& effective, AdminPool& admins) {
+  if (!has_aliases(effective->policy())) return "";
+  const TopicInventory inventory = sight(admins, effective->state, {});
+  if (inventory.topics.empty())
     throw std::runtime_error("cannot check whether an alias hides a topic: " +
-                             describe(sightings.unreachable));
+                             describe(inventory.unreachable));
   ClusterNames existing;
-  for (const auto& [cluster, topics] : sightings.topics) existing.merge({{keys_of(topics)}});
-  PolicySpec without = world->policy().spec();
+  for (const auto& [cluster, topics] : inventory.topics) existing.merge({{keys_of(topics)}});
+  PolicySpec without = effective->policy().spec();
   without.clients.clear();
   for (Namespace& space : without.namespaces) space.topic_aliases.clear();
   return describe(
-      find_moves(std::make_shared<const Policy>(std::move(without)), world->config->policy, existing));
+      find_moves(std::make_shared<const Policy>(std::move(without)), effective->config->policy, existing));
 }
 
 }  // namespace
 
-void FileChanges::start(Store::Publish publish, std::function<void()> on_ready) {
+void FileChanges::start(StateStore::Publish publish, std::function<void()> on_ready) {
   on_ready_ = std::move(on_ready);
   store_.start(std::move(publish), [this] { wake(); });
   if (store_.has_state() || has_aliases(*accepted_->policy)) {
@@ -110,16 +110,16 @@ bool FileChanges::reload_if_safe(const std::shared_ptr<const Config>& files) {
   std::unique_lock lock(mutex_);
   // Until a policy is in force, the check at the start sees to whichever files are the latest.
   if (store_.has_published()) {
-    const std::shared_ptr<const World> world = store_.world();
-    const std::shared_ptr<const World> next = with_files(world, files);
+    const std::shared_ptr<const EffectiveConfig> effective = store_.effective();
+    const std::shared_ptr<const EffectiveConfig> next = with_files(effective, files);
     if (!marked_in_force(*next).empty()) return false;
     // Another replica may have checked these files and put them in force. Names that were made there since
     // would look as if they changed hands.
     const auto has_passed = [&] {
-      return outline_version(*world->state) != outline_version_ &&
-             recorded_outline(*world->state) == outline_of(files->policy->spec());
+      return outline_version(*effective->state) != outline_version_ &&
+             recorded_outline(*effective->state) == outline_of(files->policy->spec());
     };
-    if (needs_survey(*with_files(world, accepted_), *next, {}) && !has_passed()) return false;
+    if (needs_survey(*with_files(effective, accepted_), *next, {}) && !has_passed()) return false;
   }
   accept(files, lock);
   return true;
@@ -141,14 +141,14 @@ void FileChanges::reload(const std::shared_ptr<const Config>& files) {
 
 void FileChanges::revoke(const Access& access) {
   const std::lock_guard lock(mutex_);
-  const std::shared_ptr<const World> world = store_.world();
-  PolicySpec spec = with_revocations(*accepted_->policy, *access.policy, live_namespaces_in(*world));
+  const std::shared_ptr<const EffectiveConfig> effective = store_.effective();
+  PolicySpec spec = with_revocations(*accepted_->policy, *access.policy, live_namespaces_in(*effective));
   for (Client& client : spec.clients) {
-    const Client* running = world->files->policy->find_client(client.login());
+    const Client* running = effective->files->policy->find_client(client.login());
     if (running != nullptr && access.clients_with_unread_tokens.contains(client.login()))
       client.tokens = running->tokens;
   }
-  Config config = access.settings ? *access.settings : *world->files;
+  Config config = access.settings ? *access.settings : *effective->files;
   if (access.operators) config.operators = *access.operators;
   for (size_t index = 0; index < config.listeners.size(); ++index) {
     // It may name a client that the old policy lacks, or one whose names mean something else.
@@ -169,13 +169,13 @@ void FileChanges::accept(const std::shared_ptr<const Config>& files, std::unique
 }
 
 void FileChanges::install(const std::shared_ptr<const Config>& files) {
-  const std::shared_ptr<const World> world = store_.world();
-  const Overlay& overlay = *world->state->overlay;
+  const std::shared_ptr<const EffectiveConfig> effective = store_.effective();
+  const Overlay& overlay = *effective->state->overlay;
   if (store_.has_published() && !(overlay.tokens.empty() && overlay.grants.empty())) {
-    orphans_.follow(world.get(), *with_files(world, files), drops_in(*world->state) <= drops_);
+    orphans_.follow(effective.get(), *with_files(effective, files), drops_in(*effective->state) <= drops_);
     store_.withhold(orphans_.doomed());
   }
-  if (store_.has_published() && drops_something(*world->files->policy, *files->policy)) ++drops_;
+  if (store_.has_published() && drops_something(*effective->files->policy, *files->policy)) ++drops_;
   store_.replace_files(files);
   has_news_ = true;
   changed_.notify_all();
@@ -183,8 +183,8 @@ void FileChanges::install(const std::shared_ptr<const Config>& files) {
 
 std::string FileChanges::compare(const std::shared_ptr<const Config>& last,
                                  const std::shared_ptr<const Config>& files) {
-  const std::shared_ptr<const World> world = store_.world();
-  if (!needs_survey(*with_files(world, last), *with_files(world, files), {})) return "";
+  const std::shared_ptr<const EffectiveConfig> effective = store_.effective();
+  if (!needs_survey(*with_files(effective, last), *with_files(effective, files), {})) return "";
   if (!store_.has_state()) return describe(find_moves(last->policy, files->policy, survey_names(admins_)));
   try {
     change_with_survey(store_, admins_, [&](Draft& draft, const Survey* survey) {
@@ -192,14 +192,14 @@ std::string FileChanges::compare(const std::shared_ptr<const Config>& last,
       check_policy_change(from_last, files, survey, {});
       for (const StateRecord& record : from_last.records()) draft.add(record);
     });
-  } catch (const Rejection& rejection) {
+  } catch (const ApiError& rejection) {
     return rejection.what();
   }
   return "";
 }
 
 void FileChanges::await_objections(const std::shared_ptr<const Config>& files) {
-  const Keys marked = marked_in_force(*with_files(store_.world(), files));
+  const Keys marked = marked_in_force(*with_files(store_.effective(), files));
   if (marked.empty()) return;
   std::unique_lock lock(mutex_);
   mark_at_ = Clock::now() + objection_time + mark_interval;
@@ -210,10 +210,10 @@ bool FileChanges::try_to_open() {
   std::unique_lock lock(mutex_);
   const std::shared_ptr<const Config> files = accepted_;
   lock.unlock();
-  const std::string outline = recorded_outline(*store_.world()->state);
+  const std::string outline = recorded_outline(*store_.effective()->state);
   std::string refusal;
   if (outline.empty()) {
-    refusal = find_hiding_aliases(store_.world(), admins_);
+    refusal = find_hiding_aliases(store_.effective(), admins_);
   } else if (outline != outline_of(files->policy->spec())) {
     refusal = compare(with_policy(*files, read_outline(outline, files->policy->spec())), files);
   }
@@ -222,8 +222,8 @@ bool FileChanges::try_to_open() {
 
   lock.lock();
   if (accepted_ != files) return false;
-  drops_ = drops_in(*store_.world()->state);
-  orphans_.follow(nullptr, *store_.world(), false);
+  drops_ = drops_in(*store_.effective()->state);
+  orphans_.follow(nullptr, *store_.effective(), false);
   store_.withhold(orphans_.doomed());
   store_.open();
   return true;
@@ -233,8 +233,8 @@ void FileChanges::write_down() {
   std::unique_lock lock(mutex_);
   const bool has_work = recorded_ != accepted_ || !orphans_.doomed().empty();
   const bool may_mark = Clock::now() >= mark_at_;
-  const std::shared_ptr<const World> world = store_.world();
-  if (!has_work && !may_mark && settled_.lock() == world) return;
+  const std::shared_ptr<const EffectiveConfig> effective = store_.effective();
+  if (!has_work && !may_mark && settled_.lock() == effective) return;
   if (may_mark) mark_at_ = Clock::now() + mark_interval;
   const std::shared_ptr<const Config> files = accepted_;
   const bool is_new = recorded_ != files;
@@ -250,23 +250,23 @@ void FileChanges::write_down() {
     if (drops > drops_in(draft.state()))
       draft.put(key::note(drops_note), object_for_note(std::to_string(drops)));
     // Newer files may have come meanwhile, and their marks must be judged by what was noted of them.
-    if (draft.before().files == world->files) orphans.settle(draft, may_mark);
+    if (draft.before().files == effective->files) orphans.settle(draft, may_mark);
     version = outline_version(draft.state());
   };
-  Draft trial(world);
+  Draft trial(effective);
   edit(trial);
   if (!trial.records().empty()) store_.change(edit);
 
   lock.lock();
-  if (store_.world()->files == world->files) {
+  if (store_.effective()->files == effective->files) {
     orphans_.committed(orphans);
     store_.withhold(orphans_.doomed());
-    settled_ = world;
+    settled_ = effective;
   }
   if (is_new) {
     recorded_ = files;
     outline_version_ = version;
-    drops_ = std::max(drops_, drops_in(*world->state));
+    drops_ = std::max(drops_, drops_in(*effective->state));
   }
   changed_.notify_all();
 }

@@ -12,14 +12,14 @@
 
 namespace tenantry {
 
-/// Thread-safe. The calls are those of `Steward`.
+/// Thread-safe. The calls are those of `ControlPlane`.
 class FileChanges {
  public:
-  FileChanges(Store& store, Admins& admins)
-      : store_(store), admins_(admins), accepted_(store.world()->files) {}
+  FileChanges(StateStore& store, AdminPool& admins)
+      : store_(store), admins_(admins), accepted_(store.effective()->files) {}
 
   /// `on_ready` runs once, when the first policy is in force.
-  void start(Store::Publish publish, std::function<void()> on_ready);
+  void start(StateStore::Publish publish, std::function<void()> on_ready);
   bool reload_if_safe(const std::shared_ptr<const Config>& files);
   std::string check(const std::shared_ptr<const Config>& files);
   void reload(const std::shared_ptr<const Config>& files);
@@ -37,8 +37,8 @@ class FileChanges {
   void try_to_write_down();
   void wake();
 
-  Store& store_;
-  Admins& admins_;
+  StateStore& store_;
+  AdminPool& admins_;
   std::function<void()> on_ready_;
 
   std::mutex mutex_;  // never held while Kafka is asked
@@ -53,7 +53,7 @@ class FileChanges {
   Clock::time_point mark_at_;
 
   // The thread's own.
-  std::weak_ptr<const World> settled_;  // it has nothing to write in this one
+  std::weak_ptr<const EffectiveConfig> settled_;  // it has nothing to write in this one
   Clock::time_point write_at_;
   std::jthread thread_;
 };

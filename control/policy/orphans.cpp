@@ -25,16 +25,16 @@ struct Records {
 };
 
 /// A live client or namespace that is left out for a fault has not been dropped.
-Records sort_records(const World& world) {
-  const Overlay& overlay = *world.state->overlay;
+Records sort_records(const EffectiveConfig& effective) {
+  const Overlay& overlay = *effective.state->overlay;
   const auto has_client = [&](const std::string& holder) {
     const std::string login = holder.substr(holder.find('/') + 1);
-    const Client* client = world.declared->find_client(login);
+    const Client* client = effective.declared->find_client(login);
     return client != nullptr ? holder_of(*client) == holder : overlay.clients.contains(login);
   };
   const auto has_namespace = [&](const std::string& target) {
     const std::string id = target.substr(0, target.find('/', target.find('/') + 1));
-    return id.ends_with('*') || world.declared->find_namespace(id) != nullptr ||
+    return id.ends_with('*') || effective.declared->find_namespace(id) != nullptr ||
            overlay.namespaces.contains(id);
   };
   Records records;
@@ -50,15 +50,15 @@ Records sort_records(const World& world) {
 
 }  // namespace
 
-Keys marked_in_force(const World& world) {
-  Keys marks = marks_in(*world.state);
+Keys marked_in_force(const EffectiveConfig& effective) {
+  Keys marks = marks_in(*effective.state);
   if (marks.empty()) return marks;
-  const Keys in_force = sort_records(world).in_force;
+  const Keys in_force = sort_records(effective).in_force;
   std::erase_if(marks, [&](const std::string& record) { return !in_force.contains(record); });
   return marks;
 }
 
-void Orphans::follow(const World* before, const World& after, bool is_first) {
+void Orphans::follow(const EffectiveConfig* before, const EffectiveConfig& after, bool is_first) {
   const Records was = before != nullptr ? sort_records(*before) : Records{};
   const Records is = sort_records(after);
   const Keys marks = marks_in(*after.state);

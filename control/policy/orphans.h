@@ -17,13 +17,13 @@ namespace tenantry {
 using Keys = std::set<std::string>;
 
 /// The marked records that are in force in this world.
-Keys marked_in_force(const World& world);
+Keys marked_in_force(const EffectiveConfig& effective);
 
 /// One replica's part.
 class Orphans {
  public:
   /// The replica takes up `after`. `before` is null at its start.
-  void follow(const World* before, const World& after, bool is_first);
+  void follow(const EffectiveConfig* before, const EffectiveConfig& after, bool is_first);
   /// Records that are to be erased, and must have no effect meanwhile.
   const Keys& doomed() const { return doomed_; }
   /// Adds what is to be erased, marked or unmarked. Marks that were taken off return only with `may_mark`.

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "cluster/admin/list_names.h"
-#include "http/api_error.h"
-#include "control/topics/rescan.h"
 #include "control/policy/tenant_bounds.h"
+#include "control/topics/rescan.h"
+#include "http/api_error.h"
 
 namespace tenantry {
 namespace {
@@ -17,30 +17,30 @@ void refuse_new(const std::vector<std::string>& lines, const std::vector<std::st
   std::vector<std::string> added;
   std::ranges::copy_if(lines, std::back_inserter(added),
                        [&](const std::string& line) { return !before.contains(line); });
-  if (!added.empty()) throw Rejection(status, some_of(added, "; "));
+  if (!added.empty()) throw ApiError(status, some_of(added, "; "));
 }
 
-/// Leaves `Store::change`, so that its turn is given up while the clusters are asked.
+/// Leaves `StateStore::change`, so that its turn is given up while the clusters are asked.
 struct SurveyNeeded : std::exception {};
 
 [[noreturn]] void throw_unreachable(const Unreachable& unreachable) {
   throw std::runtime_error("cannot check whether names would change hands: " + describe(unreachable));
 }
 
-Survey take_survey(Admins& admins, std::shared_ptr<const State> known) {
-  Survey survey{.sightings = sight(admins, std::move(known), {})};
-  if (!survey.sightings.unreachable.empty()) throw_unreachable(survey.sightings.unreachable);
+Survey take_survey(AdminPool& admins, std::shared_ptr<const State> known) {
+  Survey survey{.inventory = sight(admins, std::move(known), {})};
+  if (!survey.inventory.unreachable.empty()) throw_unreachable(survey.inventory.unreachable);
   survey.names = survey_names(admins);
   return survey;
 }
 
 /// Records the topics that exist under their present owners, and gives every name on every cluster.
 ClusterNames record_existing(Draft& draft, const Survey& survey) {
-  const Sightings& sightings = survey.sightings;
-  record_sightings(draft, sightings);
+  const TopicInventory& inventory = survey.inventory;
+  record_inventory(draft, inventory);
   std::set<std::string> topics;
-  for (const std::string& name : sightings.names()) {
-    if (!places_of(sightings, draft.state(), name).empty()) topics.insert(name);
+  for (const std::string& name : inventory.names()) {
+    if (!places_of(inventory, draft.state(), name).empty()) topics.insert(name);
   }
   // Those that were made while the clusters were being asked.
   for (const auto& [name, record] : draft.state().topics) {
@@ -62,10 +62,10 @@ void refuse_orphans(const Policy& before, const Policy& after, const ClusterName
     if (has_gone(space, after)) orphans[space->id()].push_back(name);
   }
   if (orphans.empty()) return;
-  throw Rejection(Status::conflict,
-                  fmt::format("namespace {} has active topics: {}; delete them first, or release them with "
-                              "`namespace delete --release`",
-                              orphans.begin()->first, some_of(orphans.begin()->second)));
+  throw ApiError(Status::conflict,
+                 fmt::format("namespace {} has active topics: {}; delete them first, or release them with "
+                             "`namespace delete --release`",
+                             orphans.begin()->first, some_of(orphans.begin()->second)));
 }
 
 /// Leaves the names of namespaces that have gone to nobody, and takes them out of `existing`. Gives the
@@ -86,7 +86,7 @@ std::vector<std::string> release_names(Draft& draft, const Policy& after, Cluste
 
 /// A released name stays nobody's when the prefix that would take it goes and a shorter one would.
 void keep_released(Draft& draft, const Policy& after, const ClusterNames& existing) {
-  const World& before = draft.before();
+  const EffectiveConfig& before = draft.before();
   for (const Kind kind : all_kinds) {
     for (const auto& [name, old_heir] : before.state->released.at(static_cast<size_t>(kind))) {
       const Namespace* heir = after.owner_of(kind, name).space;
@@ -123,7 +123,7 @@ void drop_orphaned_records(Draft& draft, const Policy& after) {
 
 }  // namespace
 
-bool needs_survey(const World& before, const World& after, const ChangeTerms& terms) {
+bool needs_survey(const EffectiveConfig& before, const EffectiveConfig& after, const ChangeTerms& terms) {
   const Policy& was = *before.declared;
   const Policy& is = *after.declared;
   const auto leaves_records = [&](const Namespace& space) {
@@ -136,7 +136,7 @@ bool needs_survey(const World& before, const World& after, const ChangeTerms& te
          std::ranges::any_of(is.spec().namespaces, may_gain_unowned);
 }
 
-ClusterNames survey_names(Admins& admins) {
+ClusterNames survey_names(AdminPool& admins) {
   Unreachable unreachable;
   const auto surveys = admins.ask_each(
       admins.clusters(), unreachable,
@@ -147,26 +147,26 @@ ClusterNames survey_names(Admins& admins) {
   return all;
 }
 
-void change_with_survey(Store& store, Admins& admins,
+void change_with_survey(StateStore& store, AdminPool& admins,
                         const std::function<void(Draft&, const Survey*)>& edit) {
   try {
     store.change([&](Draft& draft) { edit(draft, nullptr); });
   } catch (const SurveyNeeded&) {
-    const Survey survey = take_survey(admins, store.world()->state);
+    const Survey survey = take_survey(admins, store.effective()->state);
     store.change([&](Draft& draft) { edit(draft, &survey); });
   }
 }
 
 CheckedChange check_policy_change(Draft& draft, std::shared_ptr<const Config> files, const Survey* survey,
                                   const ChangeTerms& terms) {
-  const World& before = draft.before();
+  const EffectiveConfig& before = draft.before();
   const bool is_live = files == before.files;
   CheckedChange change{draft.outcome(std::move(files), before)};
   // The files win over live objects, so what they push out is only warned of.
-  if (is_live) refuse_new(change.world.faults, before.faults, Status::bad_request);
-  const std::shared_ptr<const Policy> declared = change.world.declared;
+  if (is_live) refuse_new(change.effective.faults, before.faults, Status::bad_request);
+  const std::shared_ptr<const Policy> declared = change.effective.declared;
   if (!terms.tenant.empty()) check_tenant_bounds(terms.tenant, *before.declared, *declared);
-  if (!needs_survey(before, change.world, terms)) return change;
+  if (!needs_survey(before, change.effective, terms)) return change;
   if (survey == nullptr) throw SurveyNeeded{};
 
   ClusterNames existing = record_existing(draft, *survey);
@@ -175,11 +175,12 @@ CheckedChange check_policy_change(Draft& draft, std::shared_ptr<const Config> fi
   if (terms.release) change.released = release_names(draft, *declared, existing);
   drop_orphaned_records(draft, *declared);
 
-  change.world = draft.outcome(change.world.files, change.world);
-  refuse_new(change.world.clashes, before.clashes, Status::conflict);
-  const std::vector<Move> moves = find_moves(before.config->policy, change.world.config->policy, existing);
-  if (!moves.empty()) throw Rejection(Status::conflict, describe(moves));
-  if (!terms.tenant.empty()) check_tenant_gains(before.policy(), change.world.policy(), existing);
+  change.effective = draft.outcome(change.effective.files, change.effective);
+  refuse_new(change.effective.clashes, before.clashes, Status::conflict);
+  const std::vector<Move> moves =
+      find_moves(before.config->policy, change.effective.config->policy, existing);
+  if (!moves.empty()) throw ApiError(Status::conflict, describe(moves));
+  if (!terms.tenant.empty()) check_tenant_gains(before.policy(), change.effective.policy(), existing);
   return change;
 }
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "control/topics/topic_inventory.h"
 #include "control/state/state_store.h"
+#include "control/topics/topic_inventory.h"
 #include "tenancy/changes/handover.h"
 
 namespace tenantry {
@@ -17,26 +17,27 @@ struct ChangeTerms {
 };
 
 struct CheckedChange {
-  World world;
+  EffectiveConfig effective;
   std::vector<std::string> released;
 };
 
 /// What every cluster holds.
 struct Survey {
-  Sightings sightings;
+  TopicInventory inventory;
   ClusterNames names;
 };
 
 /// Whether the clusters must be asked before the change can be judged. Taking a token or a right away never
 /// needs that.
-bool needs_survey(const World& before, const World& after, const ChangeTerms& terms);
+bool needs_survey(const EffectiveConfig& before, const EffectiveConfig& after, const ChangeTerms& terms);
 
 /// Blocks, and throws std::runtime_error if a cluster cannot answer.
-ClusterNames survey_names(Admins& admins);
+ClusterNames survey_names(AdminPool& admins);
 
-/// As `Store::change`, for an edit that calls `check_policy_change`. It first runs with no survey. If it
+/// As `StateStore::change`, for an edit that calls `check_policy_change`. It first runs with no survey. If it
 /// needs one, the clusters are asked while other changes go ahead, and it runs again.
-void change_with_survey(Store& store, Admins& admins, const std::function<void(Draft&, const Survey*)>& edit);
+void change_with_survey(StateStore& store, AdminPool& admins,
+                        const std::function<void(Draft&, const Survey*)>& edit);
 
 /// Checks the change to the overlay that the draft holds, or from the draft's files to `files`. Where names
 /// could move, it adds records for the topics that exist. Throws a Rejection.

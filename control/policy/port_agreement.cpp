@@ -47,19 +47,20 @@ void PortAgreement::start() {
 }
 
 void PortAgreement::apply() const {
-  const std::shared_ptr<const World> world = store_.world();
+  const std::shared_ptr<const EffectiveConfig> effective = store_.effective();
   std::map<std::string, AgreedSlots> by_cluster;
-  for (const ListenerConfig& listener : world->files->listeners) {
+  for (const ListenerConfig& listener : effective->files->listeners) {
     AgreedSlots& agreed = by_cluster[listener.cluster];
-    if (Slots slots = agreed_for(listener, *world->state); !slots.empty())
+    if (Slots slots = agreed_for(listener, *effective->state); !slots.empty())
       agreed[listener.broker_ports.count] = std::move(slots);
   }
-  for (auto& [cluster, agreed] : by_cluster) gateway_.brokers_of(cluster).set_agreed_slots(std::move(agreed));
+  for (auto& [cluster, agreed] : by_cluster)
+    data_plane_.brokers_of(cluster).set_agreed_slots(std::move(agreed));
 }
 
 void PortAgreement::plan(Draft& draft) const {
   for (const ListenerConfig& listener : draft.before().files->listeners) {
-    const std::shared_ptr<const ClusterView> view = gateway_.brokers_of(listener.cluster).view();
+    const std::shared_ptr<const ClusterView> view = data_plane_.brokers_of(listener.cluster).view();
     if (!view || listener.broker_ports.count == 0) continue;
     const Slots agreed = agreed_for(listener, draft.state());
     const Slots next = plan_slots(listener.broker_ports.count, broker_ids_in(*view), agreed);
@@ -71,7 +72,7 @@ void PortAgreement::run(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     Clock::duration pause = look_interval;
     try {
-      Draft trial(store_.world());
+      Draft trial(store_.effective());
       plan(trial);
       if (!trial.records().empty() && store_.fault().empty())
         store_.change([this](Draft& draft) { plan(draft); });

@@ -12,7 +12,7 @@ namespace tenantry {
 
 class PortAgreement {
  public:
-  PortAgreement(Store& store, Gateway& gateway) : store_(store), gateway_(gateway) {}
+  PortAgreement(StateStore& store, DataPlane& data_plane) : store_(store), data_plane_(data_plane) {}
 
   /// Puts in force what the state holds, and from then on follows it and adds to it. Without a state it does
   /// nothing.
@@ -24,8 +24,8 @@ class PortAgreement {
   void apply() const;
   void plan(Draft& draft) const;
 
-  Store& store_;
-  Gateway& gateway_;
+  StateStore& store_;
+  DataPlane& data_plane_;
   std::mutex mutex_;
   std::condition_variable_any wake_;
   std::jthread thread_;

@@ -9,7 +9,7 @@ namespace tenantry {
 namespace {
 
 [[noreturn]] void forbid(const std::string& tenant, std::string_view what) {
-  throw Rejection(Status::forbidden, fmt::format("an operator of tenant {} may not {}", tenant, what));
+  throw ApiError(Status::forbidden, fmt::format("an operator of tenant {} may not {}", tenant, what));
 }
 
 bool same_limits(const Namespace& one, const Namespace& other) {

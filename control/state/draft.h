@@ -12,16 +12,16 @@ namespace tenantry {
 
 class Draft {
  public:
-  explicit Draft(std::shared_ptr<const World> before) : before_(std::move(before)) {}
+  explicit Draft(std::shared_ptr<const EffectiveConfig> before) : before_(std::move(before)) {}
 
-  const World& before() const { return *before_; }
-  const std::shared_ptr<const World>& shared_before() const { return before_; }
+  const EffectiveConfig& before() const { return *before_; }
+  const std::shared_ptr<const EffectiveConfig>& shared_before() const { return before_; }
   /// References into it do not outlive a `put` or `erase`.
   const State& state() const { return state_ ? *state_ : *before_->state; }
   const std::vector<StateRecord>& records() const { return records_; }
   /// The world that these files and the draft would make. `like` lends what has not changed.
-  World outcome(std::shared_ptr<const Config> files, const World& like) const {
-    return make_world(std::move(files), std::make_shared<const State>(state()), &like);
+  EffectiveConfig outcome(std::shared_ptr<const Config> files, const EffectiveConfig& like) const {
+    return make_effective_config(std::move(files), std::make_shared<const State>(state()), &like);
   }
 
   /// `object` is the text of a JSON object.
@@ -34,7 +34,7 @@ class Draft {
   }
 
  private:
-  std::shared_ptr<const World> before_;
+  std::shared_ptr<const EffectiveConfig> before_;
   std::optional<State> state_;
   std::vector<StateRecord> records_;
 };

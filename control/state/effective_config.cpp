@@ -61,48 +61,48 @@ bool is_pinned(const Owner& owner, const std::set<std::string_view>& adopted,
   return owner.space != nullptr && (owner.pinned_as != nullptr || adopted.contains(cluster_name));
 }
 
-void pin_topic(World& world, const NameSets& adopted, const std::string& cluster_name,
+void pin_topic(EffectiveConfig& effective, const NameSets& adopted, const std::string& cluster_name,
                const std::string& space_id, const std::string& name) {
-  const Namespace* space = world.declared->find_namespace(space_id);
-  const Owner owner = world.declared->owner_of(Kind::topic, cluster_name);
+  const Namespace* space = effective.declared->find_namespace(space_id);
+  const Owner owner = effective.declared->owner_of(Kind::topic, cluster_name);
   if (owner.space == space && (space == nullptr || local_name_of(owner, cluster_name) == name)) return;
   if (owner.space != space && is_pinned(owner, adopted.front(), cluster_name)) {
-    world.clashes.push_back(fmt::format("namespace {} pins topic {}, which is recorded in namespace {}",
-                                        owner.space->id(), printable(cluster_name), space_id));
+    effective.clashes.push_back(fmt::format("namespace {} pins topic {}, which is recorded in namespace {}",
+                                            owner.space->id(), printable(cluster_name), space_id));
   }
-  world.pins.push_back({Kind::topic, cluster_name, space != nullptr ? space_id : "", name});
+  effective.pins.push_back({Kind::topic, cluster_name, space != nullptr ? space_id : "", name});
 }
 
-void find_pins(World& world) {
-  const State& state = *world.state;
-  const NameSets adopted = adopted_whole(*world.declared);
+void find_pins(EffectiveConfig& effective) {
+  const State& state = *effective.state;
+  const NameSets adopted = adopted_whole(*effective.declared);
   for (const auto& [cluster_name, record] : state.topics)
-    pin_topic(world, adopted, cluster_name, record.space, record.name);
+    pin_topic(effective, adopted, cluster_name, record.space, record.name);
   for (const auto& [cluster_name, deletion] : state.deletions) {
     if (!deletion.pending.empty() && !state.topics.contains(cluster_name)) {
-      pin_topic(world, adopted, cluster_name, deletion.space, deletion.name);
+      pin_topic(effective, adopted, cluster_name, deletion.space, deletion.name);
     }
   }
   for (const Kind kind : all_kinds) {
     for (const auto& [cluster_name, heir] : state.released.at(static_cast<size_t>(kind))) {
-      const Owner owner = world.declared->owner_of(kind, cluster_name);
+      const Owner owner = effective.declared->owner_of(kind, cluster_name);
       if (owner.space != nullptr && owner.space->id() == heir &&
           !is_pinned(owner, adopted.at(static_cast<size_t>(kind)), cluster_name)) {
-        world.pins.push_back({kind, cluster_name});
+        effective.pins.push_back({kind, cluster_name});
       }
     }
   }
 }
 
 std::shared_ptr<const Policy> with_pins(const std::shared_ptr<const Policy>& declared,
-                                        const std::vector<World::Pin>& pins) {
+                                        const std::vector<EffectiveConfig::Pin>& pins) {
   if (pins.empty()) return declared;
   PolicySpec spec = declared->spec();
   const auto copy_of = [&](const Namespace& space) -> Namespace& {
     return spec.namespaces[declared->index_of(space)];
   };
   NameSets overruled;
-  for (const World::Pin& pin : pins) {
+  for (const EffectiveConfig::Pin& pin : pins) {
     const Owner rival = declared->owner_of(pin.kind, pin.cluster_name);
     if (rival.pinned_as != nullptr) copy_of(*rival.space).pins.erase(*rival.pinned_as);
     if (rival.adopted) overruled.at(static_cast<size_t>(pin.kind)).insert(pin.cluster_name);
@@ -114,7 +114,7 @@ std::shared_ptr<const Policy> with_pins(const std::shared_ptr<const Policy>& dec
       });
     }
   }
-  for (const World::Pin& pin : pins) {
+  for (const EffectiveConfig::Pin& pin : pins) {
     const Namespace* space = declared->find_namespace(pin.space);
     // After changes of prefix, two records can have one local name. The second goes by its cluster name.
     const bool kept =
@@ -127,32 +127,32 @@ std::shared_ptr<const Policy> with_pins(const std::shared_ptr<const Policy>& dec
 
 }  // namespace
 
-World make_world(std::shared_ptr<const Config> files, std::shared_ptr<const State> state,
-                 const World* before) {
-  World world{std::move(files), std::move(state)};
-  const bool same_declarations =
-      before != nullptr && before->files == world.files && before->state->overlay == world.state->overlay;
+EffectiveConfig make_effective_config(std::shared_ptr<const Config> files, std::shared_ptr<const State> state,
+                                      const EffectiveConfig* before) {
+  EffectiveConfig effective{std::move(files), std::move(state)};
+  const bool same_declarations = before != nullptr && before->files == effective.files &&
+                                 before->state->overlay == effective.state->overlay;
   if (same_declarations) {
-    world.declared = before->declared;
-    world.faults = before->faults;
-    world.warnings = before->warnings;
-  } else if (world.files->state) {
-    Composition composed = compose_by_login(*world.files, *world.state->overlay);
-    world.declared = std::make_shared<const Policy>(std::move(composed.spec));
-    world.faults = std::move(composed.faults);
-    world.warnings = std::move(composed.warnings);
+    effective.declared = before->declared;
+    effective.faults = before->faults;
+    effective.warnings = before->warnings;
+  } else if (effective.files->state) {
+    Composition composed = compose_by_login(*effective.files, *effective.state->overlay);
+    effective.declared = std::make_shared<const Policy>(std::move(composed.spec));
+    effective.faults = std::move(composed.faults);
+    effective.warnings = std::move(composed.warnings);
   } else {
-    world.declared = world.files->policy;
+    effective.declared = effective.files->policy;
   }
-  find_pins(world);
-  if (same_declarations && world.pins == before->pins) {
-    world.config = before->config;
+  find_pins(effective);
+  if (same_declarations && effective.pins == before->pins) {
+    effective.config = before->config;
   } else {
-    auto config = std::make_shared<Config>(*world.files);
-    config->policy = with_pins(world.declared, world.pins);
-    world.config = std::move(config);
+    auto config = std::make_shared<Config>(*effective.files);
+    config->policy = with_pins(effective.declared, effective.pins);
+    effective.config = std::move(config);
   }
-  return world;
+  return effective;
 }
 
 }  // namespace tenantry

@@ -10,7 +10,7 @@
 
 namespace tenantry {
 
-struct World {
+struct EffectiveConfig {
   /// A name that the prefixes would put elsewhere.
   struct Pin {
     Kind kind;
@@ -35,7 +35,7 @@ struct World {
 
 /// `before` lends what has not changed. Most records only say what the prefixes do, so `config` stays the
 /// same object as topics come and go.
-World make_world(std::shared_ptr<const Config> files, std::shared_ptr<const State> state,
-                 const World* before);
+EffectiveConfig make_effective_config(std::shared_ptr<const Config> files, std::shared_ptr<const State> state,
+                                      const EffectiveConfig* before);
 
 }  // namespace tenantry

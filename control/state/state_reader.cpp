@@ -42,7 +42,7 @@ struct OffsetRange {
   int64_t end = 0;
 };
 
-OffsetRange find_offsets(Admins& admins, const StateConfig& config) {
+OffsetRange find_offsets(AdminPool& admins, const StateConfig& config) {
   const std::vector<PartitionFacts> partitions = partitions_of(*admins.borrow(config.cluster), config.topic);
   if (partitions.empty()) throw std::runtime_error("the state topic does not exist");
   const PartitionFacts& facts = partitions.front();
@@ -73,7 +73,7 @@ rdkafka::Handle open_consumer(const ClusterConfig& cluster, const std::string& t
 
 }  // namespace
 
-StateReader::StateReader(StateConfig config, Admins& admins, Listener listener)
+StateReader::StateReader(StateConfig config, AdminPool& admins, Listener listener)
     : config_(std::move(config)), admins_(admins), listener_(std::move(listener)) {}
 
 void StateReader::start(std::function<void()> on_ready) {

@@ -18,7 +18,7 @@ class StateReader {
   /// Runs on the reader's thread, first when it has caught up.
   using Listener = std::function<void(std::shared_ptr<const State>)>;
 
-  StateReader(StateConfig config, Admins& admins, Listener listener);
+  StateReader(StateConfig config, AdminPool& admins, Listener listener);
 
   /// `on_ready` runs once, on the reader's thread, when `fault` has first become empty.
   void start(std::function<void()> on_ready);
@@ -61,7 +61,7 @@ class StateReader {
   void rest(const std::stop_token& stop, Clock::duration time);
 
   const StateConfig config_;
-  Admins& admins_;
+  AdminPool& admins_;
   Listener listener_;
   std::function<void()> on_ready_;
   // The reading thread's own, and kept from pass to pass.

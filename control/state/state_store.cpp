@@ -30,8 +30,8 @@ void log_new(const std::vector<std::string>& lines, const std::vector<std::strin
 void check_sizes(const std::vector<StateRecord>& records) {
   for (const StateRecord& record : records) {
     if (record.value && record.key.size() + record.value->size() > largest_record) {
-      throw Rejection(Status::too_large,
-                      fmt::format("a live object may take {} bytes, and this takes more", largest_record));
+      throw ApiError(Status::too_large,
+                     fmt::format("a live object may take {} bytes, and this takes more", largest_record));
     }
   }
 }
@@ -55,73 +55,75 @@ void back_off(int failures) {
 
 }  // namespace
 
-Store::Store(const std::shared_ptr<const Config>& files, Admins& admins)
+StateStore::StateStore(const std::shared_ptr<const Config>& files, AdminPool& admins)
     : config_(files->state),
       admins_(admins),
-      world_(std::make_shared<const World>(World{.files = files,
-                                                 .state = std::make_shared<const State>(),
-                                                 .declared = files->policy,
-                                                 .config = files})) {
+      effective_(
+          std::make_shared<const EffectiveConfig>(EffectiveConfig{.files = files,
+                                                                  .state = std::make_shared<const State>(),
+                                                                  .declared = files->policy,
+                                                                  .config = files})) {
   if (config_)
     reader_.emplace(*config_, admins,
                     [this](std::shared_ptr<const State> state) { install(nullptr, std::move(state)); });
 }
 
-void Store::start(Publish publish, const std::function<void()>& on_read) {
+void StateStore::start(Publish publish, const std::function<void()>& on_read) {
   publish_ = std::move(publish);
   if (reader_) reader_->start(on_read);
 }
 
-void Store::open() {
+void StateStore::open() {
   install(nullptr, nullptr, true);
 }
 
-void Store::hold_back(std::string reason) {
+void StateStore::hold_back(std::string reason) {
   const std::lock_guard lock(mutex_);
   held_back_ = std::move(reason);
 }
 
-std::string Store::fault() const {
+std::string StateStore::fault() const {
   if (std::string why = reading_fault(); !why.empty()) return why;
   const std::lock_guard lock(mutex_);
   return published_ ? "" : held_back_;
 }
 
-std::shared_ptr<const World> Store::world() const {
+std::shared_ptr<const EffectiveConfig> StateStore::effective() const {
   const std::lock_guard lock(mutex_);
-  return world_;
+  return effective_;
 }
 
-bool Store::has_published() const {
+bool StateStore::has_published() const {
   const std::lock_guard lock(mutex_);
   return published_;
 }
 
-void Store::require_state() const {
+void StateStore::require_state() const {
   if (!config_) {
-    throw Rejection(
+    throw ApiError(
         Status::conflict,
         "live changes and topic records are off; add a [state] table to the policy file, and restart");
   }
 }
 
-void Store::replace_files(std::shared_ptr<const Config> files) {
+void StateStore::replace_files(std::shared_ptr<const Config> files) {
   install(std::move(files), nullptr);
 }
 
-void Store::withhold(std::set<std::string> keys) {
+void StateStore::withhold(std::set<std::string> keys) {
   const std::lock_guard one_at_a_time(installing_);
   withheld_ = std::move(keys);
 }
 
-void Store::drop_outdated_writer() {
+void StateStore::drop_outdated_writer() {
   if (const auto turn = try_turn(0s)) writer_.drop_unless_on(admins_.upstream_of(config_->cluster));
 }
 
 /// What is null stays as it is.
-void Store::install(std::shared_ptr<const Config> files, std::shared_ptr<const State> state, bool opens) {
+void StateStore::install(std::shared_ptr<const Config> files, std::shared_ptr<const State> state,
+                         bool opens) {
   const std::lock_guard one_at_a_time(installing_);
-  const std::shared_ptr<const World> before = world();
+  const std::shared_ptr<const EffectiveConfig> before = effective();
   const bool was_published = has_published();
   const bool publishes = was_published || opens;
   if (!files) files = before->files;
@@ -131,29 +133,30 @@ void Store::install(std::shared_ptr<const Config> files, std::shared_ptr<const S
     for (const std::string& key : withheld_) rest.apply({key, std::nullopt});
     state = std::make_shared<const State>(std::move(rest));
   }
-  auto next = std::make_shared<const World>(make_world(std::move(files), std::move(state), before.get()));
+  auto next = std::make_shared<const EffectiveConfig>(
+      make_effective_config(std::move(files), std::move(state), before.get()));
   if (publishes && (!was_published || next->config != before->config)) publish_(next->config);
   log_new(next->faults, before->faults, "a live change is left out: ");
   log_new(next->warnings, before->warnings, "");
   log_new(next->clashes, before->clashes, "the record wins: ");
   const std::lock_guard lock(mutex_);
-  world_ = std::move(next);
+  effective_ = std::move(next);
   published_ = publishes;
 }
 
-std::shared_ptr<void> Store::try_turn(Clock::duration limit) {
+std::shared_ptr<void> StateStore::try_turn(Clock::duration limit) {
   std::unique_lock lock(mutex_);
   if (!turn_ended_.wait_for(lock, limit, [this] { return !is_writing_; })) return nullptr;
   is_writing_ = true;
   lock.unlock();
-  return {this, [this](Store* /*store*/) {
+  return {this, [this](StateStore* /*store*/) {
             const std::lock_guard relock(mutex_);
             is_writing_ = false;
             turn_ended_.notify_one();
           }};
 }
 
-std::shared_ptr<void> Store::take_turn() {
+std::shared_ptr<void> StateStore::take_turn() {
   require_state();
   std::shared_ptr<void> turn = try_turn(change_limit);
   if (!turn) {
@@ -164,7 +167,7 @@ std::shared_ptr<void> Store::take_turn() {
 }
 
 /// Gives the log's end.
-int64_t Store::catch_up() {
+int64_t StateStore::catch_up() {
   if (const std::string why = reading_fault(); !why.empty()) throw std::runtime_error(why);
   writer_.drop_unless_on(admins_.upstream_of(config_->cluster));
   try {
@@ -176,7 +179,7 @@ int64_t Store::catch_up() {
   }
 }
 
-int64_t Store::take_over() {
+int64_t StateStore::take_over() {
   writer_.take_over(admins_.upstream_of(config_->cluster), config_->topic);
   const int64_t end = reader_->find_end();
   if (!reader_->reaches(end, reading_limit)) {
@@ -187,18 +190,18 @@ int64_t Store::take_over() {
   return end;
 }
 
-std::shared_ptr<const World> Store::latest() {
+std::shared_ptr<const EffectiveConfig> StateStore::latest() {
   const auto turn = take_turn();
   catch_up();
-  return world();
+  return effective();
 }
 
-void Store::change(const Edit& edit) {
+void StateStore::change(const Edit& edit) {
   const auto turn = take_turn();
   const Clock::time_point deadline = Clock::now() + change_limit;
   int64_t end = catch_up();
   while (Clock::now() < deadline) {
-    Draft draft(world());
+    Draft draft(effective());
     edit(draft);
     check_sizes(draft.records());
     if (draft.records().empty() || commit(draft, end, deadline)) return;
@@ -207,7 +210,7 @@ void Store::change(const Edit& edit) {
 }
 
 /// False if another change has come first. Keeps `end` up to date.
-bool Store::commit(const Draft& draft, int64_t& end, Clock::time_point deadline) {
+bool StateStore::commit(const Draft& draft, int64_t& end, Clock::time_point deadline) {
   const std::string change_id = random_token();
   bool in_doubt = false;
   for (int failures = 0;; ++failures) {
@@ -215,7 +218,7 @@ bool Store::commit(const Draft& draft, int64_t& end, Clock::time_point deadline)
       // Taking over also settles a commit that was left in doubt.
       if (!writer_.holds(end)) end = take_over();
       if (std::exchange(in_doubt, false) && reader_->has_read(change_id)) return true;
-      if (world().get() != &draft.before()) return false;
+      if (effective().get() != &draft.before()) return false;
       in_doubt = true;
       if (reader_->reaches(writer_.commit(draft.records(), change_id), reading_limit)) return true;
       break;
@@ -234,7 +237,7 @@ bool Store::commit(const Draft& draft, int64_t& end, Clock::time_point deadline)
                            (why.empty() ? "" : ": " + why));
 }
 
-void Store::stop() {
+void StateStore::stop() {
   stopped_ = true;
   if (reader_) reader_->stop();
 }

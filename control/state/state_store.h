@@ -16,22 +16,22 @@
 namespace tenantry {
 
 /// Thread-safe.
-class Store {
+class StateStore {
  public:
   /// Puts a policy in force. It may throw std::runtime_error if it has changed nothing.
   using Publish = std::function<void(const std::shared_ptr<const Config>&)>;
   using Edit = std::function<void(Draft&)>;
 
-  Store(const std::shared_ptr<const Config>& files, Admins& admins);
+  StateStore(const std::shared_ptr<const Config>& files, AdminPool& admins);
 
-  /// Starts to read the state, if there is one. `on_read` runs when `world` first holds it.
+  /// Starts to read the state, if there is one. `on_read` runs when `effective` first holds it.
   void start(Publish publish, const std::function<void()>& on_read);
   /// Publishes the world, and from then on each change. Throws what `Publish` throws.
   void open();
   /// Says why it is not open yet.
   void hold_back(std::string reason);
 
-  std::shared_ptr<const World> world() const;
+  std::shared_ptr<const EffectiveConfig> effective() const;
   bool has_state() const { return config_.has_value(); }
   /// Whether a policy is in force.
   bool has_published() const;
@@ -51,7 +51,7 @@ class Store {
 
   // These block, and throw std::runtime_error if the state cannot be reached.
   /// The world with every change that any replica has made so far.
-  std::shared_ptr<const World> latest();
+  std::shared_ptr<const EffectiveConfig> latest();
   /// Runs `edit` on the latest world, and commits its records if no other change has come between; else runs
   /// it again. The change is in force here when this returns.
   void change(const Edit& edit);
@@ -68,11 +68,11 @@ class Store {
   std::shared_ptr<void> take_turn();
 
   const std::optional<StateConfig> config_;
-  Admins& admins_;
+  AdminPool& admins_;
   Publish publish_;
 
   mutable std::mutex mutex_;
-  std::shared_ptr<const World> world_;
+  std::shared_ptr<const EffectiveConfig> effective_;
   bool published_ = false;
   std::string held_back_ = "the proxy is starting";
   bool is_writing_ = false;

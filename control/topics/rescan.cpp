@@ -21,13 +21,13 @@ struct Plan {
   std::map<std::string, std::vector<Copy>> growths;
 };
 
-Plan plan_copies(const World& world, const Sightings& sightings) {
-  Plan plan{world.config->policy};
-  for (const std::string& name : sightings.names()) {
-    const Namespace* space = world.policy().owner_of(Kind::topic, name).space;
-    if (space == nullptr || !space->active || space->clusters.size() < 2 || !sightings.covers(space->id()))
+Plan plan_copies(const EffectiveConfig& effective, const TopicInventory& inventory) {
+  Plan plan{effective.config->policy};
+  for (const std::string& name : inventory.names()) {
+    const Namespace* space = effective.policy().owner_of(Kind::topic, name).space;
+    if (space == nullptr || !space->active || space->clusters.size() < 2 || !inventory.covers(space->id()))
       continue;
-    std::map<std::string, TopicFacts> places = places_of(sightings, *world.state, name);
+    std::map<std::string, TopicFacts> places = places_of(inventory, *effective.state, name);
     std::erase_if(places,
                   [&](const auto& place) { return std::ranges::count(space->clusters, place.first) == 0; });
     if (places.empty()) continue;
@@ -35,7 +35,7 @@ Plan plan_copies(const World& world, const Sightings& sightings) {
         std::ranges::max_element(places, {}, [](const auto& place) { return place.second.partitions; });
     const Copy copy{name, largest->first, largest->second};
     for (const std::string& cluster : space->clusters) {
-      if (!sightings.topics.contains(cluster)) continue;
+      if (!inventory.topics.contains(cluster)) continue;
       const auto place = places.find(cluster);
       if (place == places.end()) {
         plan.copies[cluster].push_back(copy);
@@ -58,7 +58,7 @@ bool is_local_setting(const std::pair<const std::string, std::string>& setting) 
   return setting.first.ends_with(".throttled.replicas");
 }
 
-std::vector<NewTopic> describe_copies(Admins& admins, const std::vector<Copy>& copies, int32_t brokers,
+std::vector<NewTopic> describe_copies(AdminPool& admins, const std::vector<Copy>& copies, int32_t brokers,
                                       Unreachable& unreachable) {
   std::map<std::string, std::vector<std::string>> names;
   for (const Copy& copy : copies) names[copy.source].push_back(copy.name);
@@ -77,10 +77,10 @@ std::vector<NewTopic> describe_copies(Admins& admins, const std::vector<Copy>& c
 }
 
 /// What it makes and grows goes into the sightings.
-void copy_to(const std::string& cluster, Admins& admins, Plan& plan, Sightings& sightings,
+void copy_to(const std::string& cluster, AdminPool& admins, Plan& plan, TopicInventory& inventory,
              RescanSummary& summary) {
-  const Admins::Loan admin = admins.borrow(cluster);
-  TopicFactsByName& seen = sightings.topics.at(cluster);
+  const AdminPool::Loan admin = admins.borrow(cluster);
+  TopicFactsByName& seen = inventory.topics.at(cluster);
   std::vector<NewTopic> topics = describe_copies(
       admins, plan.copies[cluster], static_cast<int32_t>(admin->broker_ids().size()), summary.unreachable);
   // What the source left to its brokers may be out of bounds on these.
@@ -109,7 +109,7 @@ void copy_to(const std::string& cluster, Admins& admins, Plan& plan, Sightings& 
 }
 
 /// A topic whose deletion began while it was being copied must take its copies with it.
-void add_copies_to_deletions(Draft& draft, const Plan& plan, const Sightings& sightings,
+void add_copies_to_deletions(Draft& draft, const Plan& plan, const TopicInventory& inventory,
                              const std::vector<std::string>& copied) {
   const std::set<std::string_view> was_copied(copied.begin(), copied.end());
   for (const auto& [cluster, copies] : plan.copies) {
@@ -118,9 +118,9 @@ void add_copies_to_deletions(Draft& draft, const Plan& plan, const Sightings& si
       if (found == draft.state().deletions.end() || !was_copied.contains(copy.name)) continue;
       Deletion deletion = found->second;
       const auto source = deletion.ids.find(copy.source);
-      const auto made = sightings.topics.at(cluster).find(copy.name);
+      const auto made = inventory.topics.at(cluster).find(copy.name);
       if (source == deletion.ids.end() || source->second != to_hex(copy.facts.id) ||
-          made == sightings.topics.at(cluster).end())
+          made == inventory.topics.at(cluster).end())
         continue;
       deletion.ids[cluster] = to_hex(made->second.id);
       deletion.pending.insert(cluster);
@@ -129,27 +129,28 @@ void add_copies_to_deletions(Draft& draft, const Plan& plan, const Sightings& si
   }
 }
 
-void drop_spent_markers(Draft& draft, const Sightings& sightings, const ByName<Deletion>& spent) {
+void drop_spent_markers(Draft& draft, const TopicInventory& inventory, const ByName<Deletion>& spent) {
   const State& state = *draft.before().state;
   for (const auto& [name, deletion] : spent) {
     const auto found = draft.state().deletions.find(name);
     if (deletion.pending.empty() && found != draft.state().deletions.end() && found->second == deletion)
       draft.erase(key::deletion(name));
   }
-  if (!sightings.unreachable.empty()) return;
-  for (const auto& [name, heir] : sightings.known->released.front()) {
-    if (places_of(sightings, state, name).empty()) draft.erase(key::released(Kind::topic, name));
+  if (!inventory.unreachable.empty()) return;
+  for (const auto& [name, heir] : inventory.known->released.front()) {
+    if (places_of(inventory, state, name).empty()) draft.erase(key::released(Kind::topic, name));
   }
 }
 
-ByName<Deletion> unfinished_deletions(const Sightings& sightings, const std::vector<std::string>& clusters) {
+ByName<Deletion> unfinished_deletions(const TopicInventory& inventory,
+                                      const std::vector<std::string>& clusters) {
   ByName<Deletion> unfinished;
-  for (const auto& [name, known] : sightings.known->deletions) {
-    if (!sightings.covers(known.space) || (sightings.only_names && !sightings.only_names->contains(name)))
+  for (const auto& [name, known] : inventory.known->deletions) {
+    if (!inventory.covers(known.space) || (inventory.only_names && !inventory.only_names->contains(name)))
       continue;
     Deletion deletion = known;
     std::erase_if(deletion.pending, [&](const std::string& cluster) {
-      return sightings.unreachable.contains(cluster) || std::ranges::count(clusters, cluster) == 0;
+      return inventory.unreachable.contains(cluster) || std::ranges::count(clusters, cluster) == 0;
     });
     if (!deletion.pending.empty()) unfinished.emplace(name, std::move(deletion));
   }
@@ -158,22 +159,22 @@ ByName<Deletion> unfinished_deletions(const Sightings& sightings, const std::vec
 
 }  // namespace
 
-Sightings sight(Admins& admins, std::shared_ptr<const State> known, const RescanScope& scope) {
-  Sightings sightings{.known = std::move(known), .only_names = scope.names, .only_tenant = scope.tenant};
+TopicInventory sight(AdminPool& admins, std::shared_ptr<const State> known, const RescanScope& scope) {
+  TopicInventory inventory{.known = std::move(known), .only_names = scope.names, .only_tenant = scope.tenant};
   for (const std::string& cluster : admins.clusters()) {
     if (!scope.clusters.empty() && std::ranges::count(scope.clusters, cluster) == 0)
-      sightings.unreachable.emplace(cluster, "it was not asked");
+      inventory.unreachable.emplace(cluster, "it was not asked");
   }
-  sightings.topics =
-      admins.ask_each(scope.clusters.empty() ? admins.clusters() : scope.clusters, sightings.unreachable,
+  inventory.topics =
+      admins.ask_each(scope.clusters.empty() ? admins.clusters() : scope.clusters, inventory.unreachable,
                       [&](const std::string& /*cluster*/, ClusterAdmin& admin) {
                         return scope.names ? admin.topics_named({scope.names->begin(), scope.names->end()})
                                            : admin.all_topics();
                       });
-  return sightings;
+  return inventory;
 }
 
-ByName<std::set<std::string>> carry_out(Admins& admins, const ByName<Deletion>& deletions,
+ByName<std::set<std::string>> carry_out(AdminPool& admins, const ByName<Deletion>& deletions,
                                         RescanSummary& summary) {
   std::map<std::string, std::vector<std::string>> names;
   for (const auto& [name, deletion] : deletions) {
@@ -219,17 +220,17 @@ void record_progress(Draft& draft, const ByName<Deletion>& deletions,
   }
 }
 
-RescanSummary rescan(Store& store, Admins& admins, const RescanScope& scope) {
-  Sightings sightings = sight(admins, store.latest()->state, scope);
+RescanSummary rescan(StateStore& store, AdminPool& admins, const RescanScope& scope) {
+  TopicInventory inventory = sight(admins, store.latest()->state, scope);
   RescanSummary work;
-  const ByName<Deletion> deletions = unfinished_deletions(sightings, admins.clusters());
+  const ByName<Deletion> deletions = unfinished_deletions(inventory, admins.clusters());
   const ByName<std::set<std::string>> done = carry_out(admins, deletions, work);
 
-  Plan plan = scope.copies ? plan_copies(*store.world(), sightings) : Plan{};
+  Plan plan = scope.copies ? plan_copies(*store.effective(), inventory) : Plan{};
   for (const std::string& cluster : admins.clusters()) {
     if (!plan.copies.contains(cluster) && !plan.growths.contains(cluster)) continue;
     try {
-      copy_to(cluster, admins, plan, sightings, work);
+      copy_to(cluster, admins, plan, inventory, work);
     } catch (const std::runtime_error& error) {
       work.unreachable.emplace(cluster, error.what());
     }
@@ -237,10 +238,10 @@ RescanSummary rescan(Store& store, Admins& admins, const RescanScope& scope) {
 
   RescanSummary summary;
   store.change([&](Draft& draft) {
-    add_copies_to_deletions(draft, plan, sightings, work.copied);
-    summary = record_sightings(draft, sightings);
+    add_copies_to_deletions(draft, plan, inventory, work.copied);
+    summary = record_inventory(draft, inventory);
     record_progress(draft, deletions, done, summary);
-    if (!scope.names && scope.tenant.empty()) drop_spent_markers(draft, sightings, scope.spent);
+    if (!scope.names && scope.tenant.empty()) drop_spent_markers(draft, inventory, scope.spent);
   });
   summary.copied = std::move(work.copied);
   summary.grown = std::move(work.grown);

@@ -1,8 +1,8 @@
 // Brings the clusters and the topic records into step with each other.
 #pragma once
 
-#include "control/topics/topic_inventory.h"
 #include "control/state/state_store.h"
+#include "control/topics/topic_inventory.h"
 
 namespace tenantry {
 
@@ -15,14 +15,14 @@ struct RescanScope {
 };
 
 /// Asks the clusters, after `known` was taken. Blocks.
-Sightings sight(Admins& admins, std::shared_ptr<const State> known, const RescanScope& scope);
+TopicInventory sight(AdminPool& admins, std::shared_ptr<const State> known, const RescanScope& scope);
 
 /// Blocks. Throws std::runtime_error if the state cannot be reached; other clusters' faults are in the
 /// summary.
-RescanSummary rescan(Store& store, Admins& admins, const RescanScope& scope);
+RescanSummary rescan(StateStore& store, AdminPool& admins, const RescanScope& scope);
 
 /// Deletes these topics by their ids, and gives, by name, the clusters that are rid of them. Blocks.
-ByName<std::set<std::string>> carry_out(Admins& admins, const ByName<Deletion>& deletions,
+ByName<std::set<std::string>> carry_out(AdminPool& admins, const ByName<Deletion>& deletions,
                                         RescanSummary& summary);
 /// Takes those clusters off the lists of `deletions`, and notes in `summary` each deletion that is then
 /// finished.

@@ -5,11 +5,11 @@
 #include <algorithm>
 
 #include "control/topics/bounded_topics.h"
-#include "http/api_error.h"
 #include "control/topics/rescan.h"
+#include "http/api_error.h"
+#include "tenancy/name_syntax.h"
 #include "tenancy/topics/topic_quota.h"
 #include "tenancy/topics/topic_settings.h"
-#include "tenancy/name_syntax.h"
 
 namespace tenantry {
 namespace {
@@ -18,26 +18,26 @@ using Outcomes = std::map<std::string, TopicOutcome>;
 
 void require_active(const Namespace& space) {
   if (!space.active)
-    throw Rejection(Status::conflict, fmt::format("namespace {} is inactive; activate it first", space.id()));
+    throw ApiError(Status::conflict, fmt::format("namespace {} is inactive; activate it first", space.id()));
 }
 
 void check_new_name(const Policy& policy, const Namespace& space, const std::string& name,
                     const std::string& cluster_name) {
   if (!is_valid_topic(name)) {
-    throw Rejection(
+    throw ApiError(
         Status::bad_request,
         fmt::format("{} is not a topic's name; use 1 to 249 of A-Z a-z 0-9 . _ -", printable(name)));
   }
   if (!is_valid_topic(cluster_name)) {
-    throw Rejection(Status::bad_request,
-                    fmt::format("with its namespace's prefix the name has {} characters, and Kafka allows {}",
-                                cluster_name.size(), max_topic_length));
+    throw ApiError(Status::bad_request,
+                   fmt::format("with its namespace's prefix the name has {} characters, and Kafka allows {}",
+                               cluster_name.size(), max_topic_length));
   }
   if (const std::optional<Refusal> refusal = check_new_local_name(space, name))
-    throw Rejection(Status::bad_request, refusal->reason);
+    throw ApiError(Status::bad_request, refusal->reason);
   const Owner owner = policy.owner_of(Kind::topic, cluster_name);
   if (owner.space != &space || is_hidden(owner, cluster_name) || policy.clashes_beyond(space, cluster_name)) {
-    throw Rejection(
+    throw ApiError(
         Status::conflict,
         fmt::format("its cluster name {} is not namespace {}'s to use, with '.' and '_' read alike",
                     cluster_name, space.id()));
@@ -50,11 +50,11 @@ void check_settings(const Namespace& space, const NewTopic& topic) {
     settings[std::string(replication_factor_setting)] = std::to_string(topic.replication_factor);
   for (const auto& [name, value] : settings) {
     if (const std::optional<Refusal> refusal = check_setting(space, name, value))
-      throw Rejection(Status::bad_request, refusal->reason);
+      throw ApiError(Status::bad_request, refusal->reason);
   }
 }
 
-void require_room(const Policy& policy, const Namespace& space, Admins& admins,
+void require_room(const Policy& policy, const Namespace& space, AdminPool& admins,
                   const std::vector<std::string>& clusters, const std::string& cluster_name,
                   int32_t partitions) {
   if (!limits_topics(space)) return;
@@ -63,10 +63,10 @@ void require_room(const Policy& policy, const Namespace& space, Admins& admins,
     for (const auto& [name, facts] : admins.borrow(cluster)->all_topics())
       existing.partitions.emplace(name, facts.partitions);
     const Topic topic{.space = &space, .cluster_name = cluster_name};
-    TopicLedger::Tally tally;
+    TopicQuota::Tally tally;
     const std::optional<Refusal> refusal =
-        TopicLedger().admit(policy, existing, {topic, partitions, true}, Clock::now(), tally);
-    if (refusal) throw Rejection(Status::conflict, refusal->reason);
+        TopicQuota().admit(policy, existing, {topic, partitions, true}, Clock::now(), tally);
+    if (refusal) throw ApiError(Status::conflict, refusal->reason);
   }
 }
 
@@ -74,8 +74,8 @@ void require_room(const Policy& policy, const Namespace& space, Admins& admins,
   const std::string message =
       fmt::format("cluster {} answers {}: {}", cluster, name_of(outcome.error), outcome.message);
   if (outcome.error == ErrorCode::request_timed_out) throw std::runtime_error(message);
-  throw Rejection(outcome.error == ErrorCode::topic_already_exists ? Status::conflict : Status::bad_request,
-                  message);
+  throw ApiError(outcome.error == ErrorCode::topic_already_exists ? Status::conflict : Status::bad_request,
+                 message);
 }
 
 /// A dry run, which every cluster that answers must pass.
@@ -97,15 +97,15 @@ void require_one(Outcomes& outcomes, Unreachable& unreachable) {
 }
 
 /// `amend` changes the topic's record, which is made if there is none.
-TopicRecord record_topic(Store& store, const TopicPath& path, const std::string& cluster_name,
+TopicRecord record_topic(StateStore& store, const TopicPath& path, const std::string& cluster_name,
                          const std::function<void(TopicRecord&)>& amend) {
   TopicRecord record;
   store.change([&](Draft& draft) {
     const Owner owner = draft.before().policy().owner_of(Kind::topic, cluster_name);
     if (owner.space == nullptr || owner.space->id() != path.space) {
-      throw Rejection(Status::conflict,
-                      fmt::format("Kafka has changed topic {}, but meanwhile the name has left namespace {}",
-                                  cluster_name, path.space));
+      throw ApiError(Status::conflict,
+                     fmt::format("Kafka has changed topic {}, but meanwhile the name has left namespace {}",
+                                 cluster_name, path.space));
     }
     const auto found = draft.state().topics.find(cluster_name);
     record = found != draft.state().topics.end()
@@ -122,7 +122,7 @@ TopicRecord record_topic(Store& store, const TopicPath& path, const std::string&
 
 const Namespace& namespace_in(const Policy& policy, const std::string& id) {
   const Namespace* space = policy.find_namespace(id);
-  if (space == nullptr) throw Rejection(Status::not_found, "there is no namespace " + printable(id));
+  if (space == nullptr) throw ApiError(Status::not_found, "there is no namespace " + printable(id));
   return *space;
 }
 
@@ -131,17 +131,17 @@ std::string cluster_name_in(const Policy& policy, const TopicPath& path) {
   std::string cluster_name = cluster_name_of(space, path.name);
   if (!is_valid_topic(path.name) || !is_valid_topic(cluster_name) ||
       policy.owner_of(Kind::topic, cluster_name).space != &space) {
-    throw Rejection(Status::not_found, "there is no topic " + path.text());
+    throw ApiError(Status::not_found, "there is no topic " + path.text());
   }
   return cluster_name;
 }
 
-TopicChange create_topic(Store& store, Admins& admins, const TopicPath& path, NewTopic wanted) {
-  const std::shared_ptr<const World> world = store.latest();
-  const Namespace& space = namespace_in(world->policy(), path.space);
+TopicChange create_topic(StateStore& store, AdminPool& admins, const TopicPath& path, NewTopic wanted) {
+  const std::shared_ptr<const EffectiveConfig> effective = store.latest();
+  const Namespace& space = namespace_in(effective->policy(), path.space);
   require_active(space);
   wanted.name = cluster_name_of(space, path.name);
-  check_new_name(world->policy(), space, path.name, wanted.name);
+  check_new_name(effective->policy(), space, path.name, wanted.name);
   check_settings(space, wanted);
 
   Unreachable unreachable;
@@ -155,7 +155,7 @@ TopicChange create_topic(Store& store, Admins& admins, const TopicPath& path, Ne
   // The clusters' defaults may differ, and the topic must be the same on each.
   for (const auto& [cluster, trial] : trials)
     wanted.partitions = std::max(wanted.partitions, trial.facts.partitions);
-  require_room(world->policy(), space, admins, keys_of(trials), wanted.name, wanted.partitions);
+  require_room(effective->policy(), space, admins, keys_of(trials), wanted.name, wanted.partitions);
 
   // One cluster first: of two replicas that make the topic at once, it accepts exactly one.
   std::vector<std::string> clusters = keys_of(trials);
@@ -170,26 +170,26 @@ TopicChange create_topic(Store& store, Admins& admins, const TopicPath& path, Ne
   return {wanted.name, std::move(record), keys_of(unreachable)};
 }
 
-TopicChange grow_topic(Store& store, Admins& admins, const TopicPath& path, int32_t partitions) {
-  const std::shared_ptr<const World> world = store.latest();
-  const Namespace& space = namespace_in(world->policy(), path.space);
-  const std::string cluster_name = cluster_name_in(world->policy(), path);
+TopicChange grow_topic(StateStore& store, AdminPool& admins, const TopicPath& path, int32_t partitions) {
+  const std::shared_ptr<const EffectiveConfig> effective = store.latest();
+  const Namespace& space = namespace_in(effective->policy(), path.space);
+  const std::string cluster_name = cluster_name_in(effective->policy(), path);
   require_active(space);
-  Sightings sightings =
-      sight(admins, world->state, {.names = std::set{cluster_name}, .clusters = space.clusters});
-  Unreachable& unreachable = sightings.unreachable;
+  TopicInventory inventory =
+      sight(admins, effective->state, {.names = std::set{cluster_name}, .clusters = space.clusters});
+  Unreachable& unreachable = inventory.unreachable;
   std::erase_if(unreachable,
                 [&](const auto& down) { return std::ranges::count(space.clusters, down.first) == 0; });
-  const std::map<std::string, TopicFacts> places = places_of(sightings, *world->state, cluster_name);
+  const std::map<std::string, TopicFacts> places = places_of(inventory, *effective->state, cluster_name);
   if (places.empty() && !unreachable.empty()) throw std::runtime_error(describe(unreachable));
-  if (places.empty()) throw Rejection(Status::not_found, "there is no topic " + path.text());
+  if (places.empty()) throw ApiError(Status::not_found, "there is no topic " + path.text());
   for (const auto& [cluster, facts] : places) {
     if (facts.partitions >= partitions) {
-      throw Rejection(Status::bad_request, fmt::format("topic {} has {} partitions, and can only gain more",
-                                                       path.text(), facts.partitions));
+      throw ApiError(Status::bad_request, fmt::format("topic {} has {} partitions, and can only gain more",
+                                                      path.text(), facts.partitions));
     }
   }
-  require_room(world->policy(), space, admins, keys_of(places), cluster_name, partitions);
+  require_room(effective->policy(), space, admins, keys_of(places), cluster_name, partitions);
 
   const auto grow = [&](const std::vector<std::string>& clusters, bool dry_run) {
     return admins.ask_each(clusters, unreachable, [&](const std::string& /*cluster*/, ClusterAdmin& admin) {
@@ -207,7 +207,7 @@ TopicChange grow_topic(Store& store, Admins& admins, const TopicPath& path, int3
   return {cluster_name, std::move(record), keys_of(unreachable)};
 }
 
-std::string forget_topic(Store& store, const TopicPath& path, bool may_reclaim) {
+std::string forget_topic(StateStore& store, const TopicPath& path, bool may_reclaim) {
   std::string cluster_name;
   store.change([&](Draft& draft) {
     const State& state = *draft.before().state;
@@ -222,7 +222,7 @@ std::string forget_topic(Store& store, const TopicPath& path, bool may_reclaim) 
     cluster_name = cluster_name_of(namespace_in(draft.before().policy(), path.space), path.name);
     const auto released = state.released.front().find(cluster_name);
     if (!may_reclaim || released == state.released.front().end() || released->second != path.space) {
-      throw Rejection(Status::not_found, "there is no record of topic " + path.text());
+      throw ApiError(Status::not_found, "there is no record of topic " + path.text());
     }
     draft.erase(key::released(Kind::topic, cluster_name));
   });

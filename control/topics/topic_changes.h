@@ -27,9 +27,9 @@ const Namespace& namespace_in(const Policy& policy, const std::string& id);
 std::string cluster_name_in(const Policy& policy, const TopicPath& path);
 
 /// `wanted` needs no name.
-TopicChange create_topic(Store& store, Admins& admins, const TopicPath& path, NewTopic wanted);
-TopicChange grow_topic(Store& store, Admins& admins, const TopicPath& path, int32_t partitions);
+TopicChange create_topic(StateStore& store, AdminPool& admins, const TopicPath& path, NewTopic wanted);
+TopicChange grow_topic(StateStore& store, AdminPool& admins, const TopicPath& path, int32_t partitions);
 /// Only an operator over every tenant may take a topic back that was released to nobody.
-std::string forget_topic(Store& store, const TopicPath& path, bool may_reclaim);
+std::string forget_topic(StateStore& store, const TopicPath& path, bool may_reclaim);
 
 }  // namespace tenantry

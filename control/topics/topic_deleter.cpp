@@ -6,19 +6,20 @@ namespace {
 constexpr JobPool::Shape pool_shape{
     .name = "deletion", .threads = 8, .running_per_key = 1, .queued_per_key = 64, .queued = 1024};
 
-Hindrances hinder_all(const DeletionDesk::Request& request, const std::string& fault) {
-  Hindrances hindrances;
-  for (const std::string& name : request.cluster_names) hindrances[name].fault = fault;
-  return hindrances;
+DeletionBlockers hinder_all(const TopicDeleter::Request& request, const std::string& fault) {
+  DeletionBlockers blockers;
+  for (const std::string& name : request.cluster_names) blockers[name].fault = fault;
+  return blockers;
 }
 
 }  // namespace
 
-void DeletionDesk::submit(const Request& request) {
-  const std::shared_ptr<const World> world = store_.world();
-  const Namespace* space = request.cluster_names.empty()
-                               ? nullptr
-                               : world->policy().owner_of(Kind::topic, request.cluster_names.front()).space;
+void TopicDeleter::submit(const Request& request) {
+  const std::shared_ptr<const EffectiveConfig> effective = store_.effective();
+  const Namespace* space =
+      request.cluster_names.empty()
+          ? nullptr
+          : effective->policy().owner_of(Kind::topic, request.cluster_names.front()).space;
   const std::lock_guard lock(mutex_);
   if (!running_) return;
   if (!pool_) pool_.emplace(pool_shape);
@@ -27,21 +28,21 @@ void DeletionDesk::submit(const Request& request) {
     request.done(hinder_all(request, "too many deletions are waiting; try again"));
 }
 
-void DeletionDesk::stop() {
+void TopicDeleter::stop() {
   std::unique_lock lock(mutex_);
   running_.reset();
   lock.unlock();
   pool_.reset();
 }
 
-Hindrances DeletionDesk::clear(const Request& request) {
+DeletionBlockers TopicDeleter::clear(const Request& request) {
   try {
-    Hindrances hindrances;
+    DeletionBlockers blockers;
     for (auto& [name, outcome] :
-         delete_topics(store_, admins_, store_.world(), request.cluster_names, request.cluster)) {
-      hindrances.emplace(name, std::move(outcome.hindrance));
+         delete_topics(store_, admins_, store_.effective(), request.cluster_names, request.cluster)) {
+      blockers.emplace(name, std::move(outcome.blocker));
     }
-    return hindrances;
+    return blockers;
   } catch (const std::exception& error) {
     return hinder_all(request, error.what());
   }

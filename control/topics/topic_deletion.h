@@ -7,7 +7,7 @@
 namespace tenantry {
 
 struct DeletionOutcome {
-  Hindrance hindrance;
+  DeletionBlocker blocker;
   bool existed = false;
   std::vector<std::string> pending;
 };
@@ -15,8 +15,8 @@ struct DeletionOutcome {
 /// Deletes each topic from its namespace's clusters but `spared`, unless groups have live members on it.
 /// Works without a state too, while every cluster answers. Blocks, and throws std::runtime_error if it can do
 /// nothing.
-ByName<DeletionOutcome> delete_topics(Store& store, Admins& admins,
-                                      const std::shared_ptr<const World>& seen_in,
+ByName<DeletionOutcome> delete_topics(StateStore& store, AdminPool& admins,
+                                      const std::shared_ptr<const EffectiveConfig>& seen_in,
                                       const std::vector<std::string>& cluster_names,
                                       const std::string& spared = "");
 

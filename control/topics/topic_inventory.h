@@ -11,7 +11,7 @@
 
 namespace tenantry {
 
-struct Sightings {
+struct TopicInventory {
   /// The state before the clusters were asked. A record that has changed since is newer than what they said.
   std::shared_ptr<const State> known;
   std::map<std::string, TopicFactsByName> topics;  // by cluster; one that did not answer is absent
@@ -40,14 +40,14 @@ struct RescanSummary {
 };
 
 /// Where a topic is, by cluster, less any that is being deleted.
-std::map<std::string, TopicFacts> places_of(const Sightings& sightings, const State& state,
+std::map<std::string, TopicFacts> places_of(const TopicInventory& inventory, const State& state,
                                             const std::string& cluster_name);
 
 /// Records new topics under their owners, and brings the other records up to date.
-RescanSummary record_sightings(Draft& draft, const Sightings& sightings);
+RescanSummary record_inventory(Draft& draft, const TopicInventory& inventory);
 
 /// Drops what was seen of each name beyond its owner's clusters: a namesake there is not ours to change.
-void keep_to_own_clusters(Sightings& sightings, const Policy& policy);
+void keep_to_own_clusters(TopicInventory& inventory, const Policy& policy);
 
 int64_t seconds_since_1970();
 

@@ -4,14 +4,14 @@
 
 #include <algorithm>
 
-#include "http/api_error.h"
 #include "base/process.h"
+#include "http/api_error.h"
 
 namespace tenantry {
 namespace {
 
 using namespace std::chrono_literals;
-using Change = Registrar::Change;
+using Change = TopicRegistrar::Change;
 
 /// Brokers learn of a change a moment after the controller accepts it.
 constexpr auto notice_lifetime = 5s;
@@ -25,13 +25,14 @@ constexpr auto marker_lifetime = 10min;
 constexpr size_t most_notices = 20'000;
 
 /// Whether the clusters show the change yet.
-bool shows(const Sightings& sightings, const std::string& name, const std::string& cluster, Change change) {
-  const auto answered = sightings.topics.find(cluster);
-  if (answered == sightings.topics.end()) return false;
+bool shows(const TopicInventory& inventory, const std::string& name, const std::string& cluster,
+           Change change) {
+  const auto answered = inventory.topics.find(cluster);
+  if (answered == inventory.topics.end()) return false;
   const auto seen = answered->second.find(name);
   if (seen == answered->second.end()) return change == Change::deleted;
-  const auto record = sightings.known->topics.find(name);
-  if (record == sightings.known->topics.end()) return change != Change::deleted;
+  const auto record = inventory.known->topics.find(name);
+  if (record == inventory.known->topics.end()) return change != Change::deleted;
   const auto id = record->second.ids.find(cluster);
   const bool is_new = id == record->second.ids.end() || id->second != to_hex(seen->second.id);
   if (change == Change::deleted) return is_new;
@@ -40,11 +41,11 @@ bool shows(const Sightings& sightings, const std::string& name, const std::strin
 
 }  // namespace
 
-Registrar::Registrar(Store& store, Admins& admins) : store_(store), admins_(admins) {
+TopicRegistrar::TopicRegistrar(StateStore& store, AdminPool& admins) : store_(store), admins_(admins) {
   if (store.has_state()) thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
 }
 
-void Registrar::notice(const std::string& cluster, Change change, const std::string& cluster_name) {
+void TopicRegistrar::notice(const std::string& cluster, Change change, const std::string& cluster_name) {
   if (!store_.has_state()) return;
   const std::lock_guard lock(mutex_);
   if (notices_.size() >= most_notices) {
@@ -57,7 +58,7 @@ void Registrar::notice(const std::string& cluster, Change change, const std::str
   changed_.notify_all();
 }
 
-void Registrar::settle() {
+void TopicRegistrar::settle() {
   std::unique_lock lock(mutex_);
   const uint64_t last = last_number_;
   const Clock::time_point now = Clock::now();
@@ -71,12 +72,12 @@ void Registrar::settle() {
   changed_.wait_until(lock, now + settle_limit, [&] { return has_settled(false); });
 }
 
-Registrar::LastRescan Registrar::last_rescan() const {
+TopicRegistrar::LastRescan TopicRegistrar::last_rescan() const {
   const std::lock_guard lock(mutex_);
   return last_rescan_;
 }
 
-RescanSummary Registrar::rescan_now(const std::string& tenant) {
+RescanSummary TopicRegistrar::rescan_now(const std::string& tenant) {
   if (tenant.empty()) {
     // The timer's rescans warn of a topic once, but whoever asks for one wants to hear it all.
     const std::lock_guard lock(mutex_);
@@ -85,7 +86,7 @@ RescanSummary Registrar::rescan_now(const std::string& tenant) {
   return rescan_and_log(tenant);
 }
 
-RescanSummary Registrar::rescan_and_log(const std::string& tenant) {
+RescanSummary TopicRegistrar::rescan_and_log(const std::string& tenant) {
   RescanSummary summary =
       rescan(store_, admins_, {.tenant = tenant, .spent = unchanged_deletions(marker_lifetime)});
   for (const std::string& fault : summary.faults) spdlog::warn("rescan: {}", fault);
@@ -107,7 +108,7 @@ RescanSummary Registrar::rescan_and_log(const std::string& tenant) {
   return summary;
 }
 
-void Registrar::run(const std::stop_token& stop) {
+void TopicRegistrar::run(const std::stop_token& stop) {
   yield_to_workers();
   while (!stop.stop_requested()) {
     Clock::duration pause = look_interval;
@@ -127,7 +128,7 @@ void Registrar::run(const std::stop_token& stop) {
   }
 }
 
-void Registrar::attend() {
+void TopicRegistrar::attend() {
   std::unique_lock lock(mutex_);
   const Notices notices = notices_;
   const bool rescan_is_due = Clock::now() >= rescan_at_;
@@ -145,7 +146,7 @@ void Registrar::attend() {
     lock.unlock();
   }
   if (rescan_is_due) {
-    const Clock::duration interval = store_.world()->files->state->rescan_interval;
+    const Clock::duration interval = store_.effective()->files->state->rescan_interval;
     const bool complete = rescan_and_log("").unreachable.empty();
     lock.lock();
     rescan_at_ = Clock::now() + (complete ? interval : std::min<Clock::duration>(interval, retry_interval));
@@ -156,24 +157,24 @@ void Registrar::attend() {
 }
 
 /// Gives those that are still open.
-Registrar::Notices Registrar::look_into(Notices notices) {
-  const std::shared_ptr<const State> known = store_.world()->state;
+TopicRegistrar::Notices TopicRegistrar::look_into(Notices notices) {
+  const std::shared_ptr<const State> known = store_.effective()->state;
   std::map<std::string, std::vector<std::string>> names;
   for (const auto& [name, notice] : notices) names[notice.cluster].push_back(name);
   // Only the cluster of each change is asked, so that a far one that is down holds nothing up.
   for (const auto& [cluster, asked] : names) {
-    Sightings sightings =
+    TopicInventory inventory =
         sight(admins_, known, {.names = std::set(asked.begin(), asked.end()), .clusters = {cluster}});
-    std::erase_if(*sightings.only_names, [&, &on = cluster](const std::string& name) {
-      return !shows(sightings, name, on, notices.at(name).change);
+    std::erase_if(*inventory.only_names, [&, &on = cluster](const std::string& name) {
+      return !shows(inventory, name, on, notices.at(name).change);
     });
-    if (sightings.only_names->empty()) continue;
+    if (inventory.only_names->empty()) continue;
     std::set<std::string> overtaken;
     store_.change([&](Draft& draft) {
-      overtaken = record_deletions(draft, sightings, notices);
-      record_sightings(draft, sightings);
+      overtaken = record_deletions(draft, inventory, notices);
+      record_inventory(draft, inventory);
     });
-    for (const std::string& name : *sightings.only_names) {
+    for (const std::string& name : *inventory.only_names) {
       if (!overtaken.contains(name)) notices.erase(name);
     }
   }
@@ -183,16 +184,16 @@ Registrar::Notices Registrar::look_into(Notices notices) {
 
 /// Drops the records of topics that clients have deleted from their last cluster. Gives the names whose
 /// records have changed since the sightings, which must be looked into again.
-std::set<std::string> Registrar::record_deletions(Draft& draft, const Sightings& sightings,
-                                                  const Notices& notices) {
+std::set<std::string> TopicRegistrar::record_deletions(Draft& draft, const TopicInventory& inventory,
+                                                       const Notices& notices) {
   std::set<std::string> overtaken;
-  for (const std::string& name : *sightings.only_names) {
+  for (const std::string& name : *inventory.only_names) {
     const Notice& notice = notices.at(name);
-    if (sightings.is_outdated(draft.state(), name)) {
+    if (inventory.is_outdated(draft.state(), name)) {
       overtaken.insert(name);
       continue;
     }
-    if (notice.change != Change::deleted || !places_of(sightings, draft.state(), name).empty()) continue;
+    if (notice.change != Change::deleted || !places_of(inventory, draft.state(), name).empty()) continue;
     if (const auto found = draft.state().deletions.find(name); found != draft.state().deletions.end()) {
       Deletion deletion = found->second;
       if (deletion.pending.erase(notice.cluster) > 0) draft.put(key::deletion(name), object_for(deletion));
@@ -207,8 +208,8 @@ std::set<std::string> Registrar::record_deletions(Draft& draft, const Sightings&
 }
 
 /// Replicas' wall clocks may differ or step, so a deletion's age is how long this replica has known it.
-ByName<Deletion> Registrar::unchanged_deletions(Clock::duration age) {
-  const std::shared_ptr<const State> state = store_.world()->state;
+ByName<Deletion> TopicRegistrar::unchanged_deletions(Clock::duration age) {
+  const std::shared_ptr<const State> state = store_.effective()->state;
   const Clock::time_point now = Clock::now();
   const std::lock_guard lock(mutex_);
   std::erase_if(deletions_seen_, [&](const auto& seen) {
@@ -223,7 +224,7 @@ ByName<Deletion> Registrar::unchanged_deletions(Clock::duration age) {
   return old;
 }
 
-void Registrar::finish_deletions() {
+void TopicRegistrar::finish_deletions() {
   std::set<std::string> names;
   // A young one is still in the hands of whoever began it.
   for (const auto& [name, deletion] : unchanged_deletions(finish_interval / 2)) {

@@ -10,7 +10,7 @@
 namespace tenantry {
 
 /// Thread-safe.
-class Registrar {
+class TopicRegistrar {
  public:
   enum class Change : uint8_t { made, maybe_made, grown, deleted };
 
@@ -20,7 +20,7 @@ class Registrar {
   };
 
   /// Without a state it does nothing.
-  Registrar(Store& store, Admins& admins);
+  TopicRegistrar(StateStore& store, AdminPool& admins);
 
   /// Does not block.
   void notice(const std::string& cluster, Change change, const std::string& cluster_name);
@@ -44,13 +44,13 @@ class Registrar {
   void attend();
   RescanSummary rescan_and_log(const std::string& tenant);
   Notices look_into(Notices notices);
-  static std::set<std::string> record_deletions(Draft& draft, const Sightings& sightings,
+  static std::set<std::string> record_deletions(Draft& draft, const TopicInventory& inventory,
                                                 const Notices& notices);
   ByName<Deletion> unchanged_deletions(Clock::duration age);
   void finish_deletions();
 
-  Store& store_;
-  Admins& admins_;
+  StateStore& store_;
+  AdminPool& admins_;
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
   Notices notices_;

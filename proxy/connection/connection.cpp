@@ -19,11 +19,11 @@ constexpr std::chrono::seconds longest_job = 2min;
 
 }  // namespace
 
-Connection::Connection(Worker& worker, uint64_t id, Arrival arrival)
-    : ConnectionHost(worker, arrival),
+Connection::Connection(Worker& worker, uint64_t id, AcceptedSocket accepted)
+    : ConnectionHost(worker, accepted),
       id_(id),
-      client_(std::move(arrival.socket)),
-      conversation_(*this),
+      client_(std::move(accepted.socket)),
+      session_(*this),
       requests_(*this, Peer::client),
       replies_(*this, Peer::broker),
       deadline_(now() + limits().login_time),
@@ -102,9 +102,9 @@ void Connection::route(bool may_wait) {
   }
   std::optional<std::string> fault;
   if (!listener().fixed_client.empty()) {
-    fault = conversation_.reception().assume(listener().fixed_client);
+    fault = session_.authenticator().assume(listener().fixed_client);
   } else if (tls != nullptr && !listener().tls->authorities.empty()) {
-    conversation_.reception().offer_certificate(tls->peer_name(), tls->peer_expiry());
+    session_.authenticator().offer_certificate(tls->peer_name(), tls->peer_expiry());
   }
   if (fault) return close(*fault);
   phase_ = Phase::serving;
@@ -115,17 +115,17 @@ bool Connection::broker_ready() {
   if (!link_.ready() || !link_.expires()) return link_.ready();
   // The broker ends a connection whose next request finds the login expired. It takes requests one at a
   // time, so holding one back behind a slow one costs nothing.
-  if (conversation_.broker_may_linger()) return false;
+  if (session_.broker_may_linger()) return false;
   if (!link_.renewal_due(now())) return true;
   const bool all_sent = worker().to_broker.empty() && !link_.channel.congested();
-  if (all_sent && conversation_.replies_awaited() == 0) link_.renew(means());
+  if (all_sent && session_.replies_awaited() == 0) link_.renew(means());
   return link_.ready();
 }
 
 void Connection::check_ends() {
   // What it sent before it closed is still passed on, which a quota or a hung broker can make slow.
   if (client_.hung_up()) leave();
-  const bool mid_frame = requests_.has_carry() || conversation_.frame_left(Peer::client) > 0;
+  const bool mid_frame = requests_.has_carry() || session_.frame_left(Peer::client) > 0;
   if (client_.ended() && (!client_.fault().empty() || (!requests_.unfed && !requests_.waiting))) {
     if (mid_frame && !requests_.unfed) return close("the client closed it in the middle of a frame");
     const bool tls_fault = client_.tls() != nullptr && !client_.tls()->fault().empty();
@@ -135,9 +135,9 @@ void Connection::check_ends() {
   if (link_.ready() && broker.ended() && !replies_.unfed && !replies_.waiting) {
     const std::string why = broker.fault().empty() ? "" : ": " + broker.fault();
     return close(fmt::format("broker {} closed its side{}", link_.broker_id(), why),
-                 conversation_.replies_awaited() == 0);
+                 session_.replies_awaited() == 0);
   }
-  if (conversation_.draining() && !conversation_.is_busy()) {
+  if (session_.draining() && !session_.is_busy()) {
     close("the proxy is stopping", true);
   }
 }
@@ -153,21 +153,21 @@ bool Connection::Stall::check(bool waiting, uint64_t bytes, uint64_t enough, Clo
 
 void Connection::check_deadlines() {
   const Limits& limit = limits();
-  Reception& reception = conversation_.reception();
-  if (reception.session() == nullptr && now() >= deadline_) {
+  Authenticator& authenticator = session_.authenticator();
+  if (authenticator.session() == nullptr && now() >= deadline_) {
     const std::optional<std::string> fault =
-        reception.may_use_certificate()
-            ? reception.use_certificate()
+        authenticator.may_use_certificate()
+            ? authenticator.use_certificate()
             : fmt::format("it did not log in within {} s (login_seconds)", limit.login_time.count());
     if (fault) return close(*fault);
   }
   if (phase_ != Phase::serving) return;
   if (port_has_passed_on()) return close("its port has passed to another broker", true);
-  if (const std::optional<std::string> fault = reception.credential_fault(conversation_.is_busy()))
+  if (const std::optional<std::string> fault = authenticator.credential_fault(session_.is_busy()))
     return close(*fault);
   if (client_.hung_up() && now() - active_at_ >= limit.stall_time) return close("the client closed it", true);
-  const Clock::duration patience = conversation_.replies_awaited() > 0 ? broker_patience : 0s;
-  if (now() - std::max(active_at_, conversation_.throttled_until()) >= limit.idle_time + patience) {
+  const Clock::duration patience = session_.replies_awaited() > 0 ? broker_patience : 0s;
+  if (now() - std::max(active_at_, session_.throttled_until()) >= limit.idle_time + patience) {
     return close(fmt::format("it was idle for {} s (idle_seconds)", limit.idle_time.count()));
   }
   for (const Flow* flow : {&requests_, &replies_}) {
@@ -177,8 +177,8 @@ void Connection::check_deadlines() {
   }
 
   // A frame that takes room from others must arrive at a real pace; any other, at any pace.
-  const uint64_t enough = conversation_.holds_room(Peer::client) ? uint64_t{64} << 10U : 1;
-  const bool owes_bytes = (requests_.has_carry() || conversation_.frame_left(Peer::client) > 0) &&
+  const uint64_t enough = session_.holds_room(Peer::client) ? uint64_t{64} << 10U : 1;
+  const bool owes_bytes = (requests_.has_carry() || session_.frame_left(Peer::client) > 0) &&
                           !requests_.unfed && !requests_.waiting && !client_.readable();
   if (sending_.check(owes_bytes, client_.bytes_received(), enough, now(), limit.stall_time)) {
     return close(fmt::format("it stalled for {} s in the middle of a frame (stall_seconds)",
@@ -223,14 +223,14 @@ void Connection::on_reload(const Snapshot& before) {
   } else if (needs_certificate(old) && old.tls->authorities != listener().tls->authorities &&
              client_.tls() != nullptr && !client_.tls()->peer_is_trusted_by(*listener_tls())) {
     close("after the reload, its certificate is no longer trusted");
-  } else if (const std::optional<std::string> fault = conversation_.reception().follow_policy()) {
+  } else if (const std::optional<std::string> fault = session_.authenticator().follow_policy()) {
     close("after the reload, " + *fault);
   }
   if (phase_ == Phase::closing) linger();
 }
 
 void Connection::drain() {
-  conversation_.drain();
+  session_.drain();
   if (phase_ < Phase::serving) close("the proxy is stopping", true);
   run();
 }
@@ -272,7 +272,7 @@ void Connection::linger() {
   Channel& broker = link_.channel;
   if (broker.is_open() && !broker.congested()) {
     // A frame that the client abandoned is never completed: the broker sees the stream end within it.
-    if (broker.ended() || conversation_.replies_awaited() == 0) {
+    if (broker.ended() || session_.replies_awaited() == 0) {
       broker.close();
     } else if (!std::exchange(broker_told_, true)) {
       broker.stop_writing();

@@ -13,7 +13,7 @@ namespace tenantry {
 
 class Connection final : private ConnectionHost {
  public:
-  Connection(Worker& worker, uint64_t id, Arrival arrival);
+  Connection(Worker& worker, uint64_t id, AcceptedSocket accepted);
 
   /// Every call from outside goes through this. Whatever it throws ends this connection, and nothing else.
   template <typename Call>
@@ -94,7 +94,7 @@ class Connection final : private ConnectionHost {
   void count_backlog();
   void obey(Flow& flow, Step next);
   void start_job(Flow& flow, step::Work work);
-  void look_up(Flow& flow, const Ask& ask);
+  void look_up(Flow& flow, const Lookup& lookup);
   void wait_until(Flow& flow, Clock::time_point when);
   void start_waiting(Flow& flow);
   void resume(Peer from);
@@ -108,7 +108,7 @@ class Connection final : private ConnectionHost {
   bool widened_ = false;
   Channel client_;
   BrokerLink link_;
-  Conversation conversation_;
+  ClientSession session_;
   Flow requests_;
   Flow replies_;
   Clock::time_point deadline_;  // to log in by, or to finish closing by

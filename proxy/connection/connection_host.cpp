@@ -5,20 +5,20 @@
 namespace tenantry {
 namespace {
 
-std::optional<std::string> take(Meters::TicketOrReason result, Meters::Ticket& ticket) {
+std::optional<std::string> take(QuotaManager::TicketOrReason result, QuotaManager::Ticket& ticket) {
   if (std::string* reason = std::get_if<std::string>(&result)) return std::move(*reason);
-  ticket = std::get<Meters::Ticket>(std::move(result));
+  ticket = std::get<QuotaManager::Ticket>(std::move(result));
   return std::nullopt;
 }
 
 }  // namespace
 
-ConnectionHost::ConnectionHost(Worker& worker, Arrival& arrival)
-    : ProxySurroundings(worker.services(), *arrival.cluster, arrival.listener, std::move(arrival.peer)),
+ConnectionHost::ConnectionHost(Worker& worker, AcceptedSocket& accepted)
+    : ProxyEnvironment(worker.services(), *accepted.cluster, accepted.listener, std::move(accepted.peer)),
       worker_(worker),
-      port_(arrival.port),
-      account_(services().meters.strangers()),
-      ticket_(std::move(arrival.ticket)) {
+      port_(accepted.port),
+      account_(services().quotas.strangers()),
+      ticket_(std::move(accepted.ticket)) {
   worker_.counters().connections.add();
 }
 
@@ -29,7 +29,7 @@ ConnectionHost::~ConnectionHost() {
 
 std::optional<std::string> ConnectionHost::enter_from(std::optional<HostPort> client) {
   if (client) identity().peer = std::move(*client);
-  return take(services().meters.enter_from(identity().peer.host, limits()), address_ticket_);
+  return take(services().quotas.enter_from(identity().peer.host, limits()), address_ticket_);
 }
 
 void ConnectionHost::leave() noexcept {
@@ -55,45 +55,46 @@ bool ConnectionHost::port_has_passed_on() {
   return route != nullptr && route->broker && route->broker != route_.broker;
 }
 
-Asker ConnectionHost::asker(int32_t broker) const {
+LookupOrigin ConnectionHost::origin(int32_t broker) const {
   return {services(), shared_cluster(), listener().cluster, identity().home, broker, presence()};
 }
 
 std::optional<std::string> ConnectionHost::ration_login(std::string_view login, bool proved) {
   const int64_t limit = limits().failed_logins_per_minute;
-  if (services().meters.logins.may_answer(identity().peer.host, login, proved, limit, now()))
+  if (services().quotas.logins.may_answer(identity().peer.host, login, proved, limit, now()))
     return std::nullopt;
   return fmt::format("its address is over the limit of {} (failed_logins_per_minute)", limit);
 }
 
-std::optional<std::string> ConnectionHost::admit(const Caller& caller, std::string_view login) {
+std::optional<std::string> ConnectionHost::admit(const Principal& principal, std::string_view login) {
   Identity& client = identity();
   client.login = login;
-  client.home = caller.home().id();
+  client.home = principal.home().id();
   client.counters = worker_.counters().of_home(client.home);
-  account_ = services().meters.account_of(client.home, now());
-  std::optional<std::string> reason = take(Meters::enter_home(account_, caller.home()), home_ticket_);
+  account_ = services().quotas.account_of(client.home, now());
+  std::optional<std::string> reason =
+      take(QuotaManager::enter_home(account_, principal.home()), home_ticket_);
   if (reason) {
     client.counters->refused_connections.add();
   } else {
     worker_.counters().logins.add();
     client.counters->connections.add();
   }
-  services().journal.audit({.event = reason ? "refusal" : "login",
-                            .login = client.login,
-                            .address = client.peer.text(),
-                            .home = client.home,
-                            .reason = reason.value_or("")});
+  services().audit_log.audit({.event = reason ? "refusal" : "login",
+                              .login = client.login,
+                              .address = client.peer.text(),
+                              .home = client.home,
+                              .reason = reason.value_or("")});
   return reason;
 }
 
 void ConnectionHost::login_failed(std::string_view login, std::string_view reason) {
   worker_.counters().failed_logins.add();
-  services().journal.audit({.event = "login_failed",
-                            .login = login,
-                            .address = identity().peer.text(),
-                            .home = identity().home,
-                            .reason = reason});
+  services().audit_log.audit({.event = "login_failed",
+                              .login = login,
+                              .address = identity().peer.text(),
+                              .home = identity().home,
+                              .reason = reason});
 }
 
 void ConnectionHost::count_throttle(Clock::duration delay) {
@@ -115,7 +116,7 @@ void ConnectionHost::count_reply(const ApiSchema& api, size_t fetched_bytes, Clo
 void ConnectionHost::log_close(std::string_view reason, bool routine) {
   if (!routine) worker_.counters().faulty_closes.add();
   const auto level = routine ? spdlog::level::debug : spdlog::level::warn;
-  if (spdlog::should_log(level) && services().journal.may_log("close", identity().home)) {
+  if (spdlog::should_log(level) && services().audit_log.may_log("close", identity().home)) {
     spdlog::log(level, "closed the connection of {}: {}", who(), reason);
   }
 }

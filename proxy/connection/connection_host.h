@@ -1,17 +1,17 @@
 // Answers a conversation's questions about the process, for one connection.
 #pragma once
 
-#include "proxy/session/session_host.h"
 #include "proxy/connection/lookups.h"
 #include "proxy/connection/proxy_environment.h"
-#include "proxy/services/routing.h"
 #include "proxy/connection/worker.h"
+#include "proxy/services/routing.h"
+#include "proxy/session/session_host.h"
 
 namespace tenantry {
 
-class ConnectionHost : public Host, protected ProxySurroundings {
+class ConnectionHost : public SessionHost, protected ProxyEnvironment {
  public:
-  ConnectionHost(Worker& worker, Arrival& arrival);
+  ConnectionHost(Worker& worker, AcceptedSocket& accepted);
   ~ConnectionHost() override;
 
   Clock::time_point now() const final { return worker_.now(); }
@@ -20,12 +20,12 @@ class ConnectionHost : public Host, protected ProxySurroundings {
   const Authorities& authorities() const final { return snapshot().authorities; }
   std::shared_ptr<const ClusterView> cluster() const final { return shared_cluster().brokers.view(); }
   std::optional<int32_t> broker_id() const final { return route_.broker; }
-  Surroundings& surroundings() final { return *this; }
-  std::shared_ptr<Surroundings> detach() final { return copy_with(worker_.shared_snapshot()); }
+  RuleEnvironment& environment() final { return *this; }
+  std::shared_ptr<RuleEnvironment> detach() final { return copy_with(worker_.shared_snapshot()); }
   HomeAccount& account() final { return *account_; }
 
   std::optional<std::string> ration_login(std::string_view login, bool proved) final;
-  std::optional<std::string> admit(const Caller& caller, std::string_view login) final;
+  std::optional<std::string> admit(const Principal& principal, std::string_view login) final;
   void login_failed(std::string_view login, std::string_view reason) final;
 
   void count_throttle(Clock::duration delay) final;
@@ -51,7 +51,7 @@ class ConnectionHost : public Host, protected ProxySurroundings {
   }
   /// Expires with the connection.
   std::weak_ptr<const void> presence() const { return ticket_; }
-  Asker asker(int32_t broker) const;
+  LookupOrigin origin(int32_t broker) const;
   void log_close(std::string_view reason, bool routine);
 
  private:
@@ -60,9 +60,9 @@ class ConnectionHost : public Host, protected ProxySurroundings {
   Route route_;
   uint64_t routes_version_ = 0;
   std::shared_ptr<HomeAccount> account_;
-  Meters::Ticket ticket_;
-  Meters::Ticket address_ticket_;
-  Meters::Ticket home_ticket_;
+  QuotaManager::Ticket ticket_;
+  QuotaManager::Ticket address_ticket_;
+  QuotaManager::Ticket home_ticket_;
 };
 
 }  // namespace tenantry

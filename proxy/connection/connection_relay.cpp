@@ -60,7 +60,7 @@ void Connection::relay() {
 
 /// Requests are taken again only once a whole read has room, and not one for each reply.
 bool Connection::window_is_full() const {
-  return conversation_.replies_awaited() > Conversation::max_pending - frames_per_round;
+  return session_.replies_awaited() > ClientSession::max_pending - frames_per_round;
 }
 
 /// A broker takes one request of a connection at a time. While it has enough waiting to outlast the next
@@ -68,15 +68,14 @@ bool Connection::window_is_full() const {
 /// write. Over a longer round trip the broker would run dry.
 bool Connection::lets_requests_gather() {
   const size_t enough = 2 + requests_.last_read / bytes_per_request_time;
-  if (conversation_.replies_awaited() < enough) return false;
+  if (session_.replies_awaited() < enough) return false;
   // A spliced frame is begun by the read that ends the one before, so it must be able to wait half-way.
-  const bool between_frames = !requests_.has_carry() && conversation_.frame_left(Peer::client) == 0;
+  const bool between_frames = !requests_.has_carry() && session_.frame_left(Peer::client) == 0;
   return (between_frames || requests_.spliced) && link_.channel.is_near();
 }
 
 bool Connection::has_many_writes_out() const {
-  return conversation_.writes_awaited() >= many_writes &&
-         conversation_.writes_awaited() == conversation_.replies_awaited();
+  return session_.writes_awaited() >= many_writes && session_.writes_awaited() == session_.replies_awaited();
 }
 
 /// A write that queued behind dozens loses little if its reply waits for the next few. The timer frees those
@@ -91,7 +90,7 @@ void Connection::let_replies_gather() {
 
 /// A wake-up costs more than the system call that prevents it.
 void Connection::choose_low_water(Flow& flow) {
-  const size_t due = conversation_.frame_left(flow.from);
+  const size_t due = session_.frame_left(flow.from);
   size_t mark = 1;
   if (flow.from == Peer::client) flow.gathering = window_is_full() || lets_requests_gather();
   if (flow.from == Peer::client && flow.gathering) {
@@ -118,7 +117,7 @@ bool Connection::advance(Flow& flow) {
     if (std::exchange(flow.gathering, false)) source.notify(true, false, false);
   }
   if (!source.readable()) return false;
-  const size_t passable = conversation_.passable(flow.from);
+  const size_t passable = session_.passable(flow.from);
   if (passable >= (flow.spliced ? 1 : worth_splicing) && !flow.has_carry() && splice(flow)) return true;
 
   const bool head_only = flow.spliced && passable == 0;
@@ -152,14 +151,13 @@ void Connection::count_backlog() {
 }
 
 bool Connection::splice(Flow& flow) {
-  const std::optional<size_t> moved =
-      channel_of(other(flow.from))
-          .splice_from(channel_of(flow.from), conversation_.passable(flow.from),
-                       conversation_.passable_ends_frame(flow.from));
+  const std::optional<size_t> moved = channel_of(other(flow.from))
+                                          .splice_from(channel_of(flow.from), session_.passable(flow.from),
+                                                       session_.passable_ends_frame(flow.from));
   if (!moved) return false;
   flow.spliced = true;
-  conversation_.passed(flow.from, *moved);
-  if (conversation_.passable(flow.from) == 0) feed(flow, {});
+  session_.passed(flow.from, *moved);
+  if (session_.passable(flow.from) == 0) feed(flow, {});
   return true;
 }
 
@@ -174,14 +172,14 @@ bool Connection::feed(Flow& flow, std::string_view fresh) {
   const size_t given = input.size();
   const auto to_client = worker().to_client.lease();
   const auto to_broker = worker().to_broker.lease();
-  Step next = conversation_.feed(flow.from, input, {*to_client, *to_broker});
+  Step next = session_.feed(flow.from, input, {*to_client, *to_broker});
   int frames = 0;
   while (std::holds_alternative<step::Again>(next) && ++frames < frames_per_round && !input.empty()) {
-    next = conversation_.feed(flow.from, input, {*to_client, *to_broker});
+    next = session_.feed(flow.from, input, {*to_client, *to_broker});
   }
 
   // Part of a frame is of no use to the peer yet, so the kernel may wait to fill its packets.
-  const bool more = frames == 0 && conversation_.frame_left(flow.from) > 0;
+  const bool more = frames == 0 && session_.frame_left(flow.from) > 0;
   if (!to_broker->empty()) link_.channel.write(*to_broker, more);
   if (!to_client->empty()) client_.write(*to_client, more);
 
@@ -222,8 +220,8 @@ void Connection::obey(Flow& flow, Step next) {
     close(end->reason);
   } else if (auto* work = std::get_if<step::Work>(&next)) {
     start_job(flow, std::move(*work));
-  } else if (const Ask* ask = std::get_if<Ask>(&next)) {
-    look_up(flow, *ask);
+  } else if (const Lookup* lookup = std::get_if<Lookup>(&next)) {
+    look_up(flow, *lookup);
   }
 }
 
@@ -245,13 +243,13 @@ void Connection::start_job(Flow& flow, step::Work work) {
   start_waiting(flow);
 }
 
-void Connection::look_up(Flow& flow, const Ask& ask) {
+void Connection::look_up(Flow& flow, const Lookup& lookup) {
   start_waiting(flow);
-  start_lookup(asker(link_.broker_id()), ask,
+  start_lookup(origin(link_.broker_id()), lookup,
                [&owner = worker(), id = id_, from = flow.from](LookupResult result) {
                  owner.post(id, [result = std::move(result), from](Connection& connection) {
                    if (!result.fault.empty()) connection.close(result.fault);
-                   connection.conversation_.answer(from, result.answers);
+                   connection.session_.answer(from, result.answers);
                    connection.resume(from);
                  });
                });

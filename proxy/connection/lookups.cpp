@@ -9,30 +9,30 @@ using Done = std::function<void(LookupResult)>;
 using Failed = std::function<void(const std::string& fault)>;
 
 /// Each broker has a queue of its own, so a silent one holds up no other's.
-void ask_broker(const Asker& asker, int32_t broker, std::function<void(BrokerClient&)> call,
+void ask_broker(const LookupOrigin& origin, int32_t broker, std::function<void(BrokerClient&)> call,
                 const Failed& failed) {
-  const auto run = [&cluster = asker.cluster, broker, call = std::move(call), failed] {
+  const auto run = [&cluster = origin.cluster, broker, call = std::move(call), failed] {
     try {
       cluster.clients.with_client(broker, call);
     } catch (const std::exception& error) {
       failed(error.what());
     }
   };
-  const std::string queue = fmt::format("{} {}", asker.cluster_name, broker);
-  if (!asker.services.pools.producers.submit(queue, {run, asker.presence}))
+  const std::string queue = fmt::format("{} {}", origin.cluster_name, broker);
+  if (!origin.services.pools.producers.submit(queue, {run, origin.presence}))
     failed(fmt::format("too many questions wait for broker {}", broker));
 }
 
-void look_up_topics(const Asker& asker, const Ask& ask, Done done) {
-  const auto answered = [ids = ask.topic_ids, listing = ask.topic_list,
+void look_up_topics(const LookupOrigin& origin, const Lookup& lookup, Done done) {
+  const auto answered = [ids = lookup.topic_ids, listing = lookup.topic_list,
                          done = std::move(done)](const TopicDirectory::Answer& answer) {
     if (!answer.fault.empty()) return done({.fault = "cannot look topics up: " + answer.fault});
     done({{.topic_ids = {ids.begin(), ids.end()}, .topic_list = listing ? answer.topics : nullptr}});
   };
-  asker.cluster.topics.ask({ask.topic_ids, ask.topic_list, asker.broker, answered, asker.home});
+  origin.cluster.topics.ask({lookup.topic_ids, lookup.topic_list, origin.broker, answered, origin.home});
 }
 
-void look_up_transaction(const Asker& asker, const std::string& transaction, Done done) {
+void look_up_transaction(const LookupOrigin& origin, const std::string& transaction, Done done) {
   const auto answer = [transaction, done = std::move(done)](TransactionState state) {
     done({{.transactions = {{transaction, std::move(state)}}}});
   };
@@ -41,12 +41,14 @@ void look_up_transaction(const Asker& asker, const std::string& transaction, Don
     answer({producer_id_of(coordinator, transaction)});
   };
   ask_broker(
-      asker, asker.broker,
-      [=](BrokerClient& client) { ask_broker(asker, coordinator_of(client, transaction), describe, failed); },
+      origin, origin.broker,
+      [=](BrokerClient& client) {
+        ask_broker(origin, coordinator_of(client, transaction), describe, failed);
+      },
       failed);
 }
 
-void look_up_batches(const Asker& asker, const std::vector<BatchPlace>& places, const Done& done) {
+void look_up_batches(const LookupOrigin& origin, const std::vector<BatchPlace>& places, const Done& done) {
   const auto read = [places, done](BrokerClient& leader) {
     std::vector<LogPosition> positions;
     positions.reserve(places.size());
@@ -58,21 +60,21 @@ void look_up_batches(const Asker& asker, const std::vector<BatchPlace>& places, 
       result.answers.stored_batches.emplace(places[index].partition, headers[index]);
     done(std::move(result));
   };
-  ask_broker(asker, asker.broker, read, [done](const std::string& fault) {
+  ask_broker(origin, origin.broker, read, [done](const std::string& fault) {
     done({.fault = "cannot check that the broker stored its write: " + fault});
   });
 }
 
 }  // namespace
 
-void start_lookup(const Asker& asker, const Ask& ask, Done done) {
-  if (!ask.topic_ids.empty() || ask.topic_list) return look_up_topics(asker, ask, std::move(done));
-  if (!ask.transaction.empty()) return look_up_transaction(asker, ask.transaction, std::move(done));
-  if (!ask.stored_batches.empty()) return look_up_batches(asker, ask.stored_batches, done);
+void start_lookup(const LookupOrigin& origin, const Lookup& lookup, Done done) {
+  if (!lookup.topic_ids.empty() || lookup.topic_list) return look_up_topics(origin, lookup, std::move(done));
+  if (!lookup.transaction.empty()) return look_up_transaction(origin, lookup.transaction, std::move(done));
+  if (!lookup.stored_batches.empty()) return look_up_batches(origin, lookup.stored_batches, done);
   // Clearing a deletion starts it, so it waits until nothing else can stop the request.
-  asker.services.steward->clear_deletions(
-      asker.cluster_name, ask.deletions,
-      [done = std::move(done)](const Hindrances& hindrances) { done({{.deletions = hindrances}}); });
+  origin.services.control_plane->clear_deletions(
+      origin.cluster_name, lookup.deletions,
+      [done = std::move(done)](const DeletionBlockers& blockers) { done({{.deletions = blockers}}); });
 }
 
 }  // namespace tenantry

@@ -10,8 +10,8 @@
 #include <mutex>
 #include <vector>
 
-#include "net/socket.h"
 #include "base/time.h"
+#include "net/socket.h"
 
 namespace tenantry {
 

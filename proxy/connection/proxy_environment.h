@@ -6,7 +6,7 @@
 
 namespace tenantry {
 
-class ProxySurroundings : public Surroundings {
+class ProxyEnvironment : public RuleEnvironment {
  public:
   std::optional<std::string> topic_name(std::string_view id) final { return cluster_.topics.name_of(id); }
   void learn_topic(std::string_view id, std::string_view name) final { cluster_.topics.learn(id, name); }
@@ -14,7 +14,7 @@ class ProxySurroundings : public Surroundings {
     return cluster_.topics.topics(since);
   }
   TopicHistory& topic_history() final { return cluster_.history; }
-  TopicLedger& ledger() final { return cluster_.ledger; }
+  TopicQuota& topic_quota() final { return cluster_.topic_quota; }
   ProducerRegistry& producers() final { return cluster_.producers; }
   std::optional<Address> address_of(int32_t broker) final { return cluster_.address_for(listener(), broker); }
   bool is_broker_address(std::string_view text) final;
@@ -29,12 +29,12 @@ class ProxySurroundings : public Surroundings {
     std::shared_ptr<HomeCounters> counters{};  // null until it has been admitted
   };
 
-  ProxySurroundings(Services& services, Cluster& cluster, size_t listener, HostPort peer)
+  ProxyEnvironment(Services& services, Cluster& cluster, size_t listener, HostPort peer)
       : services_(services), cluster_(cluster), listener_(listener), identity_{std::move(peer)} {}
 
   virtual const Snapshot& snapshot() const = 0;
   /// A copy that needs nothing of the connection, and may outlive it.
-  std::shared_ptr<Surroundings> copy_with(std::shared_ptr<const Snapshot> snapshot);
+  std::shared_ptr<RuleEnvironment> copy_with(std::shared_ptr<const Snapshot> snapshot);
 
   Services& services() const { return services_; }
   Cluster& shared_cluster() const { return cluster_; }

@@ -41,18 +41,19 @@ void Worker::run() {
   connections_.clear();
 }
 
-void Worker::adopt(Arrival arrival) {
-  poller_.post(
-      [this, shared = std::make_shared<Arrival>(std::move(arrival))] { take_on(std::move(*shared)); });
+void Worker::adopt(AcceptedSocket accepted) {
+  poller_.post([this, shared = std::make_shared<AcceptedSocket>(std::move(accepted))] {
+    take_on(std::move(*shared));
+  });
   ++load_;
 }
 
-void Worker::take_on(Arrival arrival) {
+void Worker::take_on(AcceptedSocket accepted) {
   take_orders();
   const uint64_t id = next_id_++;
   try {
     if (retired_.capacity() <= connections_.size()) retired_.reserve(2 * connections_.size() + 1);
-    connections_.emplace(id, std::make_unique<Connection>(*this, id, std::move(arrival)));
+    connections_.emplace(id, std::make_unique<Connection>(*this, id, std::move(accepted)));
   } catch (...) {
     --load_;
     return;

@@ -29,7 +29,7 @@ class Worker {
   size_t load() const { return load_.load(std::memory_order_relaxed); }
   /// When its loop last came round, which it does four times a second even when idle.
   Clock::time_point turned_at() const { return turned_at_.load(std::memory_order_relaxed); }
-  void adopt(Arrival arrival);
+  void adopt(AcceptedSocket accepted);
   /// It allocates nothing, so a policy that takes access away cannot be lost on the way.
   void publish(std::shared_ptr<const Snapshot> snapshot) noexcept;
   /// Lets requests in flight finish, closes each connection as they do, and ends the thread by `deadline`.
@@ -59,7 +59,7 @@ class Worker {
   Poller::Task bind(uint64_t connection, Call call);
   void run();
   void take_orders();
-  void take_on(Arrival arrival);
+  void take_on(AcceptedSocket accepted);
 
   Services& services_;
   ThreadCounters& counters_;

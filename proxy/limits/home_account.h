@@ -1,8 +1,8 @@
 // What one home's connections use together. A connection finds it once, when it logs in.
 #pragma once
 
-#include "proxy/limits/memory_budget.h"
 #include "base/token_bucket.h"
+#include "proxy/limits/memory_budget.h"
 
 namespace tenantry {
 

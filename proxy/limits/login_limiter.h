@@ -25,8 +25,8 @@ class LoginLimiter {
   static constexpr Clock::duration minute = std::chrono::minutes(1);
 
   std::mutex mutex_;
-  Allowances by_address_{minute};
-  Allowances by_login_{minute};  // one failure takes the whole minute
+  RateLimiters by_address_{minute};
+  RateLimiters by_login_{minute};  // one failure takes the whole minute
 };
 
 }  // namespace tenantry

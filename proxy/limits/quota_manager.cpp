@@ -4,7 +4,7 @@
 
 namespace tenantry {
 
-Meters::Ticket Meters::add(TextMap<int64_t>& counts, const std::string& key, int64_t limit) {
+QuotaManager::Ticket QuotaManager::add(TextMap<int64_t>& counts, const std::string& key, int64_t limit) {
   std::unique_lock lock(mutex_);
   auto& entry = *counts.try_emplace(key).first;
   if (entry.second >= limit) return nullptr;
@@ -16,19 +16,19 @@ Meters::Ticket Meters::add(TextMap<int64_t>& counts, const std::string& key, int
           }};
 }
 
-Meters::TicketOrReason Meters::enter(const Limits& limits) {
+QuotaManager::TicketOrReason QuotaManager::enter(const Limits& limits) {
   if (Ticket ticket = add(connections_, {}, limits.connections)) return ticket;
   return fmt::format("the proxy is at its limit of {} (connections)", limits.connections);
 }
 
-Meters::TicketOrReason Meters::enter_from(const std::string& address, const Limits& limits) {
+QuotaManager::TicketOrReason QuotaManager::enter_from(const std::string& address, const Limits& limits) {
   if (Ticket ticket = add(connections_by_address_, address, limits.connections_per_address)) return ticket;
   return fmt::format("its address is at the limit of {} (connections_per_address)",
                      limits.connections_per_address);
 }
 
-Meters::TicketOrReason Meters::enter_home(const std::shared_ptr<HomeAccount>& account,
-                                          const Namespace& home) {
+QuotaManager::TicketOrReason QuotaManager::enter_home(const std::shared_ptr<HomeAccount>& account,
+                                                      const Namespace& home) {
   const std::optional<int64_t> quota = home.quota.connections;
   for (int64_t count = account->connections; !quota || count < *quota;) {
     if (account->connections.compare_exchange_weak(count, count + 1))
@@ -37,7 +37,7 @@ Meters::TicketOrReason Meters::enter_home(const std::shared_ptr<HomeAccount>& ac
   return fmt::format("namespace {} is at its quota of {} connections", home.id(), *quota);
 }
 
-std::shared_ptr<HomeAccount> Meters::account_of(const std::string& home, Clock::time_point now) {
+std::shared_ptr<HomeAccount> QuotaManager::account_of(const std::string& home, Clock::time_point now) {
   const std::lock_guard lock(mutex_);
   if (const auto found = accounts_.find(home); found != accounts_.end()) return found->second;
   if (accounts_.size() >= sweep_at_) {

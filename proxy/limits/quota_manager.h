@@ -6,15 +6,15 @@
 #include <string>
 #include <variant>
 
+#include "base/text.h"
 #include "config/model/config.h"
 #include "proxy/limits/home_account.h"
 #include "proxy/limits/login_limiter.h"
-#include "base/text.h"
 
 namespace tenantry {
 
 /// Thread-safe. It must outlive every ticket and account.
-class Meters {
+class QuotaManager {
  public:
   /// Gives back what it stands for when it is dropped.
   using Ticket = std::shared_ptr<const void>;

@@ -15,9 +15,9 @@ namespace tenantry {
 struct Services;
 
 /// The running proxy. Thread-safe.
-class Gateway {
+class DataPlane {
  public:
-  virtual ~Gateway() = default;
+  virtual ~DataPlane() = default;
 
   /// Puts a policy in force. Throws std::runtime_error if it has changed nothing.
   virtual void publish(std::shared_ptr<const Config> config) = 0;
@@ -31,9 +31,9 @@ class Gateway {
 };
 
 /// Thread-safe. Only the calls about policy files block.
-class Steward {
+class ControlPlane {
  public:
-  virtual ~Steward() = default;
+  virtual ~ControlPlane() = default;
 
   /// Puts changed policy files in force, unless they need `check`. No cluster is asked.
   virtual bool reload_if_safe(const std::shared_ptr<const Config>& files) = 0;
@@ -48,11 +48,12 @@ class Steward {
   virtual void topic_changed(const std::string& cluster, Api api, const std::string& cluster_name) = 0;
   /// A client is about to delete these topics on `cluster`, and their namespaces live on other clusters too.
   virtual void clear_deletions(const std::string& cluster, std::vector<std::string> cluster_names,
-                               std::function<void(const Hindrances&)> done) = 0;
+                               std::function<void(const DeletionBlockers&)> done) = 0;
   /// Ends its threads. Calls that come later do nothing.
   virtual void stop() = 0;
 };
 
-using MakeSteward = std::function<std::unique_ptr<Steward>(Gateway&, std::shared_ptr<const Config>)>;
+using MakeControlPlane =
+    std::function<std::unique_ptr<ControlPlane>(DataPlane&, std::shared_ptr<const Config>)>;
 
 }  // namespace tenantry

@@ -6,9 +6,9 @@
 #include <ctime>
 #include <iterator>
 
-#include "telemetry/log.h"
 #include "base/process.h"
 #include "proxy/services/routing.h"
+#include "telemetry/log.h"
 
 namespace tenantry {
 namespace {

@@ -6,17 +6,17 @@
 #include <optional>
 #include <vector>
 
+#include "base/job_pool.h"
 #include "cluster/broker_watch.h"
 #include "cluster/producer_checks.h"
 #include "cluster/topic_directory.h"
 #include "config/model/config.h"
 #include "net/tls.h"
-#include "base/job_pool.h"
-#include "telemetry/audit_log.h"
 #include "proxy/limits/quota_manager.h"
+#include "proxy/services/control_plane.h"
 #include "proxy/services/metrics.h"
 #include "proxy/session/step.h"
-#include "proxy/services/control_plane.h"
+#include "telemetry/audit_log.h"
 #include "tenancy/login/sasl_server.h"
 #include "tenancy/topics/topic_quota.h"
 
@@ -41,7 +41,7 @@ struct Cluster {
 
   BrokerWatch brokers;
   TopicDirectory topics;
-  TopicLedger ledger;
+  TopicQuota topic_quota;
   TopicHistory history;
   ProducerRegistry producers;
   IdleClients clients{brokers};
@@ -60,21 +60,21 @@ struct JobPools {
 };
 
 struct Services {
-  Meters meters;
+  QuotaManager quotas;
   Metrics metrics;
-  Journal journal;
+  AuditLog audit_log;
   JobPools pools;
-  Steward* steward = nullptr;
+  ControlPlane* control_plane = nullptr;
 };
 
 /// A client that has just connected.
-struct Arrival {
+struct AcceptedSocket {
   Descriptor socket;
   HostPort peer;
   size_t listener;
   uint16_t port;
   Cluster* cluster;
-  Meters::Ticket ticket;
+  QuotaManager::Ticket ticket;
 };
 
 }  // namespace tenantry

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "protocol/frame.h"
-#include "tenancy/rules/rule.h"
 #include "tenancy/name_syntax.h"
+#include "tenancy/rules/rule.h"
 
 namespace tenantry {
 namespace {

@@ -11,7 +11,7 @@ constexpr std::chrono::minutes longest_reply_after_expiry{1};
 
 }  // namespace
 
-std::variant<const Client*, std::string> Reception::look_up(Identity& identity) const {
+std::variant<const Client*, std::string> Authenticator::look_up(Identity& identity) const {
   const Authorities& authorities = host_.authorities();
   const Client* client = authorities.policy->find_client(identity.login);
   if (client == nullptr) return "no client has this login";
@@ -25,25 +25,25 @@ std::variant<const Client*, std::string> Reception::look_up(Identity& identity) 
   return client;
 }
 
-step::Close Reception::fail(std::string_view login, const std::string& reason) {
+step::Close Authenticator::fail(std::string_view login, const std::string& reason) {
   // A login that is not known may be a token typed in the wrong place.
   if (!assumed_ && host_.authorities().policy->find_client(login) == nullptr) login = {};
   host_.login_failed(login, reason);
   return {"login " + (login.empty() ? "" : printable(login) + ' ') + "failed: " + reason};
 }
 
-std::optional<step::Close> Reception::accept(Identity identity) {
+std::optional<step::Close> Authenticator::accept(Identity identity) {
   const auto found = look_up(identity);
   if (const std::string* fault = std::get_if<std::string>(&found)) return fail(identity.login, *fault);
   const Client& client = *std::get<const Client*>(found);
-  if (session_ && &session_->caller.client() != &client) {
+  if (session_ && &session_->principal.client() != &client) {
     return fail(identity.login, "a connection cannot log in again as another client");
   }
   if (!session_) {
-    Caller caller(host_.authorities().policy, client);
-    if (std::optional<std::string> fault = host_.admit(caller, identity.login))
+    Principal principal(host_.authorities().policy, client);
+    if (std::optional<std::string> fault = host_.admit(principal, identity.login))
       return step::Close{std::move(*fault), true};
-    session_ = std::make_shared<Session>(std::move(caller));
+    session_ = std::make_shared<SessionState>(std::move(principal));
   }
   identity_ = std::move(identity);
   const std::chrono::seconds limit = host_.limits().session_time;
@@ -51,18 +51,18 @@ std::optional<step::Close> Reception::accept(Identity identity) {
   return std::nullopt;
 }
 
-std::optional<std::string> Reception::assume(std::string login) {
+std::optional<std::string> Authenticator::assume(std::string login) {
   assumed_ = true;
   std::optional<step::Close> end = accept({.login = std::move(login)});
   return end ? std::optional(std::move(end->reason)) : std::nullopt;
 }
 
-std::optional<std::string> Reception::use_certificate() {
+std::optional<std::string> Authenticator::use_certificate() {
   return certificate_->name ? assume(*certificate_->name)
                             : "its certificate does not have exactly one common name";
 }
 
-Step Reception::on_handshake(const Value& request, int16_t version, Value& reply) {
+Step Authenticator::on_handshake(const Value& request, int16_t version, Value& reply) {
   if (assumed_ || exchange_) {
     reply["ErrorCode"].set(ErrorCode::illegal_sasl_state);
     return step::Close{assumed_ ? "it tried SASL, and is logged in by its listener or its certificate"
@@ -82,7 +82,7 @@ Step Reception::on_handshake(const Value& request, int16_t version, Value& reply
 }
 
 /// A right token that is withheld must look and take the same as a wrong one.
-void Reception::ration(Sasl& sasl) {
+void Authenticator::ration(Sasl& sasl) {
   SaslStep& result = *sasl.result;
   if (result.state == SaslStep::State::more || result.undecided || std::exchange(sasl.rationed, true)) return;
   const Client* client = host_.authorities().policy->find_client(result.identity.login);
@@ -93,7 +93,7 @@ void Reception::ration(Sasl& sasl) {
   result.state = SaslStep::State::failed;
 }
 
-Step Reception::on_token(std::string_view token, std::string& reply) {
+Step Authenticator::on_token(std::string_view token, std::string& reply) {
   if (!exchange_->result) {
     const WallTime now = host_.wall_time();
     if (exchange_->server->is_slow()) {
@@ -122,7 +122,7 @@ Step Reception::on_token(std::string_view token, std::string& reply) {
   return step::Again{};
 }
 
-Step Reception::on_authenticate(const Value& request, Value& reply) {
+Step Authenticator::on_authenticate(const Value& request, Value& reply) {
   if (!exchange_) {
     reply["ErrorCode"].set(ErrorCode::illegal_sasl_state);
     reply["ErrorMessage"].set("SaslAuthenticate must follow a SaslHandshake.");
@@ -140,7 +140,7 @@ Step Reception::on_authenticate(const Value& request, Value& reply) {
   return next;
 }
 
-int64_t Reception::lifetime_ms() const {
+int64_t Authenticator::lifetime_ms() const {
   if (!session_ends_ && !identity_.expires) return 0;
   using std::chrono::duration_cast;
   using std::chrono::milliseconds;
@@ -152,11 +152,11 @@ int64_t Reception::lifetime_ms() const {
   return std::max<int64_t>(left, 1);
 }
 
-bool Reception::has_expired() const {
+bool Authenticator::has_expired() const {
   return identity_.expires && host_.wall_time() >= *identity_.expires;
 }
 
-std::optional<std::string> Reception::credential_fault(bool busy) {
+std::optional<std::string> Authenticator::credential_fault(bool busy) {
   if (certificate_ && host_.wall_time() >= certificate_->expires)
     return "its login has expired with its certificate";
   if (!has_expired()) return std::nullopt;
@@ -169,46 +169,46 @@ std::optional<std::string> Reception::credential_fault(bool busy) {
   return "its login has expired";
 }
 
-std::optional<std::string> Reception::session_fault() const {
+std::optional<std::string> Authenticator::session_fault() const {
   if (session_ends_ && host_.now() >= *session_ends_)
     return "its login has expired, and it did not log in again";
   if (has_expired()) return "its login has expired";
   return std::nullopt;
 }
 
-std::optional<std::string> Reception::follow_policy() {
+std::optional<std::string> Authenticator::follow_policy() {
   if (!session_) return std::nullopt;
   auto found = look_up(identity_);
   if (std::string* fault = std::get_if<std::string>(&found)) return std::move(*fault);
-  Caller caller(host_.authorities().policy, *std::get<const Client*>(found));
-  const Caller& before = next_caller_ ? *next_caller_ : session_->caller;
-  if (caller.client().login() != before.client().login()) return "its login now names another client";
-  if (!caller.keeps_all_of(before)) return "it has lost a right, or its names have changed";
+  Principal principal(host_.authorities().policy, *std::get<const Client*>(found));
+  const Principal& before = next_principal_ ? *next_principal_ : session_->principal;
+  if (principal.client().login() != before.client().login()) return "its login now names another client";
+  if (!principal.keeps_all_of(before)) return "it has lost a right, or its names have changed";
   if (identity_.token && has_expired()) return "its login has expired";
   if (lent_) {
-    next_caller_ = std::make_unique<Caller>(std::move(caller));
+    next_principal_ = std::make_unique<Principal>(std::move(principal));
   } else {
-    move_to(std::move(caller));
+    move_to(std::move(principal));
   }
   return std::nullopt;
 }
 
-void Reception::move_to(Caller caller) {
-  if (!session_->pattern_members.empty() && !caller.names_and_lists_like(session_->caller)) {
+void Authenticator::move_to(Principal principal) {
+  if (!session_->pattern_members.empty() && !principal.names_and_lists_like(session_->principal)) {
     for (auto& [key, member] : session_->pattern_members) member.matched_at = 0;
   }
-  session_->caller = std::move(caller);
+  session_->principal = std::move(principal);
   ++policies_seen_;
 }
 
-std::shared_ptr<Session> Reception::lend_session() {
+std::shared_ptr<SessionState> Authenticator::lend_session() {
   lent_ = true;
   return session_;
 }
 
-void Reception::take_session_back() {
+void Authenticator::take_session_back() {
   lent_ = false;
-  if (const std::unique_ptr<Caller> next = std::move(next_caller_)) move_to(std::move(*next));
+  if (const std::unique_ptr<Principal> next = std::move(next_principal_)) move_to(std::move(*next));
 }
 
 }  // namespace tenantry

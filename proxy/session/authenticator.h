@@ -12,13 +12,13 @@
 
 namespace tenantry {
 
-class Reception {
+class Authenticator {
  public:
-  explicit Reception(Host& host) : host_(host) {}
+  explicit Authenticator(SessionHost& host) : host_(host) {}
 
   /// Null until a login has succeeded.
-  Session* session() { return session_.get(); }
-  const Session* session() const { return session_.get(); }
+  SessionState* session() { return session_.get(); }
+  const SessionState* session() const { return session_.get(); }
   const std::string& login() const { return identity_.login; }
   /// Logged in by its listener or its certificate.
   bool is_assumed() const { return assumed_ && session_; }
@@ -53,7 +53,7 @@ class Reception {
   uint64_t policies_seen() const { return policies_seen_; }
 
   /// Until it is taken back, another thread uses the session, and a new policy waits.
-  std::shared_ptr<Session> lend_session();
+  std::shared_ptr<SessionState> lend_session();
   void take_session_back();
 
  private:
@@ -78,12 +78,12 @@ class Reception {
   void ration(Sasl& sasl);
   int64_t lifetime_ms() const;
   bool has_expired() const;
-  void move_to(Caller caller);
+  void move_to(Principal principal);
 
-  Host& host_;
+  SessionHost& host_;
   uint64_t policies_seen_ = 0;
-  std::shared_ptr<Session> session_;
-  std::unique_ptr<Caller> next_caller_;  // while the session is lent
+  std::shared_ptr<SessionState> session_;
+  std::unique_ptr<Principal> next_principal_;  // while the session is lent
   std::unique_ptr<Certificate> certificate_;
   Identity identity_;
   std::shared_ptr<Sasl> exchange_;

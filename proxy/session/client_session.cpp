@@ -15,16 +15,16 @@ constexpr size_t decoded_per_turn = size_t{16} << 10U;
 
 }  // namespace
 
-Step Conversation::feed(Peer from, std::string_view& input, Outputs outputs) {
+Step ClientSession::feed(Peer from, std::string_view& input, Outputs outputs) {
   if (lent_by_ && lent_by_ != from) return step::Blocked{};
   if (decoded_in_a_row_ > decoded_per_turn) {
     decoded_in_a_row_ = 0;
     return step::Yield{};
   }
-  const bool was_logged_in = reception_.session() != nullptr;
+  const bool was_logged_in = authenticator_.session() != nullptr;
   Step next = from == Peer::client ? on_request(input, outputs) : on_reply(input, outputs.to_client);
   if (std::holds_alternative<step::Again>(next)) {
-    if (from == Peer::client && (was_logged_in || reception_.is_assumed()))
+    if (from == Peer::client && (was_logged_in || authenticator_.is_assumed()))
       host_.count_request(from_client_.streamed_size);
     side(from) = {};
     if (input.empty()) decoded_in_a_row_ = 0;
@@ -33,7 +33,7 @@ Step Conversation::feed(Peer from, std::string_view& input, Outputs outputs) {
   return next;
 }
 
-void Conversation::answer(Peer from, Answers answers) {
+void ClientSession::answer(Peer from, Answers answers) {
   Answers& known = side(from).answers;
   known.topic_ids.merge(answers.topic_ids);
   if (answers.topic_list) known.topic_list = std::move(answers.topic_list);
@@ -42,14 +42,14 @@ void Conversation::answer(Peer from, Answers answers) {
   known.stored_batches.merge(answers.stored_batches);
 }
 
-size_t Conversation::decoded_bytes() const {
+size_t ClientSession::decoded_bytes() const {
   const size_t bytes =
       pending_weight_ + session_bytes_ + (from_client_.stream ? from_client_.stream->kept_bytes() : 0);
   return bytes - bytes % decoded_step;
 }
 
 /// Nothing if the budget has room for what the connection keeps.
-std::optional<Step> Conversation::count_decoded() {
+std::optional<Step> ClientSession::count_decoded() {
   const size_t bytes = decoded_bytes();
   if (bytes == decoded_.size()) return std::nullopt;
   if (decoded_.size() == 0) decoded_ = host_.account().reserve(&HomeAccount::decoded);
@@ -57,21 +57,21 @@ std::optional<Step> Conversation::count_decoded() {
   return step::Close{"there is no room for the names that it has sent (decoded requests, buffered_bytes)"};
 }
 
-bool Conversation::broker_may_linger() const {
+bool ClientSession::broker_may_linger() const {
   return std::ranges::any_of(pending_, [](const Pending& pending) {
     return pending.exchange && pending.exchange->dialect.key() != Api::produce;
   });
 }
 
-int32_t Conversation::throttle_ms_for(const Exchange& exchange) const {
+int32_t ClientSession::throttle_ms_for(const Exchange& exchange) const {
   const Api api = exchange.dialect.key();
   if (api != Api::produce && api != Api::fetch && api != Api::share_fetch) return 0;
   return throttle_.advice_ms(quota(), api == Api::produce ? Action::produce : Action::consume);
 }
 
-Context Conversation::context_for(Peer from, Exchange& exchange) {
-  return {.session = *reception_.session(),
-          .surroundings = host_.surroundings(),
+Context ClientSession::context_for(Peer from, Exchange& exchange) {
+  return {.session = *authenticator_.session(),
+          .environment = host_.environment(),
           .exchange = exchange,
           .answers = side(from).answers,
           .throttle_ms = from == Peer::broker ? throttle_ms_for(exchange) : 0,
@@ -80,19 +80,19 @@ Context Conversation::context_for(Peer from, Exchange& exchange) {
 }
 
 /// Any message but a plain Produce, or its plain reply, may change how this connection spells a topic.
-void Conversation::forget_verdicts() {
+void ClientSession::forget_verdicts() {
   known_writes_.forget();
   if (producing_) producing_->verdicts_hold = false;
 }
 
 /// Shared by a thread's connections, so that an idle one keeps none.
-std::list<Conversation::Pending>& Conversation::spare_pending() {
+std::list<ClientSession::Pending>& ClientSession::spare_pending() {
   thread_local std::list<Pending> spare;
   return spare;
 }
 
 /// With no dialect, the fault is in the header that would have given it.
-step::Close Conversation::malformed(Peer from, std::optional<Dialect> dialect, std::string_view fault) {
+step::Close ClientSession::malformed(Peer from, std::optional<Dialect> dialect, std::string_view fault) {
   const std::string what =
       dialect ? fmt::format("{} v{}", dialect->api->name, dialect->version) : "request header";
   return {fmt::format("{} {} is malformed: {}", from == Peer::client ? "its" : "the broker's reply to", what,
@@ -100,8 +100,8 @@ step::Close Conversation::malformed(Peer from, std::optional<Dialect> dialect, s
 }
 
 /// Nothing once the stream has ended well.
-std::optional<Step> Conversation::run_stream(Peer from, Exchange& exchange, std::string_view& input,
-                                             Output& output) {
+std::optional<Step> ClientSession::run_stream(Peer from, Exchange& exchange, std::string_view& input,
+                                              Output& output) {
   Side& source = side(from);
   Context context = context_for(from, exchange);
   while (true) {
@@ -109,7 +109,7 @@ std::optional<Step> Conversation::run_stream(Peer from, Exchange& exchange, std:
       case RecordStream::Status::done: return std::nullopt;
       case RecordStream::Status::starved: return step::NeedBytes{};
       case RecordStream::Status::paused: return step::Yield{};
-      case RecordStream::Status::asking: return std::move(context.ask);
+      case RecordStream::Status::asking: return std::move(context.lookup);
       case RecordStream::Status::failed: return malformed(from, exchange.dialect, source.stream->fault());
       case RecordStream::Status::needs_room:
         if (source.stream->frame_left() > small_frame) {

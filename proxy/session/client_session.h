@@ -8,9 +8,9 @@
 
 #include "protocol/frame.h"
 #include "protocol/output.h"
-#include "proxy/session/session_host.h"
-#include "proxy/session/message_mapping.h"
 #include "proxy/session/authenticator.h"
+#include "proxy/session/message_mapping.h"
+#include "proxy/session/session_host.h"
 #include "proxy/session/step.h"
 #include "proxy/session/throttle.h"
 #include "tenancy/rules/records/known_writes.h"
@@ -21,7 +21,7 @@ namespace tenantry {
 
 enum class Peer : uint8_t { client, broker };
 
-class Conversation {
+class ClientSession {
  public:
   /// Bounds the replies that a client can have the proxy wait for or hold. Beyond it, the client is not read.
   static constexpr size_t max_pending = 128;
@@ -35,11 +35,11 @@ class Conversation {
     Output& to_broker;
   };
 
-  explicit Conversation(Host& host) : host_(host), reception_(host), throttle_(host) {}
+  explicit ClientSession(SessionHost& host) : host_(host), authenticator_(host), throttle_(host) {}
 
   /// Takes at most one frame from the front of `input`. The outputs may borrow from it.
   Step feed(Peer from, std::string_view& input, Outputs outputs);
-  /// Gives what an `Ask` from this side asked for.
+  /// Gives what an `Lookup` from this side asked for.
   void answer(Peer from, Answers answers);
 
   /// How many of the next bytes from this side may go to the other unseen, and whether they end a frame.
@@ -73,8 +73,8 @@ class Conversation {
   void drain() { draining_ = true; }
   bool draining() const { return draining_; }
 
-  Reception& reception() { return reception_; }
-  const Reception& reception() const { return reception_; }
+  Authenticator& authenticator() { return authenticator_; }
+  const Authenticator& authenticator() const { return authenticator_; }
 
  private:
   struct Pending {
@@ -105,7 +105,7 @@ class Conversation {
   const Side& side(Peer peer) const { return peer == Peer::client ? from_client_ : from_broker_; }
   bool repeats(Peer from) const { return from == Peer::client && repeating_; }
   Context context_for(Peer from, Exchange& exchange);
-  const Quota& quota() const { return reception_.session()->caller.home().quota; }
+  const Quota& quota() const { return authenticator_.session()->principal.home().quota; }
   int32_t throttle_ms_for(const Exchange& exchange) const;
   size_t decoded_bytes() const;
   std::optional<Step> count_decoded();
@@ -156,8 +156,8 @@ class Conversation {
   Step finish_large_request(Outputs outputs);
   Step continue_large_reply(std::string_view& input, Output& to_client);
 
-  Host& host_;
-  Reception reception_;
+  SessionHost& host_;
+  Authenticator authenticator_;
   Throttle throttle_;
   Side from_client_;
   Side from_broker_;

@@ -17,7 +17,7 @@ size_t working_room_for(size_t size, const Budget& budget) {
 }  // namespace
 
 /// `input` is at the frame's length. Nothing once the message has begun.
-std::optional<Step> Conversation::begin_large(Peer from, std::string_view& input, size_t size) {
+std::optional<Step> ClientSession::begin_large(Peer from, std::string_view& input, size_t size) {
   Reservation room = host_.account().reserve(&HomeAccount::frames);
   if (frame_length_size + size > small_frame && !try_reserving(room, from, size)) return step::NeedRoom{};
   const std::shared_ptr<LargeMessage> large(new LargeMessage{size, std::move(room)});
@@ -28,7 +28,7 @@ std::optional<Step> Conversation::begin_large(Peer from, std::string_view& input
   return std::nullopt;
 }
 
-bool Conversation::try_reserving(Reservation& room, Peer from, size_t size) const {
+bool ClientSession::try_reserving(Reservation& room, Peer from, size_t size) const {
   Budget budget = frame_budget(host_.limits());
   const auto bytes = static_cast<int64_t>(size);
   if (bytes > budget.per_home) {
@@ -42,42 +42,42 @@ bool Conversation::try_reserving(Reservation& room, Peer from, size_t size) cons
 }
 
 /// False while more of it is to come.
-bool Conversation::collect(LargeMessage& large, std::string_view& input) {
+bool ClientSession::collect(LargeMessage& large, std::string_view& input) {
   const std::string_view part = input.substr(0, large.bytes_due());
   large.bytes += part;
   input.remove_prefix(part.size());
   return large.bytes_due() == 0;
 }
 
-void Conversation::lend(Peer from, Exchange exchange, Reservation working_room) {
+void ClientSession::lend(Peer from, Exchange exchange, Reservation working_room) {
   forget_verdicts();
   Side& source = side(from);
   const int32_t throttle_ms = from == Peer::broker ? throttle_ms_for(exchange) : 0;
   source.large->is_mapped = false;
-  source.large->loan = {reception_.lend_session(), host_.detach(), std::move(source.answers),
-                        std::move(exchange),       throttle_ms,    source.fetch_bytes,
+  source.large->loan = {authenticator_.lend_session(), host_.detach(), std::move(source.answers),
+                        std::move(exchange),           throttle_ms,    source.fetch_bytes,
                         std::move(working_room)};
   lent_by_ = from;
 }
 
 /// Nothing if the message has been mapped.
-std::optional<Step> Conversation::take_back(Peer from, Dialect dialect) {
+std::optional<Step> ClientSession::take_back(Peer from, Dialect dialect) {
   LargeMessage& large = *side(from).large;
   lent_by_.reset();
-  reception_.take_session_back();
+  authenticator_.take_session_back();
   side(from).answers = std::move(large.loan->answers);
   try {
     if (large.fault) std::rethrow_exception(large.fault);
   } catch (const MalformedMessage& error) {
     return malformed(from, dialect, error.what());
   }
-  if (large.ask.empty()) return std::nullopt;
+  if (large.lookup.empty()) return std::nullopt;
   if (from == Peer::broker) pending_.front().exchange = std::move(large.loan->exchange);
   large.loan.reset();
-  return std::exchange(large.ask, {});
+  return std::exchange(large.lookup, {});
 }
 
-Step Conversation::continue_large_request(std::string_view& input, Outputs outputs) {
+Step ClientSession::continue_large_request(std::string_view& input, Outputs outputs) {
   const std::shared_ptr<LargeMessage> large = from_client_.large;
   const auto job = [&] { return step::Work{[large] { large->map_request(); }, step::Work::Kind::mapping}; };
   if (lent_by_ && !large->is_mapped) return job();
@@ -86,7 +86,7 @@ Step Conversation::continue_large_request(std::string_view& input, Outputs outpu
 
   Reader reader(large->bytes);
   const RequestHeader header = read_request_header(reader);
-  if (reception_.expects_bare_token()) return on_bare_token(large->bytes, outputs.to_client);
+  if (authenticator_.expects_bare_token()) return on_bare_token(large->bytes, outputs.to_client);
   const ApiRule* rule = find_rule(header.key);
   if (std::optional<Step> wait = check_turn(header, rule)) return std::move(*wait);
   const Dialect dialect(rule->api, header.version);
@@ -99,7 +99,7 @@ Step Conversation::continue_large_request(std::string_view& input, Outputs outpu
   return job();
 }
 
-Step Conversation::finish_large_request(Outputs outputs) {
+Step ClientSession::finish_large_request(Outputs outputs) {
   const std::shared_ptr<LargeMessage> large = from_client_.large;
   if (std::optional<Step> wait = take_back(Peer::client, large->loan->exchange.dialect))
     return std::move(*wait);
@@ -111,14 +111,14 @@ Step Conversation::finish_large_request(Outputs outputs) {
     for (Exchange& exchange : large->request.sent) await_reply(std::move(exchange));
   }
   // What is kept of it takes the place of its working room.
-  session_bytes_ = reception_.session()->footprint();
+  session_bytes_ = authenticator_.session()->footprint();
   if (decoded_.size() == 0) decoded_ = host_.account().reserve(&HomeAccount::decoded);
   decoded_.resize(decoded_bytes());
   large->loan.reset();
   return step::Again{};
 }
 
-Step Conversation::continue_large_reply(std::string_view& input, Output& to_client) {
+Step ClientSession::continue_large_reply(std::string_view& input, Output& to_client) {
   const std::shared_ptr<LargeMessage> large = from_broker_.large;
   if (!lent_by_) {
     if (!collect(*large, input)) return step::NeedBytes{};

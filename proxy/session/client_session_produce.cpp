@@ -4,12 +4,12 @@
 
 namespace tenantry {
 
-Step Conversation::on_produce(Dialect dialect, const RequestHeader& header, Reader body,
-                              std::string_view& input, Outputs outputs) {
+Step ClientSession::on_produce(Dialect dialect, const RequestHeader& header, Reader body,
+                               std::string_view& input, Outputs outputs) {
   const size_t size = body.position() + body.left();
   if (const Throttle::Until until = throttle_.hold_write(quota(), size)) return step::Blocked{until};
   from_client_.streamed_size = size;
-  if (std::exchange(known_under_, reception_.policies_seen()) != reception_.policies_seen())
+  if (std::exchange(known_under_, authenticator_.policies_seen()) != authenticator_.policies_seen())
     forget_verdicts();
   if (known_writes_.speaks(dialect) && repeat_verdicts(dialect, header, body, input, outputs.to_broker))
     return continue_repeating(input, outputs.to_broker);
@@ -24,8 +24,8 @@ Step Conversation::on_produce(Dialect dialect, const RequestHeader& header, Read
 }
 
 /// False if the request needs the stream.
-bool Conversation::repeat_verdicts(Dialect dialect, const RequestHeader& header, Reader body,
-                                   std::string_view& input, Output& to_broker) {
+bool ClientSession::repeat_verdicts(Dialect dialect, const RequestHeader& header, Reader body,
+                                    std::string_view& input, Output& to_broker) {
   std::list<Pending>& spare = spare_pending();
   if (spare.empty()) spare.push_front({.exchange = Exchange(dialect, 0), .reusable = true});
   std::optional<Exchange>& exchange = spare.front().exchange;
@@ -44,7 +44,7 @@ bool Conversation::repeat_verdicts(Dialect dialect, const RequestHeader& header,
   return true;
 }
 
-Step Conversation::continue_repeating(std::string_view& input, Output& to_broker) {
+Step ClientSession::continue_repeating(std::string_view& input, Output& to_broker) {
   const LastRun::Status status = repeating_->rest.feed(input, to_broker);
   if (status == LastRun::Status::starved) return step::NeedBytes{};
   if (status == LastRun::Status::failed)
@@ -59,13 +59,13 @@ Step Conversation::continue_repeating(std::string_view& input, Output& to_broker
   return step::Again{};
 }
 
-Step Conversation::continue_produce(std::string_view& input, Outputs outputs) {
+Step ClientSession::continue_produce(std::string_view& input, Outputs outputs) {
   Exchange& exchange = producing_->exchange;
   if (std::optional<Step> wait = run_stream(Peer::client, exchange, input, outputs.to_broker))
     return std::move(*wait);
 
   const std::unique_ptr<Producing> done = std::move(producing_);
-  session_bytes_ = reception_.session()->footprint();
+  session_bytes_ = authenticator_.session()->footprint();
   if (!exchange.refused.empty()) {
     forget_verdicts();
   } else if (done->verdicts_hold && done->outcome.keeps_producer_ids) {

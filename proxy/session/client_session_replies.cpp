@@ -11,7 +11,7 @@ constexpr size_t large_listing = size_t{32} << 10U;
 
 }  // namespace
 
-Step Conversation::on_reply(std::string_view& input, Output& to_client) {
+Step ClientSession::on_reply(std::string_view& input, Output& to_client) {
   if (from_broker_.stream) return continue_fetch(input, to_client);
   if (from_broker_.large) return continue_large_reply(input, to_client);
   if (input.size() < frame_length_size) return step::NeedBytes{};
@@ -44,10 +44,10 @@ Step Conversation::on_reply(std::string_view& input, Output& to_client) {
 }
 
 /// Nothing if it is too much work for this thread.
-std::optional<Step> Conversation::map_reply(Exchange& exchange, Reader body, Output& to_client) {
+std::optional<Step> ClientSession::map_reply(Exchange& exchange, Reader body, Output& to_client) {
   const Dialect dialect = exchange.broker_dialect;
   if (dialect.key() == Api::produce && throttle_ms_for(exchange) == 0 &&
-      rename_plain_produce_reply(*reception_.session(), exchange, body, to_client.bytes()))
+      rename_plain_produce_reply(*authenticator_.session(), exchange, body, to_client.bytes()))
     return step::Again{};
 
   forget_verdicts();
@@ -62,13 +62,13 @@ std::optional<Step> Conversation::map_reply(Exchange& exchange, Reader body, Out
   if (!body.ok() && body.fault() == too_many_values) return std::nullopt;
   if (!body.ok()) return malformed(Peer::broker, dialect, body.fault());
   map_response(context, response);
-  if (!context.ask.empty()) return std::move(context.ask);
+  if (!context.lookup.empty()) return std::move(context.lookup);
   if (!exchange.aside) write_response(to_client.bytes(), exchange.dialect, exchange.correlation_id, response);
-  session_bytes_ = reception_.session()->footprint();
+  session_bytes_ = authenticator_.session()->footprint();
   return step::Again{};
 }
 
-Step Conversation::start_fetch(Reader body, std::string_view& input, Output& to_client) {
+Step ClientSession::start_fetch(Reader body, std::string_view& input, Output& to_client) {
   const size_t size = body.position() + body.left();
   if (const Throttle::Until until = throttle_.hold_fetched(quota(), size)) return step::Blocked{until};
   const Exchange& exchange = *pending_.front().exchange;
@@ -81,14 +81,14 @@ Step Conversation::start_fetch(Reader body, std::string_view& input, Output& to_
   return continue_fetch(input, to_client);
 }
 
-Step Conversation::continue_fetch(std::string_view& input, Output& to_client) {
+Step ClientSession::continue_fetch(std::string_view& input, Output& to_client) {
   forget_verdicts();
   std::optional<Step> wait = run_stream(Peer::broker, *pending_.front().exchange, input, to_client);
   return wait ? std::move(*wait) : finish_reply(to_client);
 }
 
 /// The proxy's own replies that were waiting behind this one follow it.
-Step Conversation::finish_reply(Output& to_client) {
+Step ClientSession::finish_reply(Output& to_client) {
   const Pending& answered = pending_.front();
   if (!answered.exchange->aside)
     host_.count_reply(*answered.exchange->dialect.api, from_broker_.streamed_size,

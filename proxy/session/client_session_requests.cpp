@@ -22,7 +22,7 @@ bool is_unfinished(const Step& next) {
 
 }  // namespace
 
-Step Conversation::on_request(std::string_view& input, Outputs outputs) {
+Step ClientSession::on_request(std::string_view& input, Outputs outputs) {
   if (repeating_) return continue_repeating(input, outputs.to_broker);
   if (from_client_.stream) return continue_produce(input, outputs);
   if (from_client_.large) return continue_large_request(input, outputs);
@@ -43,7 +43,7 @@ Step Conversation::on_request(std::string_view& input, Outputs outputs) {
     if (std::optional<Step> wait = begin_large(Peer::client, input, size)) return std::move(*wait);
     return continue_large_request(input, outputs);
   };
-  if (reception_.expects_bare_token()) {
+  if (authenticator_.expects_bare_token()) {
     if (total > small_frame) return as_large();
     if (input.size() < total) return step::NeedBytes{total};
     return finish(on_bare_token(input.substr(frame_length_size, size), outputs.to_client));
@@ -67,8 +67,8 @@ Step Conversation::on_request(std::string_view& input, Outputs outputs) {
 }
 
 /// Nothing if the request may go on.
-std::optional<Step> Conversation::hold_fetch(Dialect dialect, const RequestHeader& header, Reader body,
-                                             Output& to_client) {
+std::optional<Step> ClientSession::hold_fetch(Dialect dialect, const RequestHeader& header, Reader body,
+                                              Output& to_client) {
   if ((dialect.key() != Api::fetch && dialect.key() != Api::share_fetch) || from_client_.within_quota)
     return std::nullopt;
   const Throttle::Until until = throttle_.hold_fetch(quota(), from_client_.fetch_bytes);
@@ -90,8 +90,8 @@ std::optional<Step> Conversation::hold_fetch(Dialect dialect, const RequestHeade
 }
 
 /// Nothing if a request that the rules map is too much work for this thread.
-std::optional<Step> Conversation::on_decoded_request(Dialect dialect, const RequestHeader& header,
-                                                     Reader body, Outputs outputs) {
+std::optional<Step> ClientSession::on_decoded_request(Dialect dialect, const RequestHeader& header,
+                                                      Reader body, Outputs outputs) {
   forget_verdicts();
   if (!dialect.api->versions.has(dialect.version)) {  // only ApiVersions gets this far
     reply(Dialect(Api::api_versions, 0), header.correlation_id, refuse_api_versions(), outputs.to_client);
@@ -107,12 +107,12 @@ std::optional<Step> Conversation::on_decoded_request(Dialect dialect, const Requ
                 : on_mapped_request(dialect, header, request, outputs);
 }
 
-std::optional<Step> Conversation::check_size(std::string_view input, int32_t size) {
-  if (size > host_.limits().login_request_bytes && reception_.may_use_certificate()) {
-    if (std::optional<std::string> fault = reception_.use_certificate())
+std::optional<Step> ClientSession::check_size(std::string_view input, int32_t size) {
+  if (size > host_.limits().login_request_bytes && authenticator_.may_use_certificate()) {
+    if (std::optional<std::string> fault = authenticator_.use_certificate())
       return step::Close{std::move(*fault)};
   }
-  const bool logged_in = reception_.session() != nullptr && !reception_.in_exchange();
+  const bool logged_in = authenticator_.session() != nullptr && !authenticator_.in_exchange();
   const int64_t limit = logged_in ? host_.limits().request_bytes : host_.limits().login_request_bytes;
   if (size >= 0 && size <= limit) return std::nullopt;
   if (looks_like_tls(input)) return step::Close{"it speaks TLS, and this listener expects plaintext"};
@@ -122,7 +122,7 @@ std::optional<Step> Conversation::check_size(std::string_view input, int32_t siz
 }
 
 /// Nothing if the request may be served now.
-std::optional<Step> Conversation::check_turn(const RequestHeader& header, const ApiRule* rule) {
+std::optional<Step> ClientSession::check_turn(const RequestHeader& header, const ApiRule* rule) {
   if (rule == nullptr) return step::Close{fmt::format("API key {} is not offered", header.key)};
   const std::string_view name = schema_of(rule->api).name;
   if (rule->api == Api::api_versions && header.version >= 0) return std::nullopt;
@@ -131,14 +131,14 @@ std::optional<Step> Conversation::check_turn(const RequestHeader& header, const 
     return step::Close{fmt::format("{} v{} is not offered", name, header.version)};
   }
   if (is_sasl(rule->api)) return std::nullopt;
-  if (reception_.may_use_certificate()) {
-    if (std::optional<std::string> fault = reception_.use_certificate())
+  if (authenticator_.may_use_certificate()) {
+    if (std::optional<std::string> fault = authenticator_.use_certificate())
       return step::Close{std::move(*fault)};
   }
-  if (reception_.session() == nullptr || reception_.in_exchange()) {
+  if (authenticator_.session() == nullptr || authenticator_.in_exchange()) {
     return step::Close{fmt::format("it sent {} before logging in; this listener needs SASL", name)};
   }
-  if (std::optional<std::string> fault = reception_.session_fault()) {
+  if (std::optional<std::string> fault = authenticator_.session_fault()) {
     // As in Kafka, what was asked in time is answered first.
     return pending_.empty() ? Step(step::Close{std::move(*fault)}) : step::Blocked{};
   }
@@ -146,9 +146,9 @@ std::optional<Step> Conversation::check_turn(const RequestHeader& header, const 
   return std::nullopt;
 }
 
-Step Conversation::on_bare_token(std::string_view token, Output& to_client) {
+Step ClientSession::on_bare_token(std::string_view token, Output& to_client) {
   std::string answer;
-  Step next = reception_.on_token(token, answer);
+  Step next = authenticator_.on_token(token, answer);
   if (!std::holds_alternative<step::Again>(next)) return next;
   std::string frame;
   Writer(frame).count(answer.size(), false);
@@ -156,16 +156,16 @@ Step Conversation::on_bare_token(std::string_view token, Output& to_client) {
   return next;
 }
 
-Step Conversation::on_own_request(Dialect dialect, int32_t correlation_id, const Value& request,
-                                  Output& to_client) {
+Step ClientSession::on_own_request(Dialect dialect, int32_t correlation_id, const Value& request,
+                                   Output& to_client) {
   Value response = new_response(dialect.key());
   Step next = step::Again{};
   if (dialect.key() == Api::api_versions) {
     response = answer_api_versions(request, dialect.version, *host_.cluster(), host_.broker_id());
   } else if (dialect.key() == Api::sasl_handshake) {
-    next = reception_.on_handshake(request, dialect.version, response);
+    next = authenticator_.on_handshake(request, dialect.version, response);
   } else {
-    next = reception_.on_authenticate(request, response);
+    next = authenticator_.on_authenticate(request, response);
   }
   const auto* end = std::get_if<step::Close>(&next);
   if (!is_unfinished(next) && (end == nullptr || !end->unanswered))
@@ -173,26 +173,26 @@ Step Conversation::on_own_request(Dialect dialect, int32_t correlation_id, const
   return next;
 }
 
-std::optional<Step> Conversation::on_mapped_request(Dialect dialect, const RequestHeader& header,
-                                                    Value& request, Outputs outputs) {
+std::optional<Step> ClientSession::on_mapped_request(Dialect dialect, const RequestHeader& header,
+                                                     Value& request, Outputs outputs) {
   Exchange exchange(dialect, header.correlation_id);
   Context context = context_for(Peer::client, exchange);
   MappedRequest mapped = map_and_encode(context, header, request, outputs.to_broker.bytes());
-  if (context.ask.off_worker) return std::nullopt;
-  if (!context.ask.empty()) return std::move(context.ask);
+  if (context.lookup.off_worker) return std::nullopt;
+  if (!context.lookup.empty()) return std::move(context.lookup);
   if (mapped.sent.empty()) send_own({.frame = std::move(mapped.own_reply)}, outputs.to_client);
   for (Exchange& sent : mapped.sent) await_reply(std::move(sent));
-  session_bytes_ = reception_.session()->footprint();
+  session_bytes_ = authenticator_.session()->footprint();
   return step::Again{};
 }
 
-void Conversation::reply(Dialect dialect, int32_t correlation_id, const Value& response, Output& to_client) {
+void ClientSession::reply(Dialect dialect, int32_t correlation_id, const Value& response, Output& to_client) {
   std::string frame;
   write_response(frame, dialect, correlation_id, response);
   send_own({.frame = std::move(frame)}, to_client);
 }
 
-void Conversation::send_own(Pending own, Output& to_client) {
+void ClientSession::send_own(Pending own, Output& to_client) {
   if (pending_.empty()) {
     if (own.large) to_client.borrow(own.large->bytes, own.large);
     to_client.bytes() += own.frame;
@@ -202,11 +202,11 @@ void Conversation::send_own(Pending own, Output& to_client) {
   pending_weight_ += pending_.emplace_back(std::move(own)).weight;
 }
 
-void Conversation::await_reply(Exchange exchange) {
+void ClientSession::await_reply(Exchange exchange) {
   start_waiting(pending_.emplace_back(Pending{std::move(exchange)}));
 }
 
-void Conversation::start_waiting(Pending& pending) {
+void ClientSession::start_waiting(Pending& pending) {
   const Exchange& exchange = *pending.exchange;
   pending.weight = exchange.footprint();
   pending.has_refusals = !exchange.refused.empty();

@@ -10,7 +10,7 @@ MappedRequest map_and_encode(Context& context, const RequestHeader& header, Valu
   MappedRequest mapped;
   Exchange& exchange = context.exchange;
   const std::optional<Value> response = map_request(context, request);
-  if (!context.ask.empty()) return mapped;
+  if (!context.lookup.empty()) return mapped;
   if (response) {
     write_response(mapped.own_reply, exchange.dialect, header.correlation_id, *response);
     return mapped;
@@ -29,11 +29,11 @@ MappedRequest map_and_encode(Context& context, const RequestHeader& header, Valu
 template <typename Map>
 void LargeMessage::run(Map map) noexcept {
   try {
-    Context context{*loan->session, *loan->surroundings, loan->exchange,
-                    loan->answers,  loan->throttle_ms,   loan->fetch_bytes};
+    Context context{*loan->session, *loan->environment, loan->exchange,
+                    loan->answers,  loan->throttle_ms,  loan->fetch_bytes};
     std::string mapped = map(context);
-    ask = std::move(context.ask);
-    if (ask.empty()) {
+    lookup = std::move(context.lookup);
+    if (lookup.empty()) {
       bytes.swap(mapped);
       room.resize(bytes.size() + request.own_reply.size());
       loan->exchange.asked = {};

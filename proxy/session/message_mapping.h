@@ -19,7 +19,7 @@ struct MappedRequest {
   std::vector<Exchange> sent{};  // in the order of their frames
 };
 
-/// Appends the broker's frames to `to_broker`. Nothing holds unless `context.ask` stays empty.
+/// Appends the broker's frames to `to_broker`. Nothing holds unless `context.lookup` stays empty.
 MappedRequest map_and_encode(Context& context, const RequestHeader& header, Value& request,
                              std::string& to_broker);
 
@@ -31,8 +31,8 @@ struct LargeMessage {
 
   /// What `map` works with, and gives back.
   struct Loan {
-    std::shared_ptr<Session> session;
-    std::shared_ptr<Surroundings> surroundings;
+    std::shared_ptr<SessionState> session;
+    std::shared_ptr<RuleEnvironment> environment;
     Answers answers;
     Exchange exchange;
     int32_t throttle_ms = 0;
@@ -52,7 +52,7 @@ struct LargeMessage {
   std::atomic<bool> is_mapped = false;
   // The outcome is the first of these that is set.
   std::exception_ptr fault{};
-  Ask ask{};
+  Lookup lookup{};
   MappedRequest request{};
 
  private:

@@ -10,9 +10,9 @@
 
 namespace tenantry {
 
-class Host {
+class SessionHost {
  public:
-  virtual ~Host() = default;
+  virtual ~SessionHost() = default;
 
   virtual Clock::time_point now() const = 0;
   virtual WallTime wall_time() const = 0;
@@ -26,12 +26,12 @@ class Host {
   /// has failed too often. `login` is empty for one that does not exist.
   virtual std::optional<std::string> ration_login(std::string_view login, bool proved) = 0;
   /// Records the login, or gives the reason why the connection may not stay.
-  virtual std::optional<std::string> admit(const Caller& caller, std::string_view login) = 0;
+  virtual std::optional<std::string> admit(const Principal& principal, std::string_view login) = 0;
   virtual void login_failed(std::string_view login, std::string_view reason) = 0;
 
-  virtual Surroundings& surroundings() = 0;
+  virtual RuleEnvironment& environment() = 0;
   /// The same for mapping a message on another thread, even after the connection has gone.
-  virtual std::shared_ptr<Surroundings> detach() = 0;
+  virtual std::shared_ptr<RuleEnvironment> detach() = 0;
 
   /// Whether a request may go to the broker now. Asking is what opens the connection to it.
   virtual bool broker_ready() = 0;

@@ -41,7 +41,7 @@ struct Close {
 
 namespace tenantry {
 
-using Step = std::variant<step::Again, step::NeedBytes, step::Yield, step::NeedRoom, step::Blocked, Ask,
+using Step = std::variant<step::Again, step::NeedBytes, step::Yield, step::NeedRoom, step::Blocked, Lookup,
                           step::Work, step::Close>;
 
 }  // namespace tenantry

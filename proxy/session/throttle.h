@@ -12,7 +12,7 @@ class Throttle {
  public:
   using Until = std::optional<Clock::time_point>;
 
-  explicit Throttle(Host& host) : host_(host) {}
+  explicit Throttle(SessionHost& host) : host_(host) {}
 
   Until hold_write(const Quota& quota, size_t bytes) {
     if (quota.produce_bytes_per_second) return hold_write_at(*quota.produce_bytes_per_second, bytes);
@@ -44,7 +44,7 @@ class Throttle {
   Until retry_after(Clock::duration wait, bool is_first_try);
   void count(TokenBucket& bucket, int64_t rate);
 
-  Host& host_;
+  SessionHost& host_;
   std::optional<Waiting> waiting_;
   Clock::time_point held_until_;
 };

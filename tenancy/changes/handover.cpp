@@ -6,8 +6,8 @@
 #include <iterator>
 #include <set>
 
-#include "tenancy/principal.h"
 #include "tenancy/policy_index.h"
+#include "tenancy/principal.h"
 
 namespace tenantry {
 namespace {
@@ -201,7 +201,7 @@ class Comparison {
     }
   }
 
-  void compare_clients(const Caller& was, const Caller& is) {
+  void compare_clients(const Principal& was, const Principal& is) {
     if (!was.home().active || !is.home().active) return;
     std::set<const Namespace*> reached(open_.begin(), open_.end());
     reached.insert(&was.home());
@@ -225,7 +225,7 @@ class Comparison {
     }
   }
 
-  void compare_topics(const Caller& was, const Caller& is, const std::string& written) {
+  void compare_topics(const Principal& was, const Principal& is, const std::string& written) {
     const OrRefusal<Topic> then = was.resolve_topic(written);
     const Topic* topic = std::get_if<Topic>(&then);
     if (topic == nullptr || !topic_exists(topic->cluster_name)) return;
@@ -237,7 +237,7 @@ class Comparison {
       note(was, Kind::topic, written, topic->cluster_name, found != nullptr ? &found->cluster_name : nullptr);
   }
 
-  void compare_ids(const Caller& was, const Caller& is, Kind kind, std::string_view name) {
+  void compare_ids(const Principal& was, const Principal& is, Kind kind, std::string_view name) {
     const std::optional<std::string> written = was.find_id(kind, name);
     if (!written) return;
     const OrRefusal<std::string> now = is.resolve_id(kind, *written);
@@ -246,9 +246,9 @@ class Comparison {
       note(was, kind, *written, name, found);
   }
 
-  void note(const Caller& caller, Kind kind, std::string_view written, std::string_view name,
+  void note(const Principal& principal, Kind kind, std::string_view written, std::string_view name,
             const std::string* meaning) {
-    moves_.push_back({fmt::format("to client {} the {} {} is {}, and would be {}", caller.client().login(),
+    moves_.push_back({fmt::format("to client {} the {} {} is {}, and would be {}", principal.client().login(),
                                   noun_for(kind), printable(written), printable(name),
                                   meaning != nullptr ? printable(*meaning) : "refused"),
                       stop_the_client});

@@ -9,9 +9,9 @@
 #include <memory>
 
 #include "base/crypto.h"
+#include "base/text.h"
 #include "tenancy/login/jose_json.h"
 #include "tenancy/login/jwt.h"
-#include "base/text.h"
 
 namespace tenantry {
 namespace {

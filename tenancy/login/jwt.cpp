@@ -8,10 +8,10 @@
 #include <jwt/algorithm.hpp>
 
 #include "base/crypto.h"
+#include "base/text.h"
 #include "tenancy/login/jose_json.h"
 #include "tenancy/login/key_cache.h"
 #include "tenancy/login/sasl_text.h"
-#include "base/text.h"
 
 namespace tenantry {
 namespace {

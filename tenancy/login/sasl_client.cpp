@@ -1,8 +1,8 @@
 #include "tenancy/login/sasl_client.h"
 
+#include "base/text.h"
 #include "tenancy/login/sasl_text.h"
 #include "tenancy/login/scram_client.h"
-#include "base/text.h"
 
 namespace tenantry {
 namespace {

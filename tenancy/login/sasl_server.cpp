@@ -26,7 +26,7 @@ class PlainServer final : public SaslServer {
     if (!authzid.empty() && authzid != login)
       return failed_login(login, "the authorization id is not the login");
 
-    const std::string digest = crypto::digest(ScramHash::sha256, message);
+    const std::string digest = crypto::digest(Hash::sha256, message);
     return check_tokens(*policy_, login, now, [&](const Token& token) {
       return CRYPTO_memcmp(digest.data(), token.digest().data(), token.digest().size()) == 0;
     });

@@ -5,9 +5,9 @@
 
 namespace tenantry::sasl {
 
-std::optional<ScramHash> scram_hash_of(std::string_view mechanism) {
-  if (mechanism == scram_sha_256) return ScramHash::sha256;
-  if (mechanism == scram_sha_512) return ScramHash::sha512;
+std::optional<Hash> scram_hash_of(std::string_view mechanism) {
+  if (mechanism == scram_sha_256) return Hash::sha256;
+  if (mechanism == scram_sha_512) return Hash::sha512;
   return std::nullopt;
 }
 

@@ -15,7 +15,7 @@ inline constexpr std::string_view scram_sha_512 = "SCRAM-SHA-512";
 inline constexpr std::string_view oauthbearer = "OAUTHBEARER";
 
 /// Nothing for a mechanism that is not SCRAM.
-std::optional<ScramHash> scram_hash_of(std::string_view mechanism);
+std::optional<Hash> scram_hash_of(std::string_view mechanism);
 
 /// Removes the text up to the next separator, or all of it, and returns it without the separator.
 std::string_view take_field(std::string_view& text, char separator);

@@ -5,9 +5,9 @@
 #include <charconv>
 #include <mutex>
 
+#include "base/text.h"
 #include "tenancy/login/sasl_text.h"
 #include "tenancy/scram_keys.h"
-#include "base/text.h"
 
 namespace tenantry {
 namespace {
@@ -29,8 +29,7 @@ int parse_iterations(std::string_view text) {
 
 class ScramAccount final : public SaslAccount, public std::enable_shared_from_this<ScramAccount> {
  public:
-  ScramAccount(ScramHash hash, std::string username, std::string password,
-               std::function<std::string()> make_nonce)
+  ScramAccount(Hash hash, std::string username, std::string password, std::function<std::string()> make_nonce)
       : hash_(hash),
         username_(std::move(username)),
         password_(std::move(password)),
@@ -38,7 +37,7 @@ class ScramAccount final : public SaslAccount, public std::enable_shared_from_th
 
   std::unique_ptr<SaslClient> start_login() const override;
 
-  ScramHash hash() const { return hash_; }
+  Hash hash() const { return hash_; }
 
   scram::PasswordKeys keys_for(const std::string& salt, int iterations) const {
     const std::scoped_lock lock(mutex_);
@@ -51,7 +50,7 @@ class ScramAccount final : public SaslAccount, public std::enable_shared_from_th
   }
 
  private:
-  ScramHash hash_;
+  Hash hash_;
   std::string username_;
   std::string password_;
   std::function<std::string()> make_nonce_;
@@ -96,7 +95,7 @@ class ScramClient final : public SaslClient {
       throw SaslError("the broker's SCRAM nonce does not extend ours");
     }
 
-    const ScramHash hash = account_->hash();
+    const Hash hash = account_->hash();
     const scram::PasswordKeys keys = account_->keys_for(*salt, parse_iterations(*iterations));
     const std::string answer = fmt::format("c=biws,r={}", *nonce);  // biws is "n,," in Base64
     const std::string exchange = fmt::format("{},{},{}", first_bare_, challenge, answer);
@@ -116,8 +115,7 @@ std::unique_ptr<SaslClient> ScramAccount::start_login() const {
 
 }  // namespace
 
-std::shared_ptr<const SaslAccount> make_scram_account(ScramHash hash, std::string username,
-                                                      std::string password,
+std::shared_ptr<const SaslAccount> make_scram_account(Hash hash, std::string username, std::string password,
                                                       std::function<std::string()> make_nonce) {
   return std::make_shared<ScramAccount>(hash, std::move(username), std::move(password),
                                         std::move(make_nonce));

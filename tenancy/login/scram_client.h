@@ -11,8 +11,7 @@
 namespace tenantry {
 
 /// `make_nonce` must give fresh random text each time.
-std::shared_ptr<const SaslAccount> make_scram_account(ScramHash hash, std::string username,
-                                                      std::string password,
+std::shared_ptr<const SaslAccount> make_scram_account(Hash hash, std::string username, std::string password,
                                                       std::function<std::string()> make_nonce);
 
 }  // namespace tenantry

@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "tenancy/login/sasl_text.h"
-#include "tenancy/scram_keys.h"
 #include "tenancy/login/token_check.h"
 #include "tenancy/name_syntax.h"
+#include "tenancy/scram_keys.h"
 
 namespace tenantry {
 namespace {
@@ -28,7 +28,7 @@ bool is_nonce(std::string_view text) {
 
 class ScramServer final : public SaslServer {
  public:
-  ScramServer(ScramHash hash, std::shared_ptr<const Policy> policy, std::string nonce)
+  ScramServer(Hash hash, std::shared_ptr<const Policy> policy, std::string nonce)
       : hash_(hash), policy_(std::move(policy)), server_nonce_(std::move(nonce)) {}
 
   SaslStep step(std::string_view message, WallTime now) override {
@@ -103,7 +103,7 @@ class ScramServer final : public SaslServer {
     return step;
   }
 
-  ScramHash hash_;
+  Hash hash_;
   std::shared_ptr<const Policy> policy_;
   std::string server_nonce_;
   Awaiting awaiting_ = Awaiting::first;
@@ -115,7 +115,7 @@ class ScramServer final : public SaslServer {
 
 }  // namespace
 
-std::unique_ptr<SaslServer> make_scram_server(ScramHash hash, std::shared_ptr<const Policy> policy,
+std::unique_ptr<SaslServer> make_scram_server(Hash hash, std::shared_ptr<const Policy> policy,
                                               std::string nonce) {
   return std::make_unique<ScramServer>(hash, std::move(policy), std::move(nonce));
 }

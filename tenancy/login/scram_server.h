@@ -9,7 +9,7 @@
 namespace tenantry {
 
 /// `nonce` must be fresh and random.
-std::unique_ptr<SaslServer> make_scram_server(ScramHash hash, std::shared_ptr<const Policy> policy,
+std::unique_ptr<SaslServer> make_scram_server(Hash hash, std::shared_ptr<const Policy> policy,
                                               std::string nonce);
 
 }  // namespace tenantry

@@ -19,11 +19,11 @@ Refusal unknown_id(std::string reason) {
 
 std::optional<std::string> name_of_id(Context& context, std::string_view id) {
   const std::string* name = context.session.topic_ids.name_of(id);
-  return name != nullptr ? *name : context.surroundings.topic_name(id);
+  return name != nullptr ? *name : context.environment.topic_name(id);
 }
 
 void ask_for_id(Context& context, std::string_view id) {
-  if (context.ask.topic_ids.size() < max_ids_per_lookup) context.ask.topic_ids.emplace_back(id);
+  if (context.lookup.topic_ids.size() < max_ids_per_lookup) context.lookup.topic_ids.emplace_back(id);
 }
 
 }  // namespace
@@ -31,7 +31,7 @@ void ask_for_id(Context& context, std::string_view id) {
 OrRefusal<Topic> Context::resolve_topic_id(std::string_view id, Need need) {
   const std::optional<std::string> name = name_of_id(*this, id);
   if (!name) {
-    const Clock::time_point now = surroundings.now();
+    const Clock::time_point now = environment.now();
     if (!is_zero_id(id) && session.vain_lookups.covers(vain_lookup_cost, now)) {
       if (answers.topic_ids.contains(id)) {
         session.vain_lookups.spend(vain_lookup_cost, vain_lookup_burst, now);
@@ -41,16 +41,16 @@ OrRefusal<Topic> Context::resolve_topic_id(std::string_view id, Need need) {
     }
     return unknown_id("no topic has this id");
   }
-  std::optional<Topic> topic = caller().find_topic(*name);
+  std::optional<Topic> topic = principal().find_topic(*name);
   if (!topic)
     return unknown_id("the id is that of " + printable(*name) + ", on which the client has no right");
-  if (std::optional<Refusal> refusal = caller().check(*topic, need)) return std::move(*refusal);
-  session.topic_ids.add(id, *name, surroundings);
+  if (std::optional<Refusal> refusal = principal().check(*topic, need)) return std::move(*refusal);
+  session.topic_ids.add(id, *name, environment);
   return std::move(*topic);
 }
 
 std::optional<Topic> Context::find_topic_id(std::string_view id) {
-  if (const std::optional<std::string> name = name_of_id(*this, id)) return caller().find_topic(*name);
+  if (const std::optional<std::string> name = name_of_id(*this, id)) return principal().find_topic(*name);
   if (!answers.topic_ids.contains(id)) ask_for_id(*this, id);
   return std::nullopt;
 }
@@ -58,17 +58,17 @@ std::optional<Topic> Context::find_topic_id(std::string_view id) {
 std::shared_ptr<const TopicList> Context::topic_list(Clock::duration max_age) {
   if (answers.topic_list) return answers.topic_list;
   std::shared_ptr<const TopicList> list =
-      max_age > 0s ? surroundings.topic_list(surroundings.now() - max_age) : nullptr;
-  ask.topic_list |= list == nullptr;
+      max_age > 0s ? environment.topic_list(environment.now() - max_age) : nullptr;
+  lookup.topic_list |= list == nullptr;
   return list;
 }
 
 void Context::for_each_listed(const TopicList& topics, const std::function<void(const Topic&)>& visit) const {
-  for (const std::string_view stem : caller().listed_stems()) {
+  for (const std::string_view stem : principal().listed_stems()) {
     for (auto named = topics.partitions.lower_bound(stem);
          named != topics.partitions.end() && named->first.starts_with(stem); ++named) {
-      const std::optional<Topic> topic = caller().find_topic(named->first);
-      if (topic && caller().lists(*topic)) visit(*topic);
+      const std::optional<Topic> topic = principal().find_topic(named->first);
+      if (topic && principal().lists(*topic)) visit(*topic);
     }
   }
 }
@@ -79,20 +79,20 @@ void Context::take_memory(size_t bytes) {
 }
 
 std::string Context::label_for_cluster(std::string_view written, bool to_read) {
-  OrRefusal<Topic> resolved = caller().resolve_topic(written);
+  OrRefusal<Topic> resolved = principal().resolve_topic(written);
   Topic* topic = std::get_if<Topic>(&resolved);
   // Longer than any spelling of a topic, and short enough that its hex fits in a string.
   constexpr size_t longest = 16'000;
   take_memory(topic != nullptr ? topic->cluster_name.size() : disguise.size() + 2 * written.size());
   if (topic == nullptr) return std::string(disguise) + to_hex(written.substr(0, longest));
-  session.spellings.note(caller(), *topic, written, to_read);
+  session.spellings.note(principal(), *topic, written, to_read);
   return std::move(topic->cluster_name);
 }
 
 std::optional<std::string> Context::label_for_client(std::string_view cluster_name) const {
   if (cluster_name.starts_with(disguise)) return from_hex(cluster_name.substr(disguise.size()));
-  const std::optional<Topic> topic = caller().find_topic(cluster_name);
-  return topic ? std::optional(session.spellings.of(caller(), *topic)) : std::nullopt;
+  const std::optional<Topic> topic = principal().find_topic(cluster_name);
+  return topic ? std::optional(session.spellings.of(principal(), *topic)) : std::nullopt;
 }
 
 }  // namespace tenantry

@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
+#include "tenancy/rules/environment.h"
 #include "tenancy/rules/exchange.h"
 #include "tenancy/rules/session_state.h"
-#include "tenancy/rules/environment.h"
 
 namespace tenantry {
 
@@ -19,7 +19,7 @@ namespace tenantry {
 struct Answers {
   std::set<std::string, std::less<>> topic_ids;
   std::shared_ptr<const TopicList> topic_list;
-  Hindrances deletions;
+  DeletionBlockers deletions;
   std::map<std::string, TransactionState, std::less<>> transactions;
   StoredBatches stored_batches;
 };
@@ -31,16 +31,16 @@ struct Aside {
 };
 
 struct Context {
-  const Caller& caller() const { return session.caller; }
+  const Principal& principal() const { return session.principal; }
   int16_t version() const { return exchange.dialect.version; }
 
   /// The topic with this id. A foreign id is refused like one that does not exist. An id that is new to this
-  /// process joins `ask`, and the verdict holds only if `ask` stays empty.
+  /// process joins `lookup`, and the verdict holds only if `lookup` stays empty.
   OrRefusal<Topic> resolve_topic_id(std::string_view id, Need need);
   /// The same for an id in a reply. The broker made it up, not the client, so looking it up is never
   /// rationed.
   std::optional<Topic> find_topic_id(std::string_view id);
-  /// A topic list no older than `max_age`. Null when it has joined `ask`.
+  /// A topic list no older than `max_age`. Null when it has joined `lookup`.
   std::shared_ptr<const TopicList> topic_list(Clock::duration max_age);
 
   /// Visits, in the order of their cluster names, the topics of the list that the client lists.
@@ -51,14 +51,14 @@ struct Context {
   std::string label_for_cluster(std::string_view written, bool to_read = false);
   std::optional<std::string> label_for_client(std::string_view cluster_name) const;
 
-  /// False on an I/O thread, and then `ask` says so.
-  bool may_be_slow() { return !(ask.off_worker |= on_worker); }
+  /// False on an I/O thread, and then `lookup` says so.
+  bool may_be_slow() { return !(lookup.off_worker |= on_worker); }
   /// Counts memory that mapping takes beyond the decoded message. Throws std::length_error past
   /// `memory_left`.
   void take_memory(size_t bytes);
 
-  Session& session;
-  Surroundings& surroundings;
+  SessionState& session;
+  RuleEnvironment& environment;
   Exchange& exchange;
   const Answers& answers;
   int32_t throttle_ms = 0;
@@ -67,7 +67,7 @@ struct Context {
   bool on_worker = false;
   size_t memory_left = std::numeric_limits<size_t>::max();
 
-  Ask ask{};
+  Lookup lookup{};
   std::vector<Aside> asides{};
   /// When set, every topic of the request is refused with it.
   std::optional<Refusal> blanket_refusal{};
@@ -75,7 +75,7 @@ struct Context {
   const Value* request = nullptr;
   /// Scratch for guards: cluster names met so far in this request, and their first spelling.
   TextMap<std::string> met{};
-  std::map<const Namespace*, TopicLedger::Tally> tallies{};
+  std::map<const Namespace*, TopicQuota::Tally> tallies{};
   /// Fetched by `prepare` for `adjust`, which cannot ask.
   std::shared_ptr<const TopicList> topics_to_match{};
   /// While a reply is mapped in batches: how many entries came before this batch.

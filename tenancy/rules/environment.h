@@ -8,14 +8,14 @@
 #include <string_view>
 #include <vector>
 
+#include "base/time.h"
 #include "protocol/record_batch.h"
 #include "protocol/schema.h"
 #include "tenancy/principal.h"
 #include "tenancy/topics/producer_registry.h"
 #include "tenancy/topics/topic_history.h"
-#include "tenancy/topics/topic_quota.h"
 #include "tenancy/topics/topic_list.h"
-#include "base/time.h"
+#include "tenancy/topics/topic_quota.h"
 
 namespace tenantry {
 
@@ -44,7 +44,7 @@ struct TransactionState {
 
 /// What a rule needs from the cluster before it can decide. The connection fetches it and runs the rule
 /// again.
-struct Ask {
+struct Lookup {
   std::vector<std::string> topic_ids;
   bool topic_list = false;
   std::vector<std::string> deletions;  // topics that must go from other clusters too
@@ -60,16 +60,16 @@ struct Ask {
 };
 
 /// What stands in the way of deleting a topic. Both are empty if nothing does.
-struct Hindrance {
+struct DeletionBlocker {
   std::vector<std::string> groups;  // the cluster names of those with live members on it
   std::string fault;
 };
-using Hindrances = std::map<std::string, Hindrance, std::less<>>;
+using DeletionBlockers = std::map<std::string, DeletionBlocker, std::less<>>;
 
 /// No call blocks.
-class Surroundings {
+class RuleEnvironment {
  public:
-  virtual ~Surroundings() = default;
+  virtual ~RuleEnvironment() = default;
 
   virtual Clock::time_point now() const = 0;
 
@@ -79,7 +79,7 @@ class Surroundings {
   /// Null unless the list at hand was asked for at or after `since`.
   virtual std::shared_ptr<const TopicList> topic_list(Clock::time_point since) = 0;
   virtual TopicHistory& topic_history() = 0;
-  virtual TopicLedger& ledger() = 0;
+  virtual TopicQuota& topic_quota() = 0;
   virtual ProducerRegistry& producers() = 0;
 
   /// Where this client reaches a broker through the proxy; nothing if the broker has no port to itself.

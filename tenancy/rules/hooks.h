@@ -31,7 +31,7 @@ Verdict prepare_fetch(Context& context, Value& request);
 Verdict cut_fetch(Context& context, Value& request);
 Verdict guard_one_spelling(Context& context, const Value& entry, const Topic& topic);
 void keep_session_in_step(Context& context, Value& request);
-void remember_fetch_session(Session& session, int32_t id);
+void remember_fetch_session(SessionState& session, int32_t id);
 
 // coordinator_hooks.cpp
 Verdict prepare_find_coordinator(Context& context, Value& request);

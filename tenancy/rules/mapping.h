@@ -17,10 +17,10 @@ struct MalformedMessage : std::runtime_error {
 };
 
 /// Turns the client's request into the broker's, in place; or returns the whole reply, if nothing is left
-/// to forward. If `context.ask` is not empty afterwards, neither holds: fetch it and start again.
+/// to forward. If `context.lookup` is not empty afterwards, neither holds: fetch it and start again.
 std::optional<Value> map_request(Context& context, Value& request);
 
-/// Turns the broker's reply into the client's, in place. `context.ask` means the same as above.
+/// Turns the broker's reply into the client's, in place. `context.lookup` means the same as above.
 void map_response(Context& context, Value& response);
 /// The same from the reply's bytes to the client's frame, with few of its entries decoded at a time. Throws
 /// MalformedMessage.

@@ -133,14 +133,14 @@ class Checker {
     if (!kind) return rule.role == Role::resource ? check_other_resource(entry, rule) : std::nullopt;
     if (*kind == Kind::topic) {
       if (id_beside(entry, context_.version())) return std::nullopt;
-      return check_topic(context_.caller().resolve_topic(value.text(), rule.need), entry, rule);
+      return check_topic(context_.principal().resolve_topic(value.text(), rule.need), entry, rule);
     }
     if (value.is_null()) return std::nullopt;
     if (value.text().empty() && rule.when_empty != ErrorCode::none) {
       return refuse(rule.when_empty,
                     *kind == Kind::group ? "GroupId can't be empty." : "TransactionalId can't be empty.");
     }
-    return refusal_in(context_.caller().resolve_id(*kind, value.text(), rule.need));
+    return refusal_in(context_.principal().resolve_id(*kind, value.text(), rule.need));
   }
 
   std::optional<Refusal> check_topic(OrRefusal<Topic> resolved, const Value& entry, const FieldRule& rule) {
@@ -201,17 +201,17 @@ class Renamer {
   }
 
   void rename(Value& value, const Value& entry, Kind kind, const FieldRule& rule) {
-    const Caller& caller = context_.caller();
+    const Principal& principal = context_.principal();
     Asked asked{kind, {}, std::string(value.text())};
     if (kind != Kind::topic) {
-      asked.cluster_name = std::get<std::string>(caller.resolve_id(kind, asked.written));
+      asked.cluster_name = std::get<std::string>(principal.resolve_id(kind, asked.written));
     } else if (id_beside(entry, context_.version())) {
       // The id was checked and the name was not, so the name must mean nothing foreign.
       if (!asked.written.empty()) value.set(context_.label_for_cluster(asked.written));
       return;
     } else {
-      Topic topic = std::get<Topic>(caller.resolve_topic(asked.written));
-      context_.session.spellings.note(caller, topic, asked.written, rule.to_read);
+      Topic topic = std::get<Topic>(principal.resolve_topic(asked.written));
+      context_.session.spellings.note(principal, topic, asked.written, rule.to_read);
       asked.cluster_name = std::move(topic.cluster_name);
     }
     value.set(asked.cluster_name);
@@ -225,7 +225,7 @@ class Renamer {
     if (is_zero_id(id.text()) || name == nullptr || !name->field().versions.has(context_.version())) return;
     const Topic topic = context_.find_topic_id(id.text()).value();
     context_.exchange.asked.push_back(
-        {Kind::topic, topic.cluster_name, context_.session.spellings.of(context_.caller(), topic)});
+        {Kind::topic, topic.cluster_name, context_.session.spellings.of(context_.principal(), topic)});
   }
 
   Context& context_;
@@ -261,18 +261,18 @@ std::optional<Value> map_request(Context& context, Value& request) {
   } else {
     whole = checker.structure(request);
   }
-  if (!context.ask.empty()) return std::nullopt;
+  if (!context.lookup.empty()) return std::nullopt;
 
   if (whole) {
     // Starting a fetch session afresh is part of the protocol, and nothing for an operator to see.
     if (whole->refusal.code != ErrorCode::fetch_session_id_not_found) {
-      context.surroundings.refused(*dialect.api, whole->name, whole->refusal);
+      context.environment.refused(*dialect.api, whole->name, whole->refusal);
     }
     context.take_memory(elements_within(request) * bytes_per_refused_element);
     return refusal_reply(dialect, request, whole->refusal);
   }
   for (const Objection& objection : checker.refused_entries) {
-    context.surroundings.refused(*dialect.api, objection.name, objection.refusal);
+    context.environment.refused(*dialect.api, objection.name, objection.refusal);
   }
   if (rule.all_or_nothing && !checker.refused_entries.empty()) {
     context.take_memory(elements_within(request) * bytes_per_refused_element);
@@ -285,7 +285,7 @@ std::optional<Value> map_request(Context& context, Value& request) {
   Renamer(context).structure(request);
   context.exchange.index_names();
   if (rule.adjust != nullptr) rule.adjust(context, request);
-  if (!context.ask.empty())
+  if (!context.lookup.empty())
     throw std::logic_error("a rule asked for something after its request was renamed");
   return std::nullopt;
 }

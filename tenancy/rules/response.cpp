@@ -31,16 +31,16 @@ int64_t bits_if(bool allowed, std::initializer_list<Operation> operations) {
 }
 
 /// `rights` are those on the entry's topic.
-int64_t allowed_operations(const Caller& caller, Role role, Rights rights) {
+int64_t allowed_operations(const Principal& principal, Role role, Rights rights) {
   using enum Operation;
   const int64_t describing = bits_if(true, {describe, describe_configs});
   if (role == Role::group_operations) {
     return describing | bits_if(true, {read}) |
-           bits_if(caller.rights_at_home().has(Action::consume), {remove, alter_configs});
+           bits_if(principal.rights_at_home().has(Action::consume), {remove, alter_configs});
   }
   if (role == Role::cluster_operations) {
-    return describing | bits_if(caller.rights_at_home().has(Action::manage), {create}) |
-           bits_if(caller.rights_anywhere().has(Action::produce), {idempotent_write});
+    return describing | bits_if(principal.rights_at_home().has(Action::manage), {create}) |
+           bits_if(principal.rights_anywhere().has(Action::produce), {idempotent_write});
   }
   return describing | bits_if(rights.has(Action::consume), {read}) |
          bits_if(rights.has(Action::produce), {write}) |
@@ -51,7 +51,7 @@ bool map_host(Context& context, Value& entry) {
   const Value* node = entry.find("NodeId");
   Value& id = entry[node != nullptr ? "NodeId" : "BrokerId"];
   const std::optional<Address> address =
-      id.number() < 0 ? std::nullopt : context.surroundings.address_of(static_cast<int32_t>(id.number()));
+      id.number() < 0 ? std::nullopt : context.environment.address_of(static_cast<int32_t>(id.number()));
   entry["Host"].set(address ? address->host : "");
   entry["Port"].set(int64_t{address ? address->port : -1});
   Value* error = entry.find("ErrorCode");
@@ -132,9 +132,9 @@ class Restorer {
       // With an error, the broker may only be repeating a pair that the client made up.
       const Value* error = entry.find("ErrorCode");
       if (error != nullptr && error->error() != ErrorCode::none) return true;
-      if (error != nullptr) context_.surroundings.learn_topic(*id, name->text());
-      const std::optional<std::string> known = context_.surroundings.topic_name(*id);
-      return !known || context_.caller().find_topic(*known).has_value();
+      if (error != nullptr) context_.environment.learn_topic(*id, name->text());
+      const std::optional<std::string> known = context_.environment.topic_name(*id);
+      return !known || context_.principal().find_topic(*known).has_value();
     }
     return context_.find_topic_id(*id).has_value();
   }
@@ -169,13 +169,13 @@ class Restorer {
         if (exchange.consumer_bytes) value.set(rename_in_assignment(value.text(), label));
         return true;
       case Role::host: return map_host(context_, entry);
-      case Role::client_host: value.set('/' + context_.surroundings.local_host()); return true;
+      case Role::client_host: value.set('/' + context_.environment.local_host()); return true;
       case Role::error_text: value.set(scrub(context_, value.text())); return true;
       case Role::topic_operations:
       case Role::group_operations:
       case Role::cluster_operations:
         if (value.number() != std::numeric_limits<int32_t>::min()) {
-          value.set(value.number() & allowed_operations(context_.caller(), rule.role, topic_rights_));
+          value.set(value.number() & allowed_operations(context_.principal(), rule.role, topic_rights_));
         }
         return true;
       case Role::topic_id:
@@ -201,13 +201,13 @@ class Restorer {
 
   bool restore_topic(Value& value, const Value& entry, const FieldRule& rule) {
     if (value.text().empty() || (rule.internal && value.text() == "__consumer_offsets")) return true;
-    const Caller& caller = context_.caller();
-    const std::optional<Topic> topic = caller.find_topic(value.text());
+    const Principal& principal = context_.principal();
+    const std::optional<Topic> topic = principal.find_topic(value.text());
     topic_rights_ = topic ? topic->rights : Rights{};
     if (topic && restore_asked(value, Kind::topic)) return true;
     if (rule.listed) {
-      if (!topic || !caller.lists(*topic)) return false;
-      value.set(caller.spelling_of(*topic));
+      if (!topic || !principal.lists(*topic)) return false;
+      value.set(principal.spelling_of(*topic));
       return true;
     }
     // Only beside an id can a refused name have reached the broker, in disguise.
@@ -219,7 +219,7 @@ class Restorer {
 
   bool restore_id(Value& value, Kind kind) {
     if (restore_asked(value, kind)) return true;
-    const std::optional<std::string> id = context_.caller().find_id(kind, value.text());
+    const std::optional<std::string> id = context_.principal().find_id(kind, value.text());
     if (id) value.set(*id);
     return id.has_value();
   }
@@ -240,7 +240,7 @@ void map_entries(Context& context, Value& response, Value& array, bool is_only_e
   if (context.exchange.aside) return array.edit_items().clear();
   if (plan_of(array.field()).matters)
     Restorer(context, is_only_entry && array.field().name == "Groups").array(array, response);
-  if (rule.finish != nullptr && context.ask.empty()) rule.finish(context, response);
+  if (rule.finish != nullptr && context.lookup.empty()) rule.finish(context, response);
 }
 
 void map_response(Context& context, Value& response) {
@@ -254,7 +254,7 @@ void map_response(Context& context, Value& response, RefusalMerger& merger) {
   if (context.exchange.aside) return;
   const Value* groups = response.find("Groups");
   Restorer(context, groups != nullptr && groups->items().size() == 1).structure(response);
-  if (!context.ask.empty()) {
+  if (!context.lookup.empty()) {
     for (Asked& asked : context.exchange.asked) asked.answered = false;
     return;
   }
@@ -268,8 +268,9 @@ void map_response(Context& context, Value& response, RefusalMerger& merger) {
 
 DecodeOptions response_filter(Context& context) {
   if (context.exchange.dialect.key() != Api::metadata || !context.exchange.is_listing) return {};
-  return {.filter = context.exchange.dialect.api->response.find("Topics")->find("Name"),
-          .keep = [&caller = context.caller()](std::string_view name) { return caller.may_list(name); }};
+  return {
+      .filter = context.exchange.dialect.api->response.find("Topics")->find("Name"),
+      .keep = [&principal = context.principal()](std::string_view name) { return principal.may_list(name); }};
 }
 
 void map_addresses(Context& context, Value& brokers) {

@@ -1,8 +1,8 @@
 // Rewrites the names in a broker's free text.
 #include <algorithm>
 
-#include "tenancy/rules/mapping.h"
 #include "tenancy/name_syntax.h"
+#include "tenancy/rules/mapping.h"
 
 namespace tenantry {
 
@@ -38,7 +38,7 @@ size_t end_of_word(std::string_view text, size_t start) {
 class Scrubber {
  public:
   explicit Scrubber(Context& context)
-      : context_(context), caller_(context.caller()), odd_ids_(context.scrub_index->odd_ids) {}
+      : context_(context), principal_(context.principal()), odd_ids_(context.scrub_index->odd_ids) {}
 
   std::string run(std::string_view text) {
     std::string result;
@@ -68,7 +68,7 @@ class Scrubber {
     if (!text.substr(word_end).starts_with(':')) return 0;
     size_t end = word_end + 1;
     while (end < text.size() && is_digit(text[end])) ++end;
-    return context_.surroundings.is_broker_address(text.substr(start, end - start)) ? end : 0;
+    return context_.environment.is_broker_address(text.substr(start, end - start)) ? end : 0;
   }
 
   /// A word may end in a full stop or in `-partition`, and both are letters of a topic's name too.
@@ -98,10 +98,10 @@ class Scrubber {
     // Any word of a sentence falls under an empty prefix, and may under a short one.
     const bool prose = name.find_first_of("._-0123456789") == std::string_view::npos;
     for (const Kind kind : all_kinds) {
-      const Owner owner = caller_.policy().owner_of(kind, name);
+      const Owner owner = principal_.policy().owner_of(kind, name);
       const bool owned = owner.space != nullptr && (owner.adopted || !owner.space->prefix.empty());
       if (!clashes && (!owned || prose)) continue;
-      return (kind == Kind::topic ? context_.label_for_client(name) : caller_.find_id(kind, name))
+      return (kind == Kind::topic ? context_.label_for_client(name) : principal_.find_id(kind, name))
           .value_or(std::string(withheld));
     }
     return name.starts_with("_tenantry")
@@ -116,7 +116,7 @@ class Scrubber {
   }
 
   Context& context_;
-  const Caller& caller_;
+  const Principal& principal_;
   const std::vector<const Asked*>& odd_ids_;
 };
 

@@ -6,7 +6,7 @@
 
 namespace tenantry {
 
-void Spellings::note(const Caller& caller, const Topic& topic, std::string_view written, bool to_read) {
+void Spellings::note(const Principal& principal, const Topic& topic, std::string_view written, bool to_read) {
   if (to_read) {
     const auto growth = static_cast<int>(std::ssize(written) - std::ssize(topic.cluster_name));
     growth_ = growth_ ? Growth{std::min(growth_->min, growth), std::max(growth_->max, growth)}
@@ -16,7 +16,7 @@ void Spellings::note(const Caller& caller, const Topic& topic, std::string_view 
   const size_t hash = TextHash{}(topic.cluster_name);
   const auto known = by_hash_.find(hash);
   if (known != by_hash_.end() && known->second.to_read && !to_read) return;
-  const bool as_listed = written == caller.spelling_of(topic);
+  const bool as_listed = written == principal.spelling_of(topic);
   if (as_listed && !to_read) {
     if (known != by_hash_.end()) by_hash_.erase(known);
     return;
@@ -51,9 +51,9 @@ void Spellings::assign(Entry& entry, std::string_view cluster_name, std::string_
   entry.qualifier = &*(known != qualifiers_.end() ? known : qualifiers_.emplace(qualifier).first);
 }
 
-std::string Spellings::of(const Caller& caller, const Topic& topic) const {
+std::string Spellings::of(const Principal& principal, const Topic& topic) const {
   const auto known = by_hash_.find(TextHash{}(topic.cluster_name));
-  if (known == by_hash_.end()) return caller.spelling_of(topic);
+  if (known == by_hash_.end()) return principal.spelling_of(topic);
   const std::string& name = topic.cluster_name;
   return *known->second.qualifier +
          name.substr(name.size() - std::min<size_t>(known->second.shared_end, name.size()));
@@ -63,12 +63,12 @@ size_t Spellings::footprint() const {
   return by_hash_.size() * 56 + qualifiers_.size() * 128;
 }
 
-void AllowedIds::add(std::string_view id, const std::string& cluster_name, Surroundings& surroundings) {
+void AllowedIds::add(std::string_view id, const std::string& cluster_name, RuleEnvironment& environment) {
   if (by_id_.contains(id)) return;
   if (by_id_.size() >= sweep_at_) {
     size_t living = 0;
     for (auto entry = by_id_.begin(); entry != by_id_.end();) {
-      const bool deleted = !surroundings.topic_name(entry->first);
+      const bool deleted = !environment.topic_name(entry->first);
       living += deleted ? 0 : 1;
       entry =
           std::exchange(entry->second.deleted, deleted) && deleted ? by_id_.erase(entry) : std::next(entry);
@@ -78,7 +78,7 @@ void AllowedIds::add(std::string_view id, const std::string& cluster_name, Surro
   by_id_.emplace(id, Entry{cluster_name});
 }
 
-size_t Session::footprint() const {
+size_t SessionState::footprint() const {
   constexpr size_t per_name = 160;
   size_t bytes = spellings.footprint() + topic_ids.size() * per_name + last_appends.size() * per_name / 2;
   for (const auto& [key, opaque] : opaque_members) bytes += key.size();

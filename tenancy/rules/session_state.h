@@ -31,8 +31,8 @@ class Spellings {
   static constexpr size_t capacity = 50'000;
 
   /// `to_read` marks a subscription or a fetch, whose spelling outranks others.
-  void note(const Caller& caller, const Topic& topic, std::string_view written, bool to_read);
-  std::string of(const Caller& caller, const Topic& topic) const;
+  void note(const Principal& principal, const Topic& topic, std::string_view written, bool to_read);
+  std::string of(const Principal& principal, const Topic& topic) const;
   size_t footprint() const;
   std::optional<Growth> growth() const { return growth_; }
 
@@ -64,7 +64,7 @@ class AllowedIds {
     const auto found = by_id_.find(id);
     return found == by_id_.end() ? nullptr : &found->second.cluster_name;
   }
-  void add(std::string_view id, const std::string& cluster_name, Surroundings& surroundings);
+  void add(std::string_view id, const std::string& cluster_name, RuleEnvironment& environment);
   size_t size() const { return by_id_.size(); }
 
  private:
@@ -106,15 +106,15 @@ struct LastAppend {
   int64_t offset;
 };
 
-struct Session {
-  explicit Session(Caller who) : caller(std::move(who)) {}
+struct SessionState {
+  explicit SessionState(Principal who) : principal(std::move(who)) {}
   /// Roughly the memory that it takes.
   size_t footprint() const;
 
-  Caller caller;
+  Principal principal;
   Spellings spellings;
   AllowedIds topic_ids;
-  Allowance vain_lookups;
+  RateLimiter vain_lookups;
   std::vector<FetchSession> fetch_sessions;
   /// Only while a streams group is refusing this connection's topology.
   std::shared_ptr<StoredTopology> stored_topology;

@@ -16,8 +16,8 @@ Refusal over_quota(std::string_view what, int64_t wanted, int64_t quota) {
 
 }  // namespace
 
-void TopicLedger::count(const Policy& policy, const Namespace& space, const TopicList& existing,
-                        Clock::time_point now, Tally& tally) {
+void TopicQuota::count(const Policy& policy, const Namespace& space, const TopicList& existing,
+                       Clock::time_point now, Tally& tally) {
   std::erase_if(claims_, [&](const auto& claim) {
     const auto made = existing.partitions.find(claim.first);
     return claim.second.lapses <= now ||
@@ -43,8 +43,8 @@ void TopicLedger::count(const Policy& policy, const Namespace& space, const Topi
   for (const auto& [name, claim] : claims_) add(name, claim.partitions);
 }
 
-std::optional<Refusal> TopicLedger::admit(const Policy& policy, const TopicList& existing,
-                                          const Growth& growth, Clock::time_point now, Tally& tally) {
+std::optional<Refusal> TopicQuota::admit(const Policy& policy, const TopicList& existing,
+                                         const Growth& growth, Clock::time_point now, Tally& tally) {
   const Namespace& space = *growth.topic.space;
   const std::string& name = growth.topic.cluster_name;
   const std::lock_guard lock(mutex_);
@@ -68,7 +68,7 @@ std::optional<Refusal> TopicLedger::admit(const Policy& policy, const TopicList&
   return std::nullopt;
 }
 
-void TopicLedger::release(std::string_view cluster_name) {
+void TopicQuota::release(std::string_view cluster_name) {
   const std::lock_guard lock(mutex_);
   if (const auto claim = claims_.find(cluster_name); claim != claims_.end()) claims_.erase(claim);
 }

@@ -6,9 +6,9 @@
 #include <optional>
 #include <string>
 
+#include "base/time.h"
 #include "tenancy/principal.h"
 #include "tenancy/topics/topic_list.h"
-#include "base/time.h"
 
 namespace tenantry {
 
@@ -18,7 +18,7 @@ inline bool limits_topics(const Namespace& space) {
 
 /// A topic list lags behind the requests on their way to Kafka, so the ledger also counts what it has
 /// admitted lately. Thread-safe.
-class TopicLedger {
+class TopicQuota {
  public:
   struct Growth {
     const Topic& topic;

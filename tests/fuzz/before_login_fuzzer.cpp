@@ -55,13 +55,13 @@ void run(std::string_view input) {
     bytes += has_own_lengths ? std::string(part) : framed(part);
 
   StandInHost host(policy_with_token());
-  Conversation conversation(host);
+  ClientSession client_session(host);
   Output to_client;
   Output to_broker;
   const size_t piece_size = choice / 2 % 2 == 1 ? 3 : bytes.size();
   for (size_t used = 0, arrived = 0;;) {
     std::string_view unread = std::string_view(bytes).substr(used, arrived - used);
-    const Step next = conversation.feed(Peer::client, unread, {to_client, to_broker});
+    const Step next = client_session.feed(Peer::client, unread, {to_client, to_broker});
     used = arrived - unread.size();
     if (const auto* work = std::get_if<step::Work>(&next)) {
       work->run();
@@ -71,7 +71,7 @@ void run(std::string_view input) {
       break;
     }
   }
-  const bool logged_in = conversation.reception().session() != nullptr;
+  const bool logged_in = client_session.authenticator().session() != nullptr;
   require(!logged_in || contains(bytes, token), "a login succeeded without the token");
   require(logged_in || to_broker.empty(), "a request reached the broker before any login");
 }

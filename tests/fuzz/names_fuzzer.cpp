@@ -1,9 +1,9 @@
 // Spellings, ids and patterns, under a policy whose prefixes and adoptions the input also gives.
 #include <set>
 
+#include "tenancy/name_syntax.h"
 #include "tests/fuzz/fuzzer.h"
 #include "tests/unit/support/talk.h"
-#include "tenancy/name_syntax.h"
 
 namespace tenantry::fuzz {
 namespace {
@@ -46,32 +46,32 @@ void require_at_home(std::string_view cluster_name, const std::vector<std::strin
   if (!ours || cluster_name.starts_with("_tenantry")) fail("a name left its home", printable(cluster_name));
 }
 
-void try_topic(const Caller& caller, const std::vector<std::string_view>& parts) {
-  const OrRefusal<Topic> resolved = caller.resolve_topic(parts[name], Need::create);
+void try_topic(const Principal& principal, const std::vector<std::string_view>& parts) {
+  const OrRefusal<Topic> resolved = principal.resolve_topic(parts[name], Need::create);
   if (const auto* refusal = std::get_if<Refusal>(&resolved)) {
     require(!contains(refusal->reason, "\n"), "a name broke a log line");
   } else {
     const std::string& cluster_name = std::get<Topic>(resolved).cluster_name;
     require_at_home(cluster_name, parts);
     require(is_valid_topic(cluster_name), "Kafka would refuse a resolved name", cluster_name);
-    require(caller.find_topic(cluster_name).has_value(), "a resolved topic cannot be found", cluster_name);
+    require(principal.find_topic(cluster_name).has_value(), "a resolved topic cannot be found", cluster_name);
   }
-  if (const std::optional<Topic> found = caller.find_topic(parts[name])) {
+  if (const std::optional<Topic> found = principal.find_topic(parts[name])) {
     require_at_home(parts[name], parts);
-    const OrRefusal<Topic> again = caller.resolve_topic(caller.spelling_of(*found));
+    const OrRefusal<Topic> again = principal.resolve_topic(principal.spelling_of(*found));
     require(std::holds_alternative<Topic>(again) && std::get<Topic>(again).cluster_name == parts[name],
             "a listed name does not resolve back", parts[name]);
   }
 }
 
-void try_id(const Caller& caller, Kind kind, const std::vector<std::string_view>& parts) {
-  const OrRefusal<std::string> resolved = caller.resolve_id(kind, parts[name]);
+void try_id(const Principal& principal, Kind kind, const std::vector<std::string_view>& parts) {
+  const OrRefusal<std::string> resolved = principal.resolve_id(kind, parts[name]);
   if (const auto* cluster_name = std::get_if<std::string>(&resolved)) {
     require_at_home(*cluster_name, parts);
-    require(caller.find_id(kind, *cluster_name) == parts[name], "an id does not read back as written",
+    require(principal.find_id(kind, *cluster_name) == parts[name], "an id does not read back as written",
             *cluster_name);
   }
-  if (caller.find_id(kind, parts[name])) require_at_home(parts[name], parts);
+  if (principal.find_id(kind, parts[name])) require_at_home(parts[name], parts);
 }
 
 /// The broker gets the names that the pattern matches, and in its place a pattern that no topic can match.
@@ -112,9 +112,9 @@ void run(std::string_view input) {
   std::optional<PolicySpec> spec = parts.size() == part_count ? spec_of(choice, parts) : std::nullopt;
   if (!spec) return;
   const std::shared_ptr<const Policy> policy = policy_of(std::move(*spec));
-  const Caller caller(policy, policy->spec().clients.front());
-  try_topic(caller, parts);
-  for (const Kind kind : {Kind::group, Kind::transaction}) try_id(caller, kind, parts);
+  const Principal principal(policy, policy->spec().clients.front());
+  try_topic(principal, parts);
+  for (const Kind kind : {Kind::group, Kind::transaction}) try_id(principal, kind, parts);
   if (!parts[pattern].empty()) try_pattern(policy, parts);
 }
 

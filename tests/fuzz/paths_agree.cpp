@@ -30,10 +30,10 @@ class TablePath {
   Value map(const Value& original, const std::function<void(Context&, Value&)>& apply) {
     while (true) {
       Value message = original;
-      Context context{*talk_.conversation.reception().session(), talk_.host, exchange_, answers_};
+      Context context{*talk_.client_session.authenticator().session(), talk_.host, exchange_, answers_};
       apply(context, message);
-      if (context.ask.empty()) return message;
-      Answers found = talk_.host.look_up(context.ask);
+      if (context.lookup.empty()) return message;
+      Answers found = talk_.host.look_up(context.lookup);
       answers_.topic_ids.merge(found.topic_ids);
     }
   }
@@ -110,7 +110,7 @@ void require_request_paths_agree(const Setting& setting, const Message& request)
     if (evened_request(streamed, request.dialect) != evened_request(by_table, request.dialect)) {
       disagree(request.dialect, streamed, by_table);
     }
-    if (talk.conversation.replies_awaited() > 0) talk.accept(sent);
+    if (talk.client_session.replies_awaited() > 0) talk.accept(sent);
   };
   compare();
   if (!talk.closed.empty()) return;

@@ -25,7 +25,7 @@ std::vector<std::string> seeds() {
 void run(std::string_view input) {
   take_choice(input);
   const std::vector<std::string_view> parts = parts_of(input);
-  std::optional<RecordSchema> schema;
+  std::optional<JsonSchema> schema;
   try {
     schema.emplace(parts.front());
   } catch (const std::invalid_argument& fault) {

@@ -31,7 +31,7 @@ void run(std::string_view input) {
       talk.feed(Peer::client, message->frame());
       if (!talk.closed.empty()) return;
       unanswered = talk.forwarded();
-      if (talk.conversation.replies_awaited() == 0) unanswered.clear();
+      if (talk.client_session.replies_awaited() == 0) unanswered.clear();
     } else {
       message->dialect = unanswered.front().dialect;
       unanswered.erase(unanswered.begin());

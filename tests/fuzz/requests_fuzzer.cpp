@@ -33,7 +33,7 @@ void run(std::string_view input) {
     const std::vector<Forwarded> sent = talk.forwarded();
     for (const Forwarded& one : sent) require_isolated_request(one);
     if (!request || !talk.closed.empty()) return;
-    if (talk.conversation.replies_awaited() > 0) talk.accept(sent);
+    if (talk.client_session.replies_awaited() > 0) talk.accept(sent);
     if (starts_with_frame(talk.to_client)) talk.reply(request->dialect);
   }
 }

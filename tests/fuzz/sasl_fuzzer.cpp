@@ -30,7 +30,7 @@ std::shared_ptr<const Policy> policy() {
 
 /// Fixed nonces make one whole exchange valid every time.
 struct Scram {
-  explicit Scram(ScramHash which)
+  explicit Scram(Hash which)
       : hash(which), account(make_scram_account(which, "cn=a,b", token, [] { return "client-nonce"; })) {
     const auto client = account->start_login();
     const auto server = new_server();
@@ -43,14 +43,14 @@ struct Scram {
 
   std::unique_ptr<SaslServer> new_server() const { return make_scram_server(hash, policy(), "server-nonce"); }
 
-  ScramHash hash;
+  Hash hash;
   std::shared_ptr<const SaslAccount> account;
   std::vector<std::string> from_client;
   std::vector<std::string> from_server;
 };
 
 const Scram& scram_for(unsigned choice) {
-  static const std::array both{Scram(ScramHash::sha256), Scram(ScramHash::sha512)};
+  static const std::array both{Scram(Hash::sha256), Scram(Hash::sha512)};
   return both.at(choice / targets % both.size());
 }
 

@@ -174,7 +174,7 @@ void Setting::deliver(Talk& talk, Peer from, std::string_view frame) const {
   talk.splicing = splicing;
   while (!frame.empty()) {
     // Small pieces deep in a run of records would only cost time.
-    const size_t run = talk.conversation.passable(from);
+    const size_t run = talk.client_session.passable(from);
     const std::string_view piece = frame.substr(0, std::max({piece_size, run / 2, frame.size() / 16}));
     talk.feed(from, piece);
     frame.remove_prefix(piece.size());

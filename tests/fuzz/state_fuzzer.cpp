@@ -1,9 +1,9 @@
 // Records of the state topic, laid over a policy file. Whatever they hold, the result is fit to use.
 #include "config/load.h"
 #include "control/state/state.h"
+#include "tenancy/name_syntax.h"
 #include "tenancy/principal.h"
 #include "tests/fuzz/fuzzer.h"
-#include "tenancy/name_syntax.h"
 
 namespace tenantry::fuzz {
 namespace {
@@ -45,7 +45,7 @@ void require_fit_to_use(PolicySpec spec) {
     for (const std::string& login : logins_of(client, policy->spec())) {
       require(policy->find_client(login) == &client, "two clients have one login", login);
     }
-    Caller(policy, client).resolve_topic("orders", Need::create);
+    Principal(policy, client).resolve_topic("orders", Need::create);
   }
 
   const Client* declared = policy->find_client("app-prod-acme");

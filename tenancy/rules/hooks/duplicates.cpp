@@ -61,7 +61,7 @@ class RepeatCheck {
       }
     }
     for (const Acknowledged& write : doubtful) ask_about(write);
-    if (!context_.ask.empty()) return;
+    if (!context_.lookup.empty()) return;
     for (const Acknowledged& write : doubtful) settle(write);
   }
 
@@ -87,9 +87,9 @@ class RepeatCheck {
 
   void ask_about(const Acknowledged& write) {
     if (follows_on(write) || context_.answers.stored_batches.contains(write.sent.partition)) return;
-    context_.ask.stored_batches.push_back({write.sent.partition, cluster_name_of(write),
-                                           write.entry["BaseOffset"].number(),
-                                           write.sent.header.batch_size()});
+    context_.lookup.stored_batches.push_back({write.sent.partition, cluster_name_of(write),
+                                              write.entry["BaseOffset"].number(),
+                                              write.sent.header.batch_size()});
   }
 
   void settle(const Acknowledged& write) {
@@ -113,7 +113,7 @@ class RepeatCheck {
     const ErrorCode code = write.sent.header.is_transactional() ? ErrorCode::invalid_topic_exception
                                                                 : ErrorCode::unknown_producer_id;
     set_error(write.entry, code);
-    context_.surroundings.refused(
+    context_.environment.refused(
         *context_.exchange.dialect.api, context_.label_for_client(cluster_name_of(write)).value_or(""),
         {code,
          {},

@@ -9,7 +9,7 @@ namespace {
 constexpr int64_t opening_epoch = 0;
 constexpr int64_t closing_epoch = -1;
 
-auto find_session(Session& session, int64_t id) {
+auto find_session(SessionState& session, int64_t id) {
   return std::ranges::find(session.fetch_sessions, id, &FetchSession::id);
 }
 
@@ -71,7 +71,7 @@ void keep_session_in_step(Context& context, Value& request) {
   if (refused) request["SessionEpoch"].set(closing_epoch);
 }
 
-void remember_fetch_session(Session& session, int32_t id) {
+void remember_fetch_session(SessionState& session, int32_t id) {
   if (id == 0 || find_session(session, id) != session.fetch_sessions.end()) return;
   constexpr size_t cap = 16;  // clients use one
   if (session.fetch_sessions.size() == cap) session.fetch_sessions.erase(session.fetch_sessions.begin());

@@ -41,15 +41,15 @@ bool is_public_broker_setting(std::string_view name) {
 }
 
 void list_from_cursor(Context& context, Value& request) {
-  const Caller& caller = context.caller();
+  const Principal& principal = context.principal();
   Value& cursor = request["Cursor"];
   const std::string from(cursor.is_null() ? "" : cursor["TopicName"].text());
-  const OrRefusal<Topic> resolved = caller.resolve_topic(from);
+  const OrRefusal<Topic> resolved = principal.resolve_topic(from);
   const Topic* start = std::get_if<Topic>(&resolved);
   Value& topics = request["Topics"];
   context.for_each_listed(*context.answers.topic_list, [&](const Topic& topic) {
     // The broker pages in the order of cluster names.
-    if (start != nullptr ? topic.cluster_name >= start->cluster_name : caller.spelling_of(topic) >= from)
+    if (start != nullptr ? topic.cluster_name >= start->cluster_name : principal.spelling_of(topic) >= from)
       topics.append()["Name"].set(topic.cluster_name);
   });
   if (start != nullptr && !topics.items().empty() &&

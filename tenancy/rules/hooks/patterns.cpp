@@ -87,18 +87,18 @@ void recover_member(Context& context, const Value& request) {
 }
 
 /// The name by which the client lists a topic, if it does.
-std::optional<std::string> listed_name(const Caller& caller, std::string_view cluster_name) {
+std::optional<std::string> listed_name(const Principal& principal, std::string_view cluster_name) {
   const std::optional<Topic> topic =
-      caller.may_list(cluster_name) ? caller.find_topic(cluster_name) : std::nullopt;
-  return topic && caller.lists(*topic) ? std::optional(caller.spelling_of(*topic)) : std::nullopt;
+      principal.may_list(cluster_name) ? principal.find_topic(cluster_name) : std::nullopt;
+  return topic && principal.lists(*topic) ? std::optional(principal.spelling_of(*topic)) : std::nullopt;
 }
 
 /// Whether a topic that the client lists has come or gone since the member's pattern was matched. If none
 /// has, the match holds for the new list too.
 bool listing_has_changed(Context& context, PatternMember& member) {
-  const TopicHistory::Changes changes = context.surroundings.topic_history().changes(
+  const TopicHistory::Changes changes = context.environment.topic_history().changes(
       member.matched_at, context.topics_to_match,
-      [&](std::string_view name) { return listed_name(context.caller(), name).has_value(); });
+      [&](std::string_view name) { return listed_name(context.principal(), name).has_value(); });
   if (!changes.matter) member.matched_at = changes.version;
   return changes.matter;
 }
@@ -106,7 +106,7 @@ bool listing_has_changed(Context& context, PatternMember& member) {
 }  // namespace
 
 Verdict prepare_subscription(Context& context, Value& request) {
-  const OrRefusal<std::string> group = context.caller().resolve_id(Kind::group, request["GroupId"].text());
+  const OrRefusal<std::string> group = context.principal().resolve_id(Kind::group, request["GroupId"].text());
   if (std::holds_alternative<Refusal>(group)) return std::nullopt;  // the field's own rule refuses it
   context.exchange.member = member_key(std::get<std::string>(group), request["MemberId"].text());
 
@@ -121,7 +121,7 @@ Verdict prepare_subscription(Context& context, Value& request) {
       write_carrier(in_force,
                     names.is_null() && member != nullptr && member->named ? *member->named : texts_of(names))
           .size();
-  carrier_size += names.items().size() * context.caller().policy().longest_prefix();
+  carrier_size += names.items().size() * context.principal().policy().longest_prefix();
   if (carrier_size > max_string_size) {
     return refuse(ErrorCode::invalid_regular_expression,
                   "The pattern, counted twice, and the topic names beside it exceed 32767 bytes.");
@@ -165,10 +165,10 @@ void expand_pattern(Context& context, Value& request) {
   }
 
   if (!compiled) return;
-  const Caller& caller = context.caller();
-  const TopicHistory::Changes changes = context.surroundings.topic_history().changes(
+  const Principal& principal = context.principal();
+  const TopicHistory::Changes changes = context.environment.topic_history().changes(
       member.matched_at, context.topics_to_match, [&](std::string_view name) {
-        const std::optional<std::string> listed = listed_name(caller, name);
+        const std::optional<std::string> listed = listed_name(principal, name);
         return listed && RE2::FullMatch(*listed, *compiled);
       });
   member.matched_at = changes.version;
@@ -176,7 +176,7 @@ void expand_pattern(Context& context, Value& request) {
   const std::vector<std::string> named = member.named.value_or(std::vector<std::string>{});
   std::set<std::string> subscribed(named.begin(), named.end());
   context.for_each_listed(*context.topics_to_match, [&](const Topic& topic) {
-    if (RE2::FullMatch(caller.spelling_of(topic), *compiled)) subscribed.insert(topic.cluster_name);
+    if (RE2::FullMatch(principal.spelling_of(topic), *compiled)) subscribed.insert(topic.cluster_name);
   });
   set_texts(names, {subscribed.begin(), subscribed.end()});
   pattern.set(write_carrier(member.pattern, named));

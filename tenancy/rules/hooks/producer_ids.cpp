@@ -14,7 +14,7 @@ namespace {
 /// its own ids from zero, and never reaches these.
 int64_t derive_producer_id(std::string_view home, std::string_view spelling, int64_t id) {
   constexpr uint64_t first_derived = uint64_t{1} << 62U;
-  const std::string digest = crypto::digest(ScramHash::sha256, fmt::format("{} {} {}", home, spelling, id));
+  const std::string digest = crypto::digest(Hash::sha256, fmt::format("{} {} {}", home, spelling, id));
   return static_cast<int64_t>(first_derived | Reader(digest).number<uint64_t>() >> 2U);
 }
 
@@ -22,35 +22,36 @@ int64_t derive_producer_id(std::string_view home, std::string_view spelling, int
 
 /// A guest must not write as another tenant's producer, which would fence it or use up its sequences. And a
 /// producer counts sequences for each spelling, so each must be a producer of its own to the broker.
-bool keeps_producer_id(const Caller& caller, const Topic& topic, std::string_view spelling) {
-  return topic.space == &caller.home() &&
-         (spelling.empty() || spelling == topic.local_name || caller.client().uses_cluster_names);
+bool keeps_producer_id(const Principal& principal, const Topic& topic, std::string_view spelling) {
+  return topic.space == &principal.home() &&
+         (spelling.empty() || spelling == topic.local_name || principal.client().uses_cluster_names);
 }
 
 void confine_producer_id(Context& context, const Topic& topic, std::string_view spelling,
                          std::string_view transaction, BatchHeader& batch) {
-  const Caller& caller = context.caller();
+  const Principal& principal = context.principal();
   // A transaction ends under the id that its coordinator gave, so that one must stay. With a derived id the
   // broker refuses the batch, as it does any whose id is not the transaction's.
   if (batch.is_transactional()) {
-    if (topic.space == &caller.home() || is_own_producer(context, transaction, batch.producer_id())) return;
-    if (!context.ask.empty()) return;
+    if (topic.space == &principal.home() || is_own_producer(context, transaction, batch.producer_id()))
+      return;
+    if (!context.lookup.empty()) return;
     const auto answer = context.answers.transactions.find(transaction);
     if (answer != context.answers.transactions.end() && !answer->second.fault.empty())
       throw std::runtime_error("cannot look its transaction up: " + answer->second.fault);
   }
-  if (caller.client().uses_cluster_names) spelling = {};
-  batch.set_producer_id(derive_producer_id(caller.home().id(), spelling, batch.producer_id()));
+  if (principal.client().uses_cluster_names) spelling = {};
+  batch.set_producer_id(derive_producer_id(principal.home().id(), spelling, batch.producer_id()));
 }
 
 bool is_own_producer(Context& context, std::string_view transaction, int64_t producer_id) {
-  ProducerRegistry& producers = context.surroundings.producers();
-  const std::string home = context.caller().home().id();
+  ProducerRegistry& producers = context.environment.producers();
+  const std::string home = context.principal().home().id();
   if (producers.is_of(producer_id, home)) return true;
   if (transaction.empty() || producer_id < 0) return false;
   const auto answer = context.answers.transactions.find(transaction);
   if (answer == context.answers.transactions.end()) {
-    context.ask.transaction = transaction;
+    context.lookup.transaction = transaction;
     return false;
   }
   if (answer->second.producer_id != producer_id) return false;
@@ -64,13 +65,13 @@ void remember_producer(Context& context, Value& response) {
   const bool transactional = !context.exchange.spellings_of(Kind::transaction).empty();
   if (transactional && response["ErrorCode"].error() == ErrorCode::none &&
       response["ProducerId"].number() >= 0)
-    context.surroundings.producers().add(response["ProducerId"].number(), context.caller().home().id());
+    context.environment.producers().add(response["ProducerId"].number(), context.principal().home().id());
 }
 
 /// While a transaction is open, Kafka 3.9 takes its producer id under any transactional id.
 Verdict require_own_producer(Context& context, Value& request) {
   const std::string_view written = request["TransactionalId"].text();
-  const OrRefusal<std::string> resolved = context.caller().resolve_id(Kind::transaction, written);
+  const OrRefusal<std::string> resolved = context.principal().resolve_id(Kind::transaction, written);
   const std::string* transaction = std::get_if<std::string>(&resolved);
   if (transaction == nullptr || written.empty()) return std::nullopt;  // the field's own rule refuses it
   if (is_own_producer(context, *transaction, request["ProducerId"].number())) return std::nullopt;

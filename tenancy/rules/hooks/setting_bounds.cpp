@@ -25,7 +25,7 @@ namespace {
 using Settings = std::map<std::string, std::string, std::less<>>;
 
 Settings defaults_for(const Context& context, std::string_view cluster_name) {
-  const Namespace* space = context.caller().policy().owner_of(Kind::topic, cluster_name).space;
+  const Namespace* space = context.principal().policy().owner_of(Kind::topic, cluster_name).space;
   if (space == nullptr || space->topic_settings.empty() || !context.answers.topic_list) return {};
   return bounded_defaults(*space, context.answers.topic_list->broker_settings);
 }

@@ -39,10 +39,10 @@ Verdict check_replication(const Namespace& space, int64_t factor) {
 }
 
 Verdict admit(Context& context, const TopicList& existing, const Topic& topic, int64_t partitions) {
-  return context.surroundings.ledger().admit(
-      context.caller().policy(), existing,
+  return context.environment.topic_quota().admit(
+      context.principal().policy(), existing,
       {topic, partitions > 0 ? partitions : existing.default_partitions, context.exchange.dry_run},
-      context.surroundings.now(), context.tallies[topic.space]);
+      context.environment.now(), context.tallies[topic.space]);
 }
 
 Verdict check_quota(Context& context, const Topic& topic, int64_t partitions, bool grows) {
@@ -59,7 +59,7 @@ int64_t most_source_partitions(Context& context, const TopicList& existing) {
   int64_t most = 0;
   for (const Value& subtopology : (*context.request)["Topology"]["Subtopologies"].items()) {
     for (const Value& source : subtopology["SourceTopics"].items()) {
-      const OrRefusal<Topic> resolved = context.caller().resolve_topic(source.text());
+      const OrRefusal<Topic> resolved = context.principal().resolve_topic(source.text());
       const Topic* topic = std::get_if<Topic>(&resolved);
       const auto found =
           topic != nullptr ? existing.partitions.find(topic->cluster_name) : existing.partitions.end();
@@ -84,8 +84,8 @@ bool exists_now(Context& context, const Topic& topic) {
 }
 
 void report(Context& context, std::string_view cluster_name) {
-  if (const std::optional<Topic> topic = context.caller().find_topic(cluster_name)) {
-    context.surroundings.topic_changed(*context.exchange.dialect.api, *topic);
+  if (const std::optional<Topic> topic = context.principal().find_topic(cluster_name)) {
+    context.environment.topic_changed(*context.exchange.dialect.api, *topic);
   }
 }
 
@@ -93,10 +93,10 @@ void report(Context& context, std::string_view cluster_name) {
 
 Verdict guard_auto_creation(Context& context, const Value& entry, const Topic& topic) {
   if ((*context.request)["AllowAutoTopicCreation"].number() == 0) return std::nullopt;
-  if (context.caller().check(topic, Need::create)) return std::nullopt;
+  if (context.principal().check(topic, Need::create)) return std::nullopt;
   const std::string_view written = entry["Name"].text();
-  if (context.caller().find_alias(written) != nullptr) return std::nullopt;
-  Verdict bad_name = context.caller().check_new_name(written, topic);
+  if (context.principal().find_alias(written) != nullptr) return std::nullopt;
+  Verdict bad_name = context.principal().check_new_name(written, topic);
   if (bad_name || limits_topics(*topic.space) || !topic.space->topic_settings.empty()) {
     // Most requests name topics that exist. Those go with creation off, so an older list does no harm.
     const std::shared_ptr<const TopicList> recent = context.topic_list(5s);
@@ -114,7 +114,7 @@ Verdict guard_auto_creation(Context& context, const Value& entry, const Topic& t
 
 Verdict guard_new_topic(Context& context, const Value& entry, const Topic& topic) {
   const std::string_view written = entry["Name"].text();
-  if (Verdict bad_name = context.caller().check_new_name(written, topic)) {
+  if (Verdict bad_name = context.principal().check_new_name(written, topic)) {
     if (!exists_now(context, topic)) return bad_name;
     return refuse(ErrorCode::topic_already_exists, fmt::format("Topic '{}' already exists.", written));
   }
@@ -131,7 +131,7 @@ Verdict guard_new_topic(Context& context, const Value& entry, const Topic& topic
 }
 
 Verdict guard_internal_topic(Context& context, const Value& entry, const Topic& topic) {
-  Verdict bad_name = context.caller().check_new_name(entry["Name"].text(), topic);
+  Verdict bad_name = context.principal().check_new_name(entry["Name"].text(), topic);
   if (bad_name && !exists_now(context, topic)) return bad_name;
   fetch_broker_settings(context, topic);
   if (Verdict refusal = check_settings(*topic.space, entry["TopicConfigs"], "Key")) return refusal;
@@ -142,8 +142,8 @@ Verdict guard_internal_topic(Context& context, const Value& entry, const Topic& 
   }
   Verdict refusal = check_quota(context, topic, partitions, false);
   // The broker makes it if it is absent, and no reply says so.
-  if (!refusal && context.ask.empty())
-    context.surroundings.topic_changed(*context.exchange.dialect.api, topic);
+  if (!refusal && context.lookup.empty())
+    context.environment.topic_changed(*context.exchange.dialect.api, topic);
   return refusal;
 }
 
@@ -162,21 +162,21 @@ Verdict guard_deletion(Context& context, const Value& /*entry*/, const Topic& to
   if (topic.space->clusters.size() < 2) return std::nullopt;
   const auto found = context.answers.deletions.find(topic.cluster_name);
   if (found == context.answers.deletions.end()) {
-    context.ask.deletions.push_back(topic.cluster_name);
+    context.lookup.deletions.push_back(topic.cluster_name);
     return std::nullopt;
   }
-  const Hindrance& hindrance = found->second;
-  if (!hindrance.fault.empty()) {
+  const DeletionBlocker& blocker = found->second;
+  if (!blocker.fault.empty()) {
     return Refusal{ErrorCode::policy_violation,
                    "The topic cannot be deleted from all of its clusters now; try again later.",
-                   hindrance.fault};
+                   blocker.fault};
   }
-  if (hindrance.groups.empty()) return std::nullopt;
+  if (blocker.groups.empty()) return std::nullopt;
   std::vector<std::string> named;
   std::vector<std::string> all;
-  for (const std::string& group : hindrance.groups) {
+  for (const std::string& group : blocker.groups) {
     all.push_back(printable(group));
-    if (const std::optional<std::string> own = context.caller().find_id(Kind::group, group))
+    if (const std::optional<std::string> own = context.principal().find_id(Kind::group, group))
       named.push_back(printable(*own));
   }
   if (named.size() < all.size()) named.emplace_back("groups of other namespaces");
@@ -200,7 +200,7 @@ void report_changes(Context& context, Value& response) {
     if (done) report(context, name);
     // No client sees this reply, so only the log can say why its topic does not appear.
     if (context.exchange.aside && !done && result["ErrorCode"].error() != ErrorCode::topic_already_exists) {
-      context.surroundings.refused(
+      context.environment.refused(
           *context.exchange.dialect.api, name,
           refuse(result["ErrorCode"].error(),
                  "Kafka would not make it with the settings that topic_settings asks for: " +
@@ -211,7 +211,7 @@ void report_changes(Context& context, Value& response) {
     // After a time-out the topic may still come to be, and one that exists was claimed by another request.
     const bool failed = grows && !done && result["ErrorCode"].error() != ErrorCode::topic_already_exists &&
                         result["ErrorCode"].error() != ErrorCode::request_timed_out;
-    if (failed || (api == Api::delete_topics && done)) context.surroundings.ledger().release(name);
+    if (failed || (api == Api::delete_topics && done)) context.environment.topic_quota().release(name);
   }
 }
 

@@ -43,8 +43,8 @@ class FetchStream final : public RecordStream {
   bool rewrite_topic(Context& context, Reader& reader, Writer& writer) override {
     const std::string_view given = by_id_ ? reader.take(uuid_size) : reader.string(dialect_.flexible);
     const std::optional<Topic> topic =
-        by_id_ ? context.find_topic_id(given) : context.caller().find_topic(given);
-    if (!context.ask.empty()) return false;
+        by_id_ ? context.find_topic_id(given) : context.principal().find_topic(given);
+    if (!context.lookup.empty()) return false;
     if (!topic || !topic->rights.has(Action::consume)) {
       reader.fail("it has a topic that the client may not read");
       return false;
@@ -55,7 +55,7 @@ class FetchStream final : public RecordStream {
                !asked.empty()) {
       writer.string(asked.front().written, dialect_.flexible);
     } else {
-      writer.string(context.session.spellings.of(context.caller(), *topic), dialect_.flexible);
+      writer.string(context.session.spellings.of(context.principal(), *topic), dialect_.flexible);
     }
     return true;
   }

@@ -86,8 +86,8 @@ struct Layout {
 
 }  // namespace
 
-[[gnu::flatten]] bool rename_plain_produce_reply(const Session& session, Exchange& exchange, Reader reader,
-                                                 std::string& frame) {
+[[gnu::flatten]] bool rename_plain_produce_reply(const SessionState& session, Exchange& exchange,
+                                                 Reader reader, std::string& frame) {
   const auto lacks_time = [](const SentBatch& sent) { return may_be_repeat(sent, -1); };
   if (!exchange.refused.empty() || std::ranges::any_of(exchange.batches, lacks_time)) return false;
   const Dialect dialect = exchange.dialect;

@@ -10,7 +10,7 @@ namespace tenantry {
 
 /// `reader` is at the reply's body. Appends the client's frame, or returns false and leaves `frame` as it was
 /// if the reply holds anything but numbers and the topics that were asked for: `map_response` takes those.
-bool rename_plain_produce_reply(const Session& session, Exchange& exchange, Reader reader,
+bool rename_plain_produce_reply(const SessionState& session, Exchange& exchange, Reader reader,
                                 std::string& frame);
 
 }  // namespace tenantry

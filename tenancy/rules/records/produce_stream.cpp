@@ -1,10 +1,10 @@
 // The rules for a Produce request, applied as it streams.
-#include "tenancy/rules/hooks.h"
-#include "tenancy/rules/records/known_writes.h"
-#include "tenancy/rules/mapping.h"
-#include "tenancy/rules/hooks/producer_ids.h"
-#include "tenancy/rules/records/record_stream.h"
 #include "tenancy/name_syntax.h"
+#include "tenancy/rules/hooks.h"
+#include "tenancy/rules/hooks/producer_ids.h"
+#include "tenancy/rules/mapping.h"
+#include "tenancy/rules/records/known_writes.h"
+#include "tenancy/rules/records/record_stream.h"
 
 namespace tenantry {
 namespace {
@@ -41,7 +41,7 @@ class ProduceStream final : public RecordStream {
   void rewrite_transactional_id(Context& context, std::optional<std::string_view> written, Writer& writer) {
     // Some clients send an empty id for none, and no transaction can have that id.
     if (!written || written->empty()) return writer.string(written, dialect_.flexible);
-    OrRefusal<std::string> resolved = context.caller().resolve_id(Kind::transaction, *written);
+    OrRefusal<std::string> resolved = context.principal().resolve_id(Kind::transaction, *written);
     if (std::string* id = std::get_if<std::string>(&resolved)) {
       writer.string(*id, dialect_.flexible);
       transaction_ = *id;
@@ -56,7 +56,7 @@ class ProduceStream final : public RecordStream {
     const std::string_view written = by_id_ ? reader.take(uuid_size) : reader.string(dialect_.flexible);
     if (!reader.ok()) return false;
     OrRefusal<Topic> resolved = resolve(context, written);
-    if (!context.ask.empty()) return false;
+    if (!context.lookup.empty()) return false;
     count_entry(reader);
     ++position_;
 
@@ -76,7 +76,7 @@ class ProduceStream final : public RecordStream {
     topic_hash_ = TextHash{}(by_id_ ? written : topic->cluster_name);
     const std::string_view spelling = by_id_ ? "" : written;
     confined_.reset();
-    if (!keeps_producer_id(context.caller(), *topic, spelling)) {
+    if (!keeps_producer_id(context.principal(), *topic, spelling)) {
       confined_ = {std::move(*topic), std::string(spelling)};
       outcome_.keeps_producer_ids = false;
     }
@@ -85,12 +85,12 @@ class ProduceStream final : public RecordStream {
 
   OrRefusal<Topic> resolve(Context& context, std::string_view written) {
     if (transaction_refusal_) return *transaction_refusal_;
-    const Caller& caller = context.caller();
+    const Principal& principal = context.principal();
     OrRefusal<Topic> resolved = by_id_ ? context.resolve_topic_id(written, Need::produce)
-                                       : caller.resolve_topic(written, Need::produce);
+                                       : principal.resolve_topic(written, Need::produce);
     const Topic* topic = std::get_if<Topic>(&resolved);
     if (topic == nullptr) return resolved;
-    if (!by_id_) context.session.spellings.note(caller, *topic, written, false);
+    if (!by_id_) context.session.spellings.note(principal, *topic, written, false);
     if (!has_several_topics()) return resolved;
 
     // Of a partition that is given twice, the broker stores one batch and answers once.
@@ -111,14 +111,14 @@ class ProduceStream final : public RecordStream {
       return reader.fail("a partition has more than one batch");
     if (header.producer_id() < 0) return;
     if (confined_) confine_producer_id(context, confined_->topic, confined_->spelling, transaction_, header);
-    if (!context.ask.empty() || !outcome_.wants_reply) return;
+    if (!context.lookup.empty() || !outcome_.wants_reply) return;
     count_entry(reader);
     context.exchange.batches.push_back({{topic_hash_, index}, header});
     kept_bytes_ += sizeof(SentBatch);
   }
 
   void refuse_topic(Context& context, std::string_view written, Refusal refusal) {
-    context.surroundings.refused(*dialect_.api, by_id_ ? to_hex(written) : std::string(written), refusal);
+    context.environment.refused(*dialect_.api, by_id_ ? to_hex(written) : std::string(written), refusal);
     if (refusal.code == ErrorCode::unknown_topic_id) refusal.message.clear();  // as Kafka sends it here
     Value entry = Value::element_of(topic_data_);
     entry[by_id_ ? "TopicId" : "Name"].set(written);
@@ -153,7 +153,7 @@ class ProduceStream final : public RecordStream {
   std::optional<Growth> growth_of(const Context& context, size_t topics) const override {
     if (by_id_) return Growth{0, true};
     // A placeholder may be as long as any name.
-    const size_t longest = std::max(context.caller().policy().longest_prefix(), placeholder_size()) + 1;
+    const size_t longest = std::max(context.principal().policy().longest_prefix(), placeholder_size()) + 1;
     return Growth{static_cast<int64_t>(std::min(topics, max_entries) * longest), false};
   }
 

@@ -23,7 +23,7 @@ class RecordStream {
     starved,     // all that can be used of the input has been
     needs_room,  // call `hold`, then feed again
     paused,      // let other connections have a turn, then feed again
-    asking,      // fetch `context.ask`, then feed again
+    asking,      // fetch `context.lookup`, then feed again
     failed,
     done,
   };

@@ -5,10 +5,10 @@ import re
 from types import SimpleNamespace
 
 import pytest
-from jsonschema import Draft202012Validator
 from openapi_spec_validator import validate
 
 from devtools import ROOT
+from jsonschema import Draft202012Validator
 from tests.e2e.support.admin import ROLES, Login, unique
 from tests.e2e.support.waiting import wait_for
 

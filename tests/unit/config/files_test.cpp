@@ -3,8 +3,8 @@
 
 #include <utility>
 
-#include "tests/unit/config/policy_files.h"
 #include "config/document/files.h"
+#include "tests/unit/config/policy_files.h"
 
 namespace tenantry {
 namespace {

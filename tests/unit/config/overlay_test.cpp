@@ -70,8 +70,8 @@ TEST_F(Live, AddsEveryKindOfObject) {
 }
 
 TEST_F(Live, KeepsTheFilesTokensWithTheirDerivedKeys) {
-  const ScramKeys& keys = files.policy->find_client(app)->tokens.at(0).scram_keys(ScramHash::sha256);
-  EXPECT_EQ(&compose_with({}).find_client(app)->tokens.at(0).scram_keys(ScramHash::sha256), &keys);
+  const ScramKeys& keys = files.policy->find_client(app)->tokens.at(0).scram_keys(Hash::sha256);
+  EXPECT_EQ(&compose_with({}).find_client(app)->tokens.at(0).scram_keys(Hash::sha256), &keys);
 }
 
 TEST_F(Live, AFaultyNamespaceIsNamedAndLeftOut) {

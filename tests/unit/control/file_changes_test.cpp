@@ -21,18 +21,18 @@ class Files : public Registry {
 
   /// The replica whose part is `orphans` takes up these files.
   void reload(Orphans& orphans, const std::string& files, bool is_first) {
-    const std::shared_ptr<const World> before = world;
+    const std::shared_ptr<const EffectiveConfig> before = effective;
     start(files);
-    orphans.follow(before.get(), *world, is_first);
+    orphans.follow(before.get(), *effective, is_first);
   }
 
   void restart(Orphans& orphans, const std::string& files) {
     start(files);
-    orphans.follow(nullptr, *world, false);
+    orphans.follow(nullptr, *effective, false);
   }
 
   void settle(Orphans& orphans, bool may_mark = false) {
-    Draft draft(world);
+    Draft draft(effective);
     orphans.settle(draft, may_mark);
     commit(draft);
     orphans.committed(Orphans(orphans));
@@ -43,14 +43,14 @@ TEST_F(Files, TheFirstToDropAClientErasesItsTokens) {
   Orphans orphans;
   reload(orphans, without, true);
   settle(orphans);
-  EXPECT_THAT(world->state->overlay->tokens, IsEmpty());
+  EXPECT_THAT(effective->state->overlay->tokens, IsEmpty());
 }
 
 TEST_F(Files, AMarkThatStandsDoomsTheTokenWhenItsLoginReturns) {
   Orphans dropper;
   restart(dropper, without);
   settle(dropper);
-  EXPECT_EQ(world->state->overlay->tokens.size(), 1);
+  EXPECT_EQ(effective->state->overlay->tokens.size(), 1);
   Orphans later;
   restart(later, with);
   EXPECT_THAT(later.doomed(), ElementsAre(token));
@@ -62,9 +62,9 @@ TEST_F(Files, AReplicaThatHasTheClientTakesTheMarkOffUntilItIsPutBack) {
   reload(lagging, without, false);
   settle(lagging);
   start(with);
-  EXPECT_THAT(marked_in_force(*world), ElementsAre(token));
+  EXPECT_THAT(marked_in_force(*effective), ElementsAre(token));
   settle(current);
-  EXPECT_THAT(*world->state->notes, IsEmpty());
+  EXPECT_THAT(*effective->state->notes, IsEmpty());
 
   start(without);
   Orphans caught_up = lagging;
@@ -73,7 +73,7 @@ TEST_F(Files, AReplicaThatHasTheClientTakesTheMarkOffUntilItIsPutBack) {
 
   start(without);
   settle(lagging, true);
-  EXPECT_EQ(world->state->notes->size(), 1);
+  EXPECT_EQ(effective->state->notes->size(), 1);
 }
 
 TEST_F(Files, ADropThatCouldNotBeMarkedStillCounts) {
@@ -91,8 +91,8 @@ TEST_F(Files, AnOutlineOfAnySizeComesBackFromTheState) {
       "['db.*']\n"
       "topic_aliases = { r = 'beta/eu/rates' }\npins = { p = 'q' }\nadopt.groups = [" +
       adopted + "]\n" + with + "grants = { 'acme/*' = ['consume'], 'acme/prod/r*' = ['produce'] }\n");
-  const PolicySpec spec = world->files->policy->spec();
-  Draft draft(world);
+  const PolicySpec spec = effective->files->policy->spec();
+  Draft draft(effective);
   record_outline(draft, outline_of(spec));
   EXPECT_GT(draft.records().size(), 2);
   const PolicySpec read = read_outline(recorded_outline(draft.state()), spec);

@@ -12,11 +12,11 @@ constexpr const char* unauthorized = "TOPIC_AUTHORIZATION_FAILED";
 
 TEST_F(Registry, ARecordThatAgreesWithThePrefixesLeavesThePolicyAlone) {
   start();
-  const std::shared_ptr<const Config> before = world->config;
+  const std::shared_ptr<const Config> before = effective->config;
   EXPECT_THAT(record(seeing({"acme.prod.orders", "misc", "__consumer_offsets", "_tenantry"})).unowned,
               ElementsAre("misc"));
-  EXPECT_THAT(keys_of(world->state->topics), ElementsAre("acme.prod.orders"));
-  EXPECT_EQ(world->config, before);
+  EXPECT_THAT(keys_of(effective->state->topics), ElementsAre("acme.prod.orders"));
+  EXPECT_EQ(effective->config, before);
 }
 
 TEST_F(Registry, ALongerPrefixDoesNotMoveARecordedTopicUntilItIsForgotten) {
@@ -39,8 +39,8 @@ TEST_F(Registry, ARecordedTopicKeepsItsNameUnderANewPrefix) {
   put(key::space("acme/prod"), R"({"prefix": "a."})");
   EXPECT_EQ(reach(app, "orders"), "acme.prod.orders");
   EXPECT_EQ(reach(app, "invoices"), "a.invoices");
-  EXPECT_GE(world->policy().longest_prefix(), std::string("acme.prod.").size());
-  EXPECT_TRUE(is_hidden(world->policy().owner_of(Kind::topic, "a.orders"), "a.orders"));
+  EXPECT_GE(effective->policy().longest_prefix(), std::string("acme.prod.").size());
+  EXPECT_TRUE(is_hidden(effective->policy().owner_of(Kind::topic, "a.orders"), "a.orders"));
 }
 
 TEST_F(Registry, ARecordWinsOverAnotherNamespacesPin) {
@@ -48,7 +48,7 @@ TEST_F(Registry, ARecordWinsOverAnotherNamespacesPin) {
   record(seeing({"misc", "ONTOLOGY-PROD-ACME-X"}));
   put(key::space("acme/prod"), R"({"adopt": {"topics": ["misc"]}})");
   put(key::ontology("acme/prod/x"), "{}");
-  EXPECT_EQ(world->clashes.size(), 2);
+  EXPECT_EQ(effective->clashes.size(), 2);
   for (const char* topic : {"misc", "ONTOLOGY-PROD-ACME-X"}) {
     EXPECT_EQ(owner(topic), "all/rest");
     EXPECT_NE(reach(app, topic), topic);
@@ -80,7 +80,7 @@ TEST_F(Registry, AReleasedNameIsKeptFromItsHeirAlone) {
   put(key::space("new/one"), R"({"prefix": "old."})");
   EXPECT_THAT(record(seeing({"old.x"})).recorded, ElementsAre("old.x"));
   EXPECT_EQ(owner("old.x"), "new/one");
-  EXPECT_THAT(world->state->released.front(), IsEmpty());
+  EXPECT_THAT(effective->state->released.front(), IsEmpty());
 }
 
 TEST_F(Registry, OnlyTheRelayWritesAnOntologysOutput) {
@@ -96,11 +96,11 @@ TEST_F(Registry, OnlyTheRelayWritesAnOntologysOutput) {
 TEST_F(Registry, AClusterThatDoesNotAnswerIsNotTakenForAnEmptyOne) {
   start();
   record(seeing({"acme.prod.orders"}));
-  Sightings partial = seeing({});
+  TopicInventory partial = seeing({});
   partial.topics.erase("near");
   partial.unreachable["near"] = "down";
   EXPECT_THAT(record(partial).deactivated, IsEmpty());
-  EXPECT_THAT(keys_of(world->state->topics.at("acme.prod.orders").ids), ElementsAre("near"));
+  EXPECT_THAT(keys_of(effective->state->topics.at("acme.prod.orders").ids), ElementsAre("near"));
 
   EXPECT_THAT(record(seeing({})).deactivated, ElementsAre("acme.prod.orders"));
   EXPECT_THAT(record(seeing({"acme.prod.orders"})).reactivated, ElementsAre("acme.prod.orders"));
@@ -108,13 +108,13 @@ TEST_F(Registry, AClusterThatDoesNotAnswerIsNotTakenForAnEmptyOne) {
 
 TEST_F(Registry, OldSightingsDoNotUndoANewerChange) {
   start();
-  const Sightings before_creation = seeing({});
+  const TopicInventory before_creation = seeing({});
   record(seeing({"acme.prod.orders"}));
-  Sightings late = before_creation;
+  TopicInventory late = before_creation;
   late.only_names = {{"acme.prod.orders"}};
   EXPECT_THAT(record(late).deactivated, IsEmpty());
 
-  const Sightings before_forgetting = seeing({"acme.prod.orders"});
+  const TopicInventory before_forgetting = seeing({"acme.prod.orders"});
   erase(key::topic("acme.prod.orders"));
   EXPECT_THAT(record(before_forgetting).recorded, IsEmpty());
 }
@@ -138,9 +138,9 @@ TEST_F(Registry, AnInactiveNamespaceGainsNoRecord) {
 
 TEST_F(Registry, ATenantsRescanKeepsToItsTenant) {
   start("[namespace.'acme2/prod']");
-  Sightings sightings = seeing({"acme.prod.x", "acme2.prod.x", "misc"});
-  sightings.only_tenant = "acme";
-  const RescanSummary summary = record(sightings);
+  TopicInventory inventory = seeing({"acme.prod.x", "acme2.prod.x", "misc"});
+  inventory.only_tenant = "acme";
+  const RescanSummary summary = record(inventory);
   EXPECT_THAT(summary.recorded, ElementsAre("acme.prod.x"));
   EXPECT_THAT(summary.unowned, IsEmpty());
   EXPECT_EQ(summary.topics, 1);
@@ -151,11 +151,11 @@ TEST_F(Registry, ATokenDoesNotPassToAnotherTenantsClientOfTheSameLogin) {
   put(key::client("app-prod-a-b"), R"({"name": "app", "vertical": "prod-a", "tenant": "b"})");
   put(key::token("b/app-prod-a-b", "1"),
       R"({"verifier": ")" + make_verifier("app-prod-a-b", "secret") + "\"}");
-  EXPECT_EQ(world->policy().find_client("app-prod-a-b")->tokens.size(), 1);
+  EXPECT_EQ(effective->policy().find_client("app-prod-a-b")->tokens.size(), 1);
 
   start("[[client]]\nname = 'app'\nvertical = 'prod'\ntenant = 'a-b'");
-  EXPECT_EQ(world->policy().find_client("app-prod-a-b")->tenant, "a-b");
-  EXPECT_THAT(world->policy().find_client("app-prod-a-b")->tokens, IsEmpty());
+  EXPECT_EQ(effective->policy().find_client("app-prod-a-b")->tenant, "a-b");
+  EXPECT_THAT(effective->policy().find_client("app-prod-a-b")->tokens, IsEmpty());
 }
 
 TEST(StateRecords, ThoseOfTheFirstFormatStayReadable) {

@@ -17,15 +17,15 @@ class TenantBounds : public Registry {
   /// What an operator of acme is told; an empty object erases.
   std::string verdict(const std::string& key, const std::string& object,
                       const ClusterNames& existing = {}) const {
-    Draft draft(world);
+    Draft draft(effective);
     object.empty() ? draft.erase(key) : draft.put(key, object);
-    const World after = draft.outcome(world->files, *world);
+    const EffectiveConfig after = draft.outcome(effective->files, *effective);
     if (!after.faults.empty()) return after.faults.front();
     try {
-      check_tenant_bounds("acme", *world->declared, *after.declared);
-      check_tenant_gains(world->policy(), after.policy(), existing);
+      check_tenant_bounds("acme", *effective->declared, *after.declared);
+      check_tenant_gains(effective->policy(), after.policy(), existing);
       return "allowed";
-    } catch (const Rejection& rejection) {
+    } catch (const ApiError& rejection) {
       return std::string(rejection.what()).substr(std::string("an operator of tenant acme may not ").size());
     }
   }

@@ -14,12 +14,12 @@ namespace {
 using testing::HasSubstr;
 
 std::string fault(std::string_view schema, std::string_view record) {
-  return RecordSchema(schema).fault_in(record).value_or("");
+  return JsonSchema(schema).fault_in(record).value_or("");
 }
 
 std::string refusal(std::string_view schema) {
   try {
-    const RecordSchema compiled(schema);
+    const JsonSchema compiled(schema);
   } catch (const std::invalid_argument& error) {
     return error.what();
   }
@@ -43,7 +43,7 @@ std::string chain(size_t count, std::string_view link) {
 }
 
 // From the Debian package json-schema-test-suite.
-TEST(RecordSchema, AgreesWithTheStandardsOwnTests) {
+TEST(JsonSchema, AgreesWithTheStandardsOwnTests) {
   const std::set<std::string> refused{"remote ref, containing refs itself",
                                       "Recursive references between schemas", "valid definition",
                                       "invalid definition"};
@@ -71,7 +71,7 @@ TEST(RecordSchema, AgreesWithTheStandardsOwnTests) {
   EXPECT_GT(checked, 1000U);
 }
 
-TEST(RecordSchema, SaysWhereAndWhyInOneLine) {
+TEST(JsonSchema, SaysWhereAndWhyInOneLine) {
   const char* schema = R"({"type": "object", "required": ["id"], "additionalProperties": false,
       "properties": {"id": {}, "tags": {"items": {"anyOf": [{"type": "null"}, {"required": ["a"]}],
                                                   "properties": {"a": {"maximum": 5}}}}}})";
@@ -82,14 +82,14 @@ TEST(RecordSchema, SaysWhereAndWhyInOneLine) {
   EXPECT_EQ(fault(schema, R"({"id": 1, "a\nb": 2})"), R"("/a\x0ab" is not allowed)");
 }
 
-TEST(RecordSchema, TakesOnlyWholeJsonTexts) {
+TEST(JsonSchema, TakesOnlyWholeJsonTexts) {
   for (const std::string_view record : {"", "{", "{} x", "nan", "\"\xff\""})
     EXPECT_THAT(fault("true", record), HasSubstr("is not JSON")) << record;
   EXPECT_THAT(fault("true", std::string_view("{}\0x", 4)), HasSubstr("NUL"));
   EXPECT_THAT(fault("true", "1e999"), HasSubstr("too large"));
 }
 
-TEST(RecordSchema, EnforcesLaterDraftsAndFormats) {
+TEST(JsonSchema, EnforcesLaterDraftsAndFormats) {
   struct Case {
     const char* schema;
     const char* good;
@@ -121,7 +121,7 @@ TEST(RecordSchema, EnforcesLaterDraftsAndFormats) {
   }
 }
 
-TEST(RecordSchema, RefusesWhatItCannotEnforce) {
+TEST(JsonSchema, RefusesWhatItCannotEnforce) {
   for (const auto& [schema, cause] : std::initializer_list<std::pair<const char*, const char*>>{
            {"{", "is not JSON"},
            {"[]", "is not a JSON object"},
@@ -146,7 +146,7 @@ TEST(RecordSchema, RefusesWhatItCannotEnforce) {
   }
 }
 
-TEST(RecordSchema, BoundsNesting) {
+TEST(JsonSchema, BoundsNesting) {
   const char* lists = R"({"items": {"$ref": "#"}, "uniqueItems": true})";
   EXPECT_EQ(fault(lists, repeated("[", 128) + repeated("]", 128)), "");
   EXPECT_EQ(fault(lists, "\"\\\"" + repeated("[", 200) + '"'), "");
@@ -157,7 +157,7 @@ TEST(RecordSchema, BoundsNesting) {
   EXPECT_THAT(fault(chain(5000, "{}"), "1"), HasSubstr("too deep"));
 }
 
-TEST(RecordSchema, BoundsWork) {
+TEST(JsonSchema, BoundsWork) {
   EXPECT_THAT(fault(chain(60, R"({{"anyOf": [{0}, {0}]}})"), "1"), HasSubstr("too many steps"));
   const std::string letters = repeated("a", 1'000'000);
   EXPECT_EQ(fault(R"({"pattern": "^(a|aa)+$"})", '"' + letters + '"'), "");

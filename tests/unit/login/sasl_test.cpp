@@ -3,9 +3,9 @@
 #include "tenancy/login/sasl_client.h"
 #include "tenancy/login/sasl_text.h"
 #include "tenancy/login/scram_client.h"
-#include "tenancy/scram_keys.h"
 #include "tenancy/login/scram_server.h"
 #include "tenancy/login/token_check.h"
+#include "tenancy/scram_keys.h"
 #include "tests/unit/login/fixtures.h"
 
 namespace tenantry {
@@ -129,7 +129,7 @@ TEST(Plain, TheClientFollowsRfc4616) {
 
 // Logs in as `solo` with a sound proof over whatever the messages say. The server's nonce is "S".
 std::string scram_outcome(const std::string& header, const std::string& first, const std::string& answer) {
-  constexpr ScramHash hash = ScramHash::sha256;
+  constexpr Hash hash = Hash::sha256;
   const auto server = make_scram_server(hash, test_authorities().policy, "S");
   const SaslStep challenge = server->step(header + first, test_time);
   if (challenge.state != SaslStep::State::more) return outcome(challenge);
@@ -170,9 +170,7 @@ TEST(ScramServer, TheChallengeDoesNotShowWhetherALoginExists) {
   const auto empty = std::make_shared<const Policy>(PolicySpec{});
   for (const std::string login : {"app-prod-acme", "solo", "solo-default-public"}) {
     const auto challenge = [&](const std::shared_ptr<const Policy>& policy) {
-      return make_scram_server(ScramHash::sha512, policy, "S")
-          ->step("n,,n=" + login + ",r=C", test_time)
-          .reply;
+      return make_scram_server(Hash::sha512, policy, "S")->step("n,,n=" + login + ",r=C", test_time).reply;
     };
     EXPECT_THAT(challenge(empty), testing::MatchesRegex("r=CS,s=.{24},i=4096"));
     EXPECT_EQ(challenge(empty), challenge(test_authorities().policy));
@@ -194,7 +192,7 @@ class ScramClient : public testing::Test {
   const std::string nonce = "r=rOprNGfwEbeRWgbNEkqO%hvYDpWUa2RaTCAfuxFIlj)hNlF$k0";
   const std::string salted = nonce + ",s=W22ZaJ0SNY7soEsUEjb6gQ==";
   const std::shared_ptr<const SaslAccount> account =
-      make_scram_account(ScramHash::sha256, "user", "pencil", [] { return "rOprNGfwEbeRWgbNEkqO"; });
+      make_scram_account(Hash::sha256, "user", "pencil", [] { return "rOprNGfwEbeRWgbNEkqO"; });
 };
 
 TEST_F(ScramClient, FollowsRfc7677WhateverKeysItHasKept) {

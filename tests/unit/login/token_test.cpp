@@ -25,7 +25,7 @@ TEST(Token, AVerifierChecksWhatItsSecretDoes) {
   const auto hashed = Token::from_verifier(pencil_verifier);
   ASSERT_TRUE(hashed);
   EXPECT_EQ(hashed->digest(), clear.digest());
-  for (const ScramHash hash : {ScramHash::sha256, ScramHash::sha512}) {
+  for (const Hash hash : {Hash::sha256, Hash::sha512}) {
     EXPECT_EQ(hashed->scram_keys(hash).stored_key, clear.scram_keys(hash).stored_key);
     EXPECT_EQ(hashed->scram_keys(hash).server_key, clear.scram_keys(hash).server_key);
   }

@@ -17,10 +17,10 @@ using testing::ElementsAre;
 constexpr Clock::time_point start{1h};
 
 TEST(MemoryBudget, GreedyNamespacesLeaveRoomForModestOnes) {
-  Meters meters;
+  QuotaManager quotas;
   const Budget budget = frame_budget({.buffered_bytes = 6400});
   const auto reserve = [&](const char* home, size_t bytes) {
-    Reservation room = meters.account_of(home, start)->reserve(&HomeAccount::frames);
+    Reservation room = quotas.account_of(home, start)->reserve(&HomeAccount::frames);
     return room.try_resize(bytes, budget) ? std::optional(std::move(room)) : std::nullopt;
   };
   EXPECT_FALSE(reserve("a", 3201));
@@ -32,7 +32,7 @@ TEST(MemoryBudget, GreedyNamespacesLeaveRoomForModestOnes) {
   EXPECT_TRUE(reserve("c", 100));
   half.reset();
   EXPECT_TRUE(reserve("c", 3200));
-  EXPECT_EQ(meters.memory().frames, 1600);
+  EXPECT_EQ(quotas.memory().frames, 1600);
 }
 
 TEST(TokenBucket, DebtIsInBytesSoANewRateAppliesToIt) {
@@ -56,13 +56,13 @@ TEST(TokenBucket, EachWaitsForWhatWasSpentBeforeItCame) {
   EXPECT_TRUE(bucket.try_spend(800, place, 1000, start + 2s) == 600ms);
 }
 
-TEST(Meters, DebtOutlastsEveryConnectionAndAccountsAtRestDoNot) {
-  Meters meters;
-  meters.account_of("debtor", start)->produced.spend(1'000'000, 1, start);
-  const std::weak_ptr<HomeAccount> idle = meters.account_of("idle", start);
-  for (int home = 0; home < 1000; ++home) meters.account_of(std::to_string(home), start + 1s);
+TEST(QuotaManager, DebtOutlastsEveryConnectionAndAccountsAtRestDoNot) {
+  QuotaManager quotas;
+  quotas.account_of("debtor", start)->produced.spend(1'000'000, 1, start);
+  const std::weak_ptr<HomeAccount> idle = quotas.account_of("idle", start);
+  for (int home = 0; home < 1000; ++home) quotas.account_of(std::to_string(home), start + 1s);
   EXPECT_TRUE(idle.expired());
-  EXPECT_TRUE(meters.account_of("debtor", start)->produced.delay(1, start + 1s) > 1h);
+  EXPECT_TRUE(quotas.account_of("debtor", start)->produced.delay(1, start + 1s) > 1h);
 }
 
 TEST(LoginLimiter, FailuresSlowTheLoginThatFailsAndNoOther) {

@@ -308,12 +308,12 @@ TEST(Refusals, TheOperatorIsToldThatANamespaceIsInactive) {
   PolicySpec spec = two_tenants();
   spec.namespaces.back().active = false;
   const std::shared_ptr<const Policy> policy = policy_of(spec);
-  const Caller caller(policy, policy->spec().clients.front());
-  EXPECT_EQ(std::get<Refusal>(caller.resolve_topic("shared.aux.logs")).reason,
+  const Principal principal(policy, policy->spec().clients.front());
+  EXPECT_EQ(std::get<Refusal>(principal.resolve_topic("shared.aux.logs")).reason,
             "namespace shared/aux is inactive");
 }
 
-TEST(Conversation, TheProxysOwnReplyWaitsItsTurn) {
+TEST(ClientSession, TheProxysOwnReplyWaitsItsTurn) {
   const Sample asked = newest(Api::list_offsets);
   const Sample refused = newest(Api::describe_acls);
   Talk talk;
@@ -325,13 +325,13 @@ TEST(Conversation, TheProxysOwnReplyWaitsItsTurn) {
   EXPECT_THAT(errors_in(talk.reply(refused.dialect)), ElementsAre(ErrorCode::security_disabled));
 }
 
-TEST(Conversation, NothingButALoginIsServedBeforeOne) {
+TEST(ClientSession, NothingButALoginIsServedBeforeOne) {
   for (const Sample& sample : samples_of(Treatment::mapped)) {
     StandInHost host(usual_policy());
     const std::string frame = frame_of(sample.request(client_names), sample.dialect);
     std::string_view input = frame;
     Output output;
-    const Step next = Conversation(host).feed(Peer::client, input, {output, output});
+    const Step next = ClientSession(host).feed(Peer::client, input, {output, output});
     EXPECT_TRUE(std::holds_alternative<step::Close>(next) && output.empty()) << sample.title();
   }
 }

@@ -63,12 +63,12 @@ void expect_as_if_new(Dialect dialect, const std::string& frame, size_t cut = 0,
   taught.feed(Peer::client, std::string_view(frame).substr(cut));
   ASSERT_EQ(taught.closed.substr(0, taught.closed.find(':')), fresh.closed.substr(0, fresh.closed.find(':')));
   ASSERT_EQ(starts_with_frame(taught.to_broker), starts_with_frame(fresh.to_broker));
-  ASSERT_EQ(taught.conversation.replies_awaited(), fresh.conversation.replies_awaited());
+  ASSERT_EQ(taught.client_session.replies_awaited(), fresh.client_session.replies_awaited());
   ASSERT_EQ(taught.to_broker.find("secret"), std::string::npos);
   if (!starts_with_frame(fresh.to_broker)) return;
   const std::vector<Forwarded> expected = fresh.forwarded();
   ASSERT_EQ(taught.forwarded().at(0).request, expected.at(0).request);
-  if (fresh.conversation.replies_awaited() == 0) return;
+  if (fresh.client_session.replies_awaited() == 0) return;
   fresh.accept(expected);
   taught.accept(expected);
   ASSERT_EQ(taught.to_client, fresh.to_client);
@@ -208,7 +208,7 @@ TEST(KnownWrites, AVerdictEndsWithItsPolicyEvenInTheMiddleOfAFrame) {
     Talk talk;
     talk.feed(Peer::client, std::string_view(frame).substr(0, cut));
     talk.host.replace_policy(policy_of(pinned));
-    ASSERT_EQ(talk.conversation.reception().follow_policy(), std::nullopt);
+    ASSERT_EQ(talk.client_session.authenticator().follow_policy(), std::nullopt);
     talk.feed(Peer::client, std::string_view(frame).substr(cut));
     talk.to_broker.clear();
     EXPECT_EQ(talk.send(dialect, write_to({orders})).at(0).request["TopicData"].items().at(0)["Name"].text(),

@@ -80,19 +80,19 @@ TEST(LargeMessages, OneWhoseRefusalsWouldOutgrowItsRoomIsGivenUp) {
 
 TEST(LargeMessages, ANewPolicyWaitsUntilTheSessionIsGivenBack) {
   Talk talk;
-  Reception& reception = talk.conversation.reception();
-  const std::shared_ptr<Session> lent = reception.lend_session();
+  Authenticator& authenticator = talk.client_session.authenticator();
+  const std::shared_ptr<SessionState> lent = authenticator.lend_session();
   const std::shared_ptr<const Policy> next = policy_of(two_tenants());
   talk.host.replace_policy(next);
-  EXPECT_EQ(reception.follow_policy(), std::nullopt);
-  EXPECT_EQ(&lent->caller.policy(), usual_policy().get());
+  EXPECT_EQ(authenticator.follow_policy(), std::nullopt);
+  EXPECT_EQ(&lent->principal.policy(), usual_policy().get());
 
   PolicySpec less = two_tenants();
   less.clients.front().grants.clear();
   talk.host.replace_policy(policy_of(less));
-  EXPECT_NE(reception.follow_policy(), std::nullopt) << "a loss of rights does not wait";
-  reception.take_session_back();
-  EXPECT_EQ(&lent->caller.policy(), next.get());
+  EXPECT_NE(authenticator.follow_policy(), std::nullopt) << "a loss of rights does not wait";
+  authenticator.take_session_back();
+  EXPECT_EQ(&lent->principal.policy(), next.get());
 }
 
 TEST(Patterns, AreMatchedAgainOnlyWhenATopicThatTheyMatchComesOrGoes) {
@@ -113,7 +113,7 @@ TEST(Patterns, AreMatchedAgainOnlyWhenATopicThatTheyMatchComesOrGoes) {
   talk.host.more_topics = {"beta.prod.new"};
   EXPECT_TRUE(beat().is_null());
   talk.host.replace_policy(policy_of(two_tenants()));
-  ASSERT_EQ(talk.conversation.reception().follow_policy(), std::nullopt);
+  ASSERT_EQ(talk.client_session.authenticator().follow_policy(), std::nullopt);
   EXPECT_TRUE(beat().is_null());
   EXPECT_EQ(talk.jobs, jobs) << "the pattern was not even compiled";
 
@@ -126,12 +126,12 @@ TEST(Patterns, AreMatchedAgainOnlyWhenATopicThatTheyMatchComesOrGoes) {
   EXPECT_TRUE(!none.is_null() && none.items().empty());
 }
 
-TEST(Session, ForgetsTheSpellingsThatItNeedsLeast) {
+TEST(SessionState, ForgetsTheSpellingsThatItNeedsLeast) {
   Talk talk;
-  Session& session = *talk.conversation.reception().session();
+  SessionState& session = *talk.client_session.authenticator().session();
   const auto note = [&](const std::string& written, bool to_read) {
-    Topic topic = std::get<Topic>(session.caller.resolve_topic(written));
-    session.spellings.note(session.caller, topic, written, to_read);
+    Topic topic = std::get<Topic>(session.principal.resolve_topic(written));
+    session.spellings.note(session.principal, topic, written, to_read);
     return topic;
   };
   const Topic subscribed = note("acme.prod.orders", true);
@@ -139,13 +139,13 @@ TEST(Session, ForgetsTheSpellingsThatItNeedsLeast) {
   for (size_t index = 0; index < 2 * Spellings::capacity; ++index)
     note("acme.prod." + std::to_string(index), false);
   const Topic last = note("acme.prod.last", false);
-  EXPECT_EQ(session.spellings.of(session.caller, subscribed), "acme.prod.orders");
-  EXPECT_EQ(session.spellings.of(session.caller, first), "first");
-  EXPECT_EQ(session.spellings.of(session.caller, last), "acme.prod.last");
+  EXPECT_EQ(session.spellings.of(session.principal, subscribed), "acme.prod.orders");
+  EXPECT_EQ(session.spellings.of(session.principal, first), "first");
+  EXPECT_EQ(session.spellings.of(session.principal, last), "acme.prod.last");
   EXPECT_LT(session.footprint(), size_t{3} << 20U);
 }
 
-TEST(Session, ForgetsTheIdsOfDeletedTopics) {
+TEST(SessionState, ForgetsTheIdsOfDeletedTopics) {
   StandInHost host(usual_policy());
   host.learn_every_id();
   AllowedIds ids;

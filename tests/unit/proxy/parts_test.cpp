@@ -103,30 +103,30 @@ TEST(Routing, AServerNameChoosesTheBroker) {
   EXPECT_EQ(advertised(listener, cluster, 7), "b7.proxy.example:443");
 }
 
-std::string reason_in(const Meters::TicketOrReason& result) {
+std::string reason_in(const QuotaManager::TicketOrReason& result) {
   return std::holds_alternative<std::string>(result) ? std::get<std::string>(result) : "admitted";
 }
 
-TEST(Meters, AConnectionCountsUntilItsTicketIsDropped) {
-  Meters meters;
+TEST(QuotaManager, AConnectionCountsUntilItsTicketIsDropped) {
+  QuotaManager quotas;
   const Limits limits{.connections = 1, .connections_per_address = 1};
   const Namespace home{.tenant = "acme", .name = "prod", .quota = {.connections = 1}};
   const auto enter = [&] {
-    return std::vector{meters.enter(limits), meters.enter_from("192.0.2.1", limits),
-                       Meters::enter_home(meters.account_of(home.id(), {}), home)};
+    return std::vector{quotas.enter(limits), quotas.enter_from("192.0.2.1", limits),
+                       QuotaManager::enter_home(quotas.account_of(home.id(), {}), home)};
   };
-  std::vector<Meters::TicketOrReason> first = enter();
-  const std::vector<Meters::TicketOrReason> second = enter();
+  std::vector<QuotaManager::TicketOrReason> first = enter();
+  const std::vector<QuotaManager::TicketOrReason> second = enter();
   EXPECT_THAT(reason_in(second[0]), HasSubstr("(connections)"));
   EXPECT_THAT(reason_in(second[1]), HasSubstr("(connections_per_address)"));
   EXPECT_THAT(reason_in(second[2]), HasSubstr("acme/prod is at its quota of 1"));
-  EXPECT_EQ(reason_in(meters.enter_from("192.0.2.2", limits)), "admitted");
+  EXPECT_EQ(reason_in(quotas.enter_from("192.0.2.2", limits)), "admitted");
   first.clear();
-  for (const Meters::TicketOrReason& result : enter()) EXPECT_EQ(reason_in(result), "admitted");
+  for (const QuotaManager::TicketOrReason& result : enter()) EXPECT_EQ(reason_in(result), "admitted");
 }
 
-TEST(Allowances, KeysAtRestAreForgottenAndDebtsAreNot) {
-  Allowances allowances(1s);
+TEST(RateLimiters, KeysAtRestAreForgottenAndDebtsAreNot) {
+  RateLimiters allowances(1s);
   const Clock::time_point start{1h};
   allowances.spend("debtor", 5h, start);
   for (int second = 0; second < 10'000; ++second)

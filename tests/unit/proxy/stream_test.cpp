@@ -113,7 +113,7 @@ struct Case {
     talk.host.learn_every_id();
     Exchange exchange(dialect, correlation_id);
     const Answers answers{.topic_ids = {unknown_id}};
-    Context context{*talk.conversation.reception().session(), talk.host, exchange, answers};
+    Context context{*talk.client_session.authenticator().session(), talk.host, exchange, answers};
     Value result = request();
     if (map_request(context, result)) return std::nullopt;
     if (!is_produce()) {
@@ -311,7 +311,7 @@ TEST(Stream, ARefusedWriteThatWantsNoReplyClosesTheConnection) {
     talk.feed(Peer::client, frame_of(request, one.dialect));
     EXPECT_THAT(talk.to_broker, HasSubstr("acme.prod.orders"));
     EXPECT_THAT(talk.to_broker, Not(HasSubstr("secret")));
-    EXPECT_EQ(talk.conversation.replies_awaited(), 0U);
+    EXPECT_EQ(talk.client_session.replies_awaited(), 0U);
     EXPECT_EQ(talk.closed, one.shape == "a" ? "" : "a write with acks=0 was refused");
   }
 }

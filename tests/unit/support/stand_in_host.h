@@ -48,20 +48,21 @@ inline std::shared_ptr<const Policy> usual_policy() {
 }
 
 /// It knows no topic id and has no topic list until it is asked. Only broker 1 has a port.
-class StandInHost final : public Host, public Surroundings {
+class StandInHost final : public SessionHost, public RuleEnvironment {
  public:
   explicit StandInHost(std::shared_ptr<const Policy> policy) : authorities_{std::move(policy)} {}
 
-  /// Does what a connection does about an `Ask`.
-  Answers look_up(const Ask& ask) {
+  /// Does what a connection does about an `Lookup`.
+  Answers look_up(const Lookup& lookup) {
     ++lookups;
-    Answers answers{.topic_ids = {ask.topic_ids.begin(), ask.topic_ids.end()}};
-    for (const std::string& id : ask.topic_ids) {
+    Answers answers{.topic_ids = {lookup.topic_ids.begin(), lookup.topic_ids.end()}};
+    for (const std::string& id : lookup.topic_ids) {
       if (const auto found = cluster_topics.find(id); found != cluster_topics.end()) known_.insert(*found);
     }
-    if (!ask.transaction.empty()) answers.transactions[ask.transaction] = transaction;
-    for (const BatchPlace& place : ask.stored_batches) answers.stored_batches[place.partition] = stored_batch;
-    if (!ask.topic_list) return answers;
+    if (!lookup.transaction.empty()) answers.transactions[lookup.transaction] = transaction;
+    for (const BatchPlace& place : lookup.stored_batches)
+      answers.stored_batches[place.partition] = stored_batch;
+    if (!lookup.topic_list) return answers;
     auto list = std::make_shared<TopicList>();
     for (const auto& [id, name] : cluster_topics) list->partitions[name] = 1;
     for (const std::string& name : more_topics) list->partitions[name] = 1;
@@ -80,7 +81,7 @@ class StandInHost final : public Host, public Surroundings {
   void learn_topic(std::string_view id, std::string_view name) override { known_.emplace(id, name); }
   std::shared_ptr<const TopicList> topic_list(Clock::time_point /*since*/) override { return nullptr; }
   TopicHistory& topic_history() override { return history_; }
-  TopicLedger& ledger() override { return ledger_; }
+  TopicQuota& topic_quota() override { return topic_quota_; }
   ProducerRegistry& producers() override { return producers_; }
   std::optional<Address> address_of(int32_t broker) override {
     return broker == 1 ? std::optional(Address{advertised, 19093}) : std::nullopt;
@@ -100,13 +101,13 @@ class StandInHost final : public Host, public Surroundings {
   std::optional<std::string> ration_login(std::string_view /*login*/, bool /*proved*/) override {
     return std::nullopt;
   }
-  std::optional<std::string> admit(const Caller& /*caller*/, std::string_view /*login*/) override {
+  std::optional<std::string> admit(const Principal& /*principal*/, std::string_view /*login*/) override {
     return std::nullopt;
   }
   void login_failed(std::string_view /*login*/, std::string_view /*reason*/) override {}
   bool broker_ready() override { return true; }
-  Surroundings& surroundings() override { return *this; }
-  std::shared_ptr<Surroundings> detach() override { return {std::shared_ptr<void>(), this}; }
+  RuleEnvironment& environment() override { return *this; }
+  std::shared_ptr<RuleEnvironment> detach() override { return {std::shared_ptr<void>(), this}; }
   HomeAccount& account() override { return *account_; }
 
   std::string advertised = "proxy";
@@ -119,7 +120,7 @@ class StandInHost final : public Host, public Surroundings {
  private:
   Authorities authorities_;
   Limits limits_;
-  TopicLedger ledger_;
+  TopicQuota topic_quota_;
   TopicHistory history_;
   ProducerRegistry producers_;
   MemoryTotals memory_;

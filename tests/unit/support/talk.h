@@ -59,17 +59,17 @@ struct Forwarded {
 class Talk {
  public:
   explicit Talk(const std::shared_ptr<const Policy>& policy = usual_policy()) : host(policy) {
-    if (const auto fault = conversation.reception().assume(policy->spec().clients.front().login())) {
+    if (const auto fault = client_session.authenticator().assume(policy->spec().clients.front().login())) {
       throw std::runtime_error(*fault);
     }
   }
 
   void feed(Peer from, std::string_view bytes) {
     std::string& unread = from == Peer::client ? from_client_ : from_broker_;
-    if (splicing && unread.empty() && closed.empty() && conversation.passable(from) > 0) {
-      const std::string_view run = bytes.substr(0, conversation.passable(from));
+    if (splicing && unread.empty() && closed.empty() && client_session.passable(from) > 0) {
+      const std::string_view run = bytes.substr(0, client_session.passable(from));
       (from == Peer::client ? to_broker : to_client) += run;
-      conversation.passed(from, run.size());
+      client_session.passed(from, run.size());
       spliced += run.size();
       bytes.remove_prefix(run.size());
     }
@@ -118,7 +118,7 @@ class Talk {
   }
 
   StandInHost host;
-  Conversation conversation{host};
+  ClientSession client_session{host};
   std::string to_client;
   std::string to_broker;
   std::string closed;  // the reason
@@ -131,22 +131,22 @@ class Talk {
     Output for_client;
     Output for_broker;
     std::string_view input = unread;
-    const Step next = conversation.feed(from, input, {for_client, for_broker});
+    const Step next = client_session.feed(from, input, {for_client, for_broker});
     for_client.for_each([&](std::string_view piece, const Output::Owner& /*owner*/) { to_client += piece; });
     for_broker.for_each([&](std::string_view piece, const Output::Owner& /*owner*/) { to_broker += piece; });
     unread.erase(0, unread.size() - input.size());
     if (const auto* close = std::get_if<step::Close>(&next)) closed = close->reason;
-    const Ask* ask = std::get_if<Ask>(&next);
-    if (ask != nullptr) {
+    const Lookup* lookup = std::get_if<Lookup>(&next);
+    if (lookup != nullptr) {
       if (++asks_ > 100) throw std::runtime_error("the conversation keeps asking");
-      conversation.answer(from, host.look_up(*ask));
+      client_session.answer(from, host.look_up(*lookup));
     }
     const auto* work = std::get_if<step::Work>(&next);
     if (work != nullptr) {
       ++jobs;
       work->run();
     }
-    return ask != nullptr || work != nullptr || std::holds_alternative<step::Again>(next) ||
+    return lookup != nullptr || work != nullptr || std::holds_alternative<step::Again>(next) ||
            std::holds_alternative<step::Yield>(next);
   }
 

@@ -15,7 +15,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-class Moves : public testing::Test, protected World {
+class Moves : public testing::Test, protected SamplePolicy {
  protected:
   Moves() {
     space("beta/prod");

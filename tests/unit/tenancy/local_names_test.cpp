@@ -11,90 +11,91 @@ namespace {
 
 using testing::ElementsAre;
 
-World with_an_alias() {
-  World world;
-  world.grant("beta/eu", consume, "rates*");
-  world.home().topic_aliases["rates"] = {"beta/eu", "rates"};
-  return world;
+SamplePolicy with_an_alias() {
+  SamplePolicy sample;
+  sample.grant("beta/eu", consume, "rates*");
+  sample.home().topic_aliases["rates"] = {"beta/eu", "rates"};
+  return sample;
 }
 
 TEST(LocalNames, TakeOnlyTheNamesThatMatch) {
-  World world;
-  world.grant("db/public", consume);
-  world.grant("beta/eu", consume);
-  world.spec.list_granted = true;
-  world.home().local_names = {name_pattern("db.*"), name_pattern("acme.prod.x.y.z")};
-  EXPECT_EQ(world.topic("db.public.users"), "acme.prod.db.public.users");
-  EXPECT_EQ(world.topic("db/public/users"), "db.public.users");
-  EXPECT_EQ(world.topic("beta.eu.rates"), "beta.eu.rates");
-  EXPECT_THAT(world.listing({"acme.prod.db.public.users", "db.public.users", "beta.eu.r", "acme.prod.x.y.z"}),
-              ElementsAre("db.public.users", "db/public/users", "beta.eu.r", "acme/prod/x.y.z"));
+  SamplePolicy sample;
+  sample.grant("db/public", consume);
+  sample.grant("beta/eu", consume);
+  sample.spec.list_granted = true;
+  sample.home().local_names = {name_pattern("db.*"), name_pattern("acme.prod.x.y.z")};
+  EXPECT_EQ(sample.topic("db.public.users"), "acme.prod.db.public.users");
+  EXPECT_EQ(sample.topic("db/public/users"), "db.public.users");
+  EXPECT_EQ(sample.topic("beta.eu.rates"), "beta.eu.rates");
+  EXPECT_THAT(
+      sample.listing({"acme.prod.db.public.users", "db.public.users", "beta.eu.r", "acme.prod.x.y.z"}),
+      ElementsAre("db.public.users", "db/public/users", "beta.eu.r", "acme/prod/x.y.z"));
 }
 
 TEST(TopicAliases, LeadElsewhereAndLeaveATopicAtHomeItsQualifiedName) {
-  World world = with_an_alias();
-  EXPECT_EQ(world.topic("rates", Need::consume), "beta.eu.rates");
-  EXPECT_EQ(world.topic("rates", Need::produce), denied);
-  EXPECT_EQ(world.topic("rates-dlt"), "acme.prod.rates-dlt");
-  EXPECT_THAT(world.listing({"beta.eu.rates", "beta.eu.rates2", "acme.prod.rates"}),
+  SamplePolicy sample = with_an_alias();
+  EXPECT_EQ(sample.topic("rates", Need::consume), "beta.eu.rates");
+  EXPECT_EQ(sample.topic("rates", Need::produce), denied);
+  EXPECT_EQ(sample.topic("rates-dlt"), "acme.prod.rates-dlt");
+  EXPECT_THAT(sample.listing({"beta.eu.rates", "beta.eu.rates2", "acme.prod.rates"}),
               ElementsAre("rates", "acme.prod.rates"));
-  EXPECT_THAT(world.caller().listed_stems(), ElementsAre("acme.prod.", "beta.eu.rates"));
-  world.client().grants.clear();
-  EXPECT_EQ(world.topic("rates"), denied);
-  EXPECT_THAT(world.listing({"beta.eu.rates"}), ElementsAre());
+  EXPECT_THAT(sample.principal().listed_stems(), ElementsAre("acme.prod.", "beta.eu.rates"));
+  sample.client().grants.clear();
+  EXPECT_EQ(sample.topic("rates"), denied);
+  EXPECT_THAT(sample.listing({"beta.eu.rates"}), ElementsAre());
 }
 
 TEST(TopicAliases, AreAdvisedForANameDerivedFromAGrantedOne) {
   const Refusal refusal =
-      std::get<Refusal>(with_an_alias().caller().resolve_topic("beta.eu.rates-dlt", Need::create));
+      std::get<Refusal>(with_an_alias().principal().resolve_topic("beta.eu.rates-dlt", Need::create));
   EXPECT_THAT(refusal.reason, testing::HasSubstr("topic_aliases"));
   EXPECT_THAT(refusal.reason, testing::Not(testing::HasSubstr("local_names")));
 }
 
 TEST(TopicAliases, AreNotFollowedByGuestsNorByOtherAliases) {
-  World world = with_an_alias();
-  world.grant("gamma/a", consume);
-  world.space("beta/eu").topic_aliases["rates"] = {"gamma/a", "secret"};
-  EXPECT_EQ(world.topic("beta.eu.rates"), "beta.eu.rates");
-  EXPECT_EQ(world.topic("rates"), "beta.eu.rates");
+  SamplePolicy sample = with_an_alias();
+  sample.grant("gamma/a", consume);
+  sample.space("beta/eu").topic_aliases["rates"] = {"gamma/a", "secret"};
+  EXPECT_EQ(sample.topic("beta.eu.rates"), "beta.eu.rates");
+  EXPECT_EQ(sample.topic("rates"), "beta.eu.rates");
 }
 
 /// "closed", "kept", or "alike" when nothing need be matched again.
-std::string after(const std::function<void(World&)>& change) {
-  World before = with_an_alias();
+std::string after(const std::function<void(SamplePolicy&)>& change) {
+  SamplePolicy before = with_an_alias();
   before.home().local_names = {name_pattern("db.*")};
   before.space("other/one");
-  World changed = before;
+  SamplePolicy changed = before;
   change(changed);
-  const Caller old = before.caller();
-  const Caller now = changed.caller();
+  const Principal old = before.principal();
+  const Principal now = changed.principal();
   if (!now.keeps_all_of(old)) return "closed";
   return now.names_and_lists_like(old) ? "alike" : "kept";
 }
 
 TEST(NewPolicy, NamesAndListsAlikeAfterUnrelatedChanges) {
-  EXPECT_EQ(after([](World& w) { w.space("new/one"); }), "alike");
-  EXPECT_EQ(after([](World& w) { w.space("other/one").prefix = "moved."; }), "alike");
-  EXPECT_EQ(after([](World& w) { w.home().quota.topics = 1; }), "alike");
+  EXPECT_EQ(after([](SamplePolicy& w) { w.space("new/one"); }), "alike");
+  EXPECT_EQ(after([](SamplePolicy& w) { w.space("other/one").prefix = "moved."; }), "alike");
+  EXPECT_EQ(after([](SamplePolicy& w) { w.home().quota.topics = 1; }), "alike");
 }
 
 TEST(NewPolicy, TellsWhenAListingMayDiffer) {
-  EXPECT_EQ(after([](World& w) { w.space("new/one").prefix = "acme.prod.inner."; }), "kept");
-  EXPECT_EQ(after([](World& w) { w.adopt("other/one", Kind::topic, "beta.eu.rates"); }), "kept");
-  EXPECT_EQ(after([](World& w) { w.spec.unowned.front() = {"acme.prod.x"}; }), "kept");
-  EXPECT_EQ(after([](World& w) { w.spec.list_granted = true; }), "kept");
-  EXPECT_EQ(after([](World& w) { w.space("other/one").everyone = consume; }), "kept");
-  EXPECT_EQ(after([](World& w) { w.grant("other/one", consume); }), "kept");
-  EXPECT_EQ(after([](World& w) { w.home().local_names.push_back(name_pattern("com.*")); }), "kept");
-  EXPECT_EQ(after([](World& w) { w.home().topic_aliases["more"] = {"beta/eu", "rates2"}; }), "kept");
+  EXPECT_EQ(after([](SamplePolicy& w) { w.space("new/one").prefix = "acme.prod.inner."; }), "kept");
+  EXPECT_EQ(after([](SamplePolicy& w) { w.adopt("other/one", Kind::topic, "beta.eu.rates"); }), "kept");
+  EXPECT_EQ(after([](SamplePolicy& w) { w.spec.unowned.front() = {"acme.prod.x"}; }), "kept");
+  EXPECT_EQ(after([](SamplePolicy& w) { w.spec.list_granted = true; }), "kept");
+  EXPECT_EQ(after([](SamplePolicy& w) { w.space("other/one").everyone = consume; }), "kept");
+  EXPECT_EQ(after([](SamplePolicy& w) { w.grant("other/one", consume); }), "kept");
+  EXPECT_EQ(after([](SamplePolicy& w) { w.home().local_names.push_back(name_pattern("com.*")); }), "kept");
+  EXPECT_EQ(after([](SamplePolicy& w) { w.home().topic_aliases["more"] = {"beta/eu", "rates2"}; }), "kept");
 }
 
 TEST(NewPolicy, ClosesConnectionsWhenALocalNameOrAliasMoves) {
-  EXPECT_EQ(after([](World& w) { w.home().local_names.clear(); }), "closed");
-  EXPECT_EQ(after([](World& w) { w.home().local_names.push_back(name_pattern("bet*")); }), "closed");
-  EXPECT_EQ(after([](World& w) { w.home().topic_aliases.clear(); }), "closed");
-  EXPECT_EQ(after([](World& w) { w.home().topic_aliases["rates"].local_name = "rates2"; }), "closed");
-  EXPECT_EQ(after([](World& w) {
+  EXPECT_EQ(after([](SamplePolicy& w) { w.home().local_names.clear(); }), "closed");
+  EXPECT_EQ(after([](SamplePolicy& w) { w.home().local_names.push_back(name_pattern("bet*")); }), "closed");
+  EXPECT_EQ(after([](SamplePolicy& w) { w.home().topic_aliases.clear(); }), "closed");
+  EXPECT_EQ(after([](SamplePolicy& w) { w.home().topic_aliases["rates"].local_name = "rates2"; }), "closed");
+  EXPECT_EQ(after([](SamplePolicy& w) {
               w.home().topic_aliases["beta.eu.rates2"] = {"beta/eu", "rates"};
             }),
             "closed");

@@ -12,14 +12,14 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
 
-struct Names : testing::Test, World {};
-struct Owners : testing::Test, World {};
+struct Names : testing::Test, SamplePolicy {};
+struct Owners : testing::Test, SamplePolicy {};
 
 TEST(Logins, AreLookedUpWholeAndByAlias) {
-  World world;
-  world.client().name = "my-app";
-  world.client().aliases = {"CN=svc, O=acme"};
-  const Policy policy(world.spec);
+  SamplePolicy sample;
+  sample.client().name = "my-app";
+  sample.client().aliases = {"CN=svc, O=acme"};
+  const Policy policy(sample.spec);
   EXPECT_NE(policy.find_client("my-app-prod-acme"), nullptr);
   EXPECT_EQ(policy.find_client("CN=svc, O=acme"), policy.find_client("my-app-prod-acme"));
   for (const char* login : {"", "my-app", "my-app-prod", "My-app-prod-acme", "my-app-prod-acme "}) {
@@ -28,13 +28,13 @@ TEST(Logins, AreLookedUpWholeAndByAlias) {
 }
 
 TEST(Logins, TheBareNameNeedsBothDefaults) {
-  World world;
-  world.spec.default_tenant = "acme";
-  EXPECT_THAT(logins_of(world.client(), world.spec), ElementsAre("app-prod-acme"));
-  world.spec.default_vertical = "prod";
-  EXPECT_THAT(logins_of(world.client(), world.spec), ElementsAre("app-prod-acme", "app"));
-  world.spec.default_tenant = "public";
-  EXPECT_THAT(logins_of(world.client(), world.spec), ElementsAre("app-prod-acme"));
+  SamplePolicy sample;
+  sample.spec.default_tenant = "acme";
+  EXPECT_THAT(logins_of(sample.client(), sample.spec), ElementsAre("app-prod-acme"));
+  sample.spec.default_vertical = "prod";
+  EXPECT_THAT(logins_of(sample.client(), sample.spec), ElementsAre("app-prod-acme", "app"));
+  sample.spec.default_tenant = "public";
+  EXPECT_THAT(logins_of(sample.client(), sample.spec), ElementsAre("app-prod-acme"));
 }
 
 TEST_F(Names, EachSpellingGivesItsTopic) {
@@ -52,7 +52,7 @@ TEST_F(Names, EachSpellingGivesItsTopic) {
       {"__consumer_offsets", "acme/prod", "__consumer_offsets", "acme.prod.__consumer_offsets",
        "__consumer_offsets"},
   };
-  const Caller app = caller();
+  const Principal app = principal();
   for (const auto& [written, space_id, local_name, cluster_name, listed_as] : rows) {
     SCOPED_TRACE(written);
     ASSERT_EQ(topic(written), cluster_name);
@@ -84,20 +84,20 @@ TEST_F(Names, UnknownInactiveAndForbiddenNamespacesLookAlike) {
   space("beta/closed");
   grant("beta/asleep", Rights::all());
   space("beta/asleep").active = false;
-  const Refusal unknown = std::get<Refusal>(caller().resolve_topic("beta.missing.x"));
+  const Refusal unknown = std::get<Refusal>(principal().resolve_topic("beta.missing.x"));
   EXPECT_EQ(unknown.code, ErrorCode::topic_authorization_failed);
   // Even a name too long for the cluster must not tell that its namespace exists.
   for (const std::string& written : std::vector<std::string>{
            "beta.closed.x", "beta.asleep.x", "beta/closed/x", "beta/missing/x",
            "beta/closed/" + std::string(245, 'x'), "beta/missing/" + std::string(245, 'x')}) {
-    const Refusal refusal = std::get<Refusal>(caller().resolve_topic(written));
+    const Refusal refusal = std::get<Refusal>(principal().resolve_topic(written));
     EXPECT_EQ(refusal.code, unknown.code) << written;
     EXPECT_EQ(refusal.message, unknown.message) << written;
   }
 }
 
 TEST_F(Names, ARefusedDottedNameSaysWhichKeyToSet) {
-  const Refusal refusal = std::get<Refusal>(caller().resolve_topic("db.public.users"));
+  const Refusal refusal = std::get<Refusal>(principal().resolve_topic("db.public.users"));
   EXPECT_THAT(refusal.reason, HasSubstr(R"(add "db.*" to local_names)"));
   EXPECT_THAT(refusal.message, HasSubstr("local_names"));
 }
@@ -140,7 +140,7 @@ TEST_F(Names, WithClusterNamesIdsMustBelongToTheHome) {
   client().uses_cluster_names = true;
   grant("beta/eu", Rights::all());
   EXPECT_EQ(id(Kind::group, "acme.prod.g"), "acme.prod.g");
-  EXPECT_EQ(caller().find_id(Kind::group, "acme.prod.g"), "acme.prod.g");
+  EXPECT_EQ(principal().find_id(Kind::group, "acme.prod.g"), "acme.prod.g");
   EXPECT_EQ(id(Kind::group, "g"), group_denied);
   EXPECT_EQ(id(Kind::group, "beta.eu.g"), group_denied);
   EXPECT_EQ(id(Kind::transaction, "beta.eu.t"), transaction_denied);
@@ -159,7 +159,7 @@ TEST_F(Names, AdoptedOnesKeepTheirClusterName) {
   EXPECT_EQ(id(Kind::group, "billing"), "billing");
   EXPECT_EQ(id(Kind::group, "tx-1"), "acme.prod.tx-1");
   EXPECT_EQ(id(Kind::transaction, "tx-1"), "tx-1");
-  EXPECT_EQ(caller().find_id(Kind::group, "billing"), "billing");
+  EXPECT_EQ(principal().find_id(Kind::group, "billing"), "billing");
   EXPECT_THAT(listing({"invoices", "legacy-a.b.c"}), ElementsAre("invoices", "acme.prod.legacy-a.b.c"));
 }
 
@@ -176,7 +176,7 @@ TEST_F(Names, AnAdoptionHidesThePrefixedNameBesideIt) {
   adopt("acme/prod", Kind::group, "g");
   EXPECT_THAT(listing({"x", "acme.prod.x", "acme.prod.old-1", "acme.prod.y"}), ElementsAre("x", "y"));
   EXPECT_EQ(owner("acme.prod.x"), "acme/prod");
-  EXPECT_EQ(caller().find_id(Kind::group, "acme.prod.g"), std::nullopt);
+  EXPECT_EQ(principal().find_id(Kind::group, "acme.prod.g"), std::nullopt);
   const Policy policy(spec);
   EXPECT_TRUE(is_hidden(policy.owner_of(Kind::topic, "acme.prod.x"), "acme.prod.x"));
   EXPECT_FALSE(is_hidden(policy.owner_of(Kind::topic, "x"), "x"));
@@ -210,10 +210,10 @@ TEST_F(Names, IdsTakeTheHomePrefixWhateverTheyHold) {
     for (const std::string written :
          {"g", "beta.eu.g", "acme.prod.g", "beta/eu/g", "a b\n*", "_tenantry", ""}) {
       EXPECT_EQ(id(kind, written), "acme.prod." + written);
-      EXPECT_EQ(caller().find_id(kind, "acme.prod." + written), written);
+      EXPECT_EQ(principal().find_id(kind, "acme.prod." + written), written);
     }
-    EXPECT_EQ(caller().find_id(kind, "beta.eu.g"), std::nullopt);
-    EXPECT_EQ(caller().find_id(kind, "g"), std::nullopt);
+    EXPECT_EQ(principal().find_id(kind, "beta.eu.g"), std::nullopt);
+    EXPECT_EQ(principal().find_id(kind, "g"), std::nullopt);
   }
 }
 
@@ -268,7 +268,7 @@ TEST_F(Owners, AShortPrefixNeverReachesIntoALongerOne) {
   EXPECT_EQ(topic("beta.eu.x"), "a-b-x");
   EXPECT_EQ(id(Kind::group, "b-x"), group_denied);
   EXPECT_EQ(id(Kind::transaction, "b-x"), transaction_denied);
-  EXPECT_EQ(caller().find_id(Kind::group, "a-b-x"), std::nullopt);
+  EXPECT_EQ(principal().find_id(Kind::group, "a-b-x"), std::nullopt);
 }
 
 TEST_F(Owners, AnEmptyPrefixLeavesOthersTheirNames) {

@@ -6,8 +6,8 @@
 #include <set>
 #include <sstream>
 
-#include "tests/unit/tenancy/sample_policy.h"
 #include "tenancy/name_syntax.h"
+#include "tests/unit/tenancy/sample_policy.h"
 
 namespace tenantry {
 namespace {
@@ -41,19 +41,19 @@ Rights random_rights() {
 }
 
 /// Adds adoptions that a policy file could hold: no two claims are equal when dots are folded.
-void add_adoptions(World& world, Kind kind, std::set<std::string> claimed) {
+void add_adoptions(SamplePolicy& sample, Kind kind, std::set<std::string> claimed) {
   for (size_t count = below(4); count > 0; --count) {
     const std::string names = random_text(2) + (one_in(2) ? "*" : "a");
-    if (claimed.insert(fold_dots(names)).second) world.adopt(random_space(), kind, names);
+    if (claimed.insert(fold_dots(names)).second) sample.adopt(random_space(), kind, names);
   }
 }
 
-World random_world() {
-  World world;
-  world.spec.namespaces.clear();
+SamplePolicy random_sample() {
+  SamplePolicy sample;
+  sample.spec.namespaces.clear();
   std::set<std::string> claimed{"a_a_*", "a_b_*", "b_a_*", "b_b_*"};
   for (const char* id : space_ids) {
-    Namespace& space = world.space(id);
+    Namespace& space = sample.space(id);
     const std::string prefix = random_text(2);
     if (one_in(2) && claimed.insert(fold_dots(prefix) + '*').second) space.prefix = prefix;
     if (one_in(3)) space.app_id = one_in(2) ? "a" : "a_b";
@@ -61,29 +61,29 @@ World random_world() {
     space.dots_are_local = one_in(3);
     space.active = !one_in(8);
   }
-  for (const Kind kind : all_kinds) add_adoptions(world, kind, claimed);
-  world.client().home = random_space();
-  world.client().uses_cluster_names = one_in(4);
-  if (one_in(3)) world.client().rights = random_rights();
+  for (const Kind kind : all_kinds) add_adoptions(sample, kind, claimed);
+  sample.client().home = random_space();
+  sample.client().uses_cluster_names = one_in(4);
+  if (one_in(3)) sample.client().rights = random_rights();
   for (size_t count = below(4); count > 0; --count) {
     const std::string topics = one_in(2) ? "" : random_text(2) + (one_in(2) ? "*" : "a");
-    world.grant(topics.empty() && one_in(3) ? "b/*" : random_space(), random_rights(), topics);
+    sample.grant(topics.empty() && one_in(3) ? "b/*" : random_space(), random_rights(), topics);
   }
-  world.spec.list_granted = one_in(2);
-  if (one_in(3)) world.home().local_names.push_back({random_text(2), true});
+  sample.spec.list_granted = one_in(2);
+  if (one_in(3)) sample.home().local_names.push_back({random_text(2), true});
   for (size_t count = below(3); count > 0; --count) {
     const AliasTarget target{random_space(), random_text(1) + 'a'};
-    if (target.space != world.client().home) world.home().topic_aliases[random_text(3) + 'a'] = target;
+    if (target.space != sample.client().home) sample.home().topic_aliases[random_text(3) + 'a'] = target;
   }
-  return world;
+  return sample;
 }
 
-std::string random_cluster_name(World& world) {
-  return (one_in(4) ? "" : world.space(random_space()).prefix) + random_text(4);
+std::string random_cluster_name(SamplePolicy& sample) {
+  return (one_in(4) ? "" : sample.space(random_space()).prefix) + random_text(4);
 }
 
-std::string random_spelling(World& world) {
-  if (one_in(4)) return random_cluster_name(world);
+std::string random_spelling(SamplePolicy& sample) {
+  if (one_in(4)) return random_cluster_name(sample);
   if (one_in(3)) return random_text(4);
   std::string qualifier = random_space() + '/';
   if (one_in(2)) std::ranges::replace(qualifier, '/', '.');
@@ -130,16 +130,16 @@ struct Expected {
 };
 
 /// `property` says whether its random name put it to the test, so that a generator that misses cannot pass.
-void check_on_random_policies(const std::function<bool(World&, const Caller&)>& property) {
+void check_on_random_policies(const std::function<bool(SamplePolicy&, const Principal&)>& property) {
   int tested = 0;
   rc::detail::TestParams parameters;
   parameters.seed = 1;
   parameters.maxSuccess = 150;
   const rc::detail::TestResult result = rc::detail::checkTestable(
       [&] {
-        World world = random_world();
-        const Caller caller = world.caller();
-        for (int round = 0; round < names_per_policy; ++round) tested += property(world, caller) ? 1 : 0;
+        SamplePolicy sample = random_sample();
+        const Principal principal = sample.principal();
+        for (int round = 0; round < names_per_policy; ++round) tested += property(sample, principal) ? 1 : 0;
       },
       rc::detail::TestMetadata{}, parameters);
   std::ostringstream report;
@@ -149,77 +149,77 @@ void check_on_random_policies(const std::function<bool(World&, const Caller&)>& 
 }
 
 TEST(AnyPolicy, AListedNameResolvesBackToItsTopic) {
-  check_on_random_policies([](World& world, const Caller& caller) {
-    const std::string name = random_cluster_name(world);
-    const std::optional<Topic> topic = caller.find_topic(name);
+  check_on_random_policies([](SamplePolicy& sample, const Principal& principal) {
+    const std::string name = random_cluster_name(sample);
+    const std::optional<Topic> topic = principal.find_topic(name);
     if (!topic) return false;
-    const OrRefusal<Topic> again = caller.resolve_topic(caller.spelling_of(*topic));
+    const OrRefusal<Topic> again = principal.resolve_topic(principal.spelling_of(*topic));
     RC_ASSERT(std::holds_alternative<Topic>(again));
     RC_ASSERT(std::get<Topic>(again).cluster_name == name);
-    RC_ASSERT(Expected(world.spec, Kind::topic, name).rights_of(world.client()).covers(topic->rights));
+    RC_ASSERT(Expected(sample.spec, Kind::topic, name).rights_of(sample.client()).covers(topic->rights));
     return true;
   });
 }
 
-std::string as_listed(const Caller& caller, const std::string& name) {
-  const std::optional<Topic> topic = caller.find_topic(name);
-  return topic && caller.lists(*topic) ? caller.spelling_of(*topic) : "";
+std::string as_listed(const Principal& principal, const std::string& name) {
+  const std::optional<Topic> topic = principal.find_topic(name);
+  return topic && principal.lists(*topic) ? principal.spelling_of(*topic) : "";
 }
 
 TEST(AnyPolicy, AListedTopicPassesTheQuickFilters) {
-  check_on_random_policies([](World& world, const Caller& caller) {
-    const std::string name = random_cluster_name(world);
-    if (as_listed(caller, name).empty()) return false;
-    RC_ASSERT(caller.may_list(name));
-    RC_ASSERT(
-        std::ranges::count_if(caller.listed_stems(), [&](auto stem) { return name.starts_with(stem); }) == 1);
+  check_on_random_policies([](SamplePolicy& sample, const Principal& principal) {
+    const std::string name = random_cluster_name(sample);
+    if (as_listed(principal, name).empty()) return false;
+    RC_ASSERT(principal.may_list(name));
+    RC_ASSERT(std::ranges::count_if(principal.listed_stems(),
+                                    [&](auto stem) { return name.starts_with(stem); }) == 1);
     return true;
   });
 }
 
 TEST(AnyPolicy, CallersThatAreSaidToListAlikeDo) {
-  check_on_random_policies([](World& world, const Caller& caller) {
-    World changed = world;
+  check_on_random_policies([](SamplePolicy& sample, const Principal& principal) {
+    SamplePolicy changed = sample;
     Namespace& space = changed.space(one_in(2) ? "c/c" : random_space());
     if (one_in(2)) space.prefix = random_text(3) + 'b';
     if (one_in(4)) space.app_id = "b";
     if (one_in(4)) changed.adopt(space.id(), Kind::topic, random_text(3) + (one_in(2) ? "b*" : "b"));
-    const Caller later = changed.caller();
-    if (!later.names_and_lists_like(caller)) return false;
+    const Principal later = changed.principal();
+    if (!later.names_and_lists_like(principal)) return false;
     for (int count = 0; count < 5; ++count) {
-      const std::string name = random_cluster_name(one_in(2) ? world : changed);
-      RC_ASSERT(as_listed(later, name) == as_listed(caller, name));
+      const std::string name = random_cluster_name(one_in(2) ? sample : changed);
+      RC_ASSERT(as_listed(later, name) == as_listed(principal, name));
     }
     return true;
   });
 }
 
 TEST(AnyPolicy, NoSpellingReachesATopicWithoutARight) {
-  check_on_random_policies([](World& world, const Caller& caller) {
-    const OrRefusal<Topic> result = caller.resolve_topic(random_spelling(world));
+  check_on_random_policies([](SamplePolicy& sample, const Principal& principal) {
+    const OrRefusal<Topic> result = principal.resolve_topic(random_spelling(sample));
     const Topic* topic = std::get_if<Topic>(&result);
     if (topic == nullptr) return false;
-    const Expected expected(world.spec, Kind::topic, topic->cluster_name);
+    const Expected expected(sample.spec, Kind::topic, topic->cluster_name);
     RC_ASSERT(expected.space != nullptr);
     RC_ASSERT(expected.space->id() == topic->space->id());
     RC_ASSERT(topic->rights.any());
-    RC_ASSERT(expected.rights_of(world.client()).covers(topic->rights));
-    RC_ASSERT(caller.find_topic(topic->cluster_name).has_value());
+    RC_ASSERT(expected.rights_of(sample.client()).covers(topic->rights));
+    RC_ASSERT(principal.find_topic(topic->cluster_name).has_value());
     return true;
   });
 }
 
 TEST(AnyPolicy, ATopicWithARightIsFoundUnlessItIsHidden) {
-  check_on_random_policies([](World& world, const Caller& caller) {
-    const std::string name = random_cluster_name(world);
-    const Expected expected(world.spec, Kind::topic, name);
-    const Rights rights = expected.rights_of(world.client());
+  check_on_random_policies([](SamplePolicy& sample, const Principal& principal) {
+    const std::string name = random_cluster_name(sample);
+    const Expected expected(sample.spec, Kind::topic, name);
+    const Rights rights = expected.rights_of(sample.client());
     if (!rights.any() || !is_valid_topic(name) || !is_valid_topic(expected.local_name)) return false;
-    if (is_hidden(caller.policy().owner_of(Kind::topic, name), name)) {
+    if (is_hidden(principal.policy().owner_of(Kind::topic, name), name)) {
       RC_ASSERT(!expected.space->adopted(Kind::topic).empty());
       return false;
     }
-    const std::optional<Topic> topic = caller.find_topic(name);
+    const std::optional<Topic> topic = principal.find_topic(name);
     RC_ASSERT(topic.has_value());
     RC_ASSERT(topic->local_name == expected.local_name);
     RC_ASSERT(topic->rights.covers(rights));
@@ -228,24 +228,24 @@ TEST(AnyPolicy, ATopicWithARightIsFoundUnlessItIsHidden) {
 }
 
 TEST(AnyPolicy, AnIdStaysInTheHomeAndReadsBackAsWritten) {
-  check_on_random_policies([](World& world, const Caller& caller) {
+  check_on_random_policies([](SamplePolicy& sample, const Principal& principal) {
     const Kind kind = one_in(2) ? Kind::group : Kind::transaction;
-    const std::string written = random_spelling(world);
-    const OrRefusal<std::string> result = caller.resolve_id(kind, written);
+    const std::string written = random_spelling(sample);
+    const OrRefusal<std::string> result = principal.resolve_id(kind, written);
     const std::string* name = std::get_if<std::string>(&result);
     if (name == nullptr) return false;
-    RC_ASSERT(Expected(world.spec, kind, *name).space == &world.home());
-    RC_ASSERT(caller.find_id(kind, *name).value_or("(none)") == written);
+    RC_ASSERT(Expected(sample.spec, kind, *name).space == &sample.home());
+    RC_ASSERT(principal.find_id(kind, *name).value_or("(none)") == written);
     return true;
   });
 }
 
 TEST(AnyPolicy, AListedIdResolvesBackToItself) {
-  check_on_random_policies([](World& world, const Caller& caller) {
-    const std::string name = random_cluster_name(world);
-    const std::optional<std::string> listed = caller.find_id(Kind::group, name);
+  check_on_random_policies([](SamplePolicy& sample, const Principal& principal) {
+    const std::string name = random_cluster_name(sample);
+    const std::optional<std::string> listed = principal.find_id(Kind::group, name);
     if (!listed) return false;
-    const OrRefusal<std::string> again = caller.resolve_id(Kind::group, *listed);
+    const OrRefusal<std::string> again = principal.resolve_id(Kind::group, *listed);
     RC_ASSERT(std::holds_alternative<std::string>(again));
     RC_ASSERT(std::get<std::string>(again) == name);
     return true;

@@ -12,7 +12,7 @@ namespace {
 using testing::ElementsAre;
 using testing::IsEmpty;
 
-struct Access : testing::Test, World {
+struct Access : testing::Test, SamplePolicy {
   /// The needs that are met on a topic: describe, produce, consume, manage and create (+).
   std::string allowed(std::string_view written) const {
     std::string letters;
@@ -85,7 +85,7 @@ TEST_F(Access, AGrantOnAnAdoptedTopicDoesNotOpenTheOneItHides) {
 TEST_F(Access, ConsumeAnywhereOpensTheHomesGroups) {
   client().rights = {Action::produce, Action::manage};
   EXPECT_EQ(id(Kind::group, "g"), group_denied);
-  EXPECT_EQ(caller().find_id(Kind::group, "acme.prod.g"), std::nullopt);
+  EXPECT_EQ(principal().find_id(Kind::group, "acme.prod.g"), std::nullopt);
   grant("beta/eu", consume, "rates");
   EXPECT_EQ(id(Kind::group, "g"), "acme.prod.g");
   space("beta/eu").active = false;
@@ -112,11 +112,11 @@ TEST_F(Access, ProduceAnywhereOpensTheHomesTransactionalIds) {
 TEST_F(Access, ClientsOfOneHomeShareItsIds) {
   spec.clients.push_back({.name = "guest", .vertical = "eu", .tenant = "beta", .home = "acme/prod"});
   const auto policy = std::make_shared<const Policy>(spec);
-  const Caller guest(policy, *policy->find_client("guest-eu-beta"));
+  const Principal guest(policy, *policy->find_client("guest-eu-beta"));
   EXPECT_EQ(std::get<std::string>(guest.resolve_id(Kind::group, "g")), id(Kind::group, "g"));
 }
 
-struct Listing : testing::Test, World {
+struct Listing : testing::Test, SamplePolicy {
   Listing() {
     grant("beta/eu", consume);
     grant("beta/us", produce, "in");
@@ -154,8 +154,8 @@ TEST_F(Listing, NeedsARightAtHomeToo) {
   EXPECT_THAT(shown(), IsEmpty());
 }
 
-bool keeps_all_after(const std::function<void(World&)>& change) {
-  World before;
+bool keeps_all_after(const std::function<void(SamplePolicy&)>& change) {
+  SamplePolicy before;
   before.client().rights = {Action::produce, Action::consume};
   before.grant("beta/eu", consume);
   before.grant("beta/us", produce, "in-*");
@@ -163,41 +163,43 @@ bool keeps_all_after(const std::function<void(World&)>& change) {
   before.grant("gamma/*", consume);
   before.space("shared/news").everyone = consume;
   before.space("other/one");
-  World after = before;
+  SamplePolicy after = before;
   change(after);
-  return after.caller().keeps_all_of(before.caller());
+  return after.principal().keeps_all_of(before.principal());
 }
 
 TEST(NewPolicy, KeepsAllWhenItOnlyAddsOrRewords) {
-  EXPECT_TRUE(keeps_all_after([](World&) {}));
-  EXPECT_TRUE(keeps_all_after([](World& w) { w.client().rights = Rights::all(); }));
-  EXPECT_TRUE(keeps_all_after([](World& w) { w.space("gamma/b"); }));
-  EXPECT_TRUE(keeps_all_after([](World& w) { w.client().grants[0].spaces = space_pattern("beta/*"); }));
-  EXPECT_TRUE(keeps_all_after([](World& w) { w.client().grants[1].topics = name_pattern("in*"); }));
-  EXPECT_TRUE(keeps_all_after([](World& w) { w.client().grants[2].spaces = space_pattern("gamma/a"); }));
-  EXPECT_TRUE(keeps_all_after([](World& w) { w.space("other/one").active = false; }));
-  EXPECT_TRUE(keeps_all_after([](World& w) { w.home().quota.topics = 1; }));
-  EXPECT_TRUE(keeps_all_after([](World& w) { std::swap(w.client().rights, w.home().everyone); }));
+  EXPECT_TRUE(keeps_all_after([](SamplePolicy&) {}));
+  EXPECT_TRUE(keeps_all_after([](SamplePolicy& w) { w.client().rights = Rights::all(); }));
+  EXPECT_TRUE(keeps_all_after([](SamplePolicy& w) { w.space("gamma/b"); }));
+  EXPECT_TRUE(
+      keeps_all_after([](SamplePolicy& w) { w.client().grants[0].spaces = space_pattern("beta/*"); }));
+  EXPECT_TRUE(keeps_all_after([](SamplePolicy& w) { w.client().grants[1].topics = name_pattern("in*"); }));
+  EXPECT_TRUE(
+      keeps_all_after([](SamplePolicy& w) { w.client().grants[2].spaces = space_pattern("gamma/a"); }));
+  EXPECT_TRUE(keeps_all_after([](SamplePolicy& w) { w.space("other/one").active = false; }));
+  EXPECT_TRUE(keeps_all_after([](SamplePolicy& w) { w.home().quota.topics = 1; }));
+  EXPECT_TRUE(keeps_all_after([](SamplePolicy& w) { std::swap(w.client().rights, w.home().everyone); }));
 }
 
 TEST(NewPolicy, DoesNotKeepAllWhenARightGoes) {
-  EXPECT_FALSE(keeps_all_after([](World& w) { w.client().rights = consume; }));
-  EXPECT_FALSE(keeps_all_after([](World& w) { w.client().grants.pop_back(); }));
-  EXPECT_FALSE(keeps_all_after([](World& w) { w.client().grants[0].topics = name_pattern("r*"); }));
-  EXPECT_FALSE(keeps_all_after([](World& w) { w.client().grants[1].topics = name_pattern("in-"); }));
-  EXPECT_FALSE(keeps_all_after([](World& w) { w.client().grants[1].topics = name_pattern("in-a*"); }));
-  EXPECT_FALSE(keeps_all_after([](World& w) { w.space("shared/news").everyone = {}; }));
-  EXPECT_FALSE(keeps_all_after([](World& w) { w.space("gamma/a").active = false; }));
-  EXPECT_FALSE(keeps_all_after([](World& w) { w.space("gamma/a").name = "renamed"; }));
-  EXPECT_FALSE(keeps_all_after([](World& w) { w.home().active = false; }));
+  EXPECT_FALSE(keeps_all_after([](SamplePolicy& w) { w.client().rights = consume; }));
+  EXPECT_FALSE(keeps_all_after([](SamplePolicy& w) { w.client().grants.pop_back(); }));
+  EXPECT_FALSE(keeps_all_after([](SamplePolicy& w) { w.client().grants[0].topics = name_pattern("r*"); }));
+  EXPECT_FALSE(keeps_all_after([](SamplePolicy& w) { w.client().grants[1].topics = name_pattern("in-"); }));
+  EXPECT_FALSE(keeps_all_after([](SamplePolicy& w) { w.client().grants[1].topics = name_pattern("in-a*"); }));
+  EXPECT_FALSE(keeps_all_after([](SamplePolicy& w) { w.space("shared/news").everyone = {}; }));
+  EXPECT_FALSE(keeps_all_after([](SamplePolicy& w) { w.space("gamma/a").active = false; }));
+  EXPECT_FALSE(keeps_all_after([](SamplePolicy& w) { w.space("gamma/a").name = "renamed"; }));
+  EXPECT_FALSE(keeps_all_after([](SamplePolicy& w) { w.home().active = false; }));
 }
 
 TEST(NewPolicy, DoesNotKeepAllWhenNamesChangeTheirMeaning) {
-  EXPECT_FALSE(keeps_all_after([](World& w) { w.client().home = "other/one"; }));
-  EXPECT_FALSE(keeps_all_after([](World& w) { w.client().uses_cluster_names = true; }));
-  EXPECT_FALSE(keeps_all_after([](World& w) { w.home().dots_are_local = true; }));
-  EXPECT_FALSE(keeps_all_after([](World& w) { w.home().prefix = "new."; }));
-  EXPECT_FALSE(keeps_all_after([](World& w) { w.space("beta/eu").app_id = "A"; }));
+  EXPECT_FALSE(keeps_all_after([](SamplePolicy& w) { w.client().home = "other/one"; }));
+  EXPECT_FALSE(keeps_all_after([](SamplePolicy& w) { w.client().uses_cluster_names = true; }));
+  EXPECT_FALSE(keeps_all_after([](SamplePolicy& w) { w.home().dots_are_local = true; }));
+  EXPECT_FALSE(keeps_all_after([](SamplePolicy& w) { w.home().prefix = "new."; }));
+  EXPECT_FALSE(keeps_all_after([](SamplePolicy& w) { w.space("beta/eu").app_id = "A"; }));
 }
 
 }  // namespace

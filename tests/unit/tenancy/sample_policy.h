@@ -30,8 +30,8 @@ inline NamespacePattern space_pattern(const std::string& text) {
 }
 
 /// One client, at home in acme/prod, and whatever namespaces a test mentions.
-struct World {
-  World() {
+struct SamplePolicy {
+  SamplePolicy() {
     spec.clients.push_back({.name = "app", .vertical = "prod", .tenant = "acme", .home = "acme/prod"});
     home();
   }
@@ -57,21 +57,21 @@ struct World {
         {space_pattern(spaces), topics.empty() ? std::nullopt : std::optional(name_pattern(topics)), rights});
   }
 
-  Caller caller() const {
+  Principal principal() const {
     const auto policy = std::make_shared<const Policy>(spec);
     return {policy, policy->spec().clients.front()};
   }
 
   /// The cluster name, or the error.
   std::string topic(std::string_view written, Need need = Need::describe) const {
-    const OrRefusal<Topic> result = caller().resolve_topic(written, need);
+    const OrRefusal<Topic> result = principal().resolve_topic(written, need);
     const Topic* found = std::get_if<Topic>(&result);
     return found != nullptr ? found->cluster_name : name_of(std::get<Refusal>(result).code);
   }
 
   /// The cluster name, or the error.
   std::string id(Kind kind, std::string_view written, Need need = Need::describe) const {
-    const OrRefusal<std::string> result = caller().resolve_id(kind, written, need);
+    const OrRefusal<std::string> result = principal().resolve_id(kind, written, need);
     const std::string* found = std::get_if<std::string>(&result);
     return found != nullptr ? *found : name_of(std::get<Refusal>(result).code);
   }
@@ -84,7 +84,7 @@ struct World {
 
   /// What the client's listing shows of a cluster that has these topics.
   std::vector<std::string> listing(const std::vector<std::string>& existing) const {
-    const Caller lister = caller();
+    const Principal lister = principal();
     std::vector<std::string> names;
     for (const std::string& name : existing) {
       const std::optional<Topic> found = lister.find_topic(name);
