@@ -23,16 +23,17 @@ void ask_broker(const LookupOrigin& origin, int32_t broker, std::function<void(B
     failed(fmt::format("too many questions wait for broker {}", broker));
 }
 
-void look_up_topics(const LookupOrigin& origin, const Lookup& lookup, Done done) {
-  const auto answered = [ids = lookup.topic_ids, listing = lookup.topic_list,
+void start(const LookupOrigin& origin, const TopicLookup& lookup, Done done) {
+  const auto answered = [ids = lookup.ids, listing = lookup.whole_list,
                          done = std::move(done)](const TopicDirectory::Answer& answer) {
     if (!answer.fault.empty()) return done({.fault = "cannot look topics up: " + answer.fault});
     done({{.topic_ids = {ids.begin(), ids.end()}, .topic_list = listing ? answer.topics : nullptr}});
   };
-  origin.cluster.topics.ask({lookup.topic_ids, lookup.topic_list, origin.broker, answered, origin.home});
+  origin.cluster.topics.ask({lookup.ids, lookup.whole_list, origin.broker, answered, origin.home});
 }
 
-void look_up_transaction(const LookupOrigin& origin, const std::string& transaction, Done done) {
+void start(const LookupOrigin& origin, const TransactionLookup& lookup, Done done) {
+  const std::string& transaction = lookup.cluster_name;
   const auto answer = [transaction, done = std::move(done)](TransactionState state) {
     done({{.transactions = {{transaction, std::move(state)}}}});
   };
@@ -48,8 +49,8 @@ void look_up_transaction(const LookupOrigin& origin, const std::string& transact
       failed);
 }
 
-void look_up_batches(const LookupOrigin& origin, const std::vector<BatchPlace>& places, const Done& done) {
-  const auto read = [places, done](BrokerClient& leader) {
+void start(const LookupOrigin& origin, const BatchLookup& lookup, const Done& done) {
+  const auto read = [places = lookup.places, done](BrokerClient& leader) {
     std::vector<LogPosition> positions;
     positions.reserve(places.size());
     for (const BatchPlace& place : places)
@@ -65,16 +66,16 @@ void look_up_batches(const LookupOrigin& origin, const std::vector<BatchPlace>& 
   });
 }
 
+void start(const LookupOrigin& origin, const DeletionLookup& lookup, Done done) {
+  origin.services.control_plane->clear_deletions(
+      origin.cluster_name, lookup.cluster_names,
+      [done = std::move(done)](const DeletionBlockers& blockers) { done({{.deletions = blockers}}); });
+}
+
 }  // namespace
 
 void start_lookup(const LookupOrigin& origin, const Lookup& lookup, Done done) {
-  if (!lookup.topic_ids.empty() || lookup.topic_list) return look_up_topics(origin, lookup, std::move(done));
-  if (!lookup.transaction.empty()) return look_up_transaction(origin, lookup.transaction, std::move(done));
-  if (!lookup.stored_batches.empty()) return look_up_batches(origin, lookup.stored_batches, done);
-  // Clearing a deletion starts it, so it waits until nothing else can stop the request.
-  origin.services.control_plane->clear_deletions(
-      origin.cluster_name, lookup.deletions,
-      [done = std::move(done)](const DeletionBlockers& blockers) { done({{.deletions = blockers}}); });
+  std::visit([&](const auto& wanted) { start(origin, wanted, std::move(done)); }, lookup);
 }
 
 }  // namespace tenantry

@@ -24,7 +24,7 @@ struct LookupResult {
   std::string fault{};  // if set, the connection cannot go on
 };
 
-/// Fetches one kind of what `lookup` wants; the rule then asks for the rest. `done` may run on any thread.
+/// `done` may run on any thread.
 void start_lookup(const LookupOrigin& origin, const Lookup& lookup, std::function<void(LookupResult)> done);
 
 }  // namespace tenantry

@@ -34,12 +34,7 @@ Step ClientSession::feed(Peer from, std::string_view& input, Outputs outputs) {
 }
 
 void ClientSession::answer(Peer from, Answers answers) {
-  Answers& known = side(from).answers;
-  known.topic_ids.merge(answers.topic_ids);
-  if (answers.topic_list) known.topic_list = std::move(answers.topic_list);
-  known.deletions.merge(answers.deletions);
-  known.transactions.merge(answers.transactions);
-  known.stored_batches.merge(answers.stored_batches);
+  side(from).answers.add(std::move(answers));
 }
 
 size_t ClientSession::decoded_bytes() const {
@@ -109,7 +104,7 @@ std::optional<Step> ClientSession::run_stream(Peer from, Exchange& exchange, std
       case RecordStream::Status::done: return std::nullopt;
       case RecordStream::Status::starved: return step::NeedBytes{};
       case RecordStream::Status::paused: return step::Yield{};
-      case RecordStream::Status::asking: return std::move(context.lookup);
+      case RecordStream::Status::asking: return std::move(*context.lookup);
       case RecordStream::Status::failed: return malformed(from, exchange.dialect, source.stream->fault());
       case RecordStream::Status::needs_room:
         if (source.stream->frame_left() > small_frame) {

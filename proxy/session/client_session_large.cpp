@@ -71,10 +71,10 @@ std::optional<Step> ClientSession::take_back(Peer from, Dialect dialect) {
   } catch (const MalformedMessage& error) {
     return malformed(from, dialect, error.what());
   }
-  if (large.lookup.empty()) return std::nullopt;
+  if (!large.lookup) return std::nullopt;
   if (from == Peer::broker) pending_.front().exchange = std::move(large.loan->exchange);
   large.loan.reset();
-  return std::exchange(large.lookup, {});
+  return *std::exchange(large.lookup, std::nullopt);
 }
 
 Step ClientSession::continue_large_request(std::string_view& input, Outputs outputs) {

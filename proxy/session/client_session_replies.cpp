@@ -62,7 +62,7 @@ std::optional<Step> ClientSession::map_reply(Exchange& exchange, Reader body, Ou
   if (!body.ok() && body.fault() == too_many_values) return std::nullopt;
   if (!body.ok()) return malformed(Peer::broker, dialect, body.fault());
   map_response(context, response);
-  if (!context.lookup.empty()) return std::move(context.lookup);
+  if (context.must_rerun()) return std::move(*context.lookup);
   if (!exchange.aside) write_response(to_client.bytes(), exchange.dialect, exchange.correlation_id, response);
   session_bytes_ = authenticator_.session()->footprint();
   return step::Again{};

@@ -178,8 +178,8 @@ std::optional<Step> ClientSession::on_mapped_request(Dialect dialect, const Requ
   Exchange exchange(dialect, header.correlation_id);
   Context context = context_for(Peer::client, exchange);
   MappedRequest mapped = map_and_encode(context, header, request, outputs.to_broker.bytes());
-  if (context.lookup.off_worker) return std::nullopt;
-  if (!context.lookup.empty()) return std::move(context.lookup);
+  if (context.too_slow) return std::nullopt;
+  if (context.must_rerun()) return std::move(*context.lookup);
   if (mapped.sent.empty()) send_own({.frame = std::move(mapped.own_reply)}, outputs.to_client);
   for (Exchange& sent : mapped.sent) await_reply(std::move(sent));
   session_bytes_ = authenticator_.session()->footprint();

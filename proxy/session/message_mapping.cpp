@@ -10,7 +10,7 @@ MappedRequest map_and_encode(Context& context, const RequestHeader& header, Valu
   MappedRequest mapped;
   Exchange& exchange = context.exchange;
   const std::optional<Value> response = map_request(context, request);
-  if (!context.lookup.empty()) return mapped;
+  if (context.must_rerun()) return mapped;
   if (response) {
     write_response(mapped.own_reply, exchange.dialect, header.correlation_id, *response);
     return mapped;
@@ -33,7 +33,7 @@ void LargeMessage::run(Map map) noexcept {
                     loan->answers,  loan->throttle_ms,  loan->fetch_bytes};
     std::string mapped = map(context);
     lookup = std::move(context.lookup);
-    if (lookup.empty()) {
+    if (!lookup) {
       bytes.swap(mapped);
       room.resize(bytes.size() + request.own_reply.size());
       loan->exchange.asked = {};

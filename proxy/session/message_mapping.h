@@ -19,7 +19,7 @@ struct MappedRequest {
   std::vector<Exchange> sent{};  // in the order of their frames
 };
 
-/// Appends the broker's frames to `to_broker`. Nothing holds unless `context.lookup` stays empty.
+/// Appends the broker's frames to `to_broker`. Nothing holds if `context.must_rerun()`.
 MappedRequest map_and_encode(Context& context, const RequestHeader& header, Value& request,
                              std::string& to_broker);
 
@@ -52,7 +52,7 @@ struct LargeMessage {
   std::atomic<bool> is_mapped = false;
   // The outcome is the first of these that is set.
   std::exception_ptr fault{};
-  Lookup lookup{};
+  std::optional<Lookup> lookup{};
   MappedRequest request{};
 
  private:

@@ -23,7 +23,8 @@ std::optional<std::string> name_of_id(Context& context, std::string_view id) {
 }
 
 void ask_for_id(Context& context, std::string_view id) {
-  if (context.lookup.topic_ids.size() < max_ids_per_lookup) context.lookup.topic_ids.emplace_back(id);
+  std::vector<std::string>& ids = context.look_up<TopicLookup>()->ids;
+  if (ids.size() < max_ids_per_lookup) ids.emplace_back(id);
 }
 
 }  // namespace
@@ -59,7 +60,7 @@ std::shared_ptr<const TopicList> Context::topic_list(Clock::duration max_age) {
   if (answers.topic_list) return answers.topic_list;
   std::shared_ptr<const TopicList> list =
       max_age > 0s ? environment.topic_list(environment.now() - max_age) : nullptr;
-  lookup.topic_list |= list == nullptr;
+  if (list == nullptr) look_up<TopicLookup>()->whole_list = true;
   return list;
 }
 

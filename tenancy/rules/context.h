@@ -15,15 +15,6 @@
 
 namespace tenantry {
 
-/// What has been fetched for this message already, so that a rule never asks twice.
-struct Answers {
-  std::set<std::string, std::less<>> topic_ids;
-  std::shared_ptr<const TopicList> topic_list;
-  DeletionBlockers deletions;
-  std::map<std::string, TransactionState, std::less<>> transactions;
-  StoredBatches stored_batches;
-};
-
 /// A request of the proxy's own, sent to the broker just ahead of the client's.
 struct Aside {
   Exchange exchange;
@@ -51,8 +42,16 @@ struct Context {
   std::string label_for_cluster(std::string_view written, bool to_read = false);
   std::optional<std::string> label_for_client(std::string_view cluster_name) const;
 
-  /// False on an I/O thread, and then `lookup` says so.
-  bool may_be_slow() { return !(lookup.off_worker |= on_worker); }
+  /// The look-up to add to. Null while one of an earlier kind is wanted: the rule will run again after that.
+  template <typename Wanted>
+  Wanted* look_up() {
+    if (!lookup || lookup->index() > Lookup(Wanted{}).index()) lookup = Wanted{};
+    return std::get_if<Wanted>(&*lookup);
+  }
+  /// False on an I/O thread, and then the message is mapped again on another.
+  bool may_be_slow() { return !(too_slow |= on_worker); }
+  /// Whether this run's verdicts are void, since it must be repeated.
+  bool must_rerun() const { return lookup || too_slow; }
   /// Counts memory that mapping takes beyond the decoded message. Throws std::length_error past
   /// `memory_left`.
   void take_memory(size_t bytes);
@@ -67,7 +66,8 @@ struct Context {
   bool on_worker = false;
   size_t memory_left = std::numeric_limits<size_t>::max();
 
-  Lookup lookup{};
+  std::optional<Lookup> lookup{};
+  bool too_slow = false;
   std::vector<Aside> asides{};
   /// When set, every topic of the request is refused with it.
   std::optional<Refusal> blanket_refusal{};

@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "base/time.h"
-#include "protocol/record_batch.h"
 #include "protocol/schema.h"
 #include "tenancy/principal.h"
+#include "tenancy/rules/lookup.h"
 #include "tenancy/topics/producer_registry.h"
 #include "tenancy/topics/topic_history.h"
 #include "tenancy/topics/topic_list.h"
@@ -23,48 +23,6 @@ struct Address {
   std::string host;
   int32_t port = 0;
 };
-
-/// A partition within one connection: the hash of its topic's cluster name or id, and its index.
-using PartitionKey = std::pair<size_t, int32_t>;
-
-/// Where the broker says that a batch lies.
-struct BatchPlace {
-  PartitionKey partition;
-  std::string cluster_name;
-  int64_t offset;
-  int64_t likely_size;
-};
-/// Nothing for a batch that is no longer there.
-using StoredBatches = std::map<PartitionKey, std::optional<BatchHeader>>;
-
-struct TransactionState {
-  int64_t producer_id = -1;
-  std::string fault;  // empty if its coordinator answered
-};
-
-/// What a rule needs from the cluster before it can decide. The connection fetches it and runs the rule
-/// again.
-struct Lookup {
-  std::vector<std::string> topic_ids;
-  bool topic_list = false;
-  std::vector<std::string> deletions;  // topics that must go from other clusters too
-  std::string transaction;             // a cluster name, for its producer id
-  std::vector<BatchPlace> stored_batches;
-  /// The rest of the work is too slow for an I/O thread.
-  bool off_worker = false;
-
-  bool empty() const {
-    return topic_ids.empty() && !topic_list && deletions.empty() && transaction.empty() &&
-           stored_batches.empty() && !off_worker;
-  }
-};
-
-/// What stands in the way of deleting a topic. Both are empty if nothing does.
-struct DeletionBlocker {
-  std::vector<std::string> groups;  // the cluster names of those with live members on it
-  std::string fault;
-};
-using DeletionBlockers = std::map<std::string, DeletionBlocker, std::less<>>;
 
 /// No call blocks.
 class RuleEnvironment {

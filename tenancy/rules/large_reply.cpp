@@ -94,7 +94,7 @@ std::string map_large_response(Context& context, std::string_view body) {
   frame.reserve(body.size() + body.size() / 4 + exchange.refused_bytes / 4);
   const size_t count = map_in_batches(context, reply, rest, merger, options, frame);
   map_response(context, rest, merger);
-  if (exchange.aside || !context.lookup.empty()) return {};
+  if (exchange.aside || context.must_rerun()) return {};
 
   std::string encoded;
   Writer encoder(encoded);

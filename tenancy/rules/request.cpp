@@ -261,7 +261,7 @@ std::optional<Value> map_request(Context& context, Value& request) {
   } else {
     whole = checker.structure(request);
   }
-  if (!context.lookup.empty()) return std::nullopt;
+  if (context.must_rerun()) return std::nullopt;
 
   if (whole) {
     // Starting a fetch session afresh is part of the protocol, and nothing for an operator to see.
@@ -285,7 +285,7 @@ std::optional<Value> map_request(Context& context, Value& request) {
   Renamer(context).structure(request);
   context.exchange.index_names();
   if (rule.adjust != nullptr) rule.adjust(context, request);
-  if (!context.lookup.empty())
+  if (context.must_rerun())
     throw std::logic_error("a rule asked for something after its request was renamed");
   return std::nullopt;
 }

@@ -240,7 +240,7 @@ void map_entries(Context& context, Value& response, Value& array, bool is_only_e
   if (context.exchange.aside) return array.edit_items().clear();
   if (plan_of(array.field()).matters)
     Restorer(context, is_only_entry && array.field().name == "Groups").array(array, response);
-  if (rule.finish != nullptr && context.lookup.empty()) rule.finish(context, response);
+  if (rule.finish != nullptr && !context.must_rerun()) rule.finish(context, response);
 }
 
 void map_response(Context& context, Value& response) {
@@ -254,7 +254,7 @@ void map_response(Context& context, Value& response, RefusalMerger& merger) {
   if (context.exchange.aside) return;
   const Value* groups = response.find("Groups");
   Restorer(context, groups != nullptr && groups->items().size() == 1).structure(response);
-  if (!context.lookup.empty()) {
+  if (context.must_rerun()) {
     for (Asked& asked : context.exchange.asked) asked.answered = false;
     return;
   }

@@ -32,9 +32,8 @@ class TablePath {
       Value message = original;
       Context context{*talk_.client_session.authenticator().session(), talk_.host, exchange_, answers_};
       apply(context, message);
-      if (context.lookup.empty()) return message;
-      Answers found = talk_.host.look_up(context.lookup);
-      answers_.topic_ids.merge(found.topic_ids);
+      if (!context.must_rerun()) return message;
+      answers_.add(talk_.host.look_up(*context.lookup));
     }
   }
 

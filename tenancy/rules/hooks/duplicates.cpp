@@ -61,7 +61,7 @@ class RepeatCheck {
       }
     }
     for (const Acknowledged& write : doubtful) ask_about(write);
-    if (!context_.lookup.empty()) return;
+    if (context_.must_rerun()) return;
     for (const Acknowledged& write : doubtful) settle(write);
   }
 
@@ -87,9 +87,10 @@ class RepeatCheck {
 
   void ask_about(const Acknowledged& write) {
     if (follows_on(write) || context_.answers.stored_batches.contains(write.sent.partition)) return;
-    context_.lookup.stored_batches.push_back({write.sent.partition, cluster_name_of(write),
-                                              write.entry["BaseOffset"].number(),
-                                              write.sent.header.batch_size()});
+    if (auto* wanted = context_.look_up<BatchLookup>()) {
+      wanted->places.push_back({write.sent.partition, cluster_name_of(write),
+                                write.entry["BaseOffset"].number(), write.sent.header.batch_size()});
+    }
   }
 
   void settle(const Acknowledged& write) {

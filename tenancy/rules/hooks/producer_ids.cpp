@@ -35,7 +35,7 @@ void confine_producer_id(Context& context, const Topic& topic, std::string_view 
   if (batch.is_transactional()) {
     if (topic.space == &principal.home() || is_own_producer(context, transaction, batch.producer_id()))
       return;
-    if (!context.lookup.empty()) return;
+    if (context.must_rerun()) return;
     const auto answer = context.answers.transactions.find(transaction);
     if (answer != context.answers.transactions.end() && !answer->second.fault.empty())
       throw std::runtime_error("cannot look its transaction up: " + answer->second.fault);
@@ -51,7 +51,7 @@ bool is_own_producer(Context& context, std::string_view transaction, int64_t pro
   if (transaction.empty() || producer_id < 0) return false;
   const auto answer = context.answers.transactions.find(transaction);
   if (answer == context.answers.transactions.end()) {
-    context.lookup.transaction = transaction;
+    if (auto* wanted = context.look_up<TransactionLookup>()) wanted->cluster_name = transaction;
     return false;
   }
   if (answer->second.producer_id != producer_id) return false;

@@ -142,7 +142,7 @@ Verdict guard_internal_topic(Context& context, const Value& entry, const Topic& 
   }
   Verdict refusal = check_quota(context, topic, partitions, false);
   // The broker makes it if it is absent, and no reply says so.
-  if (!refusal && context.lookup.empty())
+  if (!refusal && !context.must_rerun())
     context.environment.topic_changed(*context.exchange.dialect.api, topic);
   return refusal;
 }
@@ -162,7 +162,7 @@ Verdict guard_deletion(Context& context, const Value& /*entry*/, const Topic& to
   if (topic.space->clusters.size() < 2) return std::nullopt;
   const auto found = context.answers.deletions.find(topic.cluster_name);
   if (found == context.answers.deletions.end()) {
-    context.lookup.deletions.push_back(topic.cluster_name);
+    if (auto* wanted = context.look_up<DeletionLookup>()) wanted->cluster_names.push_back(topic.cluster_name);
     return std::nullopt;
   }
   const DeletionBlocker& blocker = found->second;

@@ -44,7 +44,7 @@ class FetchStream final : public RecordStream {
     const std::string_view given = by_id_ ? reader.take(uuid_size) : reader.string(dialect_.flexible);
     const std::optional<Topic> topic =
         by_id_ ? context.find_topic_id(given) : context.principal().find_topic(given);
-    if (!context.lookup.empty()) return false;
+    if (context.must_rerun()) return false;
     if (!topic || !topic->rights.has(Action::consume)) {
       reader.fail("it has a topic that the client may not read");
       return false;

@@ -56,7 +56,7 @@ class ProduceStream final : public RecordStream {
     const std::string_view written = by_id_ ? reader.take(uuid_size) : reader.string(dialect_.flexible);
     if (!reader.ok()) return false;
     OrRefusal<Topic> resolved = resolve(context, written);
-    if (!context.lookup.empty()) return false;
+    if (context.must_rerun()) return false;
     count_entry(reader);
     ++position_;
 
@@ -111,7 +111,7 @@ class ProduceStream final : public RecordStream {
       return reader.fail("a partition has more than one batch");
     if (header.producer_id() < 0) return;
     if (confined_) confine_producer_id(context, confined_->topic, confined_->spelling, transaction_, header);
-    if (!context.lookup.empty() || !outcome_.wants_reply) return;
+    if (context.must_rerun() || !outcome_.wants_reply) return;
     count_entry(reader);
     context.exchange.batches.push_back({{topic_hash_, index}, header});
     kept_bytes_ += sizeof(SentBatch);

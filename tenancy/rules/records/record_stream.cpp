@@ -98,12 +98,12 @@ RecordStream::Status RecordStream::advance(Context& context, std::string_view& i
   // Found now, or the frame's last byte would go out before the fault showed.
   const size_t written = bytes.size() - start;
   const size_t promised = written + (dropping_ ? 0 : run_left_);
-  if (context.lookup.empty() && more_is_due() &&
+  if (!context.must_rerun() && more_is_due() &&
       (reader.left() == run_left_ || (declared_ && promised == owed_))) {
     reader.fail("it ends before its last field");
   }
   if (declared_ && promised > owed_) reader.fail("it outgrew the length that was sent ahead");
-  if (!reader.ok() || !context.lookup.empty()) {
+  if (!reader.ok() || context.must_rerun()) {
     bytes.resize(start);
     if (reader.ok()) return Status::asking;
     // Only records are long. Waiting for the end of any other piece would hold memory outside the budget.
@@ -165,7 +165,7 @@ void RecordStream::read_topic(Context& context, Reader& reader, Writer& writer) 
   Writer name_writer(name);
   const bool kept = ahead.ok() && rewrite_topic(context, reader, name_writer);
   if (reader.ok()) reader = ahead;
-  if (!reader.ok() || !context.lookup.empty()) return;
+  if (!reader.ok() || context.must_rerun()) return;
 
   if (kept && !opened_) {
     open_topics(writer, topics_left_);
@@ -206,7 +206,7 @@ void RecordStream::read_partition(Context& context, Reader& reader, Writer& writ
     const std::string_view first_bytes = reader.take(BatchHeader::size);
     std::optional<BatchHeader> header = BatchHeader::at_start_of(first_bytes);
     if (header) rewrite_batch(context, reader, index, length, *header);
-    if (!reader.ok() || !context.lookup.empty()) return;
+    if (!reader.ok() || context.must_rerun()) return;
     writer.raw(header ? header->bytes() : first_bytes);
     length -= std::ssize(first_bytes);
   }

@@ -52,17 +52,22 @@ class StandInHost final : public SessionHost, public RuleEnvironment {
  public:
   explicit StandInHost(std::shared_ptr<const Policy> policy) : authorities_{std::move(policy)} {}
 
-  /// Does what a connection does about an `Lookup`.
+  /// Does what a connection does about a look-up.
   Answers look_up(const Lookup& lookup) {
     ++lookups;
-    Answers answers{.topic_ids = {lookup.topic_ids.begin(), lookup.topic_ids.end()}};
-    for (const std::string& id : lookup.topic_ids) {
+    Answers answers;
+    if (const auto* wanted = std::get_if<TransactionLookup>(&lookup))
+      answers.transactions[wanted->cluster_name] = transaction;
+    if (const auto* wanted = std::get_if<BatchLookup>(&lookup)) {
+      for (const BatchPlace& place : wanted->places) answers.stored_batches[place.partition] = stored_batch;
+    }
+    const auto* topics = std::get_if<TopicLookup>(&lookup);
+    if (topics == nullptr) return answers;
+    answers.topic_ids = {topics->ids.begin(), topics->ids.end()};
+    for (const std::string& id : topics->ids) {
       if (const auto found = cluster_topics.find(id); found != cluster_topics.end()) known_.insert(*found);
     }
-    if (!lookup.transaction.empty()) answers.transactions[lookup.transaction] = transaction;
-    for (const BatchPlace& place : lookup.stored_batches)
-      answers.stored_batches[place.partition] = stored_batch;
-    if (!lookup.topic_list) return answers;
+    if (!topics->whole_list) return answers;
     auto list = std::make_shared<TopicList>();
     for (const auto& [id, name] : cluster_topics) list->partitions[name] = 1;
     for (const std::string& name : more_topics) list->partitions[name] = 1;

@@ -1,0 +1,76 @@
+// What a rule may need from the cluster before it can decide. A rule never waits: the connection fetches what
+// it asks for, and runs it again with the answers.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "protocol/record_batch.h"
+#include "tenancy/topics/topic_list.h"
+
+namespace tenantry {
+
+/// A partition within one connection: the hash of its topic's cluster name or id, and its index.
+using PartitionKey = std::pair<size_t, int32_t>;
+
+/// Where the broker says that a batch lies.
+struct BatchPlace {
+  PartitionKey partition;
+  std::string cluster_name;
+  int64_t offset;
+  int64_t likely_size;
+};
+
+struct TopicLookup {
+  std::vector<std::string> ids;
+  bool whole_list = false;
+};
+/// For its producer id.
+struct TransactionLookup {
+  std::string cluster_name;
+};
+struct BatchLookup {
+  std::vector<BatchPlace> places;
+};
+/// Topics that must go from other clusters too. Asking starts their deletion, so this kind comes last.
+struct DeletionLookup {
+  std::vector<std::string> cluster_names;
+};
+/// A message that needs several kinds gets them one at a time, in this order.
+using Lookup = std::variant<TopicLookup, TransactionLookup, BatchLookup, DeletionLookup>;
+
+struct TransactionState {
+  int64_t producer_id = -1;
+  std::string fault;  // empty if its coordinator answered
+};
+
+/// What stands in the way of deleting a topic. Both are empty if nothing does.
+struct DeletionBlocker {
+  std::vector<std::string> groups;  // the cluster names of those with live members on it
+  std::string fault;
+};
+using DeletionBlockers = std::map<std::string, DeletionBlocker, std::less<>>;
+
+/// What has been fetched for one message, so that a rule never asks twice.
+struct Answers {
+  void add(Answers more) {
+    topic_ids.merge(more.topic_ids);
+    if (more.topic_list) topic_list = std::move(more.topic_list);
+    deletions.merge(more.deletions);
+    transactions.merge(more.transactions);
+    stored_batches.merge(more.stored_batches);
+  }
+
+  std::set<std::string, std::less<>> topic_ids;
+  std::shared_ptr<const TopicList> topic_list;
+  DeletionBlockers deletions;
+  std::map<std::string, TransactionState, std::less<>> transactions;
+  std::map<PartitionKey, std::optional<BatchHeader>> stored_batches;  // nothing for one that has gone
+};
+
+}  // namespace tenantry
