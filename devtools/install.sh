@@ -5,6 +5,7 @@ BUILD_PACKAGES=(
   g++:g++ cmake:cmake make:make ninja:ninja-build ccache:ccache pkg-config:pkg-config
   libboost1.81-dev libssl-dev libspdlog-dev libtomlplusplus-dev libcli11-dev nlohmann-json3-dev
   libre2-dev libcpp-jwt-dev librdkafka-dev zlib1g-dev libzstd-dev liblz4-dev libsnappy-dev
+  libcurl4-openssl-dev libboost-url1.81-dev libutfcpp-dev libhowardhinnant-date-dev
 )
 JAVA_PACKAGES=(javac:openjdk-17-jdk-headless mvn:maven)
 TEST_BUILD_PACKAGES=(
