@@ -12,7 +12,7 @@ namespace tenantry {
 namespace {
 
 /// Faults by the id of the namespace that has them.
-using NamespaceFaults = std::map<std::string, std::vector<std::string>>;
+using NamespaceFaults = std::map<std::string, std::vector<Fault>>;
 
 /// Starts from the files' policy, and adds each live object that passes the checks.
 class Composer {
@@ -37,7 +37,7 @@ class Composer {
   /// By its full login. Null, with a fault, if there is none.
   Client* expect_client(const std::string& login);
   /// Ends the reading of one object: keeps its claims if it has no fault, else withdraws them.
-  bool accept(const std::string& object);
+  bool accept(const std::string& object, const std::string& tenant);
   void yield_to_file(const std::string& object, std::string_view file);
 
   const Policy* files_;
@@ -49,9 +49,9 @@ class Composer {
   Composition result_;
 };
 
-bool Composer::accept(const std::string& object) {
-  const std::vector<std::string> faults = report_.take_faults();
-  for (const std::string& fault : faults) result_.faults.push_back(fmt::format("{}: {}", object, fault));
+bool Composer::accept(const std::string& object, const std::string& tenant) {
+  const std::vector<Fault> faults = report_.take_faults(object, tenant);
+  result_.faults.insert(result_.faults.end(), faults.begin(), faults.end());
   if (faults.empty()) {
     spaces_.commit();
   } else {
@@ -90,7 +90,7 @@ bool Composer::add_namespaces(NamespaceFaults& bad_homes) {
       if (const std::optional<Node> node = parse_json_object(json, id, report_))
         spaces_.declare({&*node, report_});
       const auto count = static_cast<ptrdiff_t>(report_.fault_count());
-      if (!accept(object) && in_files != nullptr)
+      if (!accept(object, tenant_in(id)) && in_files != nullptr)
         bad_homes[id].assign(result_.faults.end() - count, result_.faults.end());
     }
   }
@@ -114,19 +114,22 @@ void Composer::add_client(const std::string& login, const std::string& json) {
   if (report_.fault_count() == 0) {
     // A home with the defaults in place of a faulty one would put the client's topics under another prefix.
     if (spaces_.is_uncommitted(client.home) && overlay_->namespaces.contains(client.home)) {
-      report_.fault({}, fmt::format("its home {} is left out", printable(client.home)));
+      report_.fault({}, fmt::format("its home {} is left out", printable(client.home)),
+                    {tenant_in(client.home)});
     }
     for (const std::string& name : logins_of(client, spec)) {
       const auto live = live_logins_.find(name);
       const Client* holder =
           live == live_logins_.end() ? files_->find_client(name) : &spec.clients[live->second];
       if (holder == nullptr) continue;
-      report_.fault({}, fmt::format("the login {} already belongs to client {}; rename one of them",
-                                    printable(name), printable(holder->name)));
+      report_.fault({},
+                    fmt::format("the login {} already belongs to client {}; rename one of them",
+                                printable(name), printable(holder->name)),
+                    {holder->tenant});
       break;
     }
   }
-  if (!accept(object)) return;
+  if (!accept(object, client.tenant)) return;
   for (std::string& name : logins_of(client, spec))
     live_logins_.emplace(std::move(name), spec.clients.size());
   spec.clients.push_back(std::move(client));
@@ -145,7 +148,7 @@ void Composer::add_ontology(const std::string& id, const std::string& json) {
   } else if (const std::optional<Node> node = parse_json_object(json, name, report_)) {
     spaces_.add_ontology({&*node, report_}, *space);
   }
-  accept(object);
+  accept(object, tenant_in(id));
 }
 
 Client* Composer::expect_client(const std::string& login) {
@@ -173,7 +176,9 @@ void Composer::add_grant(const std::string& login, const std::string& target, co
       grant = read_grant({&entry, report_}, spaces_);
     }
   }
-  if (accept(fmt::format("the grant to {} on {}", printable(login), printable(target))) && grant) {
+  if (accept(fmt::format("the grant to {} on {}", printable(login), printable(target)),
+             client != nullptr ? client->tenant : "") &&
+      grant) {
     client->grants.push_back(std::move(*grant));
   }
 }
@@ -193,7 +198,7 @@ void Composer::add_token(const std::string& login, const std::string& id, const 
     table.require("verifier", R"("tenantry-v1...")");
     if (report_.fault_count() == 0) token = read_token(table, login);
   }
-  if (!accept(object) || !token) return;
+  if (!accept(object, client != nullptr ? client->tenant : "") || !token) return;
   const Client* in_files = files_->find_client(login);
   if (in_files != nullptr && files_->find_token(*in_files, token->digest()) != nullptr)
     return yield_to_file(object, client->declared_in);
@@ -206,7 +211,7 @@ void Composer::set_listing(const std::string& json) {
   if (const std::optional<Node> node = parse_json_object(json, "listing", report_)) {
     read_listing({&*node, report_}, listing, spaces_);
   }
-  if (!accept("the listing")) return;
+  if (!accept("the listing", "")) return;
   result_.spec.listing = std::move(listing.listing);
   result_.spec.list_granted = listing.list_granted;
 }

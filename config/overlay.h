@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "config/model/config.h"
+#include "tenancy/fault.h"
 
 namespace tenantry {
 
@@ -26,7 +27,7 @@ struct Overlay {
 struct Composition {
   PolicySpec spec;
   /// One line for each fault. What has one is left out of the spec, which is always fit to use.
-  std::vector<std::string> faults;
+  std::vector<Fault> faults;
   /// One line for each live object that a file has come to declare. The file's is used.
   std::vector<std::string> warnings;
 };

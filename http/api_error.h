@@ -4,7 +4,10 @@
 #include <cstdint>
 #include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
+
+#include "tenancy/fault.h"
 
 namespace tenantry {
 
@@ -27,9 +30,12 @@ enum class Status : uint16_t {
 
 class ApiError : public std::runtime_error {
  public:
-  ApiError(Status cause, const std::string& message) : std::runtime_error(message), status(cause) {}
+  /// Unless `tenants` says whom the message is about, only the platform's operators read it.
+  ApiError(Status cause, const std::string& message, Tenants tenants = the_platform())
+      : std::runtime_error(message), status(cause), about(std::move(tenants)) {}
 
   Status status;
+  Tenants about;
 };
 
 /// The first few, and how many more there are.
@@ -41,6 +47,18 @@ inline std::string some_of(const std::vector<std::string>& texts, std::string_vi
   }
   if (texts.size() > most_shown) joined += " and " + std::to_string(texts.size() - most_shown) + " more";
   return joined;
+}
+
+/// One error for all the faults, which is about whomever any of them is. It does nothing if there are none.
+inline void throw_faults(Status status, const std::vector<Fault>& faults) {
+  std::vector<std::string> messages;
+  messages.reserve(faults.size());
+  Tenants about;
+  for (const Fault& fault : faults) {
+    messages.push_back(fault.message);
+    about.insert(fault.about.begin(), fault.about.end());
+  }
+  if (!faults.empty()) throw ApiError(status, some_of(messages, "; "), std::move(about));
 }
 
 }  // namespace tenantry

@@ -119,7 +119,7 @@ void AuditLog::remember(const AuditEvent& event) {
       std::chrono::system_clock::now().time_since_epoch());
   recent_.push_back({++last_recent_, time.count(), kept(event.event), kept(event.login), kept(event.address),
                      kept(event.home), kept(event.api), kept(event.name), kept(event.error),
-                     kept(event.reason)});
+                     kept(event.reason), kept(event.tenant_reason)});
 }
 
 std::vector<RecentRefusal> AuditLog::recent_refusals() {

@@ -26,6 +26,7 @@ struct AuditEvent {
   std::string_view name{};
   std::string_view error{};
   std::string_view reason{};
+  std::string_view tenant_reason{};  // what the operators of the client's tenant are told of a refusal
 };
 
 /// A refusal or a failed login, kept for the console.
@@ -40,6 +41,7 @@ struct RecentRefusal {
   std::string name;
   std::string error;
   std::string reason;
+  std::string tenant_reason;
 };
 
 /// Thread-safe. Each namespace has a rate of its own for each kind of line, so none can drown another's.

@@ -6,6 +6,7 @@
 #include <limits>
 #include <set>
 
+#include "tenancy/fault.h"
 #include "tenancy/name_syntax.h"
 #include "tenancy/policy_index.h"
 
@@ -19,16 +20,18 @@ Refusal invalid_topic(std::string why) {
 }
 
 /// Every cause reads the same to the client, which must not learn what exists.
-Refusal unauthorized(Kind kind, std::string reason) {
+Refusal unauthorized(Kind kind, std::string reason, std::string tenant) {
   switch (kind) {
     case Kind::topic:
-      return {ErrorCode::topic_authorization_failed, "Topic authorization failed.", std::move(reason)};
+      return {ErrorCode::topic_authorization_failed, "Topic authorization failed.", std::move(reason),
+              std::move(tenant)};
     case Kind::group:
-      return {ErrorCode::group_authorization_failed, "Group authorization failed.", std::move(reason)};
+      return {ErrorCode::group_authorization_failed, "Group authorization failed.", std::move(reason),
+              std::move(tenant)};
     case Kind::transaction: break;
   }
   return {ErrorCode::transactional_id_authorization_failed, "Transactional Id authorization failed.",
-          std::move(reason)};
+          std::move(reason), std::move(tenant)};
 }
 
 Refusal invalid_local_name(std::string_view name) {
@@ -40,6 +43,11 @@ Refusal invalid_local_name(std::string_view name) {
 
 std::string describe_owner(const Owner& owner) {
   return owner.space == nullptr ? "nobody" : "namespace " + owner.space->id();
+}
+
+/// The tenant of both, or none.
+std::string common_tenant(const Namespace& space, const Owner& owner) {
+  return owner.space != nullptr && owner.space->tenant == space.tenant ? space.tenant : "";
 }
 
 bool adopts(const Namespace& space, Kind kind, std::string_view name) {
@@ -138,11 +146,12 @@ const std::string* Principal::alias_of(std::string_view cluster_name) const {
 
 OrRefusal<Topic> Principal::resolve_in(std::string_view space_id, std::string_view local_name) const {
   if (const Namespace* space = policy_->find_namespace(space_id)) return resolve_in(*space, local_name);
-  return unauthorized(Kind::topic, fmt::format("there is no namespace {}", space_id));
+  return unauthorized(Kind::topic, fmt::format("there is no namespace {}", space_id), tenant_in(space_id));
 }
 
 OrRefusal<Topic> Principal::resolve_in(const Namespace& space, std::string_view local_name) const {
-  if (!space.active) return unauthorized(Kind::topic, fmt::format("namespace {} is inactive", space.id()));
+  if (!space.active)
+    return unauthorized(Kind::topic, fmt::format("namespace {} is inactive", space.id()), space.tenant);
   Topic topic{&space, {}, cluster_name_of(space, local_name), {}};
   const Owner owner = policy_->owner_of(Kind::topic, topic.cluster_name);
   const bool owned = owner.space == &space;
@@ -150,8 +159,8 @@ OrRefusal<Topic> Principal::resolve_in(const Namespace& space, std::string_view 
   topic.local_name = owned ? local_name_of(owner, topic.cluster_name) : std::string(local_name);
   topic.rights = rights_on(space, topic.local_name);
   if (!topic.rights.any()) {
-    return unauthorized(Kind::topic,
-                        fmt::format("the client has no right on it in namespace {}", space.id()));
+    return unauthorized(Kind::topic, fmt::format("the client has no right on it in namespace {}", space.id()),
+                        space.tenant);
   }
   if (topic.cluster_name.size() > max_topic_length) {
     return invalid_topic(fmt::format("with its namespace's prefix it has {} characters, and Kafka allows {}",
@@ -159,11 +168,13 @@ OrRefusal<Topic> Principal::resolve_in(const Namespace& space, std::string_view 
   }
   if (!is_valid_topic(topic.cluster_name)) return invalid_local_name(topic.cluster_name);
   if (!owned) {
-    return unauthorized(Kind::topic, fmt::format("its cluster name {} belongs to {}",
-                                                 printable(topic.cluster_name), describe_owner(owner)));
+    return unauthorized(Kind::topic,
+                        fmt::format("its cluster name {} belongs to {}", printable(topic.cluster_name),
+                                    describe_owner(owner)),
+                        common_tenant(space, owner));
   }
   if (topic.local_name != local_name && is_hidden(owner, topic.cluster_name)) {
-    return unauthorized(Kind::topic, "an adopted topic has taken its local name");
+    return unauthorized(Kind::topic, "an adopted topic has taken its local name", space.tenant);
   }
   return topic;
 }
@@ -172,8 +183,11 @@ OrRefusal<Topic> Principal::resolve_spelling(std::string_view written) const {
   if (client_->uses_cluster_names) {
     if (!is_valid_topic(written) && !passes_through(*this, written)) return invalid_local_name(written);
     if (std::optional<Topic> topic = find_topic(written)) return std::move(*topic);
-    return unauthorized(Kind::topic, fmt::format("it belongs to {}, and the client has no right on it",
-                                                 describe_owner(policy_->owner_of(Kind::topic, written))));
+    const Owner owner = policy_->owner_of(Kind::topic, written);
+    return unauthorized(
+        Kind::topic,
+        fmt::format("it belongs to {}, and the client has no right on it", describe_owner(owner)),
+        common_tenant(*home_, owner));
   }
 
   if (const AliasTarget* target = find_alias(written)) return resolve_in(target->space, target->local_name);
@@ -263,17 +277,20 @@ std::optional<Refusal> Principal::check(const Topic& topic, Need need) const {
                         : need == Need::consume ? Action::consume
                                                 : Action::manage;
   if (!topic.rights.has(action)) {
-    return unauthorized(Kind::topic, fmt::format("the client lacks the right to {} in namespace {}",
-                                                 name_of(action), topic.space->id()));
+    return unauthorized(
+        Kind::topic,
+        fmt::format("the client lacks the right to {} in namespace {}", name_of(action), topic.space->id()),
+        topic.space->tenant);
   }
   if (need == Need::produce && topic.space->index->written_by_relay.of(topic.cluster_name)) {
-    return unauthorized(Kind::topic, "only its ontology's relay writes this topic");
+    return unauthorized(Kind::topic, "only its ontology's relay writes this topic", topic.space->tenant);
   }
   if (need == Need::create && policy_->clashes_beyond(*topic.space, topic.cluster_name)) {
     return unauthorized(Kind::topic,
                         fmt::format("Kafka reads '.' and '_' alike, so {} would take a name outside "
                                     "namespace {}",
-                                    printable(topic.cluster_name), topic.space->id()));
+                                    printable(topic.cluster_name), topic.space->id()),
+                        topic.space->tenant);
   }
   return std::nullopt;
 }
@@ -344,12 +361,15 @@ std::vector<std::string_view> Principal::listed_stems() const {
 }
 
 std::optional<Refusal> Principal::check_ids(Kind kind, Need need) const {
-  if (!home_->active) return unauthorized(kind, fmt::format("namespace {} is inactive", home_->id()));
+  if (!home_->active)
+    return unauthorized(kind, fmt::format("namespace {} is inactive", home_->id()), home_->tenant);
   const Action action = kind == Kind::group ? Action::consume : Action::produce;
   const bool at_home = need == Need::manage;
   if ((at_home ? at_home_ : anywhere_).has(action)) return std::nullopt;
-  return unauthorized(kind, fmt::format("the client has no right to {} {}", name_of(action),
-                                        at_home ? "at home" : "anywhere"));
+  return unauthorized(
+      kind,
+      fmt::format("the client has no right to {} {}", name_of(action), at_home ? "at home" : "anywhere"),
+      home_->tenant);
 }
 
 OrRefusal<std::string> Principal::resolve_id(Kind kind, std::string_view written, Need need) const {
@@ -362,11 +382,13 @@ OrRefusal<std::string> Principal::resolve_id(Kind kind, std::string_view written
   }
   const Owner owner = policy_->owner_of(kind, cluster_name);
   if (owner.space != home_) {
-    return unauthorized(kind, fmt::format("its cluster name {} belongs to {}", printable(cluster_name),
-                                          describe_owner(owner)));
+    return unauthorized(
+        kind,
+        fmt::format("its cluster name {} belongs to {}", printable(cluster_name), describe_owner(owner)),
+        common_tenant(*home_, owner));
   }
   if (!client_->uses_cluster_names && owner.adopted != adopts(*home_, kind, written)) {
-    return unauthorized(kind, "an adopted id has taken its name");
+    return unauthorized(kind, "an adopted id has taken its name", home_->tenant);
   }
   return cluster_name;
 }

@@ -23,8 +23,14 @@ struct Topic {
 
 struct Refusal {
   ErrorCode code = ErrorCode::none;
-  std::string message;  // for the client: it tells nothing of other tenants
-  std::string reason;   // for the operator
+  std::string message;   // for the client: it tells nothing of other tenants
+  std::string reason;    // for the operator
+  std::string tenant{};  // the only one that `reason` tells of; if none is given, only the platform reads it
+
+  /// What an operator is told. `reader` is the operator's tenant, and empty for one of the platform.
+  const std::string& reason_for(std::string_view reader) const {
+    return reader.empty() || reader == tenant ? reason : message;
+  }
 };
 
 template <typename T>

@@ -88,19 +88,22 @@ std::vector<std::string> Report::in_order(std::vector<Finding> findings) {
   });
   std::vector<std::string> lines;
   lines.reserve(findings.size());
-  for (const auto& [place, message] : findings) {
+  for (const auto& [place, message, others] : findings) {
     lines.push_back(
         fmt::format("{}:{}:{}: {}", place.file->path.string(), place.line, place.column, message));
   }
   return lines;
 }
 
-std::vector<std::string> Report::take_faults() {
-  std::vector<std::string> messages;
-  messages.reserve(faults_.size());
-  for (Finding& fault : faults_) messages.push_back(std::move(fault.message));
+std::vector<Fault> Report::take_faults(std::string_view object, const std::string& tenant) {
+  std::vector<Fault> taken;
+  taken.reserve(faults_.size());
+  for (Finding& finding : faults_) {
+    finding.others.insert(tenant);
+    taken.push_back({fmt::format("{}: {}", object, finding.message), std::move(finding.others)});
+  }
   faults_.clear();
-  return messages;
+  return taken;
 }
 
 LoadResult Report::finish() && {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "config/model/load_result.h"
+#include "tenancy/fault.h"
 
 namespace tenantry {
 
@@ -39,7 +40,10 @@ class Report {
   const PolicyFile& add_file(std::filesystem::path path);
   void add_source(std::filesystem::path path) { sources_.push_back(std::move(path)); }
 
-  void fault(const Place& place, std::string message) { faults_.push_back({place, std::move(message)}); }
+  /// A fault is about the object that is being read. `others` are the tenants of any other that it tells of.
+  void fault(const Place& place, std::string message, Tenants others = {}) {
+    faults_.push_back({place, std::move(message), std::move(others)});
+  }
   void warn(const Place& place, std::string message) { warnings_.push_back({place, std::move(message)}); }
   /// A file could not be read, so whatever seems to be missing may well be in it.
   void fault_in_reading(const Place& place, std::string message);
@@ -51,8 +55,8 @@ class Report {
                       std::string_view advice) const;
 
   size_t fault_count() const { return faults_.size(); }
-  /// Removes the faults and returns them without places, which live changes do not have.
-  std::vector<std::string> take_faults();
+  /// Removes the faults of a live object, which have no places. `object` names it, and `tenant` is its own.
+  std::vector<Fault> take_faults(std::string_view object, const std::string& tenant);
 
   /// The findings in the order of their places, and the sources.
   LoadResult finish() &&;
@@ -61,6 +65,7 @@ class Report {
   struct Finding {
     Place place;
     std::string message;
+    Tenants others{};
   };
   static std::vector<std::string> in_order(std::vector<Finding> findings);
 

@@ -46,7 +46,8 @@ void Claims::add_prefix(const Namespace& space, const Place& place) {
                         other->text);
   report_->fault(place,
                  fmt::format(R"(namespace "{}" and namespace "{}"{} {}; rename one, or set its "prefix")",
-                             space.id(), other->space, other->place.aside_from(place), clash));
+                             space.id(), other->space, other->place.aside_from(place), clash),
+                 {tenant_in(other->space)});
 }
 
 void Claims::add_adopted(const Namespace& space, Kind kind, const NamePattern& pattern, const Place& place) {
@@ -63,8 +64,10 @@ void Claims::add_adopted(const Namespace& space, Kind kind, const NamePattern& p
   const std::string alike = other->text == claim.text ? ""
                                                       : fmt::format(" as {}, which Kafka treats as the same",
                                                                     printable(other->text));
-  report_->fault(place, fmt::format("{} is already {}{}{}; keep one of them", printable(claim.text),
-                                    other->how, other->place.aside_from(place), alike));
+  report_->fault(place,
+                 fmt::format("{} is already {}{}{}; keep one of them", printable(claim.text), other->how,
+                             other->place.aside_from(place), alike),
+                 {tenant_in(other->space)});
 }
 
 void Claims::add_pinned(const Namespace& space, const std::string& topic, const Place& place) {
@@ -87,8 +90,10 @@ void Claims::add_unowned(Kind kind, const std::string& name, const Place& place)
 void Claims::add_whole(Kind kind, const Claim& claim) {
   if (is_reserved(kind, claim.text)) return report_->fault(claim.place, reserved(claim.text));
   if (const Claim* other = add(pins_.at(static_cast<size_t>(kind)), claim.text, claim)) {
-    report_->fault(claim.place, fmt::format("{} is already {}{}; keep one of them", printable(claim.text),
-                                            other->how, other->place.aside_from(claim.place)));
+    report_->fault(claim.place,
+                   fmt::format("{} is already {}{}; keep one of them", printable(claim.text), other->how,
+                               other->place.aside_from(claim.place)),
+                   {tenant_in(other->space)});
   }
 }
 
@@ -105,7 +110,8 @@ void Claims::check_stem(Kind kind, const std::string& key) const {
       stem.place,
       fmt::format(R"(adopting {} would take all the names of namespace "{}"{}, whose prefix is )"
                   R"("{}"; adopt a longer stem, or whole names)",
-                  printable(stem.text), prefix.space, prefix.place.aside_from(stem.place), prefix.text));
+                  printable(stem.text), prefix.space, prefix.place.aside_from(stem.place), prefix.text),
+      {tenant_in(stem.space), tenant_in(prefix.space)});
 }
 
 }  // namespace tenantry

@@ -288,7 +288,8 @@ void Namespaces::expect(const NamespacePattern& pattern, const Place& place) {
   if (patterns_.contains(text)) return;
   const std::string unknown = "unknown namespace " + printable(text);
   // A guess could name another tenant's namespace, and would change as others come and go.
-  if (place.is_live()) return report_->fault(place, unknown + "; it must exist while this names it");
+  if (place.is_live())
+    return report_->fault(place, unknown + "; it must exist while this names it", {pattern.tenant});
   const std::string advice =
       fmt::format(R"(declare it with [namespace."{}/{}"])", pattern.tenant, pattern.name.value_or("NAME"));
   report_->fault_of_absence(place, unknown + report_->suggest(text, guesses_, advice));

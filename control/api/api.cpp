@@ -112,18 +112,15 @@ void read_input(const Route& route, const HttpRequest& request, Call& call) {
   for (const auto& [name, value] : call.target.query) {
     if (name.find(' ') != std::string::npos ||
         fmt::format(" {}", route.parameters).find(' ' + name + ' ') == std::string::npos) {
-      throw ApiError(Status::bad_request, "unknown parameter " + printable(name));
+      bad_request("unknown parameter " + printable(name));
     }
   }
   // A value of two bytes takes fifty times that once it is parsed.
   constexpr size_t most_values = 50'000;
   if (outline_of_json(request.body).values > most_values)
-    throw ApiError(Status::bad_request,
-                   fmt::format("the body is not a JSON object of at most {} values", most_values));
+    bad_request(fmt::format("the body is not a JSON object of at most {} values", most_values));
   std::optional<Json> body = parse_object(request.body.empty() ? "{}" : request.body);
-  if (!body)
-    throw ApiError(Status::bad_request,
-                   "the body is not a JSON object in UTF-8, of at most 16 levels and 10,000 keys");
+  if (!body) bad_request("the body is not a JSON object in UTF-8, of at most 16 levels and 10,000 keys");
   call.body = std::move(*body);
   if (route.method == "GET" || route.method == "DELETE") call.allow_only({});
 }
@@ -183,15 +180,31 @@ bool is_urgent(const ApiServices& parts, const std::shared_ptr<const EffectiveCo
 void require_audit(AuditLog& audit_log, const Route& route, const Call& call) {
   if (route.method == "GET") {
     if (!audit_log.has_room())
-      throw std::runtime_error("the audit log cannot be written, and its queue is full");
+      throw ApiError(Status::unavailable, "the audit log cannot be written, and its queue is full",
+                     no_tenant());
     return;
   }
   if (is_revocation(route.handler, call)) return;
   const std::string fault = audit_log.check();
   if (fault.empty()) return;
-  throw std::runtime_error(
+  throw ApiError(
+      Status::unavailable,
       fmt::format("the audit log cannot be written{}, so only changes that take access away are made",
-                  call.is_tied() ? "" : " (" + fault + ')'));
+                  call.is_tied() ? "" : " (" + fault + ')'),
+      no_tenant());
+}
+
+/// What a tenant's operator is told of an error that is about anybody else. Neither the words nor the status
+/// depend on what was in the way.
+ApiError hidden_from(const std::string& tenant, const ApiError& error) {
+  if (error.status == Status::unavailable) {
+    return {error.status,
+            "a cluster or the proxy's state cannot answer now; try again, or ask the platform's operators"};
+  }
+  return {Status::forbidden,
+          fmt::format("this clashes with names beyond tenant {}; choose another name, or ask "
+                      "the platform's operators, whose audit log has the cause",
+                      tenant)};
 }
 
 }  // namespace
@@ -260,14 +273,14 @@ HttpReply AdminApi::dispatch(const std::shared_ptr<const EffectiveConfig>& effec
                    .address = request.address,
                    .api = line};
   AuditLog& audit_log = parts_.data_plane.services().audit_log;
-  Status status = Status::unavailable;
-  std::string message;
+  std::optional<ApiError> refusal;
   try {
     if (who.role < route.role) {
       throw ApiError(Status::forbidden,
                      fmt::format("this needs the role {}, and operator {} has {}",
                                  role_names.at(static_cast<size_t>(route.role)), printable(who.name),
-                                 role_names.at(static_cast<size_t>(who.role))));
+                                 role_names.at(static_cast<size_t>(who.role))),
+                     no_tenant());
     }
     read_input(route, request, call);
     if (changes) parts_.store.require_state();
@@ -285,17 +298,17 @@ HttpReply AdminApi::dispatch(const std::shared_ptr<const EffectiveConfig>& effec
         changes ? std::string_view(details) : "";  // a search's text may be as private as what it finds
     if (is_audited) audit_log.audit_operator(event);
     return {route.success, "application/json", text_of(reply) + '\n'};
-  } catch (const ApiError& rejection) {
-    status = rejection.status;
-    message = rejection.what();
+  } catch (const ApiError& error) {
+    refusal = error;
   } catch (const std::runtime_error& error) {
-    message = error.what();
+    refusal.emplace(Status::unavailable, error.what());
   }
-  const std::string code = std::to_string(static_cast<int>(status));
-  event = {"admin_refusal", who.name, request.address, "", line, "", code, message};
-  if ((is_audited || status == Status::forbidden) && audit_log.may_log("admin_refusal", who.tenant))
+  const ApiError told = may_read(who.tenant, refusal->about) ? *refusal : hidden_from(who.tenant, *refusal);
+  const std::string code = std::to_string(static_cast<int>(told.status));
+  event = {"admin_refusal", who.name, request.address, "", line, "", code, refusal->what()};
+  if ((is_audited || told.status == Status::forbidden) && audit_log.may_log("admin_refusal", who.tenant))
     audit_log.audit_operator(event);
-  return error_reply(status, call.discreet(message, "this clashes with names beyond tenant " + who.tenant));
+  return error_reply(told.status, told.what());
 }
 
 ReplyOrJob AdminApi::serve(const HttpRequest& request) {
@@ -307,8 +320,8 @@ ReplyOrJob AdminApi::serve(const HttpRequest& request) {
                    [this, entered = urgent ? nullptr : enter(who)](const HttpRequest& admitted) {
                      return answer(admitted);
                    }};
-  } catch (const ApiError& rejection) {
-    return error_reply(rejection.status, rejection.what());
+  } catch (const ApiError& error) {
+    return error_reply(error.status, error.what());
   }
 }
 
@@ -319,8 +332,8 @@ HttpReply AdminApi::answer(const HttpRequest& request) {
     const Operator* who = find_operator(*effective->files, digest_in(request));
     if (who == nullptr) refuse_token();
     return dispatch(effective, *who, request);
-  } catch (const ApiError& rejection) {
-    return error_reply(rejection.status, rejection.what());
+  } catch (const ApiError& error) {
+    return error_reply(error.status, error.what());
   } catch (const std::exception& error) {
     spdlog::error("cannot answer {} on the admin port: {}", printable(path_of(request)), error.what());
     return error_reply(Status::internal_error, "the proxy failed to answer; its log has the cause");

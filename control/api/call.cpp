@@ -13,34 +13,25 @@ namespace {
 
 constexpr auto npos = std::string::npos;
 
-[[noreturn]] void bad(const std::string& message) {
-  throw ApiError(Status::bad_request, message);
-}
-
 }  // namespace
+
+void bad_request(const std::string& message) {
+  throw ApiError(Status::bad_request, message, no_tenant());
+}
 
 void Call::require_sight_of(std::string_view path) const {
   if (!sees(path))
     throw ApiError(Status::forbidden,
-                   fmt::format("an operator of tenant {} may not name another tenant", who.tenant));
+                   fmt::format("an operator of tenant {} may not name another tenant", who.tenant),
+                   {who.tenant});
 }
 
 void Call::require_untied() const {
   if (is_tied())
     throw ApiError(
         Status::forbidden,
-        fmt::format("this concerns every tenant, and the operator is tied to tenant {}", who.tenant));
-}
-
-std::string Call::discreet(const std::string& text, std::string_view otherwise) const {
-  constexpr std::string_view lead = "namespace ";
-  for (size_t at = text.find(lead); is_tied() && at != npos; at = text.find(lead, at + 1)) {
-    std::string_view word = std::string_view(text).substr(at + lead.size());
-    if (word.starts_with('"')) word.remove_prefix(1);
-    word = word.substr(0, word.find(' '));
-    if (word.find('/') != npos && !sees(word)) return std::string(otherwise);
-  }
-  return text;
+        fmt::format("this concerns every tenant, and the operator is tied to tenant {}", who.tenant),
+        {who.tenant});
 }
 
 std::string Call::space_id() const {
@@ -54,7 +45,7 @@ const Client& Call::client_in(const Policy& in, const std::string& login) const 
   if (client != nullptr && sees_tenant(client->tenant)) return *client;
   // Only the login's form may decide between the two answers, or they would tell whether it exists.
   if (is_tied() && !login.ends_with('-' + who.tenant)) require_sight_of("");
-  throw ApiError(Status::not_found, "no client has the login " + printable(login));
+  throw ApiError(Status::not_found, "no client has the login " + printable(login), {who.tenant});
 }
 
 const Client& Call::client_to_change(const Draft& draft, const std::string& login) const {
@@ -63,7 +54,8 @@ const Client& Call::client_to_change(const Draft& draft, const std::string& logi
     throw ApiError(
         Status::forbidden,
         fmt::format("an operator of tenant {} may not change a client whose home is in another tenant",
-                    who.tenant));
+                    who.tenant),
+        {who.tenant});
   }
   return client;
 }
@@ -75,7 +67,7 @@ std::optional<std::string> Call::parameter(std::string_view name) const {
 
 std::string Call::required_parameter(std::string_view name) const {
   std::optional<std::string> value = parameter(name);
-  if (!value) bad(fmt::format(R"(the parameter "{}" is missing)", name));
+  if (!value) bad_request(fmt::format(R"(the parameter "{}" is missing)", name));
   return std::move(*value);
 }
 
@@ -85,8 +77,8 @@ std::optional<int64_t> Call::number_parameter(std::string_view name, int64_t min
   int64_t number = 0;
   const auto [end, error] = std::from_chars(text->data(), text->data() + text->size(), number);
   if (error != std::errc{} || end != text->data() + text->size() || number < min || number > max) {
-    bad(fmt::format(R"("{}" must be a whole number from {} to {}, not {})", name, min, max,
-                    printable(*text)));
+    bad_request(fmt::format(R"("{}" must be a whole number from {} to {}, not {})", name, min, max,
+                            printable(*text)));
   }
   return number;
 }
@@ -94,7 +86,7 @@ std::optional<int64_t> Call::number_parameter(std::string_view name, int64_t min
 bool Call::flag_parameter(std::string_view name) const {
   const std::string text = parameter(name).value_or("false");
   if (text != "true" && text != "false")
-    bad(fmt::format(R"("{}" must be true or false, not {})", name, printable(text)));
+    bad_request(fmt::format(R"("{}" must be true or false, not {})", name, printable(text)));
   return text == "true";
 }
 
@@ -110,22 +102,22 @@ std::optional<std::string> Call::space_parameter() const {
 void Call::allow_only(std::initializer_list<std::string_view> keys) const {
   for (const auto& item : body.items()) {
     if (std::ranges::count(keys, item.key()) > 0) continue;
-    bad(fmt::format("unknown key {}; {}", printable(item.key()),
-                    keys.size() == 0 ? "this request takes none"
-                                     : fmt::format("the keys here are {}", fmt::join(keys, ", "))));
+    bad_request(fmt::format("unknown key {}; {}", printable(item.key()),
+                            keys.size() == 0 ? "this request takes none"
+                                             : fmt::format("the keys here are {}", fmt::join(keys, ", "))));
   }
 }
 
 std::optional<std::string> Call::text_in_body(const char* key) const {
   const auto found = body.find(key);
   if (found == body.end() || found->is_null()) return std::nullopt;
-  if (!found->is_string()) bad(fmt::format(R"("{}" must be text)", key));
+  if (!found->is_string()) bad_request(fmt::format(R"("{}" must be text)", key));
   return found->get<std::string>();
 }
 
 std::string Call::required_text(const char* key) const {
   std::optional<std::string> text = text_in_body(key);
-  if (!text) bad(fmt::format(R"("{}" is missing)", key));
+  if (!text) bad_request(fmt::format(R"("{}" is missing)", key));
   return std::move(*text);
 }
 
@@ -133,14 +125,15 @@ std::optional<int32_t> Call::count_in_body(const char* key, int32_t max) const {
   const auto found = body.find(key);
   if (found == body.end() || found->is_null()) return std::nullopt;
   const int64_t count = found->is_number_integer() ? found->get<int64_t>() : 0;
-  if (count < 1 || count > max) bad(fmt::format(R"("{}" must be a whole number from 1 to {})", key, max));
+  if (count < 1 || count > max)
+    bad_request(fmt::format(R"("{}" must be a whole number from 1 to {})", key, max));
   return static_cast<int32_t>(count);
 }
 
 Json Call::page(std::vector<Row> rows) const {
   const auto limit = static_cast<size_t>(number_parameter("limit", 1, 1'000).value_or(200));
   const std::optional<std::string> after = from_hex(parameter("after").value_or(""));
-  if (!after) bad(R"("after" must be the "next" of an earlier page)");
+  if (!after) bad_request(R"("after" must be the "next" of an earlier page)");
   if (const std::string wanted = lower_case(parameter("q").value_or("")); !wanted.empty()) {
     std::erase_if(rows, [&](const Row& row) {
       return lower_case(row.searched.empty() ? row.key : row.searched).find(wanted) == npos;
@@ -173,9 +166,10 @@ Json patched(const std::string& object, const Json& patch) {
   return result;
 }
 
-void require_live(const std::string& declared_in, const std::string& what) {
+void require_live(const std::string& declared_in, const std::string& what, const std::string& tenant) {
   if (!declared_in.empty())
-    throw ApiError(Status::conflict, fmt::format("{} is declared in {}; edit that file", what, declared_in));
+    throw ApiError(Status::conflict, fmt::format("{} is declared in {}; edit that file", what, declared_in),
+                   {tenant});
 }
 
 Json json_of_clusters(const Unreachable& unreachable) {

@@ -1,4 +1,4 @@
-// One operator's request, as a handler sees it. What does not fit throws a Rejection.
+// One operator's request, as a handler sees it. What does not fit throws an ApiError.
 #pragma once
 
 #include <functional>
@@ -31,11 +31,9 @@ struct Call : ApiServices {
   bool is_tied() const { return !who.tenant.empty(); }
   bool sees_tenant(std::string_view tenant) const { return !is_tied() || tenant == who.tenant; }
   /// Takes a namespace's id, or any path that starts with one.
-  bool sees(std::string_view path) const { return sees_tenant(path.substr(0, path.find('/'))); }
+  bool sees(std::string_view path) const { return sees_tenant(tenant_in(path)); }
   void require_sight_of(std::string_view path) const;
   void require_untied() const;
-  /// The text, unless it names a namespace that the operator may not know of.
-  std::string discreet(const std::string& text, std::string_view otherwise) const;
 
   /// From the path's first two arguments, and its third.
   std::string space_id() const;
@@ -62,10 +60,13 @@ struct Call : ApiServices {
   std::vector<std::string> change_policy(const StateStore::Edit& edit, bool release = false);
 };
 
+/// The message must tell of nothing but the request.
+[[noreturn]] void bad_request(const std::string& message);
+
 /// The object of an overlay, with a merge patch applied.
 Json patched(const std::string& object, const Json& patch);
 /// Throws if a file declares the thing, and says which file to edit.
-void require_live(const std::string& declared_in, const std::string& what);
+void require_live(const std::string& declared_in, const std::string& what, const std::string& tenant);
 
 Json json_of_clusters(const Unreachable& unreachable);
 

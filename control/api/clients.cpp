@@ -32,7 +32,8 @@ void check_choices(const Call& call, const Client* old) {
   const Json aliases = call.body.value("aliases", Json());
   if (call.is_tied() && !aliases.empty() && (old == nullptr || aliases != Json(old->aliases))) {
     throw ApiError(Status::forbidden,
-                   fmt::format("an operator of tenant {} may not set aliases", call.who.tenant));
+                   fmt::format("an operator of tenant {} may not set aliases", call.who.tenant),
+                   {call.who.tenant});
   }
 }
 
@@ -79,8 +80,7 @@ void change_and_keep_home(Call& call, const std::string& login, const StateStore
 std::string part_in_body(const Call& call, const char* key, const std::string& otherwise) {
   std::string part = call.text_in_body(key).value_or(otherwise);
   if (!is_valid_part(part))
-    throw ApiError(Status::bad_request,
-                   fmt::format("{} {} is not valid; use {}", key, printable(part), part_rule));
+    bad_request(fmt::format("{} {} is not valid; use {}", key, printable(part), part_rule));
   return part;
 }
 
@@ -112,16 +112,15 @@ Json create_client(Call& call) {
   check_choices(call, nullptr);
   Json keys = patched("{}", call.body);
   const Json grants = keys.value("grants", Json::object());
-  if (!grants.is_object())
-    throw ApiError(Status::bad_request, R"("grants" must be an object from target to actions)");
+  if (!grants.is_object()) bad_request(R"("grants" must be an object from target to actions)");
   keys.erase("grants");
   keys["vertical"] = client.vertical;
   keys["tenant"] = client.tenant;
   call.change_policy([&](Draft& draft) {
     if (const Client* existing = draft.before().declared->find_client(login)) {
       if (call.sees_tenant(existing->tenant))
-        require_live(existing->declared_in, "client " + existing->login());
-      throw ApiError(Status::conflict, fmt::format("the login {} already exists", login));
+        require_live(existing->declared_in, "client " + existing->login(), existing->tenant);
+      throw ApiError(Status::conflict, fmt::format("the login {} already exists", login), {existing->tenant});
     }
     // What was left of an earlier client of this name does not pass to the new one.
     erase_tokens_and_grants(draft, [&](const std::string& holder) { return holder == holder_of(client); });
@@ -137,7 +136,7 @@ Json change_client(Call& call) {
   change_and_keep_home(call, call.arguments[0], [&](Draft& draft) {
     const Client& client = call.client_to_change(draft, call.arguments[0]);
     login = client.login();
-    require_live(client.declared_in, "client " + login);
+    require_live(client.declared_in, "client " + login, client.tenant);
     check_choices(call, &client);
     draft.put(key::client(login), text_of(patched(draft.state().overlay->clients.at(login), call.body)));
   });
@@ -156,7 +155,7 @@ Json delete_client(Call& call) {
     }
     const Client& client = call.client_to_change(draft, call.arguments[0]);
     login = client.login();
-    require_live(client.declared_in, "client " + login);
+    require_live(client.declared_in, "client " + login, client.tenant);
     erase_tokens_and_grants(draft, [&](const std::string& holder) { return holder == holder_of(client); });
     draft.erase(key::client(login));
   });

@@ -26,7 +26,7 @@ Json write_grant(Call& call, bool adds) {
     const Grant* earlier = find_grant(client, target, true);
     if (const Grant* declared = find_grant(client, target, false);
         !adds && earlier == nullptr && declared != nullptr) {
-      require_live(declared->declared_in, "this grant");
+      require_live(declared->declared_in, "this grant", client.tenant);
     }
     if (adds && earlier != nullptr && actions.is_array() && !actions.empty()) {
       for (const Json& action : json_of(earlier->rights)) {
@@ -37,7 +37,8 @@ Json write_grant(Call& call, bool adds) {
   });
   const Client& client = call.client_in(call.policy(), login);
   const Grant* grant = find_grant(client, target, true);
-  if (grant == nullptr) throw ApiError(Status::conflict, "the grant has a fault, which the log names");
+  if (grant == nullptr)
+    throw ApiError(Status::conflict, "the grant has a fault, which the log names", {client.tenant});
   return describe_grant(client, *grant);
 }
 
@@ -54,8 +55,7 @@ void put_grant(const Call& call, Draft& draft, const Client& client, const std::
                const Json& actions) {
   call.require_sight_of(target);
   if (!actions.is_array() || actions.empty()) {
-    throw ApiError(Status::bad_request,
-                   R"(a grant's "actions" must be a list with some of produce, consume and manage)");
+    bad_request(R"(a grant's "actions" must be a list with some of produce, consume and manage)");
   }
   draft.put(key::grant(holder_of(client), target), text_of({{"actions", actions}}));
 }
@@ -93,8 +93,9 @@ Json remove_grant(Call& call) {
     if (draft.state().overlay->grants.contains({holder_of(client), target}))
       return draft.erase(key::grant(holder_of(client), target));
     if (const Grant* declared = find_grant(client, target, false))
-      require_live(declared->declared_in, "this grant");
-    throw ApiError(Status::not_found, fmt::format("client {} has no grant on {}", login, printable(target)));
+      require_live(declared->declared_in, "this grant", client.tenant);
+    throw ApiError(Status::not_found, fmt::format("client {} has no grant on {}", login, printable(target)),
+                   {client.tenant});
   });
   return {{"login", login}, {"target", target}};
 }

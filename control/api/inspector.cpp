@@ -145,8 +145,8 @@ std::string cluster_to_read(const Call& call, const TopicPath& path, const std::
   std::vector<std::string> clusters = namespace_in(call.policy(), path.space).clusters;
   if (const std::optional<std::string> asked = call.parameter("cluster")) {
     if (std::ranges::count(clusters, *asked) == 0) {
-      throw ApiError(Status::bad_request, fmt::format("{} is not among the clusters of namespace {}: {}",
-                                                      printable(*asked), path.space, some_of(clusters)));
+      bad_request(fmt::format("{} is not among the clusters of namespace {}: {}", printable(*asked),
+                              path.space, some_of(clusters)));
     }
     clusters = {*asked};
   }
@@ -159,7 +159,7 @@ std::string cluster_to_read(const Call& call, const TopicPath& path, const std::
     }
   }
   if (!unreachable.empty()) throw std::runtime_error(tenantry::describe(unreachable));
-  throw ApiError(Status::not_found, "there is no topic " + path.text());
+  throw ApiError(Status::not_found, "there is no topic " + path.text(), {tenant_in(path.space)});
 }
 
 }  // namespace
@@ -172,7 +172,7 @@ Json inspect_topic(Call& call) {
   Json clusters = ask_clusters(call, namespace_in(call.policy(), path.space).clusters, blank,
                                [&](ClusterAdmin& admin) { return inspect_on(call, admin, topic); });
   if (is_nowhere(clusters, blank, "exists") && !call.effective->state->topics.contains(topic)) {
-    throw ApiError(Status::not_found, "there is no topic " + path.text());
+    throw ApiError(Status::not_found, "there is no topic " + path.text(), {tenant_in(path.space)});
   }
   return {{"name", path.name},
           {"namespace", path.space},
@@ -185,8 +185,7 @@ Json read_messages(Call& call) {
   const PeekQuery query = query_of(call, cluster_name_in(call.policy(), path));
   const std::string encoding = call.parameter("encoding").value_or("auto");
   if (encoding != "auto" && encoding != "utf8" && encoding != "base64") {
-    throw ApiError(Status::bad_request,
-                   R"("encoding" must be auto, utf8 or base64, not )" + printable(encoding));
+    bad_request(R"("encoding" must be auto, utf8 or base64, not )" + printable(encoding));
   }
   const std::string cluster = cluster_to_read(call, path, query.topic);
   const PeekTurn turn(call.who.tenant);
@@ -199,7 +198,7 @@ Json read_messages(Call& call) {
             {"scanned", result.scanned},
             {"stopped_by", or_null(result.stopped_by)}};
   } catch (const std::invalid_argument& error) {
-    throw ApiError(Status::bad_request, error.what());
+    bad_request(error.what());
   }
 }
 
@@ -243,7 +242,7 @@ Json inspect_group(Call& call) {
     });
   }
   if (is_nowhere(clusters, blank, "group"))
-    throw ApiError(Status::not_found, "there is no group " + path.text());
+    throw ApiError(Status::not_found, "there is no group " + path.text(), {tenant_in(path.space)});
   return {{"name", path.name},
           {"namespace", path.space},
           {"cluster_name", id},

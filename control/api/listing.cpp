@@ -17,8 +17,7 @@ Json show_listing(Call& call) {
 Json set_listing(Call& call) {
   call.require_untied();
   call.allow_only({"namespaces", "granted"});
-  if (!call.body.value("namespaces", Json()).is_array())
-    throw ApiError(Status::bad_request, R"("namespaces" must be a list)");
+  if (!call.body.value("namespaces", Json()).is_array()) bad_request(R"("namespaces" must be a list)");
   call.change_policy([&](Draft& draft) {
     const Json kept{{"granted", draft.before().declared->spec().list_granted}};
     draft.put(key::listing(), text_of(patched(text_of(kept), call.body)));

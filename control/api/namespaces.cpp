@@ -152,8 +152,7 @@ Json create_namespace(Call& call) {
   const std::string id = call.required_text("id");
   const std::optional<NamespacePattern> parsed = parse_namespace_pattern(id);
   if (!parsed || !parsed->name) {
-    throw ApiError(
-        Status::bad_request,
+    bad_request(
         fmt::format(R"({} is not a namespace; write "tenant/name", each part {})", printable(id), part_rule));
   }
   call.require_sight_of(id);
@@ -162,10 +161,10 @@ Json create_namespace(Call& call) {
   keys.erase("id");
   call.change_policy([&](Draft& draft) {
     const Namespace* space = draft.before().declared->find_namespace(id);
-    if (space != nullptr) require_live(space->declared_in, "namespace " + id);
+    if (space != nullptr) require_live(space->declared_in, "namespace " + id, tenant_in(id));
     // One that exists only as a client's home can still be declared.
     if (space != nullptr && (draft.state().overlay->namespaces.contains(id) || keys.empty())) {
-      throw ApiError(Status::conflict, fmt::format("namespace {} already exists", id));
+      throw ApiError(Status::conflict, fmt::format("namespace {} already exists", id), {tenant_in(id)});
     }
     // What was left of an earlier namespace of this name gives no right in the new one.
     const std::shared_ptr<const Overlay> overlay = draft.state().overlay;
@@ -184,7 +183,7 @@ Json change_namespace(Call& call) {
                    "topic_settings", "local_names", "topic_aliases"});
   check_chosen_prefix(call, call.policy().find_namespace(id));
   call.change_policy([&](Draft& draft) {
-    require_live(namespace_in(*draft.before().declared, id).declared_in, "namespace " + id);
+    require_live(namespace_in(*draft.before().declared, id).declared_in, "namespace " + id, tenant_in(id));
     const auto& live = draft.state().overlay->namespaces;
     draft.put(key::space(id), record_of(patched(live.contains(id) ? live.at(id) : "{}", call.body)));
   });
@@ -199,7 +198,7 @@ Json delete_namespace(Call& call) {
     if (policy.find_namespace(id) == nullptr && draft.state().overlay->namespaces.contains(id))
       return draft.erase(key::space(id));
     const Namespace& space = namespace_in(policy, id);
-    require_live(space.declared_in, "namespace " + id);
+    require_live(space.declared_in, "namespace " + id, tenant_in(id));
     std::vector<std::string> residents;
     for (const Client& client : policy.spec().clients) {
       if (client.home == id)
@@ -208,7 +207,8 @@ Json delete_namespace(Call& call) {
     if (!residents.empty()) {
       throw ApiError(
           Status::conflict,
-          fmt::format("namespace {} is the home of {}; delete or move them first", id, some_of(residents)));
+          fmt::format("namespace {} is the home of {}; delete or move them first", id, some_of(residents)),
+          {tenant_in(id)});
     }
     erase_references(draft, space);
     draft.erase(key::space(id));

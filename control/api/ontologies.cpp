@@ -63,22 +63,23 @@ Json create_ontology(Call& call) {
   const std::string name = call.required_text("name");
   call.require_sight_of(id);
   if (!is_valid_part(name))
-    throw ApiError(Status::bad_request,
-                   fmt::format("{} is not an ontology's name; use {}", printable(name), part_rule));
+    bad_request(fmt::format("{} is not an ontology's name; use {}", printable(name), part_rule));
   Json keys = patched("{}", call.body);
   keys.erase("namespace");
   keys.erase("name");
   call.change_policy([&](Draft& draft) {
     if (const Ontology* existing = find_ontology(namespace_in(*draft.before().declared, id), name)) {
-      require_live(existing->declared_in, "ontology " + name);
-      throw ApiError(Status::conflict, fmt::format("ontology {} already exists in namespace {}", name, id));
+      require_live(existing->declared_in, "ontology " + name, tenant_in(id));
+      throw ApiError(Status::conflict, fmt::format("ontology {} already exists in namespace {}", name, id),
+                     {tenant_in(id)});
     }
     draft.put(key::ontology(id + '/' + name), text_of(keys));
   });
   const Namespace& space = namespace_in(call.policy(), id);
   const Ontology* ontology = find_ontology(space, name);
   if (ontology == nullptr)
-    throw ApiError(Status::conflict, fmt::format("ontology {} has a fault, which the log names", name));
+    throw ApiError(Status::conflict, fmt::format("ontology {} has a fault, which the log names", name),
+                   {tenant_in(id)});
   await_topics(call, space, *ontology);
   return describe(space, *ontology);
 }
@@ -88,10 +89,10 @@ Json delete_ontology(Call& call) {
   call.change_policy([&](Draft& draft) {
     const Namespace* space = draft.before().declared->find_namespace(path.space);
     const Ontology* ontology = space != nullptr ? find_ontology(*space, path.name) : nullptr;
-    if (ontology != nullptr) require_live(ontology->declared_in, "ontology " + path.name);
+    if (ontology != nullptr) require_live(ontology->declared_in, "ontology " + path.name, space->tenant);
     const std::string id = path.space + '/' + path.name;
     if (!draft.state().overlay->ontologies.contains(id))
-      throw ApiError(Status::not_found, "there is no ontology " + path.text());
+      throw ApiError(Status::not_found, "there is no ontology " + path.text(), {tenant_in(path.space)});
     draft.erase(key::ontology(id));
   });
   return {{"name", path.name}, {"namespace", path.space}};

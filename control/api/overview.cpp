@@ -10,11 +10,12 @@
 namespace tenantry::api {
 namespace {
 
-constexpr std::string_view foreign_reason =
-    "the name lies outside the tenant, and the client has no right on it; if its dots are part of a name of "
-    "your own, add it to local_names; if a tool derived it from a shared topic's name, give that topic a "
-    "local "
-    "name in topic_aliases";
+/// A login can pass to another tenant, and what was refused to its earlier client does not go with it.
+bool sees_refusal(const Call& call, const RecentRefusal& refusal) {
+  const Client* client = call.policy().find_client(refusal.login);
+  return !call.is_tied() || (client != nullptr && call.sees_tenant(client->tenant) &&
+                             (refusal.home.empty() || call.sees(refusal.home)));
+}
 
 Json describe(const Call& call, const RecentRefusal& refusal) {
   return {{"time", refusal.time},
@@ -25,10 +26,7 @@ Json describe(const Call& call, const RecentRefusal& refusal) {
           {"api", refusal.api},
           {"name", refusal.name},
           {"error", refusal.error},
-          {"reason", call.is_tied() && refusal.api == "DeleteTopics" &&
-                             refusal.error == name_of(ErrorCode::policy_violation)
-                         ? "the topic has live consumers, or a cluster cannot be reached"
-                         : call.discreet(refusal.reason, foreign_reason)}};
+          {"reason", call.is_tied() ? refusal.tenant_reason : refusal.reason}};
 }
 
 }  // namespace
@@ -63,18 +61,14 @@ Json explain_name(Call& call) {
   const std::string login = call.required_parameter("login");
   const std::string name = call.required_parameter("name");
   if (call.is_tied()) call.client_in(call.policy(), login);
-  Json answer = explain(call.effective->config->policy, login, name);
-  if (answer.contains("reason"))
-    answer["reason"] = call.discreet(answer["reason"].get<std::string>(), foreign_reason);
-  return answer;
+  return explain(call.effective->config->policy, login, name, call.who.tenant);
 }
 
 Json list_refusals(Call& call) {
   const std::vector<RecentRefusal> refusals = call.data_plane.services().audit_log.recent_refusals();
   std::vector<Row> rows;
   for (const RecentRefusal& refusal : refusals) {
-    const Client* client = call.policy().find_client(refusal.login);
-    if (call.is_tied() && (client == nullptr || !call.sees_tenant(client->tenant))) continue;
+    if (!sees_refusal(call, refusal)) continue;
     const auto render = [&] { return describe(call, refusal); };
     const std::string reason = call.target.query.contains("q") ? render()["reason"].get<std::string>() : "";
     rows.push_back({fmt::format("{:016x}", ~refusal.number), render,

@@ -25,7 +25,8 @@ bool each_key(const Call& call, Narrows narrows) {
 
 bool narrows_namespace(const Call& call) {
   const Namespace* space = call.policy().find_namespace(call.arguments[0] + '/' + call.arguments[1]);
-  return space != nullptr && each_key(call, [&](const std::string& key, const Json& value) {
+  return space != nullptr && call.sees_tenant(space->tenant) &&
+         each_key(call, [&](const std::string& key, const Json& value) {
            if (key == "active") return value == false || value == space->active;
            return key == "everyone" && (value.is_null() || is_among(value, json_of(space->everyone)));
          });
@@ -33,7 +34,8 @@ bool narrows_namespace(const Call& call) {
 
 bool narrows_client(const Call& call) {
   const Client* client = call.policy().find_client(call.arguments[0]);
-  return client != nullptr && each_key(call, [&](const std::string& key, const Json& value) {
+  return client != nullptr && call.sees_tenant(client->tenant) &&
+         each_key(call, [&](const std::string& key, const Json& value) {
            if (key == "rights") return is_among(value, json_of(client->rights));
            if (key == "aliases") return value.is_null() || is_among(value, Json(client->aliases));
            if (key == "names") return value == (client->uses_cluster_names ? "cluster" : "local");
@@ -44,7 +46,7 @@ bool narrows_client(const Call& call) {
 bool narrows_grant(const Call& call) {
   const Json login = call.body.value("login", Json());
   const Client* client = login.is_string() ? call.policy().find_client(login.get<std::string>()) : nullptr;
-  if (client == nullptr) return false;
+  if (client == nullptr || !call.sees_tenant(client->tenant)) return false;
   const Json target = call.body.value("target", Json());
   return std::ranges::any_of(client->grants, [&](const Grant& grant) {
     return grant.declared_in.empty() && target == grant.target() &&
@@ -59,6 +61,7 @@ Json listed_in(const PolicySpec& spec) {
 }
 
 bool narrows_listing(const Call& call, const Json& listed, const Json& granted) {
+  if (call.is_tied()) return false;
   const PolicySpec& spec = call.policy().spec();
   return is_among(listed, listed_in(spec)) && (spec.list_granted || granted == false);
 }

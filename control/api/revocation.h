@@ -5,7 +5,8 @@
 
 namespace tenantry::api {
 
-/// By the policy that the call sees. False for a request that `handler` would find malformed.
+/// By the policy that the call sees. False for a request that `handler` would find malformed. The answer
+/// can show in the status, so it never depends on an object that the operator may not see.
 bool is_revocation(Json (*handler)(Call&), const Call& call);
 
 }  // namespace tenantry::api

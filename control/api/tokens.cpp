@@ -43,7 +43,7 @@ Json issue_token(Call& call) {
   const std::optional<std::string> expires = call.text_in_body("expires");
   if (const auto time = expires ? parse_time(*expires) : std::nullopt;
       time && *time <= std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now())) {
-    throw ApiError(Status::bad_request, R"("expires" has passed, so the token would let nobody in)");
+    bad_request(R"("expires" has passed, so the token would let nobody in)");
   }
   const std::string secret = random_token();
   const std::string id = Token::from_secret("", secret).id();
@@ -52,7 +52,8 @@ Json issue_token(Call& call) {
     const Client& client = call.client_to_change(draft, call.arguments[0]);
     if (client.tokens.size() >= most_tokens) {
       throw ApiError(Status::conflict,
-                     fmt::format("a client may have {} tokens; revoke one first", most_tokens));
+                     fmt::format("a client may have {} tokens; revoke one first", most_tokens),
+                     {client.tenant});
     }
     Json keys{{"verifier", make_verifier(client.login(), secret)}};
     if (expires) keys["expires"] = *expires;
@@ -70,12 +71,14 @@ Json revoke_token(Call& call) {
     const Client& client = call.client_to_change(draft, call.arguments[0]);
     const auto token = std::ranges::find_if(
         client.tokens, [&](const Token& candidate) { return id_of(client, candidate) == id; });
-    if (token != client.tokens.end() && !token->issued_live) require_live(client.declared_in, "token " + id);
+    if (token != client.tokens.end() && !token->issued_live)
+      require_live(client.declared_in, "token " + id, client.tenant);
     // The id is not quoted: it may be the token itself, given by mistake.
     if (!draft.state().overlay->tokens.contains({holder_of(client), id})) {
       throw ApiError(
           Status::not_found,
-          fmt::format("client {} has no token with that id; `token list` shows the ids", client.login()));
+          fmt::format("client {} has no token with that id; `token list` shows the ids", client.login()),
+          {client.tenant});
     }
     draft.erase(key::token(holder_of(client), id));
   });

@@ -35,15 +35,14 @@ const State& settled_state(Call& call) {
 
 TopicSettings settings_in(const Json& body) {
   const Json given = body.value("settings", Json());
-  if (!given.is_null() && !given.is_object())
-    throw ApiError(Status::bad_request, R"("settings" must be an object)");
+  if (!given.is_null() && !given.is_object()) bad_request(R"("settings" must be an object)");
   TopicSettings settings;
   for (const auto& item : given.items()) {
     const Json& value = item.value();
     std::string text = value.is_string() ? value.get<std::string>() : text_of(value);
     if (value.is_structured() || value.is_null() || std::max(item.key().size(), text.size()) > INT16_MAX) {
-      throw ApiError(Status::bad_request, fmt::format("setting {} must be text of at most {} bytes",
-                                                      printable(item.key()), INT16_MAX));
+      bad_request(
+          fmt::format("setting {} must be text of at most {} bytes", printable(item.key()), INT16_MAX));
     }
     settings.emplace(item.key(), std::move(text));
   }
@@ -85,7 +84,7 @@ Json show_topic(Call& call) {
   const State& state = settled_state(call);
   const auto found = state.topics.find(cluster_name_in(call.policy(), path));
   if (found == state.topics.end())
-    throw ApiError(Status::not_found, "there is no record of topic " + path.text());
+    throw ApiError(Status::not_found, "there is no record of topic " + path.text(), {tenant_in(path.space)});
   return describe(found->first, found->second);
 }
 
@@ -104,7 +103,7 @@ Json patch_topic(Call& call) {
   const TopicPath path = call.topic_path();
   call.allow_only({"partitions"});
   const std::optional<int32_t> partitions = call.count_in_body("partitions", most_partitions);
-  if (!partitions) throw ApiError(Status::bad_request, R"("partitions" is missing)");
+  if (!partitions) bad_request(R"("partitions" is missing)");
   return describe(grow_topic(call.store, call.admins, path, *partitions));
 }
 
@@ -117,10 +116,13 @@ Json remove_topic(Call& call) {
   if (!outcome.blocker.groups.empty()) {
     throw ApiError(Status::conflict,
                    fmt::format("topic {} has live consumers; stop them first: {}", path.text(),
-                               some_of(name_groups(call, outcome.blocker.groups))));
+                               some_of(name_groups(call, outcome.blocker.groups))),
+                   {tenant_in(path.space)});
   }
-  if (!outcome.blocker.fault.empty()) throw ApiError(Status::conflict, outcome.blocker.fault);
-  if (!outcome.existed) throw ApiError(Status::not_found, "there is no topic " + path.text());
+  if (!outcome.blocker.fault.empty())
+    throw ApiError(Status::conflict, outcome.blocker.fault, {tenant_in(path.space)});
+  if (!outcome.existed)
+    throw ApiError(Status::not_found, "there is no topic " + path.text(), {tenant_in(path.space)});
   return {{"cluster_name", cluster_name}, {"pending", outcome.pending}};
 }
 

@@ -9,8 +9,8 @@
 namespace tenantry {
 namespace {
 
-Json describe(const Refusal& refusal) {
-  return {{"error", name_of(refusal.code)}, {"reason", refusal.reason}};
+Json describe(const Refusal& refusal, std::string_view reader) {
+  return {{"error", name_of(refusal.code)}, {"reason", refusal.reason_for(reader)}};
 }
 
 Json describe(const Principal& principal, const std::string& written, const Topic& topic) {
@@ -37,16 +37,18 @@ Rights usable_rights(const Principal& principal, const Topic& topic) {
   return rights;
 }
 
-Json explain(const std::shared_ptr<const Policy>& policy, const std::string& login, const std::string& name) {
+Json explain(const std::shared_ptr<const Policy>& policy, const std::string& login, const std::string& name,
+             std::string_view reader) {
   const Client* client = policy->find_client(login);
   if (client == nullptr) {
     return describe({.code = ErrorCode::sasl_authentication_failed,
-                     .reason = fmt::format("no client has the login {}", printable(login))});
+                     .reason = fmt::format("no client has the login {}", printable(login))},
+                    reader);
   }
   const Principal principal(policy, *client);
   const OrRefusal<Topic> result = principal.resolve_topic(name);
   const Topic* topic = std::get_if<Topic>(&result);
-  return topic != nullptr ? describe(principal, name, *topic) : describe(std::get<Refusal>(result));
+  return topic != nullptr ? describe(principal, name, *topic) : describe(std::get<Refusal>(result), reader);
 }
 
 }  // namespace tenantry

@@ -4,6 +4,7 @@
 #include <memory>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
+#include <string_view>
 
 #include "tenancy/principal.h"
 
@@ -13,8 +14,8 @@ namespace tenantry {
 Rights usable_rights(const Principal& principal, const Topic& topic);
 
 /// `namespace`, `topic`, `cluster_name`, `listed_as` and `rights`, with `alias_for` or `cannot_create` where
-/// they apply; or `error` and `reason`.
+/// they apply; or `error` and `reason`. `reader` is the tenant of the operator who asks, or empty.
 nlohmann::ordered_json explain(const std::shared_ptr<const Policy>& policy, const std::string& login,
-                               const std::string& name);
+                               const std::string& name, std::string_view reader = {});
 
 }  // namespace tenantry

@@ -26,7 +26,7 @@ class PeekTurn {
       return;
     }
     leave();
-    throw ApiError(Status::too_many, "too many peeks are waiting; try again");
+    throw ApiError(Status::too_many, "too many peeks are waiting; try again", no_tenant());
   }
   PeekTurn(const PeekTurn&) = delete;
   PeekTurn& operator=(const PeekTurn&) = delete;

@@ -12,14 +12,6 @@
 namespace tenantry {
 namespace {
 
-void refuse_new(const std::vector<std::string>& lines, const std::vector<std::string>& known, Status status) {
-  const std::set<std::string_view> before(known.begin(), known.end());
-  std::vector<std::string> added;
-  std::ranges::copy_if(lines, std::back_inserter(added),
-                       [&](const std::string& line) { return !before.contains(line); });
-  if (!added.empty()) throw ApiError(status, some_of(added, "; "));
-}
-
 /// Leaves `StateStore::change`, so that its turn is given up while the clusters are asked.
 struct SurveyNeeded : std::exception {};
 
@@ -65,7 +57,8 @@ void refuse_orphans(const Policy& before, const Policy& after, const ClusterName
   throw ApiError(Status::conflict,
                  fmt::format("namespace {} has active topics: {}; delete them first, or release them with "
                              "`namespace delete --release`",
-                             orphans.begin()->first, some_of(orphans.begin()->second)));
+                             orphans.begin()->first, some_of(orphans.begin()->second)),
+                 {tenant_in(orphans.begin()->first)});
 }
 
 /// Leaves the names of namespaces that have gone to nobody, and takes them out of `existing`. Gives the
@@ -163,7 +156,7 @@ CheckedChange check_policy_change(Draft& draft, std::shared_ptr<const Config> fi
   const bool is_live = files == before.files;
   CheckedChange change{draft.outcome(std::move(files), before)};
   // The files win over live objects, so what they push out is only warned of.
-  if (is_live) refuse_new(change.effective.faults, before.faults, Status::bad_request);
+  if (is_live) throw_faults(Status::bad_request, added_faults(change.effective.faults, before.faults));
   const std::shared_ptr<const Policy> declared = change.effective.declared;
   if (!terms.tenant.empty()) check_tenant_bounds(terms.tenant, *before.declared, *declared);
   if (!needs_survey(before, change.effective, terms)) return change;
@@ -176,10 +169,10 @@ CheckedChange check_policy_change(Draft& draft, std::shared_ptr<const Config> fi
   drop_orphaned_records(draft, *declared);
 
   change.effective = draft.outcome(change.effective.files, change.effective);
-  refuse_new(change.effective.clashes, before.clashes, Status::conflict);
+  throw_faults(Status::conflict, added_faults(change.effective.clashes, before.clashes));
   const std::vector<Move> moves =
       find_moves(before.config->policy, change.effective.config->policy, existing);
-  if (!moves.empty()) throw ApiError(Status::conflict, describe(moves));
+  if (!moves.empty()) throw ApiError(Status::conflict, describe(moves), tenants_in(moves));
   if (!terms.tenant.empty()) check_tenant_gains(before.policy(), change.effective.policy(), existing);
   return change;
 }

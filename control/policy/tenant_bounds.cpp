@@ -9,6 +9,12 @@ namespace tenantry {
 namespace {
 
 [[noreturn]] void forbid(const std::string& tenant, std::string_view what) {
+  throw ApiError(Status::forbidden, fmt::format("an operator of tenant {} may not {}", tenant, what),
+                 {tenant});
+}
+
+/// For a cause that lies in what others have, which the tenant's operator is not told.
+[[noreturn]] void forbid_silently(const std::string& tenant, std::string_view what) {
   throw ApiError(Status::forbidden, fmt::format("an operator of tenant {} may not {}", tenant, what));
 }
 
@@ -50,7 +56,7 @@ void check_namespace(const std::string& tenant, const Policy& before, const Name
     if (old.pins.contains(local_name)) continue;
     const Namespace* holder = before.folded_owner_of(cluster_name);
     if (holder != nullptr && holder->tenant != tenant && !holder->prefix.empty())
-      forbid(tenant, "take a name of another tenant");
+      forbid_silently(tenant, "take a name of another tenant");
   }
 }
 
@@ -93,7 +99,7 @@ void check_prefix(const std::string& tenant, const Policy& before, const std::st
   };
   if (is_foreign(before.folded_owner_of(sample)) || is_foreign(before.owner_of(Kind::group, sample).space) ||
       std::ranges::any_of(all_kinds, adopted_by_foreign)) {
-    forbid(tenant, "use a prefix that lies within another tenant's names");
+    forbid_silently(tenant, "use a prefix that lies within another tenant's names");
   }
 }
 
@@ -114,7 +120,7 @@ void check_tenant_gains(const Policy& before, const Policy& after, const Cluster
       if (space == nullptr || before.owner_of(kind, name).space != nullptr ||
           name.starts_with(space->default_prefix()))
         continue;
-      forbid(space->tenant, "take over existing names that nobody owns");
+      forbid_silently(space->tenant, "take over existing names that nobody owns");
     }
   }
 }

@@ -67,8 +67,9 @@ void pin_topic(EffectiveConfig& effective, const NameSets& adopted, const std::s
   const Owner owner = effective.declared->owner_of(Kind::topic, cluster_name);
   if (owner.space == space && (space == nullptr || local_name_of(owner, cluster_name) == name)) return;
   if (owner.space != space && is_pinned(owner, adopted.front(), cluster_name)) {
-    effective.clashes.push_back(fmt::format("namespace {} pins topic {}, which is recorded in namespace {}",
-                                            owner.space->id(), printable(cluster_name), space_id));
+    effective.clashes.push_back({fmt::format("namespace {} pins topic {}, which is recorded in namespace {}",
+                                             owner.space->id(), printable(cluster_name), space_id),
+                                 {owner.space->tenant, tenant_in(space_id)}});
   }
   effective.pins.push_back({Kind::topic, cluster_name, space != nullptr ? space_id : "", name});
 }

@@ -26,10 +26,10 @@ struct EffectiveConfig {
   std::shared_ptr<const Config> files;
   std::shared_ptr<const State> state;
   std::shared_ptr<const Policy> declared;  // the files and live changes alone
-  std::vector<std::string> faults;         // of live objects, which are left out
+  std::vector<Fault> faults;               // of live objects, which are left out
   std::vector<std::string> warnings;
   std::vector<Pin> pins;
-  std::vector<std::string> clashes;  // recorded topics that another namespace pins; the record wins
+  std::vector<Fault> clashes;  // recorded topics that another namespace pins; the record wins
   std::shared_ptr<const Config> config;
 };
 

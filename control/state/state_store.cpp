@@ -27,11 +27,16 @@ void log_new(const std::vector<std::string>& lines, const std::vector<std::strin
   }
 }
 
+void log_new(const std::vector<Fault>& faults, const std::vector<Fault>& known, std::string_view lead) {
+  for (const Fault& fault : added_faults(faults, known)) spdlog::warn("{}{}", lead, fault.message);
+}
+
 void check_sizes(const std::vector<StateRecord>& records) {
   for (const StateRecord& record : records) {
     if (record.value && record.key.size() + record.value->size() > largest_record) {
       throw ApiError(Status::too_large,
-                     fmt::format("a live object may take {} bytes, and this takes more", largest_record));
+                     fmt::format("a live object may take {} bytes, and this takes more", largest_record),
+                     no_tenant());
     }
   }
 }
@@ -102,7 +107,8 @@ void StateStore::require_state() const {
   if (!config_) {
     throw ApiError(
         Status::conflict,
-        "live changes and topic records are off; add a [state] table to the policy file, and restart");
+        "live changes and topic records are off; add a [state] table to the policy file, and restart",
+        no_tenant());
   }
 }
 

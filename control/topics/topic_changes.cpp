@@ -18,7 +18,8 @@ using Outcomes = std::map<std::string, TopicOutcome>;
 
 void require_active(const Namespace& space) {
   if (!space.active)
-    throw ApiError(Status::conflict, fmt::format("namespace {} is inactive; activate it first", space.id()));
+    throw ApiError(Status::conflict, fmt::format("namespace {} is inactive; activate it first", space.id()),
+                   {space.tenant});
 }
 
 void check_new_name(const Policy& policy, const Namespace& space, const std::string& name,
@@ -26,21 +27,25 @@ void check_new_name(const Policy& policy, const Namespace& space, const std::str
   if (!is_valid_topic(name)) {
     throw ApiError(
         Status::bad_request,
-        fmt::format("{} is not a topic's name; use 1 to 249 of A-Z a-z 0-9 . _ -", printable(name)));
+        fmt::format("{} is not a topic's name; use 1 to 249 of A-Z a-z 0-9 . _ -", printable(name)),
+        {space.tenant});
   }
   if (!is_valid_topic(cluster_name)) {
     throw ApiError(Status::bad_request,
                    fmt::format("with its namespace's prefix the name has {} characters, and Kafka allows {}",
-                               cluster_name.size(), max_topic_length));
+                               cluster_name.size(), max_topic_length),
+                   {space.tenant});
   }
   if (const std::optional<Refusal> refusal = check_new_local_name(space, name))
-    throw ApiError(Status::bad_request, refusal->reason);
+    throw ApiError(Status::bad_request, refusal->reason, {space.tenant});
   const Owner owner = policy.owner_of(Kind::topic, cluster_name);
   if (owner.space != &space || is_hidden(owner, cluster_name) || policy.clashes_beyond(space, cluster_name)) {
+    const Namespace* holder = owner.space != &space ? owner.space : policy.folded_owner_of(cluster_name);
     throw ApiError(
         Status::conflict,
         fmt::format("its cluster name {} is not namespace {}'s to use, with '.' and '_' read alike",
-                    cluster_name, space.id()));
+                    cluster_name, space.id()),
+        {space.tenant, holder != nullptr ? holder->tenant : ""});
   }
 }
 
@@ -50,7 +55,7 @@ void check_settings(const Namespace& space, const NewTopic& topic) {
     settings[std::string(replication_factor_setting)] = std::to_string(topic.replication_factor);
   for (const auto& [name, value] : settings) {
     if (const std::optional<Refusal> refusal = check_setting(space, name, value))
-      throw ApiError(Status::bad_request, refusal->reason);
+      throw ApiError(Status::bad_request, refusal->reason, {space.tenant});
   }
 }
 
@@ -66,30 +71,31 @@ void require_room(const Policy& policy, const Namespace& space, AdminPool& admin
     TopicQuota::Tally tally;
     const std::optional<Refusal> refusal =
         TopicQuota().admit(policy, existing, {topic, partitions, true}, Clock::now(), tally);
-    if (refusal) throw ApiError(Status::conflict, refusal->reason);
+    if (refusal) throw ApiError(Status::conflict, refusal->reason, {space.tenant});
   }
 }
 
-[[noreturn]] void throw_refusal(const std::string& cluster, const TopicOutcome& outcome) {
+[[noreturn]] void throw_refusal(const Namespace& space, const std::string& cluster,
+                                const TopicOutcome& outcome) {
   const std::string message =
       fmt::format("cluster {} answers {}: {}", cluster, name_of(outcome.error), outcome.message);
   if (outcome.error == ErrorCode::request_timed_out) throw std::runtime_error(message);
   throw ApiError(outcome.error == ErrorCode::topic_already_exists ? Status::conflict : Status::bad_request,
-                 message);
+                 message, {space.tenant});
 }
 
 /// A dry run, which every cluster that answers must pass.
-void require_all(const Outcomes& outcomes, const Unreachable& unreachable) {
+void require_all(const Namespace& space, const Outcomes& outcomes, const Unreachable& unreachable) {
   if (outcomes.empty()) throw std::runtime_error(describe(unreachable));
   for (const auto& [cluster, outcome] : outcomes) {
-    if (outcome.error != ErrorCode::none) throw_refusal(cluster, outcome);
+    if (outcome.error != ErrorCode::none) throw_refusal(space, cluster, outcome);
   }
 }
 
 /// Leaves only the clusters that did it, of which there must be one. A rescan sees to the others.
-void require_one(Outcomes& outcomes, Unreachable& unreachable) {
+void require_one(const Namespace& space, Outcomes& outcomes, Unreachable& unreachable) {
   const auto failed = [](const auto& outcome) { return outcome.second.error != ErrorCode::none; };
-  if (std::ranges::all_of(outcomes, failed)) require_all(outcomes, unreachable);
+  if (std::ranges::all_of(outcomes, failed)) require_all(space, outcomes, unreachable);
   for (const auto& outcome : outcomes) {
     if (failed(outcome)) unreachable.emplace(outcome.first, outcome.second.message);
   }
@@ -105,7 +111,8 @@ TopicRecord record_topic(StateStore& store, const TopicPath& path, const std::st
     if (owner.space == nullptr || owner.space->id() != path.space) {
       throw ApiError(Status::conflict,
                      fmt::format("Kafka has changed topic {}, but meanwhile the name has left namespace {}",
-                                 cluster_name, path.space));
+                                 cluster_name, path.space),
+                     {tenant_in(path.space)});
     }
     const auto found = draft.state().topics.find(cluster_name);
     record = found != draft.state().topics.end()
@@ -122,7 +129,8 @@ TopicRecord record_topic(StateStore& store, const TopicPath& path, const std::st
 
 const Namespace& namespace_in(const Policy& policy, const std::string& id) {
   const Namespace* space = policy.find_namespace(id);
-  if (space == nullptr) throw ApiError(Status::not_found, "there is no namespace " + printable(id));
+  if (space == nullptr)
+    throw ApiError(Status::not_found, "there is no namespace " + printable(id), {tenant_in(id)});
   return *space;
 }
 
@@ -131,7 +139,7 @@ std::string cluster_name_in(const Policy& policy, const TopicPath& path) {
   std::string cluster_name = cluster_name_of(space, path.name);
   if (!is_valid_topic(path.name) || !is_valid_topic(cluster_name) ||
       policy.owner_of(Kind::topic, cluster_name).space != &space) {
-    throw ApiError(Status::not_found, "there is no topic " + path.text());
+    throw ApiError(Status::not_found, "there is no topic " + path.text(), {tenant_in(path.space)});
   }
   return cluster_name;
 }
@@ -151,7 +159,7 @@ TopicChange create_topic(StateStore& store, AdminPool& admins, const TopicPath& 
     });
   };
   const Outcomes trials = create(space.clusters, true);
-  require_all(trials, unreachable);
+  require_all(space, trials, unreachable);
   // The clusters' defaults may differ, and the topic must be the same on each.
   for (const auto& [cluster, trial] : trials)
     wanted.partitions = std::max(wanted.partitions, trial.facts.partitions);
@@ -160,9 +168,9 @@ TopicChange create_topic(StateStore& store, AdminPool& admins, const TopicPath& 
   // One cluster first: of two replicas that make the topic at once, it accepts exactly one.
   std::vector<std::string> clusters = keys_of(trials);
   Outcomes made = create({clusters.front()}, false);
-  require_all(made, unreachable);
+  require_all(space, made, unreachable);
   made.merge(create({clusters.begin() + 1, clusters.end()}, false));
-  require_one(made, unreachable);
+  require_one(space, made, unreachable);
   TopicRecord record = record_topic(store, path, wanted.name, [&](TopicRecord& next) {
     next.partitions = wanted.partitions;
     for (const auto& [cluster, outcome] : made) next.ids[cluster] = to_hex(outcome.facts.id);
@@ -182,11 +190,14 @@ TopicChange grow_topic(StateStore& store, AdminPool& admins, const TopicPath& pa
                 [&](const auto& down) { return std::ranges::count(space.clusters, down.first) == 0; });
   const std::map<std::string, TopicFacts> places = places_of(inventory, *effective->state, cluster_name);
   if (places.empty() && !unreachable.empty()) throw std::runtime_error(describe(unreachable));
-  if (places.empty()) throw ApiError(Status::not_found, "there is no topic " + path.text());
+  if (places.empty())
+    throw ApiError(Status::not_found, "there is no topic " + path.text(), {tenant_in(path.space)});
   for (const auto& [cluster, facts] : places) {
     if (facts.partitions >= partitions) {
-      throw ApiError(Status::bad_request, fmt::format("topic {} has {} partitions, and can only gain more",
-                                                      path.text(), facts.partitions));
+      throw ApiError(
+          Status::bad_request,
+          fmt::format("topic {} has {} partitions, and can only gain more", path.text(), facts.partitions),
+          {tenant_in(path.space)});
     }
   }
   require_room(effective->policy(), space, admins, keys_of(places), cluster_name, partitions);
@@ -197,9 +208,9 @@ TopicChange grow_topic(StateStore& store, AdminPool& admins, const TopicPath& pa
     });
   };
   const Outcomes trials = grow(keys_of(places), true);
-  require_all(trials, unreachable);
+  require_all(space, trials, unreachable);
   Outcomes grown = grow(keys_of(trials), false);
-  require_one(grown, unreachable);
+  require_one(space, grown, unreachable);
   TopicRecord record = record_topic(store, path, cluster_name, [&](TopicRecord& next) {
     next.partitions = std::max(next.partitions, partitions);
     for (const auto& [cluster, facts] : places) next.ids[cluster] = to_hex(facts.id);
@@ -222,7 +233,8 @@ std::string forget_topic(StateStore& store, const TopicPath& path, bool may_recl
     cluster_name = cluster_name_of(namespace_in(draft.before().policy(), path.space), path.name);
     const auto released = state.released.front().find(cluster_name);
     if (!may_reclaim || released == state.released.front().end() || released->second != path.space) {
-      throw ApiError(Status::not_found, "there is no record of topic " + path.text());
+      throw ApiError(Status::not_found, "there is no record of topic " + path.text(),
+                     {tenant_in(path.space)});
     }
     draft.erase(key::released(Kind::topic, cluster_name));
   });

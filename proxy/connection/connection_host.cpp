@@ -84,7 +84,8 @@ std::optional<std::string> ConnectionHost::admit(const Principal& principal, std
                               .login = client.login,
                               .address = client.peer.text(),
                               .home = client.home,
-                              .reason = reason.value_or("")});
+                              .reason = reason.value_or(""),
+                              .tenant_reason = reason.value_or("")});
   return reason;
 }
 
@@ -94,7 +95,8 @@ void ConnectionHost::login_failed(std::string_view login, std::string_view reaso
                               .login = login,
                               .address = identity().peer.text(),
                               .home = identity().home,
-                              .reason = reason});
+                              .reason = reason,
+                              .tenant_reason = reason});
 }
 
 void ConnectionHost::count_throttle(Clock::duration delay) {

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "tenancy/fault.h"
+
 namespace tenantry {
 namespace {
 
@@ -39,7 +41,7 @@ void ProxyEnvironment::refused(const ApiSchema& api, std::string_view name, cons
   AuditLog& audit_log = services_.audit_log;
   const std::string error = name_of(refusal.code);
   audit_log.audit({"refusal", identity_.login, identity_.peer.text(), identity_.home, api.name, name, error,
-                   refusal.reason});
+                   refusal.reason, refusal.reason_for(tenant_in(identity_.home))});
   if (audit_log.may_log("refusal", identity_.home)) {
     spdlog::info("refused {} of {} to {} with {}: {}", api.name, printable(name), who(), error,
                  refusal.reason);

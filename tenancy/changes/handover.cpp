@@ -169,7 +169,8 @@ class Comparison {
     if (to != nullptr && to != kept) {
       moves_.push_back({fmt::format("{} {} would pass from namespace {} to namespace {}", noun_for(kind),
                                     printable(name), from.space->id(), to->id()),
-                        give_it_up});
+                        give_it_up,
+                        {from.space->tenant, to->tenant}});
       return;
     }
     if (kept == nullptr || !kept->active || !from.space->active || (to != nullptr && holdings.is_unchanged))
@@ -177,7 +178,8 @@ class Comparison {
     if (to == nullptr) {
       moves_.push_back({fmt::format("{} {} would pass from namespace {} to nobody", noun_for(kind),
                                     printable(name), kept->id()),
-                        stop_its_users});
+                        stop_its_users,
+                        {kept->tenant}});
       return;
     }
     const std::string local_name = local_name_in(from, kind, name);
@@ -185,7 +187,8 @@ class Comparison {
     if (meaning == name || cluster_name_in(*from.space, kind, local_name) != name) return;
     moves_.push_back({fmt::format("in namespace {} the {} {} is {}, and would be {}", kept->id(),
                                   noun_for(kind), printable(local_name), printable(name), printable(meaning)),
-                      stop_its_users});
+                      stop_its_users,
+                      {kept->tenant}});
   }
 
   void check_aliases(const Namespace& space) {
@@ -197,7 +200,8 @@ class Comparison {
         continue;
       moves_.push_back({fmt::format("in namespace {} the alias {} would hide topic {}", space.id(),
                                     printable(alias), printable(name)),
-                        pick_another_alias});
+                        pick_another_alias,
+                        {space.tenant}});
     }
   }
 
@@ -251,7 +255,8 @@ class Comparison {
     moves_.push_back({fmt::format("to client {} the {} {} is {}, and would be {}", principal.client().login(),
                                   noun_for(kind), printable(written), printable(name),
                                   meaning != nullptr ? printable(*meaning) : "refused"),
-                      stop_the_client});
+                      stop_the_client,
+                      {principal.client().tenant, principal.home().tenant}});
   }
 
   std::shared_ptr<const Policy> before_;
@@ -300,6 +305,12 @@ bool names_may_move(const Policy& before, const Policy& after) {
 std::vector<Move> find_moves(const std::shared_ptr<const Policy>& before,
                              const std::shared_ptr<const Policy>& after, const ClusterNames& existing) {
   return Comparison(before, after, existing).run();
+}
+
+Tenants tenants_in(const std::vector<Move>& moves) {
+  Tenants tenants;
+  for (const Move& move : moves) tenants.insert(move.about.begin(), move.about.end());
+  return tenants;
 }
 
 std::string describe(const std::vector<Move>& moves) {

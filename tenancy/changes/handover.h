@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "tenancy/fault.h"
 #include "tenancy/policy.h"
 
 namespace tenantry {
@@ -21,6 +22,7 @@ struct ClusterNames {
 struct Move {
   std::string what;
   std::string_view remedy;  // how to make it on purpose
+  Tenants about = the_platform();
 };
 
 /// Whether the two policies could differ on who owns any name.
@@ -36,5 +38,6 @@ std::vector<Move> find_moves(const std::shared_ptr<const Policy>& before,
 
 /// One line with the first few, and each remedy once.
 std::string describe(const std::vector<Move>& moves);
+Tenants tenants_in(const std::vector<Move>& moves);
 
 }  // namespace tenantry

@@ -103,8 +103,8 @@ void run(std::string_view input) {
     require(again.topics.at(name) == record, "a topic's record changed when written back");
   }
   Composition composition = compose(files(), *state.overlay);
-  for (const std::string& fault : composition.faults)
-    require(!contains(fault, "\n"), "a fault broke a log line", fault);
+  for (const Fault& fault : composition.faults)
+    require(!contains(fault.message, "\n"), "a fault broke a log line", fault.message);
   require_fit_to_use(std::move(composition.spec));
 }
 

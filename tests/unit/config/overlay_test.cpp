@@ -20,7 +20,8 @@ class Live : public PolicyFiles {
   /// The policy stays until the next call.
   const Policy& compose_with(const Overlay& overlay) {
     Composition composed = compose(files, overlay);
-    faults = std::move(composed.faults);
+    faults.clear();
+    for (const Fault& fault : composed.faults) faults.push_back(fault.message);
     warnings = std::move(composed.warnings);
     return policy_.emplace(std::move(composed.spec));
   }

@@ -20,13 +20,13 @@ class TenantBounds : public Registry {
     Draft draft(effective);
     object.empty() ? draft.erase(key) : draft.put(key, object);
     const EffectiveConfig after = draft.outcome(effective->files, *effective);
-    if (!after.faults.empty()) return after.faults.front();
+    if (!after.faults.empty()) return after.faults.front().message;
     try {
       check_tenant_bounds("acme", *effective->declared, *after.declared);
       check_tenant_gains(effective->policy(), after.policy(), existing);
       return "allowed";
-    } catch (const ApiError& rejection) {
-      return std::string(rejection.what()).substr(std::string("an operator of tenant acme may not ").size());
+    } catch (const ApiError& error) {
+      return std::string(error.what()).substr(std::string("an operator of tenant acme may not ").size());
     }
   }
 };
@@ -63,6 +63,34 @@ TEST_F(TenantBounds, KeepAnOperatorsClientsWithinItsTenant) {
   const std::string reading = R"({"actions": ["consume"]})";
   EXPECT_EQ(verdict(key::grant("acme/app-prod-acme", "acme/*"), reading), "allowed");
   EXPECT_EQ(verdict(key::grant("acme/app-prod-acme", "beta/*"), reading), "grant a right in another tenant");
+}
+
+TEST_F(TenantBounds, AFaultSaysWhoseObjectsItTellsOf) {
+  const auto about = [&](const std::string& key, const std::string& object) {
+    Draft draft(effective);
+    draft.put(key, object);
+    return draft.outcome(effective->files, *effective).faults.at(0).about;
+  };
+  const auto both = testing::ElementsAre("acme", "beta");
+  EXPECT_THAT(about(key::space("acme/new"), R"({"active": "namespace beta/inside"})"),
+              testing::ElementsAre("acme"));
+  EXPECT_THAT(about(key::space("acme/lodger"), "{}"), both);
+  EXPECT_THAT(about(key::space("acme/new"), R"({"prefix": "acme.g"})"), both);
+  EXPECT_THAT(about(key::space("acme/new"), R"({"adopt": {"groups": ["acme.g*"]}})"), both);
+  EXPECT_THAT(about(key::grant("acme/app-prod-acme", "beta/absent"), R"({"actions": ["consume"]})"), both);
+  EXPECT_THAT(about(key::client("x-prod-beta"),
+                    R"({"name": "x", "vertical": "prod", "tenant": "beta", "aliases": ["app-prod-acme"]})"),
+              both);
+}
+
+TEST(Faults, AreThePlatformsUnlessTheySayOtherwise) {
+  EXPECT_FALSE(may_read("acme", Fault{"about acme/prod"}.about));
+  EXPECT_FALSE(may_read("acme", ApiError(Status::conflict, "about acme/prod").about));
+  EXPECT_TRUE(may_read("", the_platform()));
+  EXPECT_TRUE(may_read("acme", no_tenant()));
+  const Refusal refusal{.message = "for the client", .reason = "for the platform"};
+  EXPECT_EQ(refusal.reason_for("acme"), "for the client");
+  EXPECT_EQ(refusal.reason_for(""), "for the platform");
 }
 
 TEST_F(TenantBounds, LetOnlyADefaultPrefixTakeNamesThatNobodyOwns) {
