@@ -23,8 +23,8 @@ Descriptor open_spare() {
 
 }  // namespace
 
-Listeners::Listeners(asio::io_context& io, AuditLog& audit_log, Welcome welcome)
-    : io_(io), audit_log_(audit_log), welcome_(std::move(welcome)), spare_(open_spare()) {}
+Listeners::Listeners(asio::io_context& io, AuditLog& audit_log, OnAccept on_accept)
+    : io_(io), audit_log_(audit_log), on_accept_(std::move(on_accept)), spare_(open_spare()) {}
 
 void Listeners::open(const ListenerConfig& listener, size_t index) {
   std::vector<uint16_t> numbers = listener.broker_ports.all();
@@ -98,9 +98,9 @@ bool Listeners::accept_some(Port& port) {
     Descriptor socket(accept4(port.acceptor.native_handle(), reinterpret_cast<sockaddr*>(&peer.storage),
                               &peer.size, SOCK_NONBLOCK | SOCK_CLOEXEC));
     if (socket) {
-      welcome_({std::move(socket), to_host_port(peer), port.listener, port.number, nullptr, nullptr});
+      on_accept_({std::move(socket), to_host_port(peer), port.listener, port.number, nullptr});
     } else if (errno == EMFILE || errno == ENFILE) {
-      if (!turn_away(port)) return false;
+      if (!reject_one(port)) return false;
     } else if (errno != ECONNABORTED) {
       return errno != ENOMEM && errno != ENOBUFS;
     }
@@ -114,7 +114,7 @@ void Listeners::accept_later(Port& port) {
 }
 
 /// With no descriptor left, gives up a spare one to accept and close, so that the client is not left waiting.
-bool Listeners::turn_away(Port& port) {
+bool Listeners::reject_one(Port& port) {
   const bool had_spare = static_cast<bool>(std::exchange(spare_, {}));
   const bool accepted = had_spare && Descriptor(accept(port.acceptor.native_handle(), nullptr, nullptr));
   spare_ = open_spare();

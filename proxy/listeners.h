@@ -13,10 +13,10 @@ namespace tenantry {
 /// For the thread that runs `io`.
 class Listeners {
  public:
-  /// The arrival has no cluster or ticket yet.
-  using Welcome = std::function<void(AcceptedSocket)>;
+  /// The socket has no ticket yet.
+  using OnAccept = std::function<void(AcceptedSocket)>;
 
-  Listeners(boost::asio::io_context& io, AuditLog& audit_log, Welcome welcome);
+  Listeners(boost::asio::io_context& io, AuditLog& audit_log, OnAccept on_accept);
 
   /// Binds the listener's own port and its brokers'. Throws std::runtime_error.
   void open(const ListenerConfig& listener, size_t index);
@@ -35,11 +35,11 @@ class Listeners {
   void accept_on(Port& port);
   bool accept_some(Port& port);
   void accept_later(Port& port);
-  bool turn_away(Port& port);
+  bool reject_one(Port& port);
 
   boost::asio::io_context& io_;
   AuditLog& audit_log_;
-  Welcome welcome_;
+  OnAccept on_accept_;
   Descriptor spare_;
   std::list<Port> ports_;
 };

@@ -31,6 +31,7 @@ class Server final : public DataPlane {
   Server(const Load& load, LoadResult loaded, const MakeControlPlane& make_control_plane)
       : snapshot_(make_snapshot(loaded.config, nullptr)) {
     const Config& config = *loaded.config;
+    services_.clusters = &clusters_;
     services_.audit_log.open(config.audit);
     for (size_t index = 0; index < config.listeners.size(); ++index)
       ports_.open(config.listeners[index], index);
@@ -151,7 +152,6 @@ class Server final : public DataPlane {
         spdlog::warn("closed the connection of {}: {}", accepted.peer.text(), *reason);
       return;
     }
-    accepted.cluster = &clusters_.at(config->listeners[accepted.listener].cluster);
     accepted.ticket = std::get<QuotaManager::Ticket>(std::move(entry));
     std::ranges::min_element(workers_, {}, &Worker::load)->adopt(std::move(accepted));
   }

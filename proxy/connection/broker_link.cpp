@@ -6,6 +6,7 @@
 
 #include "cluster/connection/broker_call.h"
 #include "protocol/frame.h"
+#include "proxy/connection/broker_choice.h"
 
 namespace tenantry {
 
@@ -30,36 +31,31 @@ struct BrokerLink::Attempt {
 BrokerLink::BrokerLink() = default;
 BrokerLink::~BrokerLink() = default;
 
-void BrokerLink::open(const Means& means, std::optional<int32_t> broker, uint64_t spread) {
+void BrokerLink::open(const Driver& driver, std::optional<int32_t> broker, uint64_t spread) {
   attempt_ = std::make_unique<Attempt>();
   attempt_->broker = broker;
   attempt_->spread = spread;
-  attempt_->began = means.poller.now();
-  start_call(means);
-  continue_call(means);
+  attempt_->began = driver.poller.now();
+  start_call(driver);
+  continue_call(driver);
 }
 
-void BrokerLink::start_call(const Means& means) {
+void BrokerLink::start_call(const Driver& driver) {
   Attempt& attempt = *attempt_;
-  attempt.view = means.brokers.view();
-  attempt.upstream = means.brokers.upstream();
+  attempt.view = driver.brokers.view();
+  attempt.upstream = driver.brokers.upstream();
   const std::map<int32_t, Broker>& brokers = attempt.view->brokers;
   std::vector<int32_t>& ids = attempt.ids;
-  ids.clear();
-  for (const auto& [id, known] : brokers) {
-    if (attempt.broker.value_or(id) == id) ids.push_back(id);
-  }
+  ids = brokers_to_try(*attempt.view, attempt.broker, attempt.spread);
   if (ids.empty()) {
-    means.brokers.refresh();
+    driver.brokers.refresh();
     throw std::runtime_error("its broker has left the cluster");
   }
-  std::ranges::rotate(ids, ids.begin() + static_cast<ptrdiff_t>(attempt.spread % ids.size()));
-  std::ranges::stable_partition(ids, [&](int32_t id) { return brokers.at(id).reachable; });
   std::vector<HostPort> addresses;
   addresses.reserve(ids.size());
   for (const int32_t id : ids) addresses.push_back(brokers.at(id).address);
 
-  BrokerRequest request{.on_socket = [&poller = means.poller, &watcher = means.watcher](int socket) {
+  BrokerRequest request{.on_socket = [&poller = driver.poller, &watcher = driver.watcher](int socket) {
     if (!poller.watch(socket, watcher)) throw std::runtime_error(describe_errno(errno));
   }};
   // The kernel accepts connections for a broker that hangs, so where there is a choice the broker must
@@ -71,14 +67,14 @@ void BrokerLink::start_call(const Means& means) {
   attempt.call.emplace(attempt.upstream, attempt.pool, addresses, std::move(request));
 }
 
-void BrokerLink::continue_call(const Means& means) {
+void BrokerLink::continue_call(const Driver& driver) {
   Attempt& attempt = *attempt_;
-  if (!attempt.call->advance()) return follow_broker(means);
+  if (!attempt.call->advance()) return follow_broker(driver);
   BrokerReply reply;
   try {
     reply = attempt.call->take();
   } catch (const std::runtime_error& error) {
-    means.brokers.doubt(attempt.ids);
+    driver.brokers.doubt(attempt.ids);
     throw std::runtime_error(fmt::format("cannot use {}", error.what()));
   }
   const std::unique_ptr<BrokerConnection> connection = attempt.pool.take_only();
@@ -91,44 +87,44 @@ void BrokerLink::continue_call(const Means& means) {
 }
 
 /// A broker that is slow to answer may have moved, and left its old address silent.
-void BrokerLink::follow_broker(const Means& means) {
+void BrokerLink::follow_broker(const Driver& driver) {
   Attempt& attempt = *attempt_;
   constexpr std::chrono::milliseconds doubt_after{500};
-  if (!attempt.broker || means.poller.now() - attempt.began < doubt_after) return;
-  if (!std::exchange(attempt.has_doubted, true)) means.brokers.refresh();
-  const std::shared_ptr<const ClusterView> view = means.brokers.view();
+  if (!attempt.broker || driver.poller.now() - attempt.began < doubt_after) return;
+  if (!std::exchange(attempt.has_doubted, true)) driver.brokers.refresh();
+  const std::shared_ptr<const ClusterView> view = driver.brokers.view();
   const auto now = view->brokers.find(*attempt.broker);
   if (now != view->brokers.end() && now->second.address == attempt.view->brokers.at(*attempt.broker).address)
     return;
-  start_call(means);
-  continue_call(means);
+  start_call(driver);
+  continue_call(driver);
 }
 
-void BrokerLink::renew(const Means& means) {
-  const std::shared_ptr<const Upstream> upstream = means.brokers.upstream();
+void BrokerLink::renew(const Driver& driver) {
+  const std::shared_ptr<const Upstream> upstream = driver.brokers.upstream();
   renew_at_ = Clock::time_point::max();
   if (!upstream->account) return;
   ready_ = false;
   attempt_ = std::make_unique<Attempt>();
-  attempt_->began = means.poller.now();
-  channel.write(attempt_->login.emplace(*upstream, means.brokers.view()->versions).first_frame());
+  attempt_->began = driver.poller.now();
+  channel.write(attempt_->login.emplace(*upstream, driver.brokers.view()->versions).first_frame());
 }
 
-void BrokerLink::advance(const Means& means, bool /*socket_event*/) {
-  if (!attempt_->login) return continue_call(means);
+void BrokerLink::advance(const Driver& driver) {
+  if (!attempt_->login) return continue_call(driver);
   try {
-    continue_login(means);
+    continue_login(driver);
   } catch (const std::runtime_error& error) {
-    means.brokers.doubt({broker_id_});
+    driver.brokers.doubt({broker_id_});
     throw std::runtime_error(fmt::format("cannot use broker {}: {}", broker_id_, error.what()));
   }
 }
 
-void BrokerLink::continue_login(const Means& means) {
+void BrokerLink::continue_login(const Driver& driver) {
   Attempt& attempt = *attempt_;
   channel.flush();
   while (channel.readable() && attempt.received.size() <= login_reply_limit + frame_length_size)
-    attempt.received += channel.read(means.buffer);
+    attempt.received += channel.read(driver.buffer);
   if (const std::optional<std::string> reply = take_reply(attempt.received, login_reply_limit)) {
     if (const std::optional<std::string> next = attempt.login->next_frame(*reply))
       return channel.write(*next);
@@ -139,7 +135,7 @@ void BrokerLink::continue_login(const Means& means) {
   if (channel.ended())
     throw std::runtime_error(channel.fault().empty() ? "it closed the connection" : channel.fault());
   constexpr int most_round_trips = 3;  // SCRAM's
-  if (means.poller.now() >= attempt.began + most_round_trips * answer_limit)
+  if (driver.poller.now() >= attempt.began + most_round_trips * answer_limit)
     throw std::runtime_error("it does not answer in time");
 }
 

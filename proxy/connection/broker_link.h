@@ -13,7 +13,7 @@ namespace tenantry {
 
 class BrokerLink {
  public:
-  struct Means {
+  struct Driver {
     BrokerWatch& brokers;
     Poller& poller;
     Poller::Watcher& watcher;
@@ -27,29 +27,28 @@ class BrokerLink {
 
   bool started() const { return ready_ || attempt_ != nullptr; }
   /// Logged in, so that the channel carries the client's traffic.
-  bool ready() const { return ready_; }
+  const bool& ready() const { return ready_; }
   int32_t broker_id() const { return broker_id_; }
-  /// Whether the broker limits how long a login lasts.
-  bool expires() const { return renew_at_ != Clock::time_point::max(); }
-  bool renewal_due(Clock::time_point now) const { return now >= renew_at_; }
+  /// The greatest time if the broker lets a login last for ever.
+  Clock::time_point renew_at() const { return renew_at_; }
 
   // These three throw std::runtime_error with the cause when no broker can be reached.
 
   /// With no `broker`, starts with the one that `spread` picks, and takes the first that answers.
-  void open(const Means& means, std::optional<int32_t> broker, uint64_t spread);
+  void open(const Driver& driver, std::optional<int32_t> broker, uint64_t spread);
   /// Nothing may be in flight.
-  void renew(const Means& means);
+  void renew(const Driver& driver);
   /// Call when the socket is ready and now and then, until `ready`.
-  void advance(const Means& means, bool socket_event);
+  void advance(const Driver& driver);
 
  private:
   /// Dropped once the link is ready, so that an idle connection stays small.
   struct Attempt;
 
-  void start_call(const Means& means);
-  void continue_call(const Means& means);
-  void follow_broker(const Means& means);
-  void continue_login(const Means& means);
+  void start_call(const Driver& driver);
+  void continue_call(const Driver& driver);
+  void follow_broker(const Driver& driver);
+  void continue_login(const Driver& driver);
 
   std::unique_ptr<Attempt> attempt_;
   Clock::time_point renew_at_ = Clock::time_point::max();

@@ -1,9 +1,9 @@
-// A connection's life, from accepting to closing.
 #include "proxy/connection/connection.h"
 
 #include <fmt/core.h>
 
 #include "net/proxy_header.h"
+#include "proxy/connection/broker_choice.h"
 
 namespace tenantry {
 namespace {
@@ -12,10 +12,7 @@ using namespace std::chrono_literals;
 
 /// How long a closed connection may take to deliver what was already accepted.
 constexpr auto linger_limit = 5s;
-/// A client that waits for the broker is not idle: a rebalance can take many minutes.
-constexpr std::chrono::seconds broker_patience = 1h;
-/// A thread that runs out of memory may be unable to say so.
-constexpr std::chrono::seconds longest_job = 2min;
+constexpr auto room_retry = 10ms;
 
 }  // namespace
 
@@ -24,32 +21,25 @@ Connection::Connection(Worker& worker, uint64_t id, AcceptedSocket accepted)
       id_(id),
       client_(std::move(accepted.socket)),
       session_(*this),
-      requests_(*this, Peer::client),
-      replies_(*this, Peer::broker),
-      deadline_(now() + limits().login_time),
-      active_at_(now()) {}
+      relay_(*this, *this, session_, client_, link_.channel, worker.buffers),
+      deadlines_(now()),
+      phase_ends_(now() + limits().login_time) {}
 
 void Connection::start() {
-  if (!worker().poller().watch(client_.fd(), requests_))
+  if (!worker().poller().watch(client_.fd(), client_watcher_))
     close("cannot watch its socket: " + describe_errno(errno));
   run();
 }
 
-void Connection::Flow::on_ready(bool readable, bool writable, bool hung_up) noexcept {
-  connection.channel_of(from).notify(readable, writable, hung_up);
-  connection.guarded([this](Connection& owner) { owner.run(from == Peer::broker); });
+void Connection::SocketWatcher::on_ready(bool readable, bool writable, bool hung_up) noexcept {
+  channel.notify(readable, writable, hung_up);
+  connection.guarded(&Connection::run);
 }
 
-BrokerLink::Means Connection::means() {
-  return {shared_cluster().brokers, worker().poller(), replies_, worker().buffer()};
-}
-
-void Connection::run(bool broker_event) {
+void Connection::run() {
   if (phase_ == Phase::proxy_header) read_proxy_header();
   if (phase_ == Phase::handshake) continue_handshake();
-  if (phase_ == Phase::serving && link_.started() && !link_.ready()) link_.advance(means(), broker_event);
-  if (phase_ == Phase::serving) relay();
-  if (phase_ == Phase::serving) count_backlog();
+  if (phase_ == Phase::serving) serve();
   if (phase_ == Phase::serving) check_ends();
   if (phase_ == Phase::closing) linger();
 }
@@ -76,8 +66,7 @@ void Connection::read_proxy_header() {
 void Connection::continue_handshake() {
   if (const TlsSession* tls = client_.tls()) {
     client_.flush();
-    while (client_.readable() && !tls->established()) requests_.carry += client_.read(worker().buffer());
-    requests_.unfed = requests_.has_carry();
+    while (client_.readable() && !tls->established()) relay_.add_early_bytes(client_.read(worker().buffer()));
     if (!client_.fault().empty()) return close(client_.fault());
     if (!tls->established()) {
       if (client_.ended()) close("the client closed it in the TLS handshake", client_.bytes_received() == 0);
@@ -93,7 +82,7 @@ void Connection::route(bool may_wait) {
   if (const std::optional<std::string> reason = choose_route(tls != nullptr ? tls->server_name() : "")) {
     if (!may_wait) return close(*reason);
     // The broker may have joined since the last look.
-    return shared_cluster().brokers.refresh([&owner = worker(), id = id_] {
+    return brokers().refresh([&owner = worker(), id = id_] {
       owner.post(id, [](Connection& connection) {
         if (connection.phase_ == Phase::routing) connection.route(false);
         connection.run();
@@ -110,93 +99,74 @@ void Connection::route(bool may_wait) {
   phase_ = Phase::serving;
 }
 
+void Connection::serve() {
+  if (link_.started() && !link_.ready()) link_.advance(link_driver());
+  const Relay::Progress progress = relay_.run(link_.ready());
+  if (phase_ != Phase::serving) return;
+  if (progress != Relay::Progress::none) deadlines_.note_activity(now());
+  if (progress == Relay::Progress::unfinished && !std::exchange(turn_booked_, true)) {
+    worker().defer(id_, [](Connection& connection) {
+      connection.turn_booked_ = false;
+      connection.run();
+    });
+  }
+  if (!count_backlog(account(), backlog_, relay_.backlog_bytes()))
+    close("there is no room for what it has not read (slow peers' backlog)");
+}
+
+BrokerLink::Driver Connection::link_driver() {
+  return {brokers(), worker().poller(), broker_watcher_, worker().buffer()};
+}
+
 bool Connection::broker_ready() {
-  if (!link_.started()) link_.open(means(), broker_id(), id_);
-  if (!link_.ready() || !link_.expires()) return link_.ready();
-  // The broker ends a connection whose next request finds the login expired. It takes requests one at a
-  // time, so holding one back behind a slow one costs nothing.
-  if (session_.broker_may_linger()) return false;
-  if (!link_.renewal_due(now())) return true;
-  const bool all_sent = worker().to_broker.empty() && !link_.channel.congested();
-  if (all_sent && session_.replies_awaited() == 0) link_.renew(means());
-  return link_.ready();
+  if (!link_.started()) link_.open(link_driver(), broker_id(), id_);
+  if (!link_.ready()) return false;
+  const bool all_sent = worker().buffers.to_broker.empty() && !link_.channel.congested();
+  const LinkAction action = next_link_action(link_.renew_at(), now(), session_.in_flight(), all_sent);
+  if (action == LinkAction::log_in_again) link_.renew(link_driver());
+  return action != LinkAction::hold && link_.ready();
 }
 
 void Connection::check_ends() {
   // What it sent before it closed is still passed on, which a quota or a hung broker can make slow.
   if (client_.hung_up()) leave();
-  const bool mid_frame = requests_.has_carry() || session_.frame_left(Peer::client) > 0;
-  if (client_.ended() && (!client_.fault().empty() || (!requests_.unfed && !requests_.waiting))) {
-    if (mid_frame && !requests_.unfed) return close("the client closed it in the middle of a frame");
+  if (client_.ended() && (!client_.fault().empty() || !relay_.has_work(Peer::client))) {
+    if (relay_.is_within_request()) return close("the client closed it in the middle of a frame");
     const bool tls_fault = client_.tls() != nullptr && !client_.tls()->fault().empty();
     return close(client_.fault().empty() ? "the client closed it" : client_.fault(), !tls_fault);
   }
   const Channel& broker = link_.channel;
-  if (link_.ready() && broker.ended() && !replies_.unfed && !replies_.waiting) {
+  if (link_.ready() && broker.ended() && !relay_.has_work(Peer::broker)) {
     const std::string why = broker.fault().empty() ? "" : ": " + broker.fault();
     return close(fmt::format("broker {} closed its side{}", link_.broker_id(), why),
                  session_.replies_awaited() == 0);
   }
-  if (session_.draining() && !session_.is_busy()) {
-    close("the proxy is stopping", true);
-  }
-}
-
-bool Connection::Stall::check(bool waiting, uint64_t bytes, uint64_t enough, Clock::time_point now,
-                              Clock::duration limit) {
-  if (!waiting || !since || bytes - bytes_then >= enough) {
-    since = waiting ? std::optional(now) : std::nullopt;
-    bytes_then = bytes;
-  }
-  return since && now - *since >= limit;
+  if (session_.draining() && !session_.is_busy()) close("the proxy is stopping", true);
 }
 
 void Connection::check_deadlines() {
-  const Limits& limit = limits();
   Authenticator& authenticator = session_.authenticator();
-  if (authenticator.session() == nullptr && now() >= deadline_) {
+  if (authenticator.session() == nullptr && now() >= phase_ends_) {
     const std::optional<std::string> fault =
         authenticator.may_use_certificate()
             ? authenticator.use_certificate()
-            : fmt::format("it did not log in within {} s (login_seconds)", limit.login_time.count());
+            : fmt::format("it did not log in within {} s (login_seconds)", limits().login_time.count());
     if (fault) return close(*fault);
   }
   if (phase_ != Phase::serving) return;
   if (port_has_passed_on()) return close("its port has passed to another broker", true);
   if (const std::optional<std::string> fault = authenticator.credential_fault(session_.is_busy()))
     return close(*fault);
-  if (client_.hung_up() && now() - active_at_ >= limit.stall_time) return close("the client closed it", true);
-  const Clock::duration patience = session_.replies_awaited() > 0 ? broker_patience : 0s;
-  if (now() - std::max(active_at_, session_.throttled_until()) >= limit.idle_time + patience) {
-    return close(fmt::format("it was idle for {} s (idle_seconds)", limit.idle_time.count()));
-  }
-  for (const Flow* flow : {&requests_, &replies_}) {
-    if (!flow->room_wanted_since || now() - *flow->room_wanted_since < limit.stall_time) continue;
-    return close(fmt::format("its frame found no room in {} s (buffered_bytes, stall_seconds)",
-                             limit.stall_time.count()));
-  }
-
-  // A frame that takes room from others must arrive at a real pace; any other, at any pace.
-  const uint64_t enough = session_.holds_room(Peer::client) ? uint64_t{64} << 10U : 1;
-  const bool owes_bytes = (requests_.has_carry() || session_.frame_left(Peer::client) > 0) &&
-                          !requests_.unfed && !requests_.waiting && !client_.readable();
-  if (sending_.check(owes_bytes, client_.bytes_received(), enough, now(), limit.stall_time)) {
-    return close(fmt::format("it stalled for {} s in the middle of a frame (stall_seconds)",
-                             limit.stall_time.count()));
-  }
-  if (reading_.check(client_.congested(), client_.bytes_sent(), 1, now(), limit.stall_time)) {
-    close(fmt::format("it read nothing for {} s (stall_seconds)", limit.stall_time.count()));
-  }
-}
-
-void Connection::check_waits() {
-  // A client's close arrives only after its last bytes, for which a full socket has no room.
-  const bool held_up = requests_.unfed || requests_.waiting || link_.channel.congested();
-  if (held_up && now() - active_at_ >= 200ms && !std::exchange(widened_, true)) client_.widen_window();
-  for (const Flow* flow : {&requests_, &replies_}) {
-    if (flow->waiting && now() - flow->waiting_since >= longest_job)
-      return close(fmt::format("its look-up or job had no answer in {} s", longest_job.count()));
-  }
+  const Activity activity{.client_hung_up = client_.hung_up(),
+                          .awaits_reply = session_.replies_awaited() > 0,
+                          .throttled_until = session_.throttled_until(),
+                          .client_owes_bytes = relay_.is_within_request() && !client_.readable(),
+                          .request_holds_room = session_.request_holds_room(),
+                          .client_has_unread = client_.congested(),
+                          .bytes_received = client_.bytes_received(),
+                          .bytes_sent = client_.bytes_sent()};
+  if (const std::optional<Timeout> timeout = deadlines_.check(activity, limits(), now()))
+    close(timeout->reason, timeout->routine);
 }
 
 void Connection::on_tick() {
@@ -206,7 +176,10 @@ void Connection::on_tick() {
       channel->notify(channel->has_low_water(), false, false);
     run();
   }
-  if (phase_ == Phase::serving) check_waits();
+  // A client's close arrives only after its last bytes, for which a full socket has no room.
+  if (phase_ == Phase::serving && (relay_.has_work(Peer::client) || link_.channel.congested()) &&
+      deadlines_.quiet_for(now()) >= 200ms && !std::exchange(window_widened_, true))
+    client_.widen_window();
   if (phase_ < Phase::closing) check_deadlines();
   if (phase_ == Phase::closing || (link_.started() && !link_.ready())) run();
 }
@@ -235,10 +208,83 @@ void Connection::drain() {
   run();
 }
 
+void Connection::on_step(Peer from, Step next) {
+  const bool needs_room = std::holds_alternative<step::NeedRoom>(next);
+  deadlines_.note_room(from, needs_room, now());
+  if (needs_room) {
+    pause_until(from, now() + room_retry);
+  } else if (const auto* blocked = std::get_if<step::Blocked>(&next); blocked != nullptr && blocked->until) {
+    pause_until(from, *blocked->until);
+  } else if (std::holds_alternative<step::Yield>(next)) {
+    pause(from);
+    worker().defer(id_, [from](Connection& connection) { connection.resume(from); });
+  } else if (const auto* end = std::get_if<step::Close>(&next)) {
+    close(end->reason);
+  } else if (auto* work = std::get_if<step::Work>(&next)) {
+    start_job(from, std::move(*work));
+  } else if (const Lookup* lookup = std::get_if<Lookup>(&next)) {
+    look_up(from, *lookup);
+  }
+}
+
+void Connection::on_replies_held(Clock::duration delay) {
+  worker().call_at(now() + delay, id_, [](Connection& connection) {
+    connection.relay_.release_replies();
+    connection.run();
+  });
+}
+
+void Connection::start_job(Peer from, step::Work work) {
+  using enum step::Work::Kind;
+  JobPools& pools = worker().services().pools;
+  JobPool& pool = work.kind == login ? pools.logins : work.kind == jwt ? pools.issuer : pools.mapping;
+  const auto job = [call = std::move(work.run), &owner = worker(), id = id_, from] {
+    try {
+      call();
+      owner.post(id, [from](Connection& connection) { connection.resume(from); });
+    } catch (...) {
+      owner.post(id, [fault = std::current_exception()](Connection& /*connection*/) {
+        std::rethrow_exception(fault);
+      });
+    }
+  };
+  if (!pool.submit(queue_key(), {job, presence()})) return pause_until(from, now() + room_retry);
+  pause(from);
+}
+
+void Connection::look_up(Peer from, const Lookup& lookup) {
+  pause(from);
+  ClusterLookups source = lookups(link_.broker_id());
+  start_lookup(source, lookup, [&owner = worker(), id = id_, from](LookupResult result) {
+    owner.post(id, [found = std::move(result), from](Connection& connection) {
+      if (!found.fault.empty()) connection.close(found.fault);
+      connection.session_.answer(from, found.answers);
+      connection.resume(from);
+    });
+  });
+}
+
+void Connection::pause_until(Peer from, Clock::time_point when) {
+  pause(from);
+  worker().call_at(when, id_, [from](Connection& connection) { connection.resume(from); });
+}
+
+void Connection::pause(Peer from) {
+  relay_.pause(from);
+  deadlines_.note_pause(from, now());
+}
+
+void Connection::resume(Peer from) {
+  relay_.resume(from);
+  deadlines_.note_resumption(from);
+  run();
+}
+
 void Connection::close(std::string_view reason, bool routine) {
   if (phase_ >= Phase::closing) return;
   phase_ = Phase::closing;
-  deadline_ = now() + linger_limit;
+  phase_ends_ = now() + linger_limit;
+  relay_.stop();
   leave();
   if (!link_.ready()) link_.channel = {};
   // Balancers and Kubernetes probe a port by connecting and saying nothing.
@@ -278,7 +324,7 @@ void Connection::linger() {
       broker.stop_writing();
     }
   }
-  if ((client_.is_open() || broker.is_open()) && now() < deadline_) return;
+  if ((client_.is_open() || broker.is_open()) && now() < phase_ends_) return;
   retire();
 }
 

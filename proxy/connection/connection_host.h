@@ -1,7 +1,7 @@
-// Answers a conversation's questions about the process, for one connection.
+// The process as one connection's session sees it: the policy, its cluster, its quotas and the logs.
 #pragma once
 
-#include "proxy/connection/lookups.h"
+#include "proxy/connection/cluster_lookups.h"
 #include "proxy/connection/proxy_environment.h"
 #include "proxy/connection/worker.h"
 #include "proxy/services/routing.h"
@@ -9,22 +9,23 @@
 
 namespace tenantry {
 
-class ConnectionHost : public SessionHost, protected ProxyEnvironment {
+/// The connection itself supplies `broker_ready`.
+class ConnectionHost : public SessionHost {
  public:
   ConnectionHost(Worker& worker, AcceptedSocket& accepted);
   ~ConnectionHost() override;
 
   Clock::time_point now() const final { return worker_.now(); }
   WallTime wall_time() const final { return std::chrono::system_clock::now(); }
-  const Limits& limits() const final { return snapshot().config->limits; }
-  const Authorities& authorities() const final { return snapshot().authorities; }
-  std::shared_ptr<const ClusterView> cluster() const final { return shared_cluster().brokers.view(); }
+  const Limits& limits() const final { return worker_.snapshot().config->limits; }
+  const Authorities& authorities() const final { return worker_.snapshot().authorities; }
+  std::shared_ptr<const ClusterView> cluster() const final { return brokers().view(); }
   std::optional<int32_t> broker_id() const final { return route_.broker; }
-  RuleEnvironment& environment() final { return *this; }
-  std::shared_ptr<RuleEnvironment> detach() final { return copy_with(worker_.shared_snapshot()); }
+  RuleEnvironment& environment() final { return *environment_; }
+  std::shared_ptr<RuleEnvironment> detach() final { return environment_->detach(); }
   HomeAccount& account() final { return *account_; }
 
-  std::optional<std::string> ration_login(std::string_view login, bool proved) final;
+  std::optional<std::string> limit_login(std::string_view login, bool proved) final;
   std::optional<std::string> admit(const Principal& principal, std::string_view login) final;
   void login_failed(std::string_view login, std::string_view reason) final;
 
@@ -34,8 +35,11 @@ class ConnectionHost : public SessionHost, protected ProxyEnvironment {
 
  protected:
   Worker& worker() const { return worker_; }
-  const Snapshot& snapshot() const final { return worker_.snapshot(); }
-  const std::optional<TlsContext>& listener_tls() const { return snapshot().tls[listener_index()]; }
+  size_t listener_index() const { return info_.listener; }
+  const ListenerConfig& listener() const { return worker_.snapshot().config->listeners[info_.listener]; }
+  const std::optional<TlsContext>& listener_tls() const { return worker_.snapshot().tls[info_.listener]; }
+  /// Before the login, those of the cluster that the listener offers.
+  BrokerWatch& brokers() const;
 
   /// Counts the connection against its address, which a PROXY header may have replaced. Gives any refusal.
   std::optional<std::string> enter_from(std::optional<HostPort> client);
@@ -46,19 +50,20 @@ class ConnectionHost : public SessionHost, protected ProxyEnvironment {
   /// Whether the port that the client used now stands for another broker.
   bool port_has_passed_on();
   /// Whose queue its jobs join: its home's, or before the login its address's.
-  const std::string& queue_key() const {
-    return identity().home.empty() ? identity().peer.host : identity().home;
-  }
+  const std::string& queue_key() const { return info_.home.empty() ? info_.peer.host : info_.home; }
   /// Expires with the connection.
   std::weak_ptr<const void> presence() const { return ticket_; }
-  LookupOrigin origin(int32_t broker) const;
+  /// Only after the login.
+  ClusterLookups lookups(int32_t broker) const;
   void log_close(std::string_view reason, bool routine);
 
  private:
   Worker& worker_;
+  ClientInfo info_;
   uint16_t port_;
   Route route_;
   uint64_t routes_version_ = 0;
+  std::optional<ProxyEnvironment> environment_;  // from the login on
   std::shared_ptr<HomeAccount> account_;
   QuotaManager::Ticket ticket_;
   QuotaManager::Ticket address_ticket_;

@@ -1,22 +1,32 @@
-// Fetches what a rule has asked for, off the workers.
+// Fetches what a rule has asked for, and decides what a failure to get it means. No I/O of its own.
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
+#include <vector>
 
-#include "proxy/services/services.h"
-#include "tenancy/rules/context.h"
+#include "tenancy/rules/lookup.h"
 
 namespace tenantry {
 
-/// The connection that asks.
-struct LookupOrigin {
-  Services& services;
-  Cluster& cluster;
-  std::string cluster_name;
-  std::string home;
-  int32_t broker;
-  std::weak_ptr<const void> presence;
+/// The cluster, as one connection may ask it. No call blocks, and `done` may run on any thread.
+class LookupSource {
+ public:
+  /// `fault` is empty if all went well.
+  template <typename T>
+  using Done = std::function<void(T found, const std::string& fault)>;
+
+  virtual ~LookupSource() = default;
+
+  /// Makes the ids that exist known to the process. It finds a list only if one was asked for.
+  virtual void find_topics(const TopicLookup& lookup, Done<std::shared_ptr<const TopicList>> done) = 0;
+  virtual void find_producer_id(const std::string& transaction, Done<int64_t> done) = 0;
+  /// One for each place; nothing where no batch begins any more.
+  virtual void read_batch_headers(const std::vector<BatchPlace>& places,
+                                  Done<std::vector<std::optional<BatchHeader>>> done) = 0;
+  virtual void clear_deletions(const DeletionLookup& lookup,
+                               std::function<void(const DeletionBlockers&)> done) = 0;
 };
 
 struct LookupResult {
@@ -24,7 +34,7 @@ struct LookupResult {
   std::string fault{};  // if set, the connection cannot go on
 };
 
-/// `done` may run on any thread.
-void start_lookup(const LookupOrigin& origin, const Lookup& lookup, std::function<void(LookupResult)> done);
+/// `source` is needed only during the call.
+void start_lookup(LookupSource& source, const Lookup& lookup, std::function<void(LookupResult)> done);
 
 }  // namespace tenantry

@@ -7,27 +7,25 @@
 #include "tenancy/fault.h"
 
 namespace tenantry {
-namespace {
 
-class DetachedEnvironment final : public ProxyEnvironment {
- public:
-  DetachedEnvironment(ProxyEnvironment& attached, std::shared_ptr<const Snapshot> snapshot)
-      : ProxyEnvironment(attached), snapshot_(std::move(snapshot)), local_host_(attached.local_host()) {}
+std::string ClientInfo::describe() const {
+  return login.empty() ? peer.text() : fmt::format("{} at {}", printable(login), peer.text());
+}
 
-  Clock::time_point now() const override { return Clock::now(); }
-  std::string local_host() override { return local_host_; }
+std::shared_ptr<RuleEnvironment> ProxyEnvironment::detach() {
+  auto copy = std::make_shared<ProxyEnvironment>(*this);
+  copy->detached_ =
+      std::make_shared<const Detached>(Detached{worker_.shared_snapshot(), *client_, local_host()});
+  copy->client_ = &copy->detached_->client;
+  return copy;
+}
 
- private:
-  const Snapshot& snapshot() const override { return *snapshot_; }
+const ListenerConfig& ProxyEnvironment::listener() const {
+  return (detached_ ? *detached_->snapshot : worker_.snapshot()).config->listeners[client_->listener];
+}
 
-  std::shared_ptr<const Snapshot> snapshot_;
-  std::string local_host_;
-};
-
-}  // namespace
-
-std::shared_ptr<RuleEnvironment> ProxyEnvironment::copy_with(std::shared_ptr<const Snapshot> snapshot) {
-  return std::make_shared<DetachedEnvironment>(*this, std::move(snapshot));
+std::string ProxyEnvironment::local_host() {
+  return detached_ ? detached_->local_host : local_address(client_->socket).host;
 }
 
 bool ProxyEnvironment::is_broker_address(std::string_view text) {
@@ -37,34 +35,30 @@ bool ProxyEnvironment::is_broker_address(std::string_view text) {
 }
 
 void ProxyEnvironment::refused(const ApiSchema& api, std::string_view name, const Refusal& refusal) {
-  identity_.counters->refusals.add_from_any_thread();
-  AuditLog& audit_log = services_.audit_log;
+  client_->counters->refusals.add_from_any_thread();
+  AuditLog& audit_log = worker_.services().audit_log;
   const std::string error = name_of(refusal.code);
-  audit_log.audit({"refusal", identity_.login, identity_.peer.text(), identity_.home, api.name, name, error,
-                   refusal.reason, refusal.reason_for(tenant_in(identity_.home))});
-  if (audit_log.may_log("refusal", identity_.home)) {
-    spdlog::info("refused {} of {} to {} with {}: {}", api.name, printable(name), who(), error,
+  audit_log.audit({"refusal", client_->login, client_->peer.text(), client_->home, api.name, name, error,
+                   refusal.reason, refusal.reason_for(tenant_in(client_->home))});
+  if (audit_log.may_log("refusal", client_->home)) {
+    spdlog::info("refused {} of {} to {} with {}: {}", api.name, printable(name), client_->describe(), error,
                  refusal.reason);
   }
 }
 
 void ProxyEnvironment::topic_changed(const ApiSchema& api, const Topic& topic) {
   if (api.key == Api::create_topics || api.key == Api::delete_topics) cluster_.topics.expire_topics();
-  services_.control_plane->topic_changed(listener().cluster, api.key, topic.cluster_name);
-  services_.audit_log.audit({.event = "topic_change",
-                             .login = identity_.login,
-                             .address = identity_.peer.text(),
-                             .home = identity_.home,
-                             .api = api.name,
-                             .name = topic.cluster_name,
-                             .reason = api.key == Api::metadata || api.key == Api::streams_group_heartbeat
-                                           ? "auto-creation was requested"
-                                           : ""});
-}
-
-std::string ProxyEnvironment::who() const {
-  const std::string address = identity_.peer.text();
-  return identity_.login.empty() ? address : fmt::format("{} at {}", printable(identity_.login), address);
+  worker_.services().control_plane->topic_changed(listener().cluster, api.key, topic.cluster_name);
+  worker_.services().audit_log.audit(
+      {.event = "topic_change",
+       .login = client_->login,
+       .address = client_->peer.text(),
+       .home = client_->home,
+       .api = api.name,
+       .name = topic.cluster_name,
+       .reason = api.key == Api::metadata || api.key == Api::streams_group_heartbeat
+                     ? "auto-creation was requested"
+                     : ""});
 }
 
 }  // namespace tenantry

@@ -1,55 +1,68 @@
-// Answers the rules' questions about the process for one client, from any thread.
+// Answers the rules' questions for one client that has logged in, and so has a cluster.
 #pragma once
 
-#include "proxy/services/services.h"
+#include <memory>
+#include <string>
+
+#include "proxy/connection/worker.h"
 #include "tenancy/rules/environment.h"
 
 namespace tenantry {
 
-class ProxyEnvironment : public RuleEnvironment {
+struct ClientInfo {
+  /// For the log.
+  std::string describe() const;
+
+  HostPort peer;
+  size_t listener;
+  int socket;
+  // These are empty until it logs in.
+  std::string login{};
+  std::string home{};
+  std::shared_ptr<HomeCounters> counters{};
+};
+
+class ProxyEnvironment final : public RuleEnvironment {
  public:
-  std::optional<std::string> topic_name(std::string_view id) final { return cluster_.topics.name_of(id); }
-  void learn_topic(std::string_view id, std::string_view name) final { cluster_.topics.learn(id, name); }
-  std::shared_ptr<const TopicList> topic_list(Clock::time_point since) final {
+  /// For the worker's own thread. It must not outlive `client`.
+  ProxyEnvironment(Worker& worker, Cluster& cluster, const ClientInfo& client)
+      : worker_(worker), cluster_(cluster), client_(&client) {}
+
+  /// A copy for another thread, which may outlive the connection.
+  std::shared_ptr<RuleEnvironment> detach();
+  Cluster& cluster() const { return cluster_; }
+
+  Clock::time_point now() const override { return detached_ ? Clock::now() : worker_.now(); }
+  std::optional<std::string> topic_name(std::string_view id) override { return cluster_.topics.name_of(id); }
+  void learn_topic(std::string_view id, std::string_view name) override { cluster_.topics.learn(id, name); }
+  std::shared_ptr<const TopicList> topic_list(Clock::time_point since) override {
     return cluster_.topics.topics(since);
   }
-  TopicHistory& topic_history() final { return cluster_.history; }
-  TopicQuota& topic_quota() final { return cluster_.topic_quota; }
-  ProducerRegistry& producers() final { return cluster_.producers; }
-  std::optional<Address> address_of(int32_t broker) final { return cluster_.address_for(listener(), broker); }
-  bool is_broker_address(std::string_view text) final;
-  void refused(const ApiSchema& api, std::string_view name, const Refusal& refusal) final;
-  void topic_changed(const ApiSchema& api, const Topic& topic) final;
-
- protected:
-  struct Identity {
-    HostPort peer;
-    std::string login{};
-    std::string home{};
-    std::shared_ptr<HomeCounters> counters{};  // null until it has been admitted
-  };
-
-  ProxyEnvironment(Services& services, Cluster& cluster, size_t listener, HostPort peer)
-      : services_(services), cluster_(cluster), listener_(listener), identity_{std::move(peer)} {}
-
-  virtual const Snapshot& snapshot() const = 0;
-  /// A copy that needs nothing of the connection, and may outlive it.
-  std::shared_ptr<RuleEnvironment> copy_with(std::shared_ptr<const Snapshot> snapshot);
-
-  Services& services() const { return services_; }
-  Cluster& shared_cluster() const { return cluster_; }
-  size_t listener_index() const { return listener_; }
-  const ListenerConfig& listener() const { return snapshot().config->listeners[listener_]; }
-  Identity& identity() { return identity_; }
-  const Identity& identity() const { return identity_; }
-  /// For the log.
-  std::string who() const;
+  TopicHistory& topic_history() override { return cluster_.history; }
+  TopicQuota& topic_quota() override { return cluster_.topic_quota; }
+  ProducerRegistry& producers() override { return cluster_.producers; }
+  std::optional<Address> address_of(int32_t broker) override {
+    return cluster_.address_for(listener(), broker);
+  }
+  bool is_broker_address(std::string_view text) override;
+  std::string local_host() override;
+  void refused(const ApiSchema& api, std::string_view name, const Refusal& refusal) override;
+  void topic_changed(const ApiSchema& api, const Topic& topic) override;
 
  private:
-  Services& services_;
+  /// What a copy would otherwise read from the worker and the connection.
+  struct Detached {
+    std::shared_ptr<const Snapshot> snapshot;
+    ClientInfo client;
+    std::string local_host;
+  };
+
+  const ListenerConfig& listener() const;
+
+  Worker& worker_;
   Cluster& cluster_;
-  size_t listener_;
-  Identity identity_;
+  const ClientInfo* client_;
+  std::shared_ptr<const Detached> detached_;
 };
 
 }  // namespace tenantry

@@ -17,7 +17,6 @@ Worker::Worker(Services& services, std::shared_ptr<const Snapshot> snapshot)
       counters_(services.metrics.add_thread()),
       snapshot_(std::move(snapshot)),
       poller_(tick_interval),
-      buffer_(std::make_unique_for_overwrite<char[]>(Channel::buffer_size)),
       thread_([this] { run(); }) {}
 
 Worker::~Worker() {

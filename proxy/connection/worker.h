@@ -10,8 +10,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "net/scratch.h"
 #include "proxy/connection/poller.h"
+#include "proxy/connection/relay.h"
 #include "proxy/services/services.h"
 
 namespace tenantry {
@@ -50,10 +50,9 @@ class Worker {
   Poller& poller() { return poller_; }
   Clock::time_point now() const { return poller_.now(); }
 
-  /// Scratch that a connection borrows for one step, so that an idle one holds none.
-  std::span<char> buffer() { return {buffer_.get(), Channel::buffer_size}; }
-  Scratch<Output> to_client;
-  Scratch<Output> to_broker;
+  std::span<char> buffer() { return buffers.input(); }
+
+  RelayBuffers buffers;
 
  private:
   Poller::Task bind(uint64_t connection, Call call);
@@ -65,7 +64,6 @@ class Worker {
   ThreadCounters& counters_;
   std::shared_ptr<const Snapshot> snapshot_;
   Poller poller_;
-  std::unique_ptr<char[]> buffer_;
   std::unordered_map<uint64_t, std::unique_ptr<Connection>> connections_;
   std::vector<uint64_t> retired_;  // has room for every connection
   uint64_t next_id_ = 0;

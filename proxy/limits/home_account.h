@@ -30,4 +30,16 @@ struct HomeAccount : std::enable_shared_from_this<HomeAccount> {
   std::atomic<int64_t> connections = 0;
 };
 
+/// Makes `backlog` stand for the bytes that a connection holds for slow peers. False if there is no room.
+inline bool count_backlog(HomeAccount& account, Reservation& backlog, size_t held) {
+  // More than small reads can leave a connection with, unless its requests are made to have large refusals.
+  constexpr size_t always_allowed = size_t{192} << 10U;
+  const size_t bytes = held - held % small_read;
+  if (bytes == backlog.size()) return true;
+  if (backlog.size() == 0) backlog = account.reserve(&HomeAccount::backlog);
+  if (bytes > always_allowed) return backlog.try_resize(bytes, backlog_budget);
+  backlog.resize(bytes);
+  return true;
+}
+
 }  // namespace tenantry

@@ -34,6 +34,8 @@ inline Budget decoded_budget(const Limits& limits) {
 
 /// What has been read for a peer that is slow to take it. Past half of this, reads are small.
 inline constexpr Budget backlog_budget{int64_t{256} << 20U, int64_t{64} << 20U};
+/// What a connection then reads at once, and may always keep without asking.
+inline constexpr size_t small_read = size_t{16} << 10U;
 
 /// One home's use of one budget.
 struct MemoryUse {

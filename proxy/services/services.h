@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -64,6 +65,7 @@ struct Services {
   Metrics metrics;
   AuditLog audit_log;
   JobPools pools;
+  std::map<std::string, Cluster>* clusters = nullptr;  // by name
   ControlPlane* control_plane = nullptr;
 };
 
@@ -73,7 +75,6 @@ struct AcceptedSocket {
   HostPort peer;
   size_t listener;
   uint16_t port;
-  Cluster* cluster;
   QuotaManager::Ticket ticket;
 };
 

@@ -11,20 +11,6 @@ constexpr std::chrono::minutes longest_reply_after_expiry{1};
 
 }  // namespace
 
-std::variant<const Client*, std::string> Authenticator::look_up(Identity& identity) const {
-  const Authorities& authorities = host_.authorities();
-  const Client* client = authorities.policy->find_client(identity.login);
-  if (client == nullptr) return "no client has this login";
-  if (identity.token) {
-    const Token* token = authorities.policy->find_token(*client, *identity.token);
-    if (token == nullptr) return "its token has been withdrawn";
-    identity.expires = token->expires;
-  } else if (!assumed_ && !authorities.jwt) {
-    return "OAUTHBEARER has been turned off";
-  }
-  return client;
-}
-
 step::Close Authenticator::fail(std::string_view login, const std::string& reason) {
   // A login that is not known may be a token typed in the wrong place.
   if (!assumed_ && host_.authorities().policy->find_client(login) == nullptr) login = {};
@@ -32,20 +18,20 @@ step::Close Authenticator::fail(std::string_view login, const std::string& reaso
   return {"login " + (login.empty() ? "" : printable(login) + ' ') + "failed: " + reason};
 }
 
-std::optional<step::Close> Authenticator::accept(Identity identity) {
-  const auto found = look_up(identity);
-  if (const std::string* fault = std::get_if<std::string>(&found)) return fail(identity.login, *fault);
-  const Client& client = *std::get<const Client*>(found);
-  if (session_ && &session_->principal.client() != &client) {
-    return fail(identity.login, "a connection cannot log in again as another client");
+std::optional<step::Close> Authenticator::accept(Credential credential) {
+  AuthenticatedOrReason result = authenticate(credential, host_.authorities());
+  if (const std::string* fault = std::get_if<std::string>(&result)) return fail(credential.login, *fault);
+  auto& [principal, expires] = std::get<Authenticated>(result);
+  if (session_ && session_->principal.client().login() != principal.client().login()) {
+    return fail(credential.login, "a connection cannot log in again as another client");
   }
   if (!session_) {
-    Principal principal(host_.authorities().policy, client);
-    if (std::optional<std::string> fault = host_.admit(principal, identity.login))
+    if (std::optional<std::string> fault = host_.admit(principal, credential.login))
       return step::Close{std::move(*fault), true};
     session_ = std::make_shared<SessionState>(std::move(principal));
   }
-  identity_ = std::move(identity);
+  credential_ = std::move(credential);
+  credential_.expires = expires;
   const std::chrono::seconds limit = host_.limits().session_time;
   session_ends_ = limit.count() > 0 && !assumed_ ? std::optional(host_.now() + limit) : std::nullopt;
   return std::nullopt;
@@ -53,7 +39,7 @@ std::optional<step::Close> Authenticator::accept(Identity identity) {
 
 std::optional<std::string> Authenticator::assume(std::string login) {
   assumed_ = true;
-  std::optional<step::Close> end = accept({.login = std::move(login)});
+  std::optional<step::Close> end = accept({.login = std::move(login), .is_assumed = true});
   return end ? std::optional(std::move(end->reason)) : std::nullopt;
 }
 
@@ -82,12 +68,13 @@ Step Authenticator::on_handshake(const Value& request, int16_t version, Value& r
 }
 
 /// A right token that is withheld must look and take the same as a wrong one.
-void Authenticator::ration(Sasl& sasl) {
+void Authenticator::limit_attempts(Sasl& sasl) {
   SaslStep& result = *sasl.result;
-  if (result.state == SaslStep::State::more || result.undecided || std::exchange(sasl.rationed, true)) return;
-  const Client* client = host_.authorities().policy->find_client(result.identity.login);
+  if (result.state == SaslStep::State::more || result.undecided || std::exchange(sasl.was_limited, true))
+    return;
+  const Client* client = host_.authorities().policy->find_client(result.credential.login);
   std::optional<std::string> reason =
-      host_.ration_login(client != nullptr ? client->login() : "", result.state == SaslStep::State::done);
+      host_.limit_login(client != nullptr ? client->login() : "", result.state == SaslStep::State::done);
   if (!reason || session_) return;
   sasl.withheld = std::move(reason);
   result.state = SaslStep::State::failed;
@@ -106,7 +93,7 @@ Step Authenticator::on_token(std::string_view token, std::string& reply) {
     }
     exchange_->result = exchange_->server->step(token, now);
   }
-  ration(*exchange_);
+  limit_attempts(*exchange_);
   if (exchange_->result->state == SaslStep::State::failed && host_.now() < exchange_->fail_at) {
     return step::Blocked{exchange_->fail_at};
   }
@@ -117,8 +104,8 @@ Step Authenticator::on_token(std::string_view token, std::string& reply) {
 
   exchange_.reset();
   if (result.state == SaslStep::State::failed)
-    return step::Close{fail(result.identity.login, result.reason).reason, result.undecided};
-  if (std::optional<step::Close> end = accept(std::move(result.identity))) return std::move(*end);
+    return step::Close{fail(result.credential.login, result.reason).reason, result.undecided};
+  if (std::optional<step::Close> end = accept(std::move(result.credential))) return std::move(*end);
   return step::Again{};
 }
 
@@ -141,19 +128,19 @@ Step Authenticator::on_authenticate(const Value& request, Value& reply) {
 }
 
 int64_t Authenticator::lifetime_ms() const {
-  if (!session_ends_ && !identity_.expires) return 0;
+  if (!session_ends_ && !credential_.expires) return 0;
   using std::chrono::duration_cast;
   using std::chrono::milliseconds;
   // Clients turn this into nanoseconds, so a far date must not overflow. Renewing early does no harm.
   int64_t left = std::numeric_limits<int32_t>::max();
   if (session_ends_) left = std::min(left, duration_cast<milliseconds>(*session_ends_ - host_.now()).count());
-  if (identity_.expires)
-    left = std::min(left, duration_cast<milliseconds>(*identity_.expires - host_.wall_time()).count());
+  if (credential_.expires)
+    left = std::min(left, duration_cast<milliseconds>(*credential_.expires - host_.wall_time()).count());
   return std::max<int64_t>(left, 1);
 }
 
 bool Authenticator::has_expired() const {
-  return identity_.expires && host_.wall_time() >= *identity_.expires;
+  return credential_.expires && host_.wall_time() >= *credential_.expires;
 }
 
 std::optional<std::string> Authenticator::credential_fault(bool busy) {
@@ -162,8 +149,8 @@ std::optional<std::string> Authenticator::credential_fault(bool busy) {
   if (!has_expired()) return std::nullopt;
   // An issuer's tokens are short-lived, so one often expires under a fetch. The client logs in again after
   // it.
-  if (!identity_.token && (busy || exchange_) &&
-      host_.wall_time() < *identity_.expires + longest_reply_after_expiry)
+  if (!credential_.token && (busy || exchange_) &&
+      host_.wall_time() < *credential_.expires + longest_reply_after_expiry)
     renew_by_ = host_.now() + host_.limits().login_time;
   if (host_.now() < renew_by_) return std::nullopt;
   return "its login has expired";
@@ -178,13 +165,12 @@ std::optional<std::string> Authenticator::session_fault() const {
 
 std::optional<std::string> Authenticator::follow_policy() {
   if (!session_) return std::nullopt;
-  auto found = look_up(identity_);
-  if (std::string* fault = std::get_if<std::string>(&found)) return std::move(*fault);
-  Principal principal(host_.authorities().policy, *std::get<const Client*>(found));
-  const Principal& before = next_principal_ ? *next_principal_ : session_->principal;
-  if (principal.client().login() != before.client().login()) return "its login now names another client";
-  if (!principal.keeps_all_of(before)) return "it has lost a right, or its names have changed";
-  if (identity_.token && has_expired()) return "its login has expired";
+  AuthenticatedOrReason result = reauthenticate(credential_, host_.authorities(),
+                                                next_principal_ ? *next_principal_ : session_->principal);
+  if (std::string* fault = std::get_if<std::string>(&result)) return std::move(*fault);
+  auto& [principal, expires] = std::get<Authenticated>(result);
+  credential_.expires = expires;
+  if (credential_.token && has_expired()) return "its login has expired";
   if (lent_) {
     next_principal_ = std::make_unique<Principal>(std::move(principal));
   } else {

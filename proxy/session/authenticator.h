@@ -8,6 +8,7 @@
 #include "protocol/value.h"
 #include "proxy/session/session_host.h"
 #include "proxy/session/step.h"
+#include "tenancy/login/authenticate.h"
 #include "tenancy/rules/session_state.h"
 
 namespace tenantry {
@@ -19,7 +20,7 @@ class Authenticator {
   /// Null until a login has succeeded.
   SessionState* session() { return session_.get(); }
   const SessionState* session() const { return session_.get(); }
-  const std::string& login() const { return identity_.login; }
+  const std::string& login() const { return credential_.login; }
   /// Logged in by its listener or its certificate.
   bool is_assumed() const { return assumed_ && session_; }
   bool in_exchange() const { return exchange_ != nullptr; }
@@ -52,7 +53,7 @@ class Authenticator {
   /// Changes whenever the session moves to a new policy.
   uint64_t policies_seen() const { return policies_seen_; }
 
-  /// Until it is taken back, another thread uses the session, and a new policy waits.
+  /// Until it is taken back, another thread uses the session's state, and a new policy waits.
   std::shared_ptr<SessionState> lend_session();
   void take_session_back();
 
@@ -66,16 +67,14 @@ class Authenticator {
     bool needs_key_set = false;
     std::optional<SaslStep> result{};  // set by a slow step, on another thread
     Clock::time_point fail_at{};
-    bool rationed = false;
+    bool was_limited = false;
     std::optional<std::string> withheld{};  // why the client may not learn the result
   };
 
   /// Nothing if the connection may stay.
-  std::optional<step::Close> accept(Identity identity);
+  std::optional<step::Close> accept(Credential credential);
   step::Close fail(std::string_view login, const std::string& reason);
-  /// Finds the client in the current policy, and brings the identity's expiry up to date.
-  std::variant<const Client*, std::string> look_up(Identity& identity) const;
-  void ration(Sasl& sasl);
+  void limit_attempts(Sasl& sasl);
   int64_t lifetime_ms() const;
   bool has_expired() const;
   void move_to(Principal principal);
@@ -85,7 +84,7 @@ class Authenticator {
   std::shared_ptr<SessionState> session_;
   std::unique_ptr<Principal> next_principal_;  // while the session is lent
   std::unique_ptr<Certificate> certificate_;
-  Identity identity_;
+  Credential credential_;
   std::shared_ptr<Sasl> exchange_;
   std::optional<Clock::time_point> session_ends_;
   Clock::time_point renew_by_;  // for a JWT that expired under a request

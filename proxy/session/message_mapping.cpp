@@ -1,6 +1,9 @@
 #include "proxy/session/message_mapping.h"
 
+#include <algorithm>
+
 #include "base/process.h"
+#include "proxy/session/frame_room.h"
 #include "tenancy/rules/mapping.h"
 
 namespace tenantry {
@@ -23,6 +26,33 @@ MappedRequest map_and_encode(Context& context, const RequestHeader& header, Valu
   write_request(to_broker, exchange.broker_dialect, header.correlation_id, header.client_id, request);
   mapped.sent.push_back(std::move(exchange));
   return mapped;
+}
+
+std::shared_ptr<LargeMessage> LargeMessage::begin(SessionHost& host, size_t size, Peer from) {
+  std::optional<Reservation> room = frame_length_size + size > small_frame
+                                        ? reserve_frame(host, size, from == Peer::client)
+                                        : host.account().reserve(&HomeAccount::frames);
+  if (!room) return nullptr;
+  std::shared_ptr<LargeMessage> large(new LargeMessage{size, std::move(*room)});
+  // Pages cost nothing until they are written.
+  large->bytes.reserve(size);
+  return large;
+}
+
+bool LargeMessage::collect(std::string_view& input) {
+  const std::string_view part = input.substr(0, bytes_due());
+  bytes += part;
+  input.remove_prefix(part.size());
+  return bytes_due() == 0;
+}
+
+/// Mapping a request takes far more than its bytes when its names are short or refused.
+std::optional<Reservation> LargeMessage::reserve_working_room(SessionHost& host) const {
+  const Budget budget = decoded_budget(host.limits());
+  Reservation working_room = host.account().reserve(&HomeAccount::decoded);
+  const size_t wanted = std::clamp(128 * size, size_t{4} << 20U, static_cast<size_t>(budget.total / 4));
+  if (!working_room.try_resize(wanted, budget)) return std::nullopt;
+  return working_room;
 }
 
 /// What is large is freed here too, and not on the worker.

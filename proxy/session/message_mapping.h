@@ -9,7 +9,8 @@
 #include <vector>
 
 #include "protocol/frame.h"
-#include "proxy/limits/memory_budget.h"
+#include "proxy/session/session_host.h"
+#include "proxy/session/step.h"
 #include "tenancy/rules/context.h"
 
 namespace tenantry {
@@ -24,7 +25,7 @@ MappedRequest map_and_encode(Context& context, const RequestHeader& header, Valu
                              std::string& to_broker);
 
 /// A message that is too large to map on a worker. While `map` runs on another thread, its connection has
-/// lent it the session, and touches nothing here but `is_mapped`.
+/// lent it the session's state, and touches nothing here but `is_mapped`.
 struct LargeMessage {
   /// Bounds the memory that one decoded request takes, at about 70 MB.
   static constexpr size_t max_request_values = 1'000'000;
@@ -40,7 +41,13 @@ struct LargeMessage {
     Reservation working_room{};  // a request's
   };
 
+  /// Null while the budget has no room for a frame of this size.
+  static std::shared_ptr<LargeMessage> begin(SessionHost& host, size_t size, Peer from);
   size_t bytes_due() const { return size - bytes.size(); }
+  /// Takes its bytes from the front of `input`. False while more are to come.
+  bool collect(std::string_view& input);
+  /// Room to decode and map a request in; nothing while there is none.
+  std::optional<Reservation> reserve_working_room(SessionHost& host) const;
   void map_request() noexcept;
   void map_reply() noexcept;
 

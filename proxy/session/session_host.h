@@ -1,4 +1,4 @@
-// What a conversation needs from the process around it. Tests stand in for it, with no sockets.
+// What a session needs from the process around it. Tests stand in for it, with no sockets.
 #pragma once
 
 #include "cluster/broker_watch.h"
@@ -18,17 +18,20 @@ class SessionHost {
   virtual WallTime wall_time() const = 0;
   virtual const Limits& limits() const = 0;
   virtual const Authorities& authorities() const = 0;
+  /// Before the login, the one that the listener offers.
   virtual std::shared_ptr<const ClusterView> cluster() const = 0;
   /// The broker that the client means to reach; nothing on the bootstrap port.
   virtual std::optional<int32_t> broker_id() const = 0;
 
   /// Counts a login that failed. Gives the reason if the client may not learn how it went, since its address
   /// has failed too often. `login` is empty for one that does not exist.
-  virtual std::optional<std::string> ration_login(std::string_view login, bool proved) = 0;
-  /// Records the login, or gives the reason why the connection may not stay.
+  virtual std::optional<std::string> limit_login(std::string_view login, bool proved) = 0;
+  /// Binds the connection to its cluster and its quotas, and records the login; or gives the reason why the
+  /// connection may not stay.
   virtual std::optional<std::string> admit(const Principal& principal, std::string_view login) = 0;
   virtual void login_failed(std::string_view login, std::string_view reason) = 0;
 
+  /// Only after `admit`.
   virtual RuleEnvironment& environment() = 0;
   /// The same for mapping a message on another thread, even after the connection has gone.
   virtual std::shared_ptr<RuleEnvironment> detach() = 0;

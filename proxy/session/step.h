@@ -1,13 +1,28 @@
-// What a conversation needs next from the connection that drives it.
+// What a session needs next from the connection that drives it.
 #pragma once
 
+#include <fmt/core.h>
+
 #include <functional>
+#include <optional>
 #include <string>
 #include <variant>
 
-#include "tenancy/rules/environment.h"
+#include "base/time.h"
+#include "protocol/output.h"
+#include "protocol/schema.h"
+#include "tenancy/rules/lookup.h"
 
-namespace tenantry::step {
+namespace tenantry {
+
+enum class Peer : uint8_t { client, broker };
+
+struct Outputs {
+  Output& to_client;
+  Output& to_broker;
+};
+
+namespace step {
 
 /// A frame is finished: call again.
 struct Again {};
@@ -37,9 +52,15 @@ struct Close {
   bool unanswered = false;
 };
 
-}  // namespace tenantry::step
+/// With no dialect, the fault is in the header that would have given it.
+inline Close malformed(Peer from, std::optional<Dialect> dialect, std::string_view fault) {
+  const std::string what =
+      dialect ? fmt::format("{} v{}", dialect->api->name, dialect->version) : "request header";
+  return {fmt::format("{} {} is malformed: {}", from == Peer::client ? "its" : "the broker's reply to", what,
+                      fault)};
+}
 
-namespace tenantry {
+}  // namespace step
 
 using Step = std::variant<step::Again, step::NeedBytes, step::Yield, step::NeedRoom, step::Blocked, Lookup,
                           step::Work, step::Close>;

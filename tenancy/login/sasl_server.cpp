@@ -84,7 +84,7 @@ class BearerServer final : public SaslServer {
     }
     SaslStep step;
     step.state = SaslStep::State::done;
-    step.identity = {claims.login, std::nullopt, claims.expires};
+    step.credential = {claims.login, std::nullopt, claims.expires};
     return step;
   }
 

@@ -7,25 +7,16 @@
 #include <string_view>
 #include <vector>
 
-#include "tenancy/policy.h"
+#include "tenancy/login/authenticate.h"
 
 namespace tenantry {
-
-class JwtVerifier;
-
-/// What a finished login has proved.
-struct Identity {
-  std::string login;                 // as the client gave it; `Policy::find_client` knows it
-  std::optional<TokenDigest> token;  // the token that was used, for PLAIN and SCRAM
-  std::optional<WallTime> expires;   // of that token, or of the JWT
-};
 
 struct SaslStep {
   enum class State : uint8_t { more, done, failed };
   State state = State::failed;
-  std::string reply;   // bytes for the client, unless failed
-  Identity identity;   // when done; when failed, only the login that was claimed, if any
-  std::string reason;  // when failed: for the operator alone, and free of secrets
+  std::string reply;      // bytes for the client, unless failed
+  Credential credential;  // when done; when failed, only the login that was claimed, if any
+  std::string reason;     // when failed: for the operator alone, and free of secrets
   /// When failed: the credential may be good, and cannot be checked now. A client that is told that it is
   /// wrong gives up, so the connection is closed without an answer.
   bool undecided = false;
@@ -37,12 +28,6 @@ class SaslServer {
   virtual SaslStep step(std::string_view message, WallTime now) = 0;
   /// Whether `step` may derive or fetch keys, and so must run off the I/O threads.
   virtual bool is_slow() const = 0;
-};
-
-/// What logins are checked against.
-struct Authorities {
-  std::shared_ptr<const Policy> policy;
-  std::shared_ptr<JwtVerifier> jwt;  // null when OAUTHBEARER is off
 };
 
 std::vector<std::string> offered_mechanisms(const Authorities& authorities);

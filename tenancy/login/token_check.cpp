@@ -12,7 +12,7 @@ constexpr size_t least_tries = 4;
 
 SaslStep failed_login(std::string login, std::string reason) {
   SaslStep step;
-  step.identity.login = std::move(login);
+  step.credential.login = std::move(login);
   step.reason = std::move(reason);
   return step;
 }
@@ -36,7 +36,7 @@ SaslStep check_tokens(const Policy& policy, std::string login, WallTime now,
   if (end_of(*best) <= now) return failed_login(std::move(login), "the token has expired");
   SaslStep step;
   step.state = SaslStep::State::done;
-  step.identity = {std::move(login), best->digest(), best->expires};
+  step.credential = {std::move(login), best->digest(), best->expires};
   return step;
 }
 

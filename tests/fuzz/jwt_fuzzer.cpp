@@ -59,7 +59,7 @@ bool logs_in(std::string_view bytes) {
   const SaslStep step = make_sasl_server("OAUTHBEARER", authorities)->step(bytes, now);
   require(!contains(step.reason, "\n"), "a token's text broke a log line");
   if (step.state == SaslStep::State::failed) return false;
-  require(step.identity.expires > now, "an expired token passed");
+  require(step.credential.expires > now, "an expired token passed");
   return true;
 }
 

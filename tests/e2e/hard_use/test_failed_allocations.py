@@ -6,6 +6,7 @@ import mmap
 import socket
 import subprocess
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,7 @@ import pytest
 from tests.e2e.security.pki import Authority
 from tests.e2e.wire import errors, records
 from tests.e2e.wire.client import Client
-from tests.e2e.wire.session import Session, Topic, fetch_request, produce_request
+from tests.e2e.wire.session import Session, Topic, eventually, fetch_request, produce_request
 
 # Partitions of a few kilobytes go out in gathered writes, and long ones through a pipe.
 SHAPES = {"plain": (40, 20_000), "spliced": (2, 900_000), "tls": (40, 20_000)}
@@ -29,9 +30,10 @@ def library(tmp_path_factory):
 
 def fill(session, name, partitions, value):
     session.create(name, partitions=partitions)
-    data = [{"Index": index, "Records": records.batch(value)} for index in range(partitions)]
-    request = {"Acks": -1, "TimeoutMs": 30_000, "TopicData": [{"Name": name, "PartitionData": data}]}
-    assert errors.absent_from(session.home.call("Produce", 9, **request))
+    for index in range(partitions):
+        data = [{"Name": name, "PartitionData": [{"Index": index, "Records": records.batch(value)}]}]
+        write = partial(session.home.call, "Produce", 9, Acks=-1, TimeoutMs=30_000, TopicData=data)
+        eventually(write, errors.absent_from)  # until the broker leads the partition
 
 
 def fetch_of_all(partitions):

@@ -88,12 +88,12 @@ def test_a_pattern_matches_the_tenants_own_ids(ours, theirs, acme):
         assert listed(ours, 2, TransactionalIdPattern=pattern) == expected
 
 
-def test_a_write_by_id_is_refused_once_the_connection_has_used_two_spellings(ours, acme):
+def test_a_write_by_id_is_stored_after_the_connection_has_used_two_spellings(ours, acme):
     orders, client = ours.create("orders"), ours.connect()
     for name in ("orders", acme.prefix + "orders"):
         ours.describe(name, client)
-    assert errors.found_in(client.call("Produce", 13, **produce_request((orders, records.batch(b"x")))))
-    assert ours.read(orders) == []
+    assert errors.absent_from(client.call("Produce", 13, **produce_request((orders, records.batch(b"x")))))
+    assert ours.read(orders) == [b"x"]
 
 
 @pytest.mark.core
@@ -119,20 +119,15 @@ def write(client, version, *writes):
 
 
 @pytest.mark.core
-def test_a_connection_that_writes_under_two_spellings_is_refused_for_good(ours, acme):
-    """The broker would acknowledge the second spelling's sequence 0 as a repeat, and store nothing."""
-    orders, other = ours.create_all("orders", "other")
-    qualified = orders.spelled(acme.prefix + "orders")
+def test_a_connection_may_write_under_two_spellings(ours, acme):
+    orders = ours.create("orders")
+    spellings = [orders, orders.spelled(acme.prefix + "orders"), orders]
     versions = ours.any.versions("Produce", last=12)
     for version in versions:
         client = ours.connect()
-        assert write(client, version, (orders, records.batch(b"kept")))["orders"]["ErrorCode"] == NONE
-        for topic in (qualified, orders):
-            outcome = write(client, version, (topic, records.batch(b"lost")), (other, records.batch(b"x")))
-            assert outcome["other"]["ErrorCode"] == NONE
-            assert outcome[topic.name]["ErrorCode"] not in {NONE, *errors.PASSING, errors.UNKNOWN_TOPIC_OR_PARTITION}
-            assert version < 8 or "one spelling" in outcome[topic.name]["ErrorMessage"]
-    assert ours.read(orders) == [b"kept"] * len(versions)
+        for topic in spellings:
+            assert write(client, version, (topic, records.batch(topic.name.encode())))[topic.name]["ErrorCode"] == NONE
+    assert ours.read(orders) == [topic.name.encode() for topic in spellings] * len(versions)
 
 
 @pytest.mark.core

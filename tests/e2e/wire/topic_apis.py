@@ -129,7 +129,7 @@ APIS = [
         "manage",
     ),
     TopicApi("OffsetForLeaderEpoch", _each("Topic", Partitions=[{"Partition": 0}]), "Topics", None),
-    TopicApi("DescribeProducers", _each("Name", PartitionIndexes=[0]), "Topics", None),
+    TopicApi("DescribeProducers", _each("Name", PartitionIndexes=[0]), "Topics", "consume"),
     TopicApi("DescribeTopicPartitions", _each("Name"), "Topics", None),
     TopicApi("DescribeConfigs", _resources(ConfigurationKeys=["retention.ms"]), "Results", None),
     TopicApi("AlterConfigs", _resources(Configs=_RETENTION), "Responses", "manage"),

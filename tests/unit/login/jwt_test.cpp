@@ -330,9 +330,9 @@ TEST_F(Jwt, OAuthBearerGivesTheLoginAndItsExpiry) {
   const auto client = make_sasl_account("OAUTHBEARER", "", sign(key))->start_login();
   const SaslStep step = log_in(client->first_message());
   EXPECT_EQ(outcome(step), "done");
-  EXPECT_EQ(step.identity.login, "solo");
-  EXPECT_EQ(step.identity.expires, test_time + 1h);
-  EXPECT_EQ(step.identity.token, std::nullopt);
+  EXPECT_EQ(step.credential.login, "solo");
+  EXPECT_EQ(step.credential.expires, test_time + 1h);
+  EXPECT_EQ(step.credential.token, std::nullopt);
   EXPECT_EQ(client->next_message(step.reply), std::nullopt);
   EXPECT_THROW(client->next_message(R"({"status":"invalid_token"})"), SaslError);
 }

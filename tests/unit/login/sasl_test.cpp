@@ -40,9 +40,9 @@ TEST_P(EveryMechanism, TakesAnyTokenOfTheClientAndSaysWhich) {
   for (const std::string token : {"first", "second"}) {
     const SaslStep step = log_in("app-prod-acme", token).last;
     EXPECT_EQ(outcome(step), "done");
-    EXPECT_EQ(step.identity.login, "app-prod-acme");
-    EXPECT_EQ(step.identity.token, Token::from_secret("", token).digest());
-    EXPECT_EQ(step.identity.expires, token == "second" ? std::optional(test_time + 1h) : std::nullopt);
+    EXPECT_EQ(step.credential.login, "app-prod-acme");
+    EXPECT_EQ(step.credential.token, Token::from_secret("", token).digest());
+    EXPECT_EQ(step.credential.expires, token == "second" ? std::optional(test_time + 1h) : std::nullopt);
   }
 }
 
@@ -63,7 +63,7 @@ TEST_P(EveryMechanism, EveryBadCredentialFailsAtTheLastStep) {
     const Login result = log_in(login, token);
     EXPECT_EQ(outcome(result.last), reason);
     EXPECT_EQ(result.steps, all_steps);
-    EXPECT_EQ(result.last.identity.login, login);
+    EXPECT_EQ(result.last.credential.login, login);
     EXPECT_EQ(result.last.reply, "");
   }
 }

@@ -1,4 +1,4 @@
-// The small parts around a connection: routes, meters, the PROXY header and pipes.
+// The small parts around a connection: routes, quotas, the PROXY header and pipes.
 #include <gmock/gmock.h>
 #include <unistd.h>
 

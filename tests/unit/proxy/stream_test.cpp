@@ -100,7 +100,7 @@ struct Case {
   Value message() const { return is_produce() ? request() : fetched(); }
   std::string frame() const { return frame_of(message(), dialect, unknown_tags); }
 
-  /// Brings a conversation to the point at which the frame is due, and returns where its bytes will go.
+  /// Brings a session to the point at which the frame is due, and returns where its bytes will go.
   std::string& start(Talk& talk) const {
     if (!is_produce()) talk.send(dialect, request());
     return is_produce() ? talk.to_broker : talk.to_client;
@@ -221,14 +221,15 @@ TEST(Stream, SplitInTwoAtAnyByteGivesTheSameBytes) {
 TEST(Stream, LargeFramesPassUnseenWheneverTheirLengthCanBeKnown) {
   for_each_case({"a", "ab", "as"}, [](const Case& one) {
     const std::string frame = one.frame();
-    const size_t first_record = frame.find("######");
+    const size_t seen = one.is_produce() ? BatchHeader::size : 0;
+    const size_t first_record = frame.find("######") + seen;
     Talk talk;
     talk.splicing = true;
     one.start(talk);
     talk.feed(one.sender(), std::string_view(frame).substr(0, first_record));
     talk.feed(one.sender(), std::string_view(frame).substr(first_record));
     const bool known = one.dialect.flexible || one.shape == "a" || (one.shape == "ab" && !one.is_produce());
-    EXPECT_EQ(talk.spliced + BatchHeader::size >= one.records,
+    EXPECT_EQ(talk.spliced + seen >= one.records,
               (one.records == large || (one.is_produce() && one.shape == "a")) && known);
     EXPECT_EQ(one.received(talk), one.by_the_table());
   });

@@ -1,4 +1,4 @@
-// A policy and a small cluster for a conversation to run against, with no sockets.
+// A policy and a small cluster for a session to run against, with no sockets.
 #pragma once
 
 #include <map>
@@ -103,7 +103,7 @@ class StandInHost final : public SessionHost, public RuleEnvironment {
     return std::make_shared<ClusterView>(ClusterView{.features = new_response(Api::api_versions)});
   }
   std::optional<int32_t> broker_id() const override { return 1; }
-  std::optional<std::string> ration_login(std::string_view /*login*/, bool /*proved*/) override {
+  std::optional<std::string> limit_login(std::string_view /*login*/, bool /*proved*/) override {
     return std::nullopt;
   }
   std::optional<std::string> admit(const Principal& /*principal*/, std::string_view /*login*/) override {

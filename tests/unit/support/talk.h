@@ -1,4 +1,4 @@
-// Drives a conversation as a connection does, and reads what comes out at either end.
+// Drives a session as a connection does, and reads what comes out at either end.
 #pragma once
 
 #include <set>
@@ -138,7 +138,7 @@ class Talk {
     if (const auto* close = std::get_if<step::Close>(&next)) closed = close->reason;
     const Lookup* lookup = std::get_if<Lookup>(&next);
     if (lookup != nullptr) {
-      if (++asks_ > 100) throw std::runtime_error("the conversation keeps asking");
+      if (++asks_ > 100) throw std::runtime_error("the session keeps asking");
       client_session.answer(from, host.look_up(*lookup));
     }
     const auto* work = std::get_if<step::Work>(&next);

@@ -1,0 +1,43 @@
+// Turns what a client has proved into who it is. It knows nothing of Kafka's requests or of sockets, so any
+// kind of front end can use it.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "base/time.h"
+#include "tenancy/principal.h"
+
+namespace tenantry {
+
+class JwtVerifier;
+
+/// What logins are checked against.
+struct Authorities {
+  std::shared_ptr<const Policy> policy;
+  std::shared_ptr<JwtVerifier> jwt;  // null when OAUTHBEARER is off
+};
+
+/// What a client has proved. It holds no secret, so it can be kept and checked again.
+struct Credential {
+  std::string login;                   // as the client gave it
+  std::optional<TokenDigest> token{};  // for PLAIN and SCRAM
+  std::optional<WallTime> expires{};   // of a JWT; a token's is the policy's to say
+  bool is_assumed = false;             // a certificate or the listener names the client
+};
+
+struct Authenticated {
+  Principal principal;
+  std::optional<WallTime> expires;
+};
+/// The reason is for the operator alone.
+using AuthenticatedOrReason = std::variant<Authenticated, std::string>;
+
+AuthenticatedOrReason authenticate(const Credential& credential, const Authorities& authorities);
+/// For a client that is logged in, under a new policy. It is refused if it has lost anything.
+AuthenticatedOrReason reauthenticate(const Credential& credential, const Authorities& authorities,
+                                     const Principal& before);
+
+}  // namespace tenantry
