@@ -21,6 +21,7 @@ string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 option(BUILD_TESTING "Build the tests and the benchmark's load generator" ON)
 option(TENANTRY_WERROR "Treat compiler warnings as errors" OFF)
 option(TENANTRY_GROUP_SOURCES "Compile files in groups, which is quicker, if there is a Python to sort them" ON)
+option(TENANTRY_ASSERTIONS "Check indexes and empty values in the standard library, in optimised builds too" ON)
 set(TENANTRY_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 # Designated initializers leave members out on purpose.
@@ -30,6 +31,15 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
 endif()
 if(TENANTRY_WERROR)
   add_compile_options(-Werror)
+endif()
+if(CMAKE_BUILD_TYPE MATCHES "Rel")
+  set(TENANTRY_HARDENED ON)
+  # Some compilers define their own level, and warn of a second.
+  add_compile_options(-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-clash-protection -fPIE)
+  add_link_options(-pie LINKER:-z,relro,-z,now,-z,noexecstack)
+  if(TENANTRY_ASSERTIONS)
+    add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  endif()
 endif()
 if(TENANTRY_SANITIZE)
   add_compile_options(-fsanitize=${TENANTRY_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)

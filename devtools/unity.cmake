@@ -13,8 +13,11 @@ function(tenantry_group_sources target)
     set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${group})
   endforeach()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  # Both warnings would come from the grouping itself.
-  target_compile_options(${target} PRIVATE -Wno-shadow $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  # g++ takes a group's files for headers, and would report names that meet only in the group. Clang keeps all of
+  # -Wshadow, so the sanitizer build reports a local that hides a member or a global.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    target_compile_options(${target} PRIVATE -Wno-shadow -Wshadow=local -Wno-subobject-linkage)
+  endif()
 endfunction()
 
 function(tenantry_group_directory directory)

@@ -1,6 +1,6 @@
 """Sorts a library's source files into groups that can be compiled as one, since headers cost more than our code.
 
-Prints a group's number for each file given. Files whose private names would clash get different numbers.
+Prints a group's number for each file given. Files whose private names would clash or be shadowed get different numbers.
 """
 
 import re
@@ -18,6 +18,9 @@ UNNAMED_NAMESPACE = re.compile(r"^namespace \{$(.*?)^\}  // namespace$", re.MULT
 # clang-format starts a line with a declaration only at namespace scope.
 TYPE = re.compile(r"^(?:struct|class|enum class|enum|concept|using(?= \w+ =)) (\w+)\b(?!;)", re.MULTILINE)
 FUNCTION_OR_VARIABLE = re.compile(r"^(?!using |namespace )[\w\[][^(={\n]*[ *&](\w+)(?:[({\[;]| =)", re.MULTILINE)
+VARIABLE = re.compile(r"^(?!using |namespace )\w[^(={\n]*[ *&](\w+)(?:[{\[;]| =)", re.MULTILINE)
+# A name after a type, at any depth.
+LOCAL = re.compile(r"[\w>][&*]* (\w+)(?: [=:]|[;,)({])")
 INCLUDE = re.compile(r'^#include "(.+)"', re.MULTILINE)
 
 
@@ -36,18 +39,22 @@ def included_by(file: Path) -> frozenset[str]:
 class Source:
     private: set[str]
     included: frozenset[str]
+    variables: set[str]  # the private ones, which a local in another file would shadow
+    local_names: set[str]
     opens_scope: bool  # a `using` or a kernel header brings in names that its text does not show
 
     @classmethod
     def read(cls, file: Path) -> "Source":
         text = file.read_text()
-        private = declared_in("".join(UNNAMED_NAMESPACE.findall(text)))
+        unnamed = "".join(UNNAMED_NAMESPACE.findall(text))
         opens_scope = re.search(r"^(using (enum|namespace (?!.*literals;))|#include <linux/)", text, re.MULTILINE)
-        return cls(private, included_by(file), opens_scope is not None)
+        variables, local_names = set(VARIABLE.findall(unnamed)), set(LOCAL.findall(text))
+        return cls(declared_in(unnamed), included_by(file), variables, local_names, opens_scope is not None)
 
     def fits_with(self, other: "Source") -> bool:
         clashes = self.private & (other.private | other.included) or other.private & self.included
-        return not (clashes or self.opens_scope or other.opens_scope)
+        shadows = self.variables & other.local_names or other.variables & self.local_names
+        return not (clashes or shadows or self.opens_scope or other.opens_scope)
 
 
 def group_numbers(files: list[Path]) -> list[int]:

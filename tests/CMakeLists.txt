@@ -6,6 +6,9 @@ function(tenantry_test_program name directory)
   file(GLOB sources CONFIGURE_DEPENDS ${directory}/*.cpp)
   add_executable(${name} ${sources})
   target_compile_options(${name} PRIVATE -O0)
+  if(TENANTRY_HARDENED)
+    target_compile_options(${name} PRIVATE "SHELL:-U _FORTIFY_SOURCE")  # it needs optimisation
+  endif()
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_definitions(${name} PRIVATE TENANTRY_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   target_link_libraries(${name} PRIVATE GTest::gtest_main GTest::gmock ${ARGN})
@@ -21,6 +24,12 @@ endforeach()
 
 # Needs a cluster and a proxy, so the end-to-end suite starts it.
 tenantry_test_program(librdkafka_test librdkafka PkgConfig::RDKAFKA)
+
+if(TENANTRY_HARDENED)
+  add_test(NAME hardening
+           COMMAND ${CMAKE_COMMAND} -DREADELF=${CMAKE_READELF} -DPROGRAM=$<TARGET_FILE:tenantry>
+                   -DASSERTIONS=${TENANTRY_ASSERTIONS} -P ${CMAKE_CURRENT_SOURCE_DIR}/hardening.cmake)
+endif()
 
 if(TENANTRY_SANITIZE)
   target_sources(tenantry PRIVATE sanitizers/c11_threads.cpp)
