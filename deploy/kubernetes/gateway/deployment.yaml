@@ -46,8 +46,8 @@ spec:
               sleep: { seconds: 5 }
           resources:
             requests: { cpu: 500m, memory: 256Mi }
-            # The threads follow the CPU limit. The memory limit must exceed `buffered_bytes`.
-            limits: { cpu: "2", memory: 1Gi }
+            # The threads follow the CPU limit. The memory limit must exceed the memory budgets, by default 1,280 MiB.
+            limits: { cpu: "2", memory: 1536Mi }
           securityContext:
             readOnlyRootFilesystem: true
             allowPrivilegeEscalation: false

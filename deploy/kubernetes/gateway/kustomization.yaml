@@ -10,5 +10,5 @@ images:
 configMapGenerator:
   - name: tenantry-policy
     files: [policy.toml]
-    # With a fixed name, a new policy is reloaded and no pod restarts.
+    # With a fixed name, a new policy is reloaded in place. New ports or clusters need a restart.
     options: { disableNameSuffixHash: true }

@@ -41,7 +41,7 @@ spec:
             timeoutSeconds: 5
           resources:
             requests: { cpu: 50m, memory: 32Mi }
-            # Above `buffered_bytes`, which only large requests fill.
+            # Above one namespace's share of the memory budgets, by default 480 MiB.
             limits: { memory: 640Mi }
           securityContext:
             readOnlyRootFilesystem: true

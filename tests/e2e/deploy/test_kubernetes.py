@@ -121,3 +121,14 @@ def test_an_api_server_accepts_the_manuals_commands_with_no_warning(tmp_path, au
     selectors += [stored["PodDisruptionBudget", "tenantry"]["spec"]["selector"]["matchLabels"]]
     selectors += [stored["NetworkPolicy", "tenantry"]["spec"]["podSelector"]["matchLabels"]]
     assert selectors == [pod["metadata"]["labels"]] * 4
+
+
+@pytest.mark.parametrize(
+    "manifest", [GATEWAY / "deployment.yaml", *sorted(SIDECAR.glob("*.yaml"))], ids=lambda p: p.stem
+)
+def test_the_memory_limit_is_above_what_clients_can_make_the_proxy_hold(manifest):
+    """The default budgets for frames, decoded requests and backlogs, in MiB. A sidecar has one namespace's share."""
+    budgets = (512, 512, 256) if manifest.parent == GATEWAY else (256, 160, 64)
+    pod = objects_in(manifest)[0]["spec"]["template"]["spec"]
+    limit = pod.get("initContainers", pod["containers"])[0]["resources"]["limits"]["memory"]
+    assert int(limit.removesuffix("Mi")) >= sum(budgets) + 128
