@@ -24,7 +24,7 @@ LAYERS = """
     cli
 """.split()  # noqa: SIM905
 NOT_PRODUCT = {"bench", "tests"}
-INCLUDE = re.compile(r'^\s*#\s*include "(.+)"', re.MULTILINE)
+INCLUDE = re.compile(r'^\s*#\s*include\s*"(.+?)"', re.MULTILINE)
 
 
 def faults_in(file: Path, text: str) -> Iterator[str]:

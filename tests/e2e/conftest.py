@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import pytest
 
-from devtools import kafka
 from devtools.proxy import Proxy
 from tests.e2e.support.shared_brokers import BROKER_IDS, started, variable_for
 
@@ -25,8 +24,8 @@ class RunningCluster:
 def brokers(request, tmp_path_factory, name):
     """Starts the brokers, unless TENANTRY_TEST_<NAME> gives the addresses of running ones in the order of their ids."""
     version = request.config.getoption("--kafka-version")
-    running = os.environ.get(variable_for(name))
-    if running and version == kafka.NEWEST:
+    running = os.environ.get(variable_for(name, version))
+    if running:
         ports = [int(address.rpartition(":")[2]) for address in running.split(",")]
         yield RunningCluster(running, dict(zip(BROKER_IDS[name], ports, strict=True)), version)
     else:

@@ -1,5 +1,6 @@
 """The brokers that tests share. As a program, it starts them and runs a command whose tests attach to them."""
 
+import argparse
 import os
 import signal
 import subprocess
@@ -18,8 +19,9 @@ from tests.e2e.support.waiting import wait_for
 BROKER_IDS = {"cluster": (1001, 1002, 1003), "single": (1,)}
 
 
-def variable_for(name):
-    return f"TENANTRY_TEST_{name.upper()}"
+def variable_for(name, version):
+    release = "" if version == kafka.NEWEST else "_" + version.replace(".", "_")
+    return f"TENANTRY_TEST_{name.upper()}{release}"
 
 
 def coordinators_answer(bootstrap, name):
@@ -49,13 +51,18 @@ def started(name, directory, version=kafka.NEWEST):
 
 def main(command):
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--kafka-version", default=kafka.NEWEST)
+    version = parser.parse_known_args(command)[0].kafka_version
     with tempfile.TemporaryDirectory(prefix="tenantry-brokers-") as directory, ExitStack() as running:
 
         def start(name):
-            return variable_for(name), running.enter_context(started(name, Path(directory, name))).bootstrap
+            cluster = running.enter_context(started(name, Path(directory, name), version))
+            return variable_for(name, version), cluster.bootstrap
 
+        missing = [name for name in BROKER_IDS if not os.environ.get(variable_for(name, version))]
         with ThreadPoolExecutor() as pool:
-            addresses = dict(pool.map(start, [name for name in BROKER_IDS if not os.environ.get(variable_for(name))]))
+            addresses = dict(pool.map(start, missing))
         return subprocess.run(command, env=os.environ | addresses).returncode
 
 

@@ -15,7 +15,6 @@ def assert_proxied(proxy, nodes, key="NodeId"):
     assert [(n["Host"], n["Port"]) for n in nodes] == [("127.0.0.1", proxy.broker_port(n[key])) for n in nodes]
 
 
-@pytest.mark.core
 def test_brokers_and_coordinators(proxy, ours, direct, cluster, acme):
     client = ours.any
     for version in client.versions("Metadata"):
@@ -33,7 +32,6 @@ def test_brokers_and_coordinators(proxy, ours, direct, cluster, acme):
             assert_proxied(proxy, [found])
 
 
-@pytest.mark.core
 def test_controllers_and_share_coordinators_are_not_found(ours, acme):
     for version in ours.any.versions("DescribeCluster", 1):
         reply = ours.any.call("DescribeCluster", version, EndpointType=2)
@@ -46,7 +44,6 @@ def test_controllers_and_share_coordinators_are_not_found(ours, acme):
             assert (found["ErrorCode"] != errors.NONE, found["NodeId"], found["Host"]) == (True, -1, "")
 
 
-@pytest.mark.core
 def test_a_coordinator_that_the_broker_cannot_find(start_relay, start_proxy, log_in, acme):
     def lose_one(_, reply):
         for found in reply["Coordinators"]:
@@ -85,23 +82,23 @@ def moved(ours, direct, acme):
     return orders, new
 
 
-@pytest.mark.core
 def test_leader_hints_after_a_move(proxy, ours, moved):
     orders, leader = moved
-    for api, first, fields in (
-        ("Produce", 10, produce_request((orders, records.batch(b"x")))),
-        ("Fetch", 16, fetch_request(orders)),
+    for api, first, error, fields in (
+        ("Produce", 10, errors.NOT_LEADER_OR_FOLLOWER, produce_request((orders, records.batch(b"x")))),
+        ("Fetch", 16, errors.FENCED_LEADER_EPOCH, fetch_request(orders)),
     ):
         if api == "Fetch":
             fields["Topics"][0]["Partitions"][0]["CurrentLeaderEpoch"] = 0
         for version in ours.home.versions(api, first):
             reply = ours.home.call(api, version, **fields)
-            assert errors.code_of(reply) in (errors.NOT_LEADER_OR_FOLLOWER, errors.FENCED_LEADER_EPOCH)
+            assert errors.code_of(reply) == error
             assert ("LeaderId", leader) in errors.leaves(reply)
             if reply["NodeEndpoints"]:
                 assert_proxied(proxy, reply["NodeEndpoints"])
 
 
+@pytest.mark.newest
 def test_leader_hints_to_a_share_consumer(proxy, ours, moved):
     orders, leader = moved
     for version in ours.home.versions("ShareFetch"):
@@ -118,7 +115,6 @@ def test_leader_hints_to_a_share_consumer(proxy, ours, moved):
         member.leave()
 
 
-@pytest.mark.core
 def test_a_long_advertised_name_in_leader_hints(start_proxy, ours, moved, acme):
     """The hint grows by more than a streamed reply may have allowed for."""
     orders, _ = moved
@@ -135,7 +131,6 @@ def test_a_long_advertised_name_in_leader_hints(start_proxy, ours, moved, acme):
             assert {node["Host"] for node in reply["NodeEndpoints"]} <= {host}
 
 
-@pytest.mark.core
 def test_authorized_operations_are_the_clients_own(granted, beta):
     ours, theirs = granted({"rates": ["consume"]})
     ours.create("orders")
@@ -155,7 +150,6 @@ def test_authorized_operations_are_the_clients_own(granted, beta):
     assert not operations(reply["ClusterAuthorizedOperations"]) & {ALTER, CLUSTER_ACTION, ALTER_CONFIGS}
 
 
-@pytest.mark.core
 def test_a_members_host_is_not_the_proxys(start_relay, start_proxy, log_in, acme):
     """On loopback every address is the same, so the relay gives the proxy another."""
 

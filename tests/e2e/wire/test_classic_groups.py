@@ -6,8 +6,6 @@ from tests.e2e.wire import codec, errors
 from tests.e2e.wire.members import SUBSCRIPTION, ClassicMember, assigned, assignment, subscribed, subscription
 from tests.e2e.wire.session import eventually
 
-pytestmark = pytest.mark.core
-
 
 def describe(session, group, version=None):
     return session.coordinator(group).call("DescribeGroups", version, Groups=[group])["Groups"][0]

@@ -27,7 +27,6 @@ def resource(kind, name, key, value):
     return {"ResourceType": kind, "ResourceName": name, "Configs": [{"Name": key, "Value": value}]}
 
 
-@pytest.mark.core
 def test_a_topics_settings_are_as_the_broker_gives_them(ours, direct, acme):
     ours.create("orders", configs={"retention.ms": "123456789"})
     for version in ours.home.versions("DescribeConfigs"):
@@ -37,7 +36,6 @@ def test_a_topics_settings_are_as_the_broker_gives_them(ours, direct, acme):
             assert settings(real)["retention.ms"] == "123456789"
 
 
-@pytest.mark.core
 def test_only_a_few_broker_settings_show(ours, direct):
     name = str(ours.home_id)
     real = settings(describe(direct.home, BROKER, name))
@@ -50,7 +48,6 @@ def test_only_a_few_broker_settings_show(ours, direct):
         assert describe(ours.home, BROKER, name, ["listeners"], version)["Configs"] == []
 
 
-@pytest.mark.core
 def test_loggers_and_client_metrics_are_refused(ours):
     for version in ours.home.versions("DescribeConfigs"):
         for kind, name in ((LOGGER, str(ours.home_id)), (CLIENT_METRICS, "metrics")):
@@ -58,7 +55,6 @@ def test_loggers_and_client_metrics_are_refused(ours):
             assert (result["ErrorCode"], result["Configs"]) == (errors.CLUSTER_AUTHORIZATION_FAILED, [])
 
 
-@pytest.mark.core
 @pytest.mark.parametrize("api", ALTERS)
 def test_only_the_topic_in_a_mixed_change_reaches_the_broker(watched, relay, direct, acme, api):
     watched.create("orders")
@@ -81,6 +77,7 @@ def test_only_the_topic_in_a_mixed_change_reaches_the_broker(watched, relay, dir
 
 
 @pytest.mark.parametrize("api", ALTERS)
+@pytest.mark.newest
 def test_a_groups_settings_are_each_tenants_own(ours, theirs, direct, acme, api):
     key = "consumer.session.timeout.ms"
     for version in ours.home.versions(api):

@@ -7,8 +7,6 @@ from tests.e2e.wire.client import Client, LoginFailed
 from tests.e2e.wire.frames import Closed
 from tests.e2e.wire.session import Topic, eventually, fetch_request, produce_request
 
-pytestmark = pytest.mark.core
-
 
 @pytest.mark.parametrize(("handshake", "version"), [(0, 0), (1, 0), (1, 1), (1, 2)])
 def test_login(proxy, acme, beta, handshake, version):

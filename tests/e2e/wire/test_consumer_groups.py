@@ -6,6 +6,8 @@ from tests.e2e.wire import errors
 from tests.e2e.wire.members import ClassicMember, ConsumerMember, assigned, assignment, subscription
 from tests.e2e.wire.session import eventually
 
+pytestmark = pytest.mark.newest
+
 
 def by_pattern(session, pattern, group="g"):
     member = ConsumerMember(session, group)

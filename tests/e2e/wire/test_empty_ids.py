@@ -59,12 +59,7 @@ def transaction_requests(topic):
 
 
 @pytest.mark.parametrize(
-    "requests",
-    [
-        pytest.param(classic_requests, marks=pytest.mark.core),
-        pytest.param(transaction_requests, marks=pytest.mark.core),
-        newer_requests,
-    ],
+    "requests", [classic_requests, transaction_requests, pytest.param(newer_requests, marks=pytest.mark.newest)]
 )
 def test_an_empty_id_gets_kafkas_answer(ours, direct, acme, requests):
     orders = ours.create("orders")
@@ -80,7 +75,6 @@ def test_an_empty_id_gets_kafkas_answer(ours, direct, acme, requests):
     assert answers(ours, orders) == answers(direct, orders.spelled(acme.prefix + "orders"))
 
 
-@pytest.mark.core
 def test_the_empty_group_is_each_tenants_own(ours, theirs):
     ours.commit("", ours.create("orders"), offset=1)
     theirs.commit("", theirs.create("orders"), offset=2)

@@ -5,8 +5,6 @@ import pytest
 from tests.e2e.wire import errors, records
 from tests.e2e.wire.session import fetch_request
 
-pytestmark = pytest.mark.core
-
 
 def fetch(client, version, *topics, session=0, epoch=0, **more):
     request = fetch_request(*topics, SessionId=session, SessionEpoch=epoch, **more)

@@ -9,8 +9,6 @@ import pytest
 from tests.e2e.wire import errors, frames, records
 from tests.e2e.wire.session import eventually, fetch_request, produce_request
 
-pytestmark = pytest.mark.core
-
 ROOMY = {"max.message.bytes": str(8 << 20)}
 SIZES = [700_000, 1, 70_000, 1_500_000]
 

@@ -27,7 +27,6 @@ def names(entries):
     return sorted(entry["Name"] for entry in entries)
 
 
-@pytest.mark.core
 def test_metadata_null_and_empty(crowded):
     client = crowded.home
     assert names(client.call("Metadata", 0, Topics=[])["Topics"]) == OWN
@@ -36,7 +35,6 @@ def test_metadata_null_and_empty(crowded):
         assert client.call("Metadata", version, Topics=[])["Topics"] == []
 
 
-@pytest.mark.core
 def test_offset_fetch_null_and_empty(ours, theirs, direct, acme, beta):
     ours.commit("g", *ours.create_all(*OWN), offset=7)
     foreign = theirs.create("orders")
@@ -60,7 +58,6 @@ def test_offset_fetch_null_and_empty(ours, theirs, direct, acme, beta):
         assert offsets(version, []) == {}
 
 
-@pytest.mark.core
 def test_log_dirs_show_own_sizes_and_nothing_of_the_disk(crowded, direct, acme, beta):
     crowded.write(crowded.create("sized"), b"x" * 5000)
     real = direct.home.call("DescribeLogDirs", Topics=[])["Results"][0]
@@ -88,7 +85,6 @@ def test_log_dirs_show_own_sizes_and_nothing_of_the_disk(crowded, direct, acme, 
         assert list(sizes(version, acme.prefix + "sized")) == [acme.prefix + "sized"]
 
 
-@pytest.mark.core
 def test_reassignments_show_only_own_topics(start_relay, start_proxy, log_in, acme, beta):
     """Reassignments of empty topics end at once, so the relay says that some are under way."""
 
@@ -163,6 +159,7 @@ def test_a_cursor_on_a_foreign_topic_shows_nothing_of_it(crowded, beta):
     assert {name for name, _ in found} <= set(OWN)
 
 
+@pytest.mark.newest
 def test_config_resources(crowded, theirs):
     topic, broker, logger, metrics, group = 2, 4, 8, 16, 32
     setting = [{"Name": "consumer.session.timeout.ms", "Value": "50000"}]

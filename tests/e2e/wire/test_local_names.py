@@ -57,21 +57,18 @@ def test_local_names_stay_at_home_and_other_dotted_names_stay_qualified(start, d
     assert create(ours, "com.acme.two")["ErrorCode"] == TOPIC_AUTHORIZATION_FAILED
 
 
-def test_an_alias_is_read_written_listed_and_matched_and_its_derived_names_fall_at_home(start, direct, acme, beta):
+def test_an_alias_is_read_written_and_listed_and_its_derived_names_fall_at_home(start, direct, acme, beta):
     ours, theirs = start('topic_aliases = { r = "BETA/prod/exchange-rates-of-the-day" }')
     rates, _ = theirs.create_all("exchange-rates-of-the-day", "other")
     alias, dead_letters = rates.spelled("r"), ours.create("r-dlt")
     both = produce_request((alias, records.batch(b"1.08")), (dead_letters, records.batch(b"bad")))
-    for version in (3, 9, 13):
+    for version in (3, 9, ours.home.versions("Produce")[-1]):
         assert errors.absent_from(ours.home.call("Produce", version, **both))
     assert ours.read(alias) == theirs.read(rates) == [b"1.08"] * 3
     assert ours.listing() == ["r", "r-dlt"]
     assert [t["Name"] for t in ours.home.call("DescribeTopicPartitions", 0, Topics=[])["Topics"]] == ["r-dlt", "r"]
     ours.commit("g", alias)
     assert ours.committed("g") == {"r": 1}
-    member = ConsumerMember(ours, "by-pattern")
-    member.beat(SubscribedTopicRegex="r", SubscribedTopicNames=[])
-    member.await_topics(rates)
     assert stored(direct, acme) == ["r-dlt"]
 
     user = User(start.proxy.bootstrap, acme)
@@ -79,6 +76,17 @@ def test_an_alias_is_read_written_listed_and_matched_and_its_derived_names_fall_
     assert user.values("r") == ["1.08"] * 3 + ["1.09"]
 
 
+@pytest.mark.newest
+def test_a_pattern_matches_an_alias(start):
+    ours, theirs = start('topic_aliases = { r = "BETA/prod/exchange-rates-of-the-day" }')
+    rates, _ = theirs.create_all("exchange-rates-of-the-day", "other")
+    ours.create("r-dlt")
+    member = ConsumerMember(ours, "by-pattern")
+    member.beat(SubscribedTopicRegex="r", SubscribedTopicNames=[])
+    member.await_topics(rates)
+
+
+@pytest.mark.newest
 def test_a_streams_group_reads_an_alias_and_keeps_its_changelog_at_home(start, direct, acme, beta):
     ours, theirs = start('topic_aliases = { rates = "BETA/prod/rates" }', '"BETA/prod/rates" = ["consume"]')
     theirs.create("rates")
@@ -115,17 +123,22 @@ def test_a_refusal_says_what_to_set_whether_or_not_the_namespace_exists(start, b
 def test_no_topic_is_made_under_an_internal_name_and_one_that_exists_opens(ours, direct, acme):
     for name in (*INTERNAL, acme.prefix + INTERNAL[0]):
         assert use(ours, name) == create(ours, name)["ErrorCode"] == INVALID_TOPIC_EXCEPTION
-    source = ours.create("orders")
-    store = {"SubtopologyId": "0", "SourceTopics": [source.name], "StateChangelogTopics": [{"Name": INTERNAL[0]}]}
-    reply = StreamsMember(ours, "app").heartbeat(Topology={"Epoch": 0, "Subtopologies": [store]})
-    assert reply["ErrorCode"] == INVALID_TOPIC_EXCEPTION
-    assert stored(direct, acme) == ["orders"]
+    assert stored(direct, acme) == []
 
     old = direct.create(acme.prefix + INTERNAL[0]).spelled(INTERNAL[0])
     assert use(ours, old.name) == NONE
     assert create(ours, old.name)["ErrorCode"] == errors.TOPIC_ALREADY_EXISTS
     ours.write(old, b"kept")
     assert ours.read(old) == [b"kept"]
+
+
+@pytest.mark.newest
+def test_a_streams_group_makes_no_topic_under_an_internal_name(ours, direct, acme):
+    source = ours.create("orders")
+    store = {"SubtopologyId": "0", "SourceTopics": [source.name], "StateChangelogTopics": [{"Name": INTERNAL[0]}]}
+    reply = StreamsMember(ours, "app").heartbeat(Topology={"Epoch": 0, "Subtopologies": [store]})
+    assert reply["ErrorCode"] == INVALID_TOPIC_EXCEPTION
+    assert stored(direct, acme) == ["orders"]
 
 
 @pytest.mark.parametrize("keys", ['dotted_names = "local"', 'local_names = ["BETA.*"]'])

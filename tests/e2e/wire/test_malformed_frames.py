@@ -10,8 +10,6 @@ from tests.e2e.wire.client import Client
 from tests.e2e.wire.session import eventually
 from tests.e2e.wire.topic_apis import APIS
 
-pytestmark = pytest.mark.core
-
 
 @pytest.mark.parametrize("logged_in", [False, True])
 def test_only_that_connection_closes(proxy, ours, acme, logged_in):

@@ -7,8 +7,6 @@ from tests.e2e.wire.errors import NONE
 from tests.e2e.wire.session import commit_request, eventually, produce_request, settled
 from tests.e2e.wire.transaction import Transaction
 
-pytestmark = pytest.mark.core
-
 INVALID_PRODUCER_ID_MAPPING, UNKNOWN_PRODUCER_ID, NOT_ENOUGH_REPLICAS = 49, 59, 19
 TOPIC_SETTINGS = {
     "default": {},

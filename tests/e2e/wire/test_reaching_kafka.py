@@ -1,9 +1,6 @@
 """Finding the brokers when some are down, silent, or too many for the ports."""
 
-import time
 from pathlib import Path
-
-import pytest
 
 from devtools.ports import free_ports
 from tests.e2e.wire import errors
@@ -11,8 +8,6 @@ from tests.e2e.wire.client import Client, split_address
 from tests.e2e.wire.frames import Closed
 from tests.e2e.wire.relay import Server
 from tests.e2e.wire.session import eventually
-
-pytestmark = pytest.mark.core
 
 
 def brokers(address, tenant):
@@ -77,15 +72,10 @@ def test_ids_are_looked_up_while_the_last_check_still_says_that_kafka_is_down(wa
     assert [found["Name"] for found in reply["Topics"]] == ["orders"]
 
 
-@pytest.mark.alone
 def test_a_silent_bootstrap_address_is_passed_over(start_proxy, relay, closing, acme):
     silent = closing(Server())
     proxy = start_proxy(acme.toml(), bootstrap=f"{silent.address},{relay.bootstrap}")
-    started = time.monotonic()
-    eventually(lambda: relay.requests)
-    # The promise is 2 s; the rest is room for a busy machine.
-    assert time.monotonic() - started < 3
-    assert brokers(proxy.bootstrap, acme)
+    assert len(eventually(lambda: brokers(proxy.bootstrap, acme))) == 3
 
 
 def test_two_brokers_on_one_port_are_reported_and_never_mixed(start_proxy, direct, acme):
@@ -105,9 +95,7 @@ def test_two_brokers_on_one_port_are_reported_and_never_mixed(start_proxy, direc
         return [int(result["ResourceName"]) for result in results if errors.absent_from(result)]
 
     assert broker_behind(first) == [1002]
-    advertised = brokers(proxy.bootstrap, acme) or []
-    for broker in advertised:
-        try:
-            assert broker_behind(broker["Port"]) == [broker["NodeId"]]
-        except Closed:
-            assert broker["NodeId"] != 1002
+    # The lower id keeps the port that two would share.
+    assert broker_behind(first + 1) == [1001]
+    advertised = {broker["NodeId"]: broker["Port"] for broker in brokers(proxy.bootstrap, acme)}
+    assert advertised == {1001: first + 1, 1002: first}

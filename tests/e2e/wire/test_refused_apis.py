@@ -14,8 +14,6 @@ EXPECTED = (
     | dict.fromkeys(OTHERS, errors.CLUSTER_AUTHORIZATION_FAILED)
 )
 
-pytestmark = pytest.mark.core
-
 
 def filled(fields):
     """A request with one entry in every list, so that a reply has somewhere to put its error."""

@@ -49,7 +49,6 @@ def made_with(direct, name):
     return settings_of(direct, name), len(direct.describe(name)["Partitions"][0]["ReplicaNodes"])
 
 
-@pytest.mark.core
 def test_a_new_topic_gets_the_default_or_the_nearest_allowed_value(bounded, direct, acme):
     wanted = [new_topic("bare", -1, -1), new_topic("own", 1, 3, {"retention.ms": "1000"})]
     assert errors.absent_from(bounded.home.call("CreateTopics", 7, Topics=wanted))
@@ -65,7 +64,6 @@ def test_a_maximum_alone_holds_for_a_topic_with_no_settings(start_proxy, log_in,
     assert settings_of(direct, acme.prefix + "orders") == {"retention.ms": "3600000"}
 
 
-@pytest.mark.core
 def test_an_auto_created_topic_gets_them_too(bounded, direct, acme):
     for version in (1, 12):
         name = f"v{version}"
@@ -74,7 +72,6 @@ def test_an_auto_created_topic_gets_them_too(bounded, direct, acme):
         assert made_with(direct, acme.prefix + name) == (BOUNDED, 2)
 
 
-@pytest.mark.core
 def test_a_reset_goes_back_to_them(bounded, direct, acme):
     own = {"retention.ms": "1000", "segment.ms": "1000", "max.message.bytes": "1000"}
     bounded.create("orders", configs=own, replicas=sorted(bounded.addresses))
@@ -96,6 +93,7 @@ def topology(source="orders"):
     return {"Epoch": 0, "Subtopologies": [store]}
 
 
+@pytest.mark.newest
 def test_a_streams_groups_topics_get_them_and_members_still_join_after_the_bounds_change(
     bounded, start_proxy, log_in, direct, acme
 ):

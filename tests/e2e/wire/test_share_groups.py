@@ -8,6 +8,8 @@ from tests.e2e.wire.members import REJECT, ShareMember, configure_group, group_s
 from tests.e2e.wire.session import eventually
 from tests.e2e.wire.topic_apis import made_up
 
+pytestmark = pytest.mark.newest
+
 DEAD_LETTERS = "errors.deadletterqueue.topic.name"
 TAKES_DEAD_LETTERS = {"errors.deadletterqueue.group.enable": "true"}
 

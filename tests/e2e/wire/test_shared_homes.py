@@ -23,6 +23,7 @@ def shows(reply, topic):
 
 
 @pytest.mark.parametrize("kind", [ConsumerMember, ShareMember])
+@pytest.mark.newest
 def test_a_groups_description_hides_topics_without_a_right(pair, kind):
     ours, colleague, rates = pair
     member = kind(ours, "g")
@@ -32,6 +33,7 @@ def test_a_groups_description_hides_topics_without_a_right(pair, kind):
     assert not shows(member.describe(client=colleague.coordinator("g")), rates)
 
 
+@pytest.mark.newest
 def test_a_topology_hides_topics_without_a_right(pair):
     ours, colleague, rates = pair
     member = StreamsMember(ours, "g")
@@ -40,7 +42,6 @@ def test_a_topology_hides_topics_without_a_right(pair):
     assert not shows(member.describe(client=colleague.coordinator("g")), rates)
 
 
-@pytest.mark.core
 def test_offsets_and_transactions_hide_topics_without_a_right(pair):
     ours, colleague, rates = pair
     ours.commit("g", rates, ours.create("orders"))

@@ -6,6 +6,8 @@ from tests.e2e.wire import errors
 from tests.e2e.wire.members import StreamsMember
 from tests.e2e.wire.session import eventually
 
+pytestmark = pytest.mark.newest
+
 ENDPOINT = {"Host": "app.example.com", "Port": 8080}
 
 
@@ -67,7 +69,7 @@ def test_internal_topics_are_not_made_without_manage(granted, direct, acme):
     direct.create(acme.prefix + "orders")
     member = StreamsMember(ours, "app")
     reply = member.heartbeat(Topology=topology())
-    assert reply["ErrorCode"] == errors.TOPIC_AUTHORIZATION_FAILED or reply["Status"]
+    assert reply["ErrorCode"] == errors.TOPIC_AUTHORIZATION_FAILED
     theirs.create("later")  # Topics are made in order, so a wrong one would show by now.
     assert ours.listing() == ["orders"]
 

@@ -1,12 +1,8 @@
 """Creating topics, by request and inside Metadata."""
 
-import pytest
-
 from tests.e2e.wire import errors
 from tests.e2e.wire.errors import INVALID_TOPIC_EXCEPTION, NONE
 from tests.e2e.wire.session import eventually, new_topic
-
-pytestmark = pytest.mark.core
 
 
 def create(client, version, *topics):
@@ -85,10 +81,7 @@ def test_auto_creation_with_mixed_rights(granted, beta):
         found = metadata(ours.home, version, missing, own, existing)
         assert sorted(found) == sorted([missing, own, existing])
         assert found[existing] == NONE
-        assert found[missing] in (
-            errors.UNKNOWN_TOPIC_OR_PARTITION,
-            errors.TOPIC_AUTHORIZATION_FAILED,
-        )
+        assert found[missing] == errors.UNKNOWN_TOPIC_OR_PARTITION
     eventually(ours.listing, lambda names: len(names) == len(versions))
     theirs.create("later")  # Topics are made in order, so a wrong one would show by now.
     assert theirs.listing() == ["later", "rates"]
@@ -97,6 +90,6 @@ def test_auto_creation_with_mixed_rights(granted, beta):
 def test_no_auto_creation_without_manage(granted):
     ours, theirs = granted({}, extra='rights = ["produce", "consume"]')
     for version in ours.home.versions("Metadata"):
-        assert metadata(ours.home, version, "orders")["orders"] != NONE
+        assert metadata(ours.home, version, "orders")["orders"] == errors.UNKNOWN_TOPIC_OR_PARTITION
     theirs.create("later")
     assert ours.listing() == []

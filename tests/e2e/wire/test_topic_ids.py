@@ -13,8 +13,8 @@ from tests.e2e.wire.topic_apis import BY_NAME, GROUP, for_each, made_up
 FETCH = BY_NAME["Fetch"]
 for_each_id_api = pytest.mark.parametrize(
     "api",
-    [pytest.param(FETCH, marks=pytest.mark.core)]
-    + [BY_NAME[name] for name in ("Produce", "OffsetCommit", "OffsetFetch")],
+    [FETCH]
+    + [pytest.param(BY_NAME[name], marks=pytest.mark.newest) for name in ("Produce", "OffsetCommit", "OffsetFetch")],
     ids=lambda api: api.name,
 )
 
@@ -84,7 +84,6 @@ def test_the_id_of_a_topic_made_elsewhere_a_moment_ago_works(api, ours, direct, 
         assert api.outcome(ours.home, 13, topic) == {topic.id: NONE}
 
 
-@pytest.mark.core
 def test_metadata_by_id(ours, theirs, direct, beta):
     own, foreign, unknown = ours.create("orders"), theirs.create("secret"), made_up()
     for version in ours.home.versions("Metadata", 12):
@@ -97,7 +96,6 @@ def test_metadata_by_id(ours, theirs, direct, beta):
         assert [(t["Name"], t["TopicId"]) for t in named] == [("orders", own.id)]
 
 
-@pytest.mark.core
 @pytest.mark.parametrize("version", [10, 11])
 def test_metadata_versions_that_carry_ids_without_serving_them(ours, theirs, version):
     foreign, unknown = theirs.create("secret"), made_up()
@@ -106,7 +104,6 @@ def test_metadata_versions_that_carry_ids_without_serving_them(ours, theirs, ver
     )
 
 
-@pytest.mark.core
 def test_a_lookup_by_id_uses_the_connections_spelling(ours, acme):
     own = ours.create("orders")
     client = ours.connect()
@@ -115,7 +112,6 @@ def test_a_lookup_by_id_uses_the_connections_spelling(ours, acme):
     assert by_id(ours.connect(), own)[0]["Name"] == "orders"
 
 
-@pytest.mark.core
 def test_delete_by_id(ours, theirs):
     own, foreign, unknown = ours.create("orders"), theirs.create("orders"), made_up()
     assert errors.found_in(delete_by_id(ours.home, foreign, name="orders"))
@@ -132,7 +128,6 @@ def test_delete_by_id(ours, theirs):
     assert FETCH.outcome(ours.home, 13, own, again) == {own.id: UNKNOWN_TOPIC_ID, again.id: NONE}
 
 
-@pytest.mark.core
 def test_made_up_ids_do_not_become_a_stream_of_lookups(watched, relay):
     clients = [watched.connect() for _ in range(8)]
     before, start = len(relay.requests), time.monotonic()

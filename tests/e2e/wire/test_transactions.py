@@ -73,6 +73,7 @@ def test_transactions_are_listed_per_tenant(ours, theirs, beta):
     assert errors.code_of(reply) == errors.TRANSACTIONAL_ID_NOT_FOUND
 
 
+@pytest.mark.newest
 def test_a_pattern_matches_the_tenants_own_ids(ours, theirs, acme):
     for session, name in ((ours, "tx-1"), (ours, "other"), (theirs, "tx-2")):
         Transaction(session, name)

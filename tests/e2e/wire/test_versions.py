@@ -19,7 +19,6 @@ def ranges(reply):
     return {key["ApiKey"]: (key["MinVersion"], key["MaxVersion"]) for key in reply["ApiKeys"]}
 
 
-@pytest.mark.core
 @pytest.mark.parametrize("logged_in", [False, True])
 def test_the_offer_is_the_brokers_own_less_what_has_no_rule(proxy, direct, acme, logged_in):
     real = direct.any.call("ApiVersions", 3, **SOFTWARE)
@@ -52,7 +51,6 @@ def test_a_clients_software_is_judged_as_kafka_judges_it(ours, direct):
     assert verdicts == {errors.NONE, errors.INVALID_REQUEST}
 
 
-@pytest.mark.core
 def test_a_version_that_is_too_new_is_answered_in_v0_form(proxy, acme):
     with Client(proxy.bootstrap) as client:
         newest = client.offered[API_VERSIONS][-1]
@@ -70,7 +68,6 @@ def legacy_message(value):
     return struct.pack(">qiI", 0, len(checked) + 4, zlib.crc32(checked)) + checked
 
 
-@pytest.mark.core
 def test_versions_from_before_record_batches_fare_as_on_the_broker(ours, theirs, direct, acme, beta):
     """Kafka 3.9 serves them. Kafka 4 hangs up, though it offers Produce v0."""
     value, foreign = b"old" * 100_000, theirs.create("orders").spelled(beta.prefix + "orders")
@@ -94,6 +91,7 @@ def test_versions_from_before_record_batches_fare_as_on_the_broker(ours, theirs,
     assert theirs.end_offset("orders") == 0
 
 
+@pytest.mark.newest
 def test_a_client_that_expects_another_broker_is_told_to_bootstrap_again(ours, direct):
     cluster_id, node = ours.any.call("Metadata", Topics=[])["ClusterId"], ours.home_id
     for expected_cluster, expected_node, code in (
@@ -121,7 +119,6 @@ def strays(message):
     return errors.mentions(message, STRAY[7777].decode())
 
 
-@pytest.mark.core
 def test_a_newer_broker(start_relay, start_proxy, log_in, ours, acme):
     def newer(_, reply):
         for key in reply["ApiKeys"]:
@@ -145,7 +142,6 @@ def test_a_newer_broker(start_relay, start_proxy, log_in, ours, acme):
             assert (errors.code_of(reply), strays(reply)) == (api.success, []), api.name
 
 
-@pytest.mark.core
 def test_a_clients_unknown_tagged_fields_are_dropped(watched, relay):
     orders = watched.create("orders")
     watched.commit(GROUP, orders)
@@ -156,7 +152,6 @@ def test_a_clients_unknown_tagged_fields_are_dropped(watched, relay):
     assert not [request.api for request in relay.requests if STRAY[7777] in request.payload]
 
 
-@pytest.mark.core
 def test_an_older_broker_and_a_client_that_never_asks_for_versions(start_relay, start_proxy, direct, acme):
     newest = {PRODUCE: 7, 1: 10, METADATA: 7, 10: 2, API_VERSIONS: 2, 19: 3}  # Some of Kafka 2.1.
 

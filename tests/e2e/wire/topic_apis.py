@@ -139,6 +139,5 @@ BY_NAME = {api.name: api for api in APIS}
 
 
 def for_each(apis=APIS):
-    """Runs a test once per API, as `api`. Kafka 3.9 serves them all, bar one by default."""
-    core = {api.name: [pytest.mark.core] for api in apis} | {"DescribeTopicPartitions": []}
-    return pytest.mark.parametrize("api", [pytest.param(api, id=api.name, marks=core[api.name]) for api in apis])
+    """Runs a test once per API, as `api`."""
+    return pytest.mark.parametrize("api", apis, ids=lambda api: api.name)
