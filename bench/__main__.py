@@ -12,14 +12,14 @@ from pathlib import Path
 
 from confluent_kafka import KafkaException
 
-from bench import chart, growth, report, scale, sharing, traffic
+from bench import chart, growth, report, scale, sharing, traffic, worst_cases
 from bench.broker import Broker, start_broker
 from bench.lab import Lab, Settings
-from bench.targets import HAPROXY, TENANTRY, TITLES, Launcher, haproxy_binary, most_connections
+from bench.targets import BASELINE, HAPROXY, TENANTRY, TITLES, Launcher, haproxy_binary, most_connections
 from devtools import CACHE, ROOT, DevError
 from devtools.proxy import default_binary
 
-# In the order they run. The last two make topics that stay, and would slow the rest.
+# In the order they run. The last three make topics that stay, and would slow the rest.
 WORKLOADS: dict[str, Callable[[Lab], None]] = {
     "produce": traffic.produce,
     "fetch": traffic.fetch,
@@ -36,9 +36,14 @@ WORKLOADS: dict[str, Callable[[Lab], None]] = {
     "tls-idle": partial(scale.idle_connections, tls=True),
     "quota": sharing.quotas,
     "noisy": sharing.noisy_neighbour,
+    "silent-address": worst_cases.silent_address,
+    "grants": worst_cases.grants,
+    "errors": worst_cases.errors,
+    "patterns": worst_cases.patterns,
     "growth": growth.tenfold,
     "listing": sharing.listing,
 }
+TARGETS = [name for name in TITLES if name != BASELINE]
 PAGE = ROOT / "docs" / "performance.md"
 
 
@@ -64,7 +69,7 @@ def _parse() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("--only", type=partial(_some_of, WORKLOADS), default=list(WORKLOADS), metavar="A,B", help=", ".join(WORKLOADS))
-    add("--targets", type=partial(_some_of, TITLES), default=list(TITLES), metavar="A,B", help=", ".join(TITLES))
+    add("--targets", type=partial(_some_of, TARGETS), default=TARGETS, metavar="A,B", help=", ".join(TARGETS))
     add("--rounds", type=partial(_between, int, 1, 100), default=20, metavar="N", help="default: %(default)s")
     add("--seconds", type=partial(_between, float, 0.05, 30), default=0.25, metavar="S", help="of a run; default: 0.25")
     most = most_connections()
@@ -84,6 +89,7 @@ def _parse() -> argparse.Namespace:
     )
     add("--bootstrap", metavar="HOST:PORT", help="use this plaintext broker instead of starting one")
     add("--binary", type=Path, metavar="PATH", help="default: $TENANTRY_BIN, or build/tenantry")
+    add("--baseline", type=Path, metavar="PATH", help="another build of Tenantry, to measure in the same rounds")
     add(
         "--load-binary",
         type=Path,
@@ -93,13 +99,17 @@ def _parse() -> argparse.Namespace:
     )
     add("--write-docs", action="store_true", help="write docs/performance.svg and the table in docs/performance.md")
     arguments = parser.parse_args()
-    is_whole = arguments.only == list(WORKLOADS) and arguments.targets == list(TITLES) and not arguments.bootstrap
+    if arguments.baseline:
+        arguments.targets = [*arguments.targets, BASELINE]
+    is_whole = arguments.only == list(WORKLOADS) and arguments.targets == TARGETS and not arguments.bootstrap
     if arguments.write_docs and not is_whole:
-        parser.error("--write-docs needs a whole run: leave out --only, --targets and --bootstrap")
+        parser.error("--write-docs needs a whole run: leave out --only, --targets, --baseline and --bootstrap")
     return arguments
 
 
 def _check_before_start(arguments: argparse.Namespace) -> None:
+    if arguments.baseline and not arguments.baseline.is_file():
+        raise DevError(f"the baseline {arguments.baseline} does not exist")
     programs = [arguments.load_binary]
     if TENANTRY in arguments.targets:
         programs.append(arguments.binary or default_binary())
@@ -126,10 +136,10 @@ def _run(arguments: argparse.Namespace, directory: Path) -> None:
     with (
         nullcontext(Broker(arguments.bootstrap)) if arguments.bootstrap else start_broker(directory, list(HAPROXY))
     ) as broker:
+        given = {TENANTRY: arguments.binary, BASELINE: arguments.baseline}
+        binaries = {name: path and path.resolve() for name, path in given.items()}
         # Each run must hold a scrape, or the median could be of runs with none.
-        launcher = Launcher(
-            directory, broker, arguments.binary and arguments.binary.resolve(), min(1, settings.seconds)
-        )
+        launcher = Launcher(directory, broker, binaries, min(1, settings.seconds))
         lab = Lab(settings, broker, launcher)
         if broker.is_ours:
             lab.progress("warming up the broker")

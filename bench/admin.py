@@ -12,14 +12,16 @@ from devtools import DevError
 PATIENCE = 120
 
 
-def _call(connection: http.client.HTTPConnection, method: str, path: str, headers: dict[str, str]) -> bytes:
+def _call(
+    connection: http.client.HTTPConnection, method: str, path: str, headers: dict[str, str], sent: object = None
+) -> bytes:
     try:
-        connection.request(method, path, b"{}" if method == "POST" else None, headers)
+        connection.request(method, path, json.dumps(sent or {}) if method == "POST" else None, headers)
         reply = connection.getresponse()
         body = reply.read()
     except (OSError, http.client.HTTPException) as error:
         raise DevError(f"{method} {path} failed: {error}") from error
-    if reply.status != http.HTTPStatus.OK:
+    if reply.status not in (http.HTTPStatus.OK, http.HTTPStatus.CREATED):
         raise DevError(f"{method} {path} gave {reply.status}: {body[:200]!r}")
     return body
 
@@ -51,9 +53,17 @@ def scraping(port: int, interval: float) -> Iterator[None]:
         yield
 
 
-def rescan(port: int, token: str, least_topics: int) -> None:
+def _post(port: int, token: str, path: str, body: object = None) -> bytes:
     headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
     with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=PATIENCE)) as connection:
-        report = json.loads(_call(connection, "POST", "/api/v1/rescan", headers))
+        return _call(connection, "POST", f"/api/v1{path}", headers, body)
+
+
+def create_client(port: int, token: str, name: str) -> None:
+    _post(port, token, "/clients", {"name": name})
+
+
+def rescan(port: int, token: str, least_topics: int) -> None:
+    report = json.loads(_post(port, token, "/rescan"))
     if report["topics"] < least_topics or report["unreachable"] or report["faults"]:
         raise DevError(f"a rescan of {least_topics} topics went wrong: {report!s:.500}")

@@ -24,7 +24,7 @@ def _milliseconds(action: Callable[[], object]) -> float:
 
 
 @contextmanager
-def _start(lab: Lab, token: str, clients: str) -> Iterator[Target]:
+def administered(lab: Lab, token: str, clients: str) -> Iterator[Target]:
     """Tenantry with a new state topic, and an operator who has `token`."""
     state = f"_tenantry-{secrets.token_hex(3)}"
     administration = (
@@ -60,7 +60,7 @@ def _measure(lab: Lab, divisor: int, smaller: dict[str, Metric]) -> dict[str, Me
 
     began = time.monotonic()
     with ExitStack() as running:
-        target = running.enter_context(_start(lab, token, clients))
+        target = running.enter_context(administered(lab, token, clients))
         rescan = partial(admin.rescan, target.admin_port, token, topics)
         rescan()
         record(
@@ -95,6 +95,6 @@ def tenfold(lab: Lab) -> None:
         return
     # The first transaction makes Kafka's own topic for them, which would flatter the ratio.
     token = secrets.token_hex(16)
-    with lab.topic(), _start(lab, token, "") as target:
+    with lab.topic(), administered(lab, token, "") as target:
         admin.rescan(target.admin_port, token, 1)
     _measure(lab, 1, _measure(lab, FACTOR, {}))

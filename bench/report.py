@@ -3,12 +3,13 @@
 import os
 import platform
 import re
+import statistics
 import subprocess
 from pathlib import Path
 
 from bench.lab import Settings
 from bench.results import Metric, Results, number, spread
-from bench.targets import TITLES, haproxy_binary
+from bench.targets import BASELINE, TITLES, haproxy_binary
 from devtools import DevError, kafka
 
 MARKER = "<!-- figures -->"
@@ -22,23 +23,26 @@ def _cell(results: Results, metric: Metric, target: str) -> str:
     return number(median) if width is None or median == 0 else f"{number(median)} ±{width / median:.0%}"
 
 
-def _ratio_cell(results: Results, metric: Metric) -> str:
-    ratio, width = results.ratio(metric), spread(results.ratios(metric))
-    if ratio is None:
+def _ratio_cell(ratios: list[float]) -> str:
+    if not ratios:
         return ""
+    ratio, width = statistics.median(ratios), spread(ratios)
     return f"{ratio:.2f}" if width is None else f"{ratio:.2f} ±{width:.2f}"
 
 
 def table(results: Results) -> str:
     """Markdown, padded so that it also reads as plain text."""
     targets = [name for name in TITLES if any(name in samples for samples in results.samples.values())]
-    rows = [["Workload", "Unit", *(TITLES[name] for name in targets), "Ratio", "Goal"]]
+    ratios = {"Over baseline": results.ratios_to_baseline} if BASELINE in targets else {}
+    ratios["Ratio"] = results.ratios
+    rows = [["Workload", "Unit", *(TITLES[name] for name in targets), *ratios, "Goal"]]
     for metric in results.samples:
         verdict = {True: ": met", False: ": MISSED", None: ""}[results.meets_goal(metric)]
         figures = [_cell(results, metric, name) for name in targets]
-        rows.append([metric.title, metric.unit, *figures, _ratio_cell(results, metric), metric.goal + verdict])
+        figures += [_ratio_cell(of(metric)) for of in ratios.values()]
+        rows.append([metric.title, metric.unit, *figures, metric.goal + verdict])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    is_figure = [False, False, *[True] * (len(targets) + 1), False]
+    is_figure = [False, False, *[True] * (len(targets) + len(ratios)), False]
     rows.insert(
         1, ["-" * (width - 1) + (":" if right else "-") for width, right in zip(widths, is_figure, strict=True)]
     )
@@ -51,7 +55,8 @@ def table(results: Results) -> str:
     ]
     legend = (
         "Medians, ± half the distance between the quartiles. "
-        "Ratio: Tenantry's figure over that of the best HAProxy set-up in the same round."
+        "Ratio: Tenantry's figure over that of the best HAProxy set-up in the same round, "
+        "or over its own in the smaller case."
     )
     return "".join(f"| {line} |\n" for line in lines) + f"\n{legend}\n"
 

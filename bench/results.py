@@ -4,7 +4,7 @@ import math
 import statistics
 from dataclasses import dataclass
 
-from bench.targets import HAPROXY, TENANTRY
+from bench.targets import BASELINE, HAPROXY, TENANTRY
 
 
 @dataclass(frozen=True)
@@ -45,11 +45,18 @@ class Results:
         """One for each round. The machine's speed drifts, so only figures from the same round are compared."""
         samples = self.samples.get(metric, {})
         if metric.against:
-            baseline = self.samples.get(metric.against, {}).get(TENANTRY, [])
+            others = self.samples.get(metric.against, {}).get(TENANTRY, [])
         else:
             rivals = [samples[name] for name in HAPROXY if name in samples]
-            baseline = (max if metric.higher_is_better else min)(rivals, key=statistics.median, default=[])
-        return [ours / theirs for ours, theirs in zip(samples.get(TENANTRY, []), baseline, strict=False) if theirs]
+            others = (max if metric.higher_is_better else min)(rivals, key=statistics.median, default=[])
+        return self._over(metric, others)
+
+    def ratios_to_baseline(self, metric: Metric) -> list[float]:
+        return self._over(metric, self.samples[metric].get(BASELINE, []))
+
+    def _over(self, metric: Metric, others: list[float]) -> list[float]:
+        rounds = zip(self.samples.get(metric, {}).get(TENANTRY, []), others, strict=False)
+        return [ours / theirs for ours, theirs in rounds if theirs]
 
     def ratio(self, metric: Metric) -> float | None:
         ratios = self.ratios(metric)

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 from bench.lab import Lab
 from bench.results import Metric
-from bench.targets import HAPROXY, TENANTRY, Tenant
+from bench.targets import BASELINE, HAPROXY, TENANTRY, Tenant
 from bench.traffic import FEWER_ROUNDS, KB, SOME_ROUNDS, TLS_TARGETS
 
 THREADS = 4
@@ -20,7 +20,7 @@ def idle_connections(lab: Lab, tls: bool = False) -> None:
     resident = Metric(f"RSS with {first:,} {kind}", "MiB", most=None if tls else 20)
     each = Metric(f"RSS for each of {total:,} {kind}", "KiB", most=24 if tls else 4)
     with lab.topic() as topic:
-        for name in lab.chosen(TLS_TARGETS if tls else (*HAPROXY, TENANTRY)):
+        for name in lab.chosen(TLS_TARGETS if tls else (*HAPROXY, BASELINE, TENANTRY)):
             with lab.launcher.start(name, lab.policy, tls) as target, ExitStack() as running:
                 # The first few bring in code and pools that do not grow with the number of connections.
                 steps, holders, rss = (THREADS, first - THREADS, total - first), [], []

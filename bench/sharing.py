@@ -1,16 +1,18 @@
 """Workloads in which tenants share the proxy: quotas, noisy neighbours, and a cluster full of others' topics."""
 
+from contextlib import ExitStack
+
 from bench.lab import Lab, Topic
 from bench.results import Metric
 from bench.scale import THREADS
-from bench.targets import TENANTRY, Target
+from bench.targets import BASELINE, TENANTRY, Target
 from bench.traffic import FEWER_ROUNDS, KB, MB, most_records
 from devtools import DevError
 
 QUOTA = 10 * MB
 QUIET_RATE = 1_000
 # HAProxy with its default threads shows what the shared broker and cores cost the quiet tenant under any relay.
-NOISY_TARGETS = ("haproxy", TENANTRY)
+NOISY_TARGETS = ("haproxy", BASELINE, TENANTRY)
 OWN_SHARE = 100
 TOPICS_PER_REQUEST = 1_000
 
@@ -31,6 +33,16 @@ def quotas(lab: Lab) -> None:
                 f"{load.capitalize()} under a quota of {QUOTA // MB} MB/s", "× quota", least=0.85, most=1.15
             )
             lab.record(target, {metric: figures["records"] * record_bytes / figures["seconds"] / QUOTA})
+        with ExitStack() as running:
+            options = {"record_bytes": record_bytes, "count": most_records(seconds, record_bytes)}
+            writers = [
+                running.enter_context(lab.start(target, "produce", topic, seconds=4 * seconds, **options))
+                for _ in range(THREADS)
+            ]
+            sent = [writer.figures() for writer in writers]
+        rate = sum(one["records"] for one in sent) * record_bytes / max(one["seconds"] for one in sent)
+        shared = Metric(f"{THREADS} producers under that quota, together", "× quota", least=0.85, most=1.15)
+        lab.record(target, {shared: rate / QUOTA})
 
 
 def quiet_p99(lab: Lab, target: Target, topic: Topic, situation: str) -> None:
@@ -85,7 +97,7 @@ def listing(lab: Lab) -> None:
             for target in order:
                 figures = lab.run(target, "list", everything, seconds=2 * lab.settings.seconds)
                 listed = figures["topics"]
-                if listed != own if target.name == TENANTRY else listed < lab.settings.topics:
+                if listed != own if target.is_tenantry else listed < lab.settings.topics:
                     raise DevError(f"{target.name} listed {listed:.0f} topics")
                 cpu_ms = figures["cpu_ns"] / 1e6 / figures["listings"]
                 lab.record(target, {duration: figures["p50_us"] / 1e3, cpu: cpu_ms})

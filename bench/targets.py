@@ -1,4 +1,4 @@
-"""What stands between the load and the broker: nothing, HAProxy in three set-ups, or Tenantry."""
+"""What stands between the load and the broker: nothing, HAProxy in three set-ups, or a build of Tenantry."""
 
 import resource
 import secrets
@@ -6,7 +6,7 @@ import shutil
 import socket
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +18,7 @@ from devtools.ports import free_ports
 from devtools.process import Server
 from devtools.proxy import Proxy
 
-DIRECT, TENANTRY = "direct", "tenantry"
+DIRECT, TENANTRY, BASELINE = "direct", "tenantry", "baseline"
 # Each set-up's lines for the `global` and `defaults` sections.
 HAPROXY = {
     "haproxy": ("", ""),
@@ -33,6 +33,7 @@ TITLES = {
     "haproxy": "HAProxy defaults",
     "haproxy-buffers": "HAProxy 256 KiB",
     "haproxy-splice": "HAProxy splice",
+    BASELINE: "Baseline",
     TENANTRY: "Tenantry",
 }
 SPARE_FILES = 300
@@ -76,13 +77,17 @@ class Target:
     authority: Path | None = None
     admin_port: int = 0
 
+    @property
+    def is_tenantry(self) -> bool:
+        return self.name in (TENANTRY, BASELINE)
+
     def credentials(self, tenant: Tenant) -> tuple[str, str]:
-        if self.name == TENANTRY:
+        if self.is_tenantry:
             return f"app-prod-{tenant.name}", tenant.token
         return self.broker.login, self.broker.token
 
     def spell(self, tenant: Tenant, topic: str) -> str:
-        return topic if self.name == TENANTRY else tenant.prefix + topic
+        return topic if self.is_tenantry else tenant.prefix + topic
 
     def cpu_ns(self) -> int:
         """User plus system time over all threads, from the clock that clock_getcpuclockid(3) names."""
@@ -94,16 +99,23 @@ class Target:
 
 
 class Launcher:
-    def __init__(self, directory: Path, broker: Broker, binary: Path | None, scrape_interval: float) -> None:
+    def __init__(
+        self, directory: Path, broker: Broker, binaries: Mapping[str, Path | None], scrape_interval: float
+    ) -> None:
+        """`binaries` has each build of Tenantry by its target's name; None stands for the default one."""
         self._directory = directory
         self._broker = broker
-        self._binary = binary
+        self._binaries = binaries
         self._scrape_interval = scrape_interval
 
     def start(self, name: str, policy: str, tls: bool = False) -> AbstractContextManager[Target]:
-        if name == TENANTRY:
-            return self._tenantry(policy, tls)
+        if name in self._binaries:
+            return self._tenantry(name, policy, tls)
         return self._direct() if name == DIRECT else self._haproxy(name, tls)
+
+    def start_with_address(self, first: str, policy: str) -> AbstractContextManager[Target]:
+        """Tenantry, with another bootstrap address before the broker's."""
+        return self._tenantry(TENANTRY, policy, False, [first])
 
     @contextmanager
     def _direct(self) -> Iterator[Target]:
@@ -130,24 +142,24 @@ class Launcher:
             server.stop()
 
     @contextmanager
-    def _tenantry(self, policy: str, tls: bool) -> Iterator[Target]:
+    def _tenantry(self, name: str, policy: str, tls: bool, addresses: Sequence[str] = ()) -> Iterator[Target]:
         broker = self._broker
         certificate = self._certificate() if tls else None
         sasl = f'mechanism = "PLAIN", username = "{broker.login}", password = {{ plain = "{broker.token}" }}'
         with Proxy(
             self._directory / f"tenantry-{secrets.token_hex(3)}",
-            f"{broker.host}:{broker.port}",
+            ",".join([*addresses, f"{broker.host}:{broker.port}"]),
             policy,
             cluster=f"sasl = {{ {sasl} }}" if broker.login else "",
             listener=f'tls = {{ certificate = "{certificate}", key = "{certificate}.key" }}' if tls else "",
             admin="",
-            binary=self._binary,
+            binary=self._binaries[name],
         ) as proxy:
             assert proxy.admin_port
             port = proxy.broker_port(broker.id)
             try:
                 with scraping(proxy.admin_port, self._scrape_interval):
-                    yield Target(TENANTRY, "127.0.0.1", port, proxy.pid, broker, certificate, proxy.admin_port)
+                    yield Target(name, "127.0.0.1", port, proxy.pid, broker, certificate, proxy.admin_port)
             except DevError as error:
                 raise DevError(f"{error}\nTenantry's log ends:\n{proxy.log()[-1500:]}") from error
 

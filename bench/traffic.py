@@ -7,14 +7,14 @@ from confluent_kafka.admin import AdminClient
 
 from bench.lab import Figures, Lab
 from bench.results import Metric
-from bench.targets import DIRECT, TENANTRY, TITLES, Target
+from bench.targets import BASELINE, DIRECT, TENANTRY, TITLES, Target
 from devtools import DevError
 
 MB, KB = 1_000_000, 1_000
 PARTITIONS = 100
 FIXED_RATE = 2_000
 # Splice cannot carry TLS.
-TLS_TARGETS = ("haproxy", "haproxy-buffers", TENANTRY)
+TLS_TARGETS = ("haproxy", "haproxy-buffers", BASELINE, TENANTRY)
 # The most that one run writes for each of its seconds.
 MOST_MB_PER_SECOND = 400
 # For workloads whose ratios are far from their goals.
@@ -101,7 +101,7 @@ def _advertises_itself(lab: Lab, target: Target) -> bool:
     brokers = AdminClient({**settings, "log_level": 0}).list_topics(timeout=30).brokers.values()
     if [broker.port for broker in brokers] == [target.port]:
         return True
-    if lab.broker.is_ours or target.name == TENANTRY:
+    if lab.broker.is_ours or target.is_tenantry:
         raise DevError(f"{target.name} advertises another port than its own, so clients would go round it")
     lab.progress(f"{target.name}: left out, as the broker does not advertise it")
     return False
