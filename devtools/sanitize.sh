@@ -4,11 +4,19 @@
 ASAN_BUILD=(
   -DCMAKE_CXX_COMPILER=clang++-16 -DCMAKE_BUILD_TYPE=Debug -DTENANTRY_WERROR=ON -DTENANTRY_SANITIZE="address,undefined"
 )
-ASAN_TESTS=(tests/e2e/wire tests/e2e/admin/test_{bad_requests,near_and_far,ownership,port}.py)
-# Those in which workers, the reloader, the directory, the state topic and the admin API meet.
+# Tests that preload a library into the proxy cannot run under a sanitizer.
+SILENT_PEER_TESTS=(
+  tests/e2e/reaching/test_silent_brokers.py::test_a_{silent_broker_holds_up_no_look_up_through_another,balancer_whose_first_connections_lead_nowhere}
+  tests/e2e/reaching/test_issuers.py::test_old_keys_serve_at_once_while_the_issuer_is_silent
+)
+ASAN_TESTS=(
+  tests/e2e/wire tests/e2e/admin/test_{bad_requests,near_and_far,ownership,port}.py "${SILENT_PEER_TESTS[@]}"
+)
+# Those in which workers, the reloader, the directory, the audit log, the state topic and the admin API meet.
 TSAN_TESTS=(
   tests/e2e/wire/test_{connections,consumer_groups,listing,topic_ids}.py tests/e2e/security/test_reload.py
-  tests/e2e/admin/test_{live_changes,near_and_far,records,state}.py
+  tests/e2e/admin/test_{live_changes,near_and_far,records,state}.py "${SILENT_PEER_TESTS[@]}"
+  tests/e2e/host/test_logs.py::test_with_the_folder_gone_access_can_be_taken_away_and_nothing_else
 )
 
 all_fuzzers() { basename --suffix=_fuzzer.cpp tests/fuzz/*_fuzzer.cpp; }

@@ -42,7 +42,7 @@ BAD_REQUESTS = [
     (400, "POST /namespaces", NEW | {"adopt": {"topics": ["__consumer_offsets"]}}, "__consumer_offsets"),
     (400, "POST /namespaces", NEW | {"ontology": {"X": {"schema": "policy.toml"}}}, "ontology"),
     (400, "POST /namespaces", NEW | {"pins": {"x": "x"}}, "pins"),
-    ((400, 409), "POST /namespaces", NEW | {"prefix": f"{T}_prod_"}, SPACE),
+    (400, "POST /namespaces", NEW | {"prefix": f"{T}_prod_"}, SPACE),
     (409, "POST /namespaces", {"id": f"{T}/eu"}, f"{T}/eu"),
     (409, "POST /namespaces", {"id": FILED_SPACE}, FILED_SPACE),
     (400, f"PATCH /namespaces/{T}/eu", {"active": "no"}, "active"),
@@ -67,7 +67,7 @@ BAD_REQUESTS = [
     (400, "POST /topics", NEW_TOPIC | {"settings": {"retention.ms": "soon"}}, "retention.ms"),
     (404, "POST /topics", NEW_TOPIC | {"namespace": f"{T}/absent"}, "absent"),
     (409, "POST /topics", NEW_TOPIC | {"name": "orders"}, "orders"),
-    ((400, 409), f"PATCH {TOPIC}", {"partitions": 1}, "partitions"),
+    (400, f"PATCH {TOPIC}", {"partitions": 1}, "partitions"),
     (400, f"PATCH {TOPIC}", {}, "partitions"),
     (400, f"PATCH {TOPIC}", {"partitions": 3, "namespace": f"{T}/eu"}, "namespace"),
     (404, f"PATCH {TOPIC}-absent", {"partitions": 3}, "absent"),
@@ -81,8 +81,8 @@ BAD_REQUESTS = [
     (400, "POST /clients", NEW_CLIENT | {"home": "nowhere"}, "nowhere"),
     (400, "POST /clients", NEW_CLIENT | {"tokens": [{"file": "policy.toml"}]}, "tokens"),
     (400, "POST /clients", NEW_CLIENT | {"grants": {SPACE: ["fly"]}}, "fly"),
-    ((400, 404), "POST /clients", NEW_CLIENT | {"grants": {f"{T}/absent": ["consume"]}}, "absent"),
-    ((400, 409), "POST /clients", NEW_CLIENT | {"aliases": [FILED_LOGIN]}, FILED_LOGIN),
+    (400, "POST /clients", NEW_CLIENT | {"grants": {f"{T}/absent": ["consume"]}}, "absent"),
+    (400, "POST /clients", NEW_CLIENT | {"aliases": [FILED_LOGIN]}, FILED_LOGIN),
     (409, "POST /clients", NEW_CLIENT | {"name": "app"}, LOGIN),
     (409, "POST /clients", {"name": "app", "vertical": "prod", "tenant": FILED.tenant}, FILED_LOGIN),
     (400, f"PATCH /clients/{LOGIN}", {"tenant": "other"}, "tenant"),
@@ -99,12 +99,12 @@ BAD_REQUESTS = [
     (400, "POST /grants", GRANT | {"actions": ["fly"]}, "fly"),
     (400, "POST /grants", GRANT | {"actions": "consume"}, "actions"),
     (400, "POST /grants", GRANT | {"target": "*/*"}, "*/*"),
-    ((400, 404), "POST /grants", GRANT | {"target": f"{T}/absent"}, "absent"),
+    (400, "POST /grants", GRANT | {"target": f"{T}/absent"}, "absent"),
     (404, "POST /grants", GRANT | {"login": "nobody"}, "nobody"),
     (400, f"DELETE /grants?login={LOGIN}", None, "target"),
     (404, f"DELETE /grants?login={LOGIN}&target={T}%2Feu", None, f"{T}/eu"),
     (400, "PUT /listing", {"namespaces": SPACE}, "namespaces"),
-    ((400, 404), "PUT /listing", {"namespaces": [SPACE, f"{T}/absent"]}, "absent"),
+    (400, "PUT /listing", {"namespaces": [SPACE, f"{T}/absent"]}, "absent"),
     (400, "POST /ontologies", ONTOLOGY | {"name": "a b"}, "a b"),
     (400, "POST /ontologies", ONTOLOGY | {"schema_json": "{"}, "schema"),
     (400, "POST /ontologies", ONTOLOGY | {"schema": "policy.toml"}, "schema"),
@@ -130,17 +130,17 @@ def furnished(site):
 
 
 @pytest.mark.parametrize(
-    ("statuses", "line", "body", "cause"),
+    ("status", "line", "body", "cause"),
     BAD_REQUESTS,
     ids=[
         f"{index}-{line.split()[0]}-{line.split('/')[1].split('?')[0]}"
         for index, (_, line, _, _) in enumerate(BAD_REQUESTS)
     ],
 )
-def test_a_bad_request_is_explained_and_changes_nothing(site, furnished, direct, statuses, line, body, cause):
+def test_a_bad_request_is_explained_and_changes_nothing(site, furnished, direct, status, line, body, cause):
     before = snapshot(site.admin)
     reply = site.admin.request(*line.split(), body)
-    assert reply.status in (statuses if isinstance(statuses, tuple) else [statuses]), reply.text
+    assert reply.status == status, reply.text
     (message,) = reply.json["error"].splitlines()
     assert cause.lower() in message.lower()
     assert snapshot(site.admin) == before

@@ -101,7 +101,6 @@ def test_an_issued_token_works_with_scram_and_for_its_own_client_only(site, tena
     assert not admits(site.proxy, (other.login, client.token))
 
 
-@pytest.mark.full
 def test_a_token_expires(site, ops, tenant):
     login = site.new_client(tenant).login
     expires = (datetime.now(UTC) + timedelta(seconds=8)).strftime("%Y-%m-%dT%H:%M:%SZ")
@@ -139,14 +138,16 @@ CLASHES = {
 }
 
 
-@pytest.mark.parametrize("change", CLASHES.values(), ids=CLASHES)
+@pytest.mark.parametrize("clash", CLASHES)
 @pytest.mark.parametrize("rounds", [1, pytest.param(15, marks=pytest.mark.full)])
-def test_two_replicas_given_clashing_changes_accept_exactly_one(site, change, rounds):
+def test_two_replicas_given_clashing_changes_accept_exactly_one(site, clash, rounds):
+    # The same object twice is a conflict. Two objects that cannot both be valid are a fault in the second.
+    change, refusal = CLASHES[clash], 409 if clash in ("one namespace", "one topic") else 400
     operators = [site.operator(replica=side) for side in (0, 1)]
     for tenant in [unique("t") for _ in range(rounds)]:
         replies = at_once(lambda side, t=tenant: operators[side].request("POST", *change(t, side)), (0, 1))
         won, lost = sorted(replies, key=lambda reply: reply.status)
-        assert (won.status, lost.status) in ((201, 409), (201, 400)), (won.text, lost.text)
+        assert (won.status, lost.status) == (201, refusal), (won.text, lost.text)
         (kept,) = soon(partial(operators[replies.index(lost)].items, change(tenant, 0)[0], q=tenant))
         assert all(kept[key] == won.json[key] for key in kept.keys() & {"id", "prefix", "login", "partitions"})
 

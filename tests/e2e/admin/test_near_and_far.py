@@ -120,7 +120,7 @@ def test_an_unreachable_cluster_is_reported_and_never_taken_for_empty(site, ops,
     assert [entry["cluster"] for entry in summary["unreachable"]] == ["far"]
     assert summary["deactivated"]["count"] == summary["copied"]["count"] == 0
     assert "far" in ops.refused(503, "POST", "/topics", {"namespace": f"{tenant}/remote", "name": "more"})
-    assert ops.request("DELETE", f"/namespaces/{tenant}/remote").status in (409, 503)
+    assert "far" in ops.refused(503, "DELETE", f"/namespaces/{tenant}/remote")
     assert (records(ops, tenant), exported(ops)) == before
     errors_by_cluster = {c["cluster"]: bool(c["error"]) for c in ops.get(f"/topics/{space}/orders/inspect")["clusters"]}
     assert errors_by_cluster == {"near": False, "far": True}

@@ -95,7 +95,6 @@ def test_a_replica_says_ready_only_once_all_of_it_has_the_state(deploy, tenant):
     assert before_ready.count("a live change is left out") == 500
 
 
-@pytest.mark.full
 def test_compaction_does_not_change_what_the_state_means(deploy, tenant, direct):
     site = deploy()
     quick = {"segment.ms": "100", "min.cleanable.dirty.ratio": "0", "delete.retention.ms": "100"}
@@ -177,7 +176,6 @@ def test_a_writer_that_dies_mid_change_leaves_nothing_and_holds_nobody_up(deploy
     ]
 
 
-@pytest.mark.full
 def test_a_running_replica_does_not_take_a_replaced_state_topic_for_the_truth(deploy, tenant, direct):
     site = deploy(replicas=2)
     client = site.new_client(tenant)

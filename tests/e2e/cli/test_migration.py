@@ -99,7 +99,7 @@ def read(stop, user, topic, group, settings, member, seen):
     "settings",
     [
         pytest.param({"heartbeat_interval_ms": 200}, id="classic"),
-        pytest.param({"group_protocol": "consumer"}, id="consumer", marks=pytest.mark.full),
+        pytest.param({"group_protocol": "consumer"}, id="consumer"),
     ],
 )
 def test_a_live_group_moves_member_by_member(site, settings):

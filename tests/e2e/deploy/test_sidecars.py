@@ -56,7 +56,6 @@ def test_through_a_gateway(start_proxy, runtime, authority, cluster, acme, beta,
     assert acme.token not in sidecar.log()
 
 
-@pytest.mark.full
 @pytest.mark.parametrize("form", ["variables", "file"])
 def test_to_kafka_with_a_limited_account(runtime, authority, broker, acme, form):
     password = make_limited_account(broker, acme)

@@ -40,7 +40,6 @@ def test_lengths_and_counts_that_exceed_the_frame(capped):
         assert is_refused(ours.connect(), frame), name
 
 
-@pytest.mark.full
 @pytest.mark.parametrize(
     ("key", "version", "start", "entry"),
     [

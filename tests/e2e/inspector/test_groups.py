@@ -67,7 +67,7 @@ def inspect(site, home, name="orders"):
     [
         pytest.param("classic", join_classic, marks=pytest.mark.core),
         ("consumer", join_consumer),
-        pytest.param("consumer", join_by_pattern, marks=pytest.mark.full),
+        ("consumer", join_by_pattern),
         ("share", join_share),
         ("streams", join_streams),
     ],

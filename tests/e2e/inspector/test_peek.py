@@ -124,11 +124,10 @@ def test_a_search_stops_at_the_scan_limit(site, home):
     write(home, "many", [{"value": "hay"}] * 100_010 + [{"value": "needle"}], queue_buffering_max_messages=200_000)
     reply = site.admin.get(path, text="needle")
     assert reply["messages"] == []
-    assert (reply["stopped_by"], reply["scanned"]) == ("scan", 100_000) or reply["stopped_by"] == "time"
+    assert (reply["stopped_by"], reply["scanned"]) == ("scan", 100_000)
     assert values(site.admin.get(path, text="needle", from_offset=100_000)) == ["needle"]
 
 
-@pytest.mark.full
 def test_the_gaps_of_a_compacted_topic(site, home):
     settings = {"cleanup.policy": "compact", "segment.ms": "100", "min.cleanable.dirty.ratio": "0"}
     path = home.create("latest", settings=settings) + "/messages"

@@ -112,7 +112,6 @@ def test_a_replica_killed_in_a_transaction_loses_and_repeats_nothing(tmp_path, c
         assert_each_relayed_once(site.user(acme), meter, sent)
 
 
-@pytest.mark.full
 def test_a_replica_that_wakes_after_losing_its_partitions_repeats_nothing(tmp_path, cluster, acme):
     with relaying(tmp_path, cluster.bootstrap, acme, replicas=2) as (site, meter):
         with steady_writes(site.direct, meter.input) as sent:
@@ -126,7 +125,6 @@ def test_a_replica_that_wakes_after_losing_its_partitions_repeats_nothing(tmp_pa
         assert_each_relayed_once(site.direct, meter, sent)
 
 
-@pytest.mark.full
 def test_rolling_restarts_repeat_nothing(tmp_path, cluster, acme):
     with relaying(tmp_path, cluster.bootstrap, acme, replicas=2) as (site, meter):
         with steady_writes(site.direct, meter.input) as sent:
@@ -137,7 +135,6 @@ def test_rolling_restarts_repeat_nothing(tmp_path, cluster, acme):
         assert_each_relayed_once(site.direct, meter, sent)
 
 
-@pytest.mark.full
 @pytest.mark.parametrize("state", ["", None], ids=["with state", "without"])
 def test_a_deployment_relays_on_when_another_on_its_kafka_is_killed(tmp_path, single, acme, beta, state):
     ours, theirs = Ontology(acme.name), Ontology(beta.name)

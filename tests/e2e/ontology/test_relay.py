@@ -151,7 +151,6 @@ def test_a_record_that_kafka_refuses_neither_blocks_nor_vanishes(site, meter, us
     assert failed[-1].key().decode() == f"{meter.input}/0/4"
 
 
-@pytest.mark.full
 def test_a_record_that_no_topic_takes_is_logged(site, meter, user):
     meter.create(site.admin)
     meter.await_topics(user)
@@ -177,7 +176,6 @@ def configure(direct, topic, settings):
         wait_for(current, {entry["Name"]: entry["Value"] for entry in configs})
 
 
-@pytest.mark.full
 def test_a_backlog_behind_a_refused_record_is_relayed_in_order(site, meter, user):
     meter.create(site.admin)
     meter.await_topics(user)
@@ -191,7 +189,6 @@ def test_a_backlog_behind_a_refused_record_is_relayed_in_order(site, meter, user
     assert len(user.records(meter.error)) == 1
 
 
-@pytest.mark.full
 def test_an_input_topic_that_is_deleted_comes_back_and_is_read_from_its_start(site, meter, user):
     meter.create(site.admin)
     meter.await_topics(user)

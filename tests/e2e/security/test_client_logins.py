@@ -70,7 +70,6 @@ def test_other_certificates_are_refused(start_site, authority, stranger, acme):
     site.audited("login_failed")
 
 
-@pytest.mark.full
 @pytest.mark.alone
 def test_a_certificate_that_expires_ends_its_connection(start_site, authority, acme):
     site = start_site(acme.toml(), tls=f'client_ca = "{authority.path}"')
@@ -114,7 +113,6 @@ def test_real_clients_log_in_again_on_the_same_connection(start_site, java, libr
     assert [(trip.disconnects, trip.reauthentications > 0) for trip in trips] == [(0, True)] * 2
 
 
-@pytest.mark.full
 @pytest.mark.alone
 def test_a_session_that_is_not_renewed_ends(start_site, acme):
     site = start_site("[limits]\nsession_seconds = 2\n" + acme.toml())

@@ -163,7 +163,6 @@ def test_keys_from_a_faulty_server_are_not_used(start_site, stack, authority, st
     assert {"partial": "truncated"}.get(fault, fault) in site.audited("login_failed")[0]["reason"]
 
 
-@pytest.mark.full
 def test_a_silent_issuer_holds_up_only_tokens_with_unknown_keys(start_site, stack, librdkafka, issuer, acme, orders):
     server = stack.enter_context(KeyServer(http_reply(issuer.jwks())))
     site = start_site(acme.toml() + Issuer.toml(server.url) + AUDIT)

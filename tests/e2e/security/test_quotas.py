@@ -1,6 +1,7 @@
 """Quotas on bytes, connections, topics and partitions, and bounds on topic settings."""
 
-import time
+import select
+from functools import partial
 
 import pytest
 from confluent_kafka import KafkaException
@@ -56,34 +57,37 @@ def test_real_clients_are_throttled_and_lose_nothing(start_site, java, librdkafk
         assert seen.disconnects == 0
 
 
-@pytest.mark.parametrize("acks", [0, pytest.param(-1, marks=pytest.mark.full)])
+@pytest.mark.parametrize("acks", [0, -1])
 def test_connections_that_ignore_throttling_share_one_rate(start_site, broker, acme, beta, orders, acks):
-    policy = acme.toml() + with_grant(beta, acme, "produce") + quota(acme, produce_bytes_per_second=RATE)
-    site = start_site(policy)
+    clients = acme.toml() + with_grant(beta, acme, "produce")
+    # One write uses the quota up for longer than the test lasts.
+    site = start_site(clients + quota(acme, produce_bytes_per_second=10))
     batch = records.batch(bytes(RATE // 10))
     writers, guest = [site.session(acme).home for _ in range(2)], site.session(beta)
-    start = time.monotonic()
-    for _ in range(15):
+    for _ in range(3):
         for writer in writers:
             writer.send("Produce", 9, **produce_request((Topic(orders), batch), acks=acks))
+    stored = partial(broker.operator.end_offset, acme.prefix + orders)
+    eventually(stored)
 
     # Bytes are charged to the writer's home, not to the topic's.
     reply = guest.home.call("Produce", 9, **produce_request((Topic(acme.prefix + orders), batch)))
     assert (errors.found_in(reply), reply["ThrottleTimeMs"]) == (set(), 0)
-    eventually(lambda: broker.operator.end_offset(acme.prefix + orders), lambda stored: stored == 31)
-    # Three seconds' worth, less a second's burst and each writer's last request.
-    assert time.monotonic() - start > 1.5
+    assert stored() == 2
+    site.reload(clients)
+    eventually(stored, lambda count: count == 7)
 
 
-@pytest.mark.full
 def test_a_reader_that_ignores_throttling_is_held_back(start_site, broker, acme, orders):
     broker.operator.write(Topic(acme.prefix + orders), bytes(RATE // 2))
-    reader = start_site(acme.toml() + quota(acme, fetch_bytes_per_second=RATE)).session(acme).home
-    start = time.monotonic()
-    replies = [reader.call("Fetch", 12, **fetch_request(Topic(orders))) for _ in range(6)]
-    assert time.monotonic() - start > 1.2
-    assert errors.absent_from(replies)
-    assert replies[-1]["ThrottleTimeMs"] > 0
+    site = start_site(acme.toml() + quota(acme, fetch_bytes_per_second=10), tls=False)
+    reader = site.session(acme).home
+    first = reader.call("Fetch", 12, **fetch_request(Topic(orders)))
+    assert first["ThrottleTimeMs"] > 0
+    reader.send("Fetch", 12, **fetch_request(Topic(orders)))
+    assert select.select([reader.socket], [], [], 0.5)[0] == []
+    site.reload(acme.toml())
+    assert reader.receive()["Responses"] == first["Responses"]
 
 
 def test_connections_are_counted_per_namespace(start_site, acme, beta):

@@ -33,7 +33,7 @@ def test_older_versions_are_refused(start_site, authority, acme):
         start_site(acme.toml()).connect(tls=context)
 
 
-@pytest.mark.parametrize("tls", ["", pytest.param(False, marks=pytest.mark.full)], ids=["tls", "plain"])
+@pytest.mark.parametrize("tls", ["", False], ids=["tls", "plain"])
 def test_large_records_cross_a_tls_link_intact(start_site, client, acme, orders, tls):
     client.round_trip(start_site(acme.toml(), tls=tls).access(acme), orders, count=4, size=900_000)
 
