@@ -2,9 +2,9 @@
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
+#include "config/model/rights_json.h"
 #include "config/sections/namespaces.h"
 #include "control/api/handlers.h"
-#include "control/state/rights_json.h"
 #include "tenancy/name_syntax.h"
 
 namespace tenantry::api {

@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
+#include "config/model/rights_json.h"
 #include "config/sections/namespaces.h"
 #include "control/api/handlers.h"
 #include "control/policy/tenant_bounds.h"
-#include "control/state/rights_json.h"
 
 namespace tenantry::api {
 namespace {

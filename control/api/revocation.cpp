@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "config/model/rights_json.h"
 #include "control/api/handlers.h"
-#include "control/state/rights_json.h"
 
 namespace tenantry::api {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
+#include "config/model/rights_json.h"
 #include "control/api/handlers.h"
 #include "control/inspect/explain.h"
-#include "control/state/rights_json.h"
 #include "control/topics/topic_deletion.h"
 
 namespace tenantry::api {

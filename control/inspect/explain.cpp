@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/json.h"
-#include "control/state/rights_json.h"
+#include "config/model/rights_json.h"
 #include "tenancy/principal.h"
 
 namespace tenantry {

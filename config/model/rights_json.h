@@ -1,4 +1,4 @@
-// Rights as the state and the admin API write them.
+// Rights as a policy, the state and the admin API write them.
 #pragma once
 
 #include "base/json.h"
