@@ -1,14 +1,16 @@
 #include "config/export.h"
 
-#include <fmt/chrono.h>
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <iterator>
+#include <boost/algorithm/string/case_conv.hpp>
+#include <cctype>
 #include <set>
 
+#include "config/document/secrets.h"
 #include "config/document/toml_text.h"
-#include "config/sections/namespaces.h"
+#include "config/sections/clients.h"
+#include "config/sections/policy_keys.h"
 #include "config/sections/sections.h"
 
 namespace tenantry {
@@ -26,11 +28,9 @@ class Variables {
  public:
   /// `path` is the secret's place in the policy, such as `cluster.main.password`.
   std::string add(std::string_view path) {
-    std::string stem = "TENANTRY_";
-    for (const char c : path) {
-      const bool is_kept = (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
-      stem += c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : is_kept ? c : '_';
-    }
+    std::string stem = "TENANTRY_" + boost::to_upper_copy(std::string(path));
+    std::ranges::replace_if(
+        stem, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
     std::string name = stem;
     for (int number = 2; !names_.insert(name).second; ++number) name = fmt::format("{}_{}", stem, number);
     return name;
@@ -80,153 +80,53 @@ std::string value_of(const Setting& field, std::string_view section, Variables& 
   return toml_text(is_path ? std::filesystem::absolute(field.path().value_or(text)).string() : text);
 }
 
-std::string list_of(Rights rights) {
-  std::vector<std::string> names;
-  for (const Action action : all_actions) {
-    if (rights.has(action)) names.emplace_back(name_of(action));
-  }
-  return toml_list(names);
-}
-
-std::string list_of(const std::vector<Token>& tokens) {
-  std::string list;
-  for (const Token& token : tokens) {
-    std::string item = toml_text(token.verifier());
-    if (token.expires) {
-      const std::tm time = fmt::gmtime(std::chrono::system_clock::to_time_t(*token.expires));
-      item = fmt::format("{{ verifier = {}, expires = {:%FT%TZ} }}", item, time);
+/// The keys that differ from those of `blank`, or all that have a value if it is null. `path` is the table's.
+/// It gives the lines under the header, and then the tables that stand for objects of their own.
+template <typename Object>
+std::string toml_of(const KeyTable<Object>& keys, const Object& object, const Object* blank,
+                    const std::string& path) {
+  TomlTable members;
+  std::string tables;
+  for (const PolicyKey<Object>& row : keys.rows()) {
+    const Json value = row.codec.write(object);
+    if (value.is_null() || (blank != nullptr && !row.has(names_object) && value == row.codec.write(*blank)))
+      continue;
+    if (row.has(only_in_files) && value.is_object()) {
+      tables += TomlTable(value).under(fmt::format("[{}.{}]", path, row.name));
+    } else {
+      members.add(row.name, row.codec.write_toml ? row.codec.write_toml(object) : toml_value(value));
     }
-    list += fmt::format("\n  {},", item);
   }
-  return '[' + list + "\n]";
+  return members.lines() + tables;
 }
 
-void add_number(TomlTable& table, std::string_view key, std::optional<int64_t> number) {
-  if (number) table.add(key, std::to_string(*number));
-}
-
-TomlTable table_of(const Quota& quota) {
-  TomlTable table;
-  add_number(table, "produce_bytes_per_second", quota.produce_bytes_per_second);
-  add_number(table, "fetch_bytes_per_second", quota.fetch_bytes_per_second);
-  add_number(table, "connections", quota.connections);
-  add_number(table, "topics", quota.topics);
-  add_number(table, "partitions", quota.partitions);
-  return table;
-}
-
-TomlTable settings_of(const Namespace& space) {
-  TomlTable settings;
-  for (const auto& [name, bound] : space.topic_settings) {
-    TomlTable table;
-    add_number(table, "min", bound.min);
-    add_number(table, "max", bound.max);
-    if (bound.allowed) table.add("allowed", toml_list(*bound.allowed));
-    if (bound.default_value) table.add_text("default", *bound.default_value);
-    settings.add(name, table);
-  }
-  return settings;
-}
-
-/// A file may not name one topic twice, so an adoption that a pin has overruled is left out.
-TomlTable adoptions_of(const Namespace& space, const Policy& policy) {
-  TomlTable table;
-  for (const Kind kind : all_kinds) {
-    std::vector<std::string> names;
-    for (const NamePattern& pattern : space.adopted(kind)) {
-      if (pattern.is_stem || policy.owner_of(kind, pattern.text).pinned_as == nullptr)
-        names.push_back(pattern.written());
-    }
-    if (!names.empty()) table.add(kind_keys.at(static_cast<size_t>(kind)), toml_list(names));
-  }
-  return table;
-}
-
-/// The tables within a namespace's: its ontologies, and the pins that they do not account for.
-std::string pins_of(const Namespace& space, std::string_view path) {
-  TomlTable ontologies;
-  Names accounted;
-  for (const Ontology& ontology : space.ontologies) {
-    TomlTable table;
-    table.add("input", fmt::format("{}", ontology.input));
-    table.add("notification", fmt::format("{}", ontology.notification));
-    if (!ontology.schema.empty()) table.add_text("schema_json", ontology.schema);
-    ontologies.add(ontology.name, table);
-    for (std::string& topic : ontology.topics()) accounted.insert(std::move(topic));
-  }
-  TomlTable pins;
-  for (const auto& [local_name, topic] : space.pins) {
-    if (!accounted.contains(topic)) pins.add_text(local_name, topic);
-  }
-  return (ontologies.empty() ? "" : ontologies.under(fmt::format("[{}.ontology]", path))) +
-         (pins.empty() ? "" : pins.under(fmt::format("[{}.pins]", path)));
-}
-
-std::string text_of(const Namespace& space, const Policy& policy, const Names& homes) {
-  TomlTable table;
-  if (space.prefix != space.default_prefix()) table.add_text("prefix", space.prefix);
-  if (!space.app_id.empty()) table.add_text("app_id", space.app_id);
-  if (space.dots_are_local) table.add_text("dotted_names", "local");
-  std::vector<std::string> local_names;
-  std::ranges::transform(space.local_names, std::back_inserter(local_names), &NamePattern::written);
-  if (!local_names.empty()) table.add("local_names", toml_list(local_names));
-  TomlTable aliases;
-  for (const auto& [name, target] : space.topic_aliases) aliases.add_text(name, target.written());
-  table.add("topic_aliases", aliases);
-  if (space.everyone.any()) table.add("everyone", list_of(space.everyone));
-  if (!space.active) table.add("active", "false");
-  if (space.clusters != policy.spec().default_clusters) table.add("clusters", toml_list(space.clusters));
-  table.add("adopt", adoptions_of(space, policy)).add("quota", table_of(space.quota));
-  table.add("topic_settings", settings_of(space));
-
+std::string toml_of(Namespace space, const Policy& policy, const Names& homes) {
+  // A file may not name one topic twice, so an adoption that a pin has overruled is left out.
+  std::erase_if(space.adopt.at(static_cast<size_t>(Kind::topic)), [&](const NamePattern& pattern) {
+    return !pattern.is_stem && policy.owner_of(Kind::topic, pattern.text).pinned_as != nullptr;
+  });
   const std::string path = "namespace." + toml_text(space.id());
-  const std::string pins = pins_of(space, path);
+  const Namespace blank = blank_namespace(space.tenant, space.name, policy.spec());
+  const std::string keys = toml_of(namespace_keys(), space, &blank, path);
   // Declaring a plain home would put it beyond the reach of live changes.
-  if (table.empty() && pins.empty() && space.declared_in.empty() && homes.contains(space.id())) return {};
-  return table.under('[' + path + ']') + pins;
+  if (keys.empty() && space.declared_in.empty() && homes.contains(space.id())) return {};
+  return fmt::format("\n[{}]\n{}", path, keys);
 }
 
-std::string text_of(const Client& client) {
-  TomlTable table;
-  table.add_text("name", client.name).add_text("vertical", client.vertical).add_text("tenant", client.tenant);
-  if (client.home != client.tenant + '/' + client.vertical) table.add_text("home", client.home);
-  if (!client.aliases.empty()) table.add("aliases", toml_list(client.aliases));
-  if (client.uses_cluster_names) table.add_text("names", "cluster");
-  if (client.rights != Rights::all()) table.add("rights", list_of(client.rights));
-  std::map<std::string, Rights> by_target;
-  for (const Grant& grant : client.grants) by_target[grant.target()] |= grant.rights;
-  TomlTable grants;
-  for (const auto& [target, rights] : by_target) grants.add(target, list_of(rights));
-  table.add("grants", grants);
-  if (!client.tokens.empty()) table.add("tokens", list_of(client.tokens));
-  return table.under("[[client]]");
+std::string toml_of(const Client& client) {
+  const Client blank = blank_client(client);
+  return "\n[[client]]\n" + toml_of(client_keys(), client, &blank, "client");
 }
 
-std::string text_of(const Operator& person) {
+std::string toml_of(const KeyTable<PolicySpec>& keys, const PolicySpec& spec, const std::string& name) {
+  return fmt::format("\n[{}]\n{}", name, toml_of<PolicySpec>(keys, spec, nullptr, name));
+}
+
+std::string toml_of(const Operator& person) {
   TomlTable table;
   table.add_text("name", person.name).add_text("role", role_names.at(static_cast<size_t>(person.role)));
   if (!person.tenant.empty()) table.add_text("tenant", person.tenant);
-  return table.add("tokens", list_of(person.tokens)).under("[[operator]]");
-}
-
-std::string defaults_of(const PolicySpec& spec) {
-  TomlTable table;
-  table.add_text("tenant", spec.default_tenant).add_text("vertical", spec.default_vertical);
-  if (!spec.default_clusters.empty()) table.add("clusters", toml_list(spec.default_clusters));
-  TomlTable prefixes;
-  prefixes.add_text("input", spec.ontology_prefixes.input);
-  prefixes.add_text("notification", spec.ontology_prefixes.notification);
-  prefixes.add_text("error", spec.ontology_prefixes.error);
-  return table.add("ontology_prefixes", prefixes).under("[defaults]");
-}
-
-std::string listing_of(const PolicySpec& spec) {
-  std::vector<std::string> patterns;
-  patterns.reserve(spec.listing.size());
-  for (const NamespacePattern& pattern : spec.listing) patterns.push_back(pattern.written());
-  TomlTable table;
-  table.add("namespaces", toml_list(patterns)).add("granted", fmt::format("{}", spec.list_granted));
-  return table.under("[listing]");
+  return table.add("tokens", toml_of_tokens(person.tokens)).under("[[operator]]");
 }
 
 std::string unowned_of(const Policy& policy) {
@@ -236,7 +136,7 @@ std::string unowned_of(const Policy& policy) {
     std::vector<std::string> names = policy.spec().unowned.at(index);
     std::erase_if(names,
                   [&](const std::string& name) { return policy.owner_of(kind, name).space != nullptr; });
-    if (!names.empty()) table.add(kind_keys.at(index), toml_list(names));
+    if (!names.empty()) table.add(kind_keys.at(index), toml_value(names));
   }
   return table.empty() ? "" : table.under("[unowned]");
 }
@@ -264,12 +164,13 @@ std::string export_policy(const Config& config) {
   const PolicySpec& spec = policy.spec();
   std::string text = "# An exported Tenantry policy. Keep it as private as the policy files.\n";
   if (config.declarations) text += config.declarations->deployment;
-  for (const Operator& person : config.operators) text += text_of(person);
-  text += defaults_of(spec) + listing_of(spec) + unowned_of(policy);
+  for (const Operator& person : config.operators) text += toml_of(person);
+  text += toml_of(defaults_keys(), spec, "defaults") + toml_of(listing_keys(), spec, "listing") +
+          unowned_of(policy);
   Names homes;
   for (const Client& client : spec.clients) homes.insert(client.home);
-  for (const Namespace& space : spec.namespaces) text += text_of(space, policy, homes);
-  for (const Client& client : spec.clients) text += text_of(client);
+  for (const Namespace& space : spec.namespaces) text += toml_of(space, policy, homes);
+  for (const Client& client : spec.clients) text += toml_of(client);
   return text;
 }
 

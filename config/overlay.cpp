@@ -7,6 +7,7 @@
 #include "config/document/json_document.h"
 #include "config/document/secrets.h"
 #include "config/sections/clients.h"
+#include "config/sections/defaults.h"
 
 namespace tenantry {
 namespace {
@@ -168,13 +169,7 @@ void Composer::add_grant(const std::string& login, const std::string& target, co
   Client* client = expect_client(login);
   std::optional<Grant> grant;
   if (const std::optional<Node> node = parse_json_object(json, "grant", report_)) {
-    const Setting table(&*node, report_);
-    table.is_table_of("a grant", {"actions"});
-    if (const Setting actions = table.require("actions", R"(["consume"])")) {
-      Node entry = actions.node();
-      entry.key = target;
-      grant = read_grant({&entry, report_}, spaces_);
-    }
+    grant = read_live_grant({&*node, report_}, target, spaces_);
   }
   if (accept(fmt::format("the grant to {} on {}", printable(login), printable(target)),
              client != nullptr ? client->tenant : "") &&

@@ -1,11 +1,13 @@
 #include "config/document/secrets.h"
 
+#include <fmt/chrono.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cstdlib>
 
 #include "base/text.h"
+#include "config/document/toml_text.h"
 
 namespace tenantry {
 namespace {
@@ -112,6 +114,19 @@ std::optional<Token> read_token(const Setting& field, std::string_view login) {
   if (!token) token = Token::from_secret(login, *text);
   if (expires) token->expires = read_expiry(field["expires"], *expires);
   return token;
+}
+
+std::string toml_of_tokens(const std::vector<Token>& tokens) {
+  std::string list;
+  for (const Token& token : tokens) {
+    std::string item = toml_text(token.verifier());
+    if (token.expires) {
+      const std::tm time = fmt::gmtime(std::chrono::system_clock::to_time_t(*token.expires));
+      item = fmt::format("{{ verifier = {}, expires = {:%FT%TZ} }}", item, time);
+    }
+    list += fmt::format("\n  {},", item);
+  }
+  return '[' + list + "\n]";
 }
 
 }  // namespace tenantry

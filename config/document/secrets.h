@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "config/document/setting.h"
 #include "tenancy/token.h"
@@ -16,5 +17,7 @@ std::optional<std::string> read_secret(const Setting& field);
 /// A secret or a verifier, perhaps with an expiry. `login` is the client's full login, or empty to take any
 /// verifier.
 std::optional<Token> read_token(const Setting& field, std::string_view login);
+/// A list of their verifiers, which is slow to make for tokens that were given in the clear.
+std::string toml_of_tokens(const std::vector<Token>& tokens);
 
 }  // namespace tenantry

@@ -34,7 +34,7 @@ std::optional<T> Setting::get(std::string_view wanted) const {
   return std::nullopt;
 }
 
-bool Setting::is_table_of(std::string_view where, Words known) const {
+bool Setting::is_table_of(std::string_view where, std::span<const std::string_view> known) const {
   if (!is<Node::Table>()) {
     if (node_ != nullptr) get<Node::Table>("a table with keys among " + list_words(known));
     return false;

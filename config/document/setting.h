@@ -43,7 +43,10 @@ class Setting {
   void fault_in_key(std::string message) const { report_->fault(key_place(), std::move(message)); }
 
   /// Whether this is a table. Reports each key that is not among `known`; `where` names the table.
-  bool is_table_of(std::string_view where, Words known) const;
+  bool is_table_of(std::string_view where, std::span<const std::string_view> known) const;
+  bool is_table_of(std::string_view where, Words known) const {
+    return is_table_of(where, std::span<const std::string_view>(known));
+  }
   Setting operator[](std::string_view key) const;
   /// As `[]`, but absence is a fault that shows `example` as the value.
   Setting require(std::string_view key, std::string_view example) const;

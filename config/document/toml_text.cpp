@@ -1,40 +1,36 @@
 #include "config/document/toml_text.h"
 
 #include <fmt/format.h>
+#include <toml++/toml.h>
 
-#include "base/text.h"
+#include <sstream>
+
 #include "tenancy/name_syntax.h"
 
 namespace tenantry {
 
 std::string toml_text(std::string_view text) {
-  std::string quoted = "\"";
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    if (c == '"' || c == '\\') {
-      quoted += {'\\', c};
-    } else if (c == '\n') {
-      quoted += "\\n";
-    } else if (byte < ' ' || byte == 0x7F) {
-      quoted += fmt::format("\\u{:04X}", byte);
-    } else if (quoted.back() == '\xC2' && byte < 0xA0) {  // U+0080 to U+009F also control terminals
-      quoted.pop_back();
-      quoted += fmt::format("\\u{:04X}", byte);
-    } else {
-      quoted += c;
-    }
-  }
-  return quoted + '"';
+  const toml::value<std::string> value(text);
+  std::ostringstream out;
+  out << toml::toml_formatter(value, toml::format_flags::none);
+  return std::move(out).str();
 }
 
 std::string toml_key(std::string_view key) {
   return is_valid_part(key) ? std::string(key) : toml_text(key);
 }
 
-std::string toml_list(const std::vector<std::string>& texts) {
+std::string toml_value(const Json& value) {
+  if (value.is_string()) return toml_text(value.get_ref<const std::string&>());
+  if (value.is_object()) return TomlTable(value).on_one_line();
+  if (!value.is_array()) return value.dump();
   std::string list;
-  for (const std::string& text : texts) list += (list.empty() ? "" : ", ") + toml_text(text);
+  for (const Json& item : value) list += (list.empty() ? "" : ", ") + toml_value(item);
   return '[' + list + ']';
+}
+
+TomlTable::TomlTable(const Json& object) {
+  for (const auto& member : object.items()) add(member.key(), toml_value(member.value()));
 }
 
 TomlTable& TomlTable::add(std::string_view key, std::string_view value) {
@@ -42,16 +38,16 @@ TomlTable& TomlTable::add(std::string_view key, std::string_view value) {
   return *this;
 }
 
-TomlTable& TomlTable::add(std::string_view key, const TomlTable& table) {
-  return table.empty() ? *this : add(key, table.on_one_line());
-}
-
 std::string TomlTable::on_one_line() const {
   return empty() ? "{}" : fmt::format("{{ {} }}", fmt::join(members_, ", "));
 }
 
+std::string TomlTable::lines() const {
+  return empty() ? "" : fmt::format("{}\n", fmt::join(members_, "\n"));
+}
+
 std::string TomlTable::under(std::string_view header) const {
-  return fmt::format("\n{}\n{}{}", header, fmt::join(members_, "\n"), empty() ? "" : "\n");
+  return fmt::format("\n{}\n{}", header, lines());
 }
 
 }  // namespace tenantry

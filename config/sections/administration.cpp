@@ -20,7 +20,7 @@ Operator read_operator(const Setting& table) {
   if (const auto role = table.require("role", R"("viewer")").choice(role_names)) {
     person.role = static_cast<OperatorRole>(std::ranges::find(role_names, *role) - role_names.begin());
   }
-  person.tenant = read_part(table["tenant"], "");
+  person.tenant = read_part(table["tenant"]);
   return person;
 }
 

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "config/sections/codecs.h"
 #include "tenancy/name_syntax.h"
 #include "tenancy/ownership.h"
 
@@ -36,8 +37,7 @@ std::vector<NamePattern> read_local_names(const Setting& list) {
   return patterns;
 }
 
-void read_topic_aliases(const Setting& table, Namespace& space) {
-  if (!table) return;
+void read_topic_aliases(const Setting& table, Namespace& space, Namespaces& /*spaces*/) {
   std::set<std::string_view> adopted;
   for (const NamePattern& pattern : space.adopted(Kind::topic)) {
     if (!pattern.is_stem) adopted.insert(pattern.text);
@@ -73,6 +73,10 @@ void read_topic_aliases(const Setting& table, Namespace& space) {
       space.topic_aliases.emplace(name, std::move(*target));
     }
   }
+}
+
+Json write_topic_aliases(const Namespace& space) {
+  return codec::each_value([](const AliasTarget& target) { return target.written(); })(space.topic_aliases);
 }
 
 void warn_of_idle_aliases(const Setting& table, Namespaces& spaces) {

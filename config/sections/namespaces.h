@@ -24,12 +24,18 @@ std::optional<NamespacePattern> parse_namespace_pattern(std::string_view text);
 /// A whole name or `stem*`, if it could match a name of this kind.
 std::optional<NamePattern> parse_name_pattern(Kind kind, std::string_view text);
 Rights read_rights(const Setting& list);
+/// The namespace as it is with no key given.
+Namespace blank_namespace(const std::string& tenant, const std::string& name, const PolicySpec& defaults);
 
 class Namespaces {
  public:
   /// `defaults` is read for what `[defaults]` gives. It and `clusters` must outlive this.
   Namespaces(const PolicySpec& defaults, const std::vector<ClusterConfig>& clusters, Report& report)
       : defaults_(&defaults), clusters_(&clusters), report_(&report), claims_(report) {}
+
+  const PolicySpec& defaults() const { return *defaults_; }
+  const std::vector<ClusterConfig>& clusters() const { return *clusters_; }
+  Claims& claims() { return claims_; }
 
   void declare(const Setting& table);
   /// Adds one that has passed the checks before.
@@ -56,9 +62,6 @@ class Namespaces {
 
  private:
   Namespace& add(Namespace space);
-  Namespace& add(const std::string& tenant, const std::string& name);
-  void read_adopted(const Setting& table, Namespace& space);
-  void read_pins(const Setting& table, Namespace& space);
   void expect_clusters(const Namespace& space, const Place& place);
 
   const PolicySpec* defaults_;

@@ -2,28 +2,18 @@
 
 #include <fmt/core.h>
 
+#include <boost/algorithm/string/case_conv.hpp>
 #include <stdexcept>
 
-#include "config/sections/namespaces.h"
+#include "config/sections/codecs.h"
+#include "config/sections/policy_keys.h"
 #include "jsonschema/json_schema.h"
 #include "tenancy/name_syntax.h"
 
 namespace tenantry {
 namespace {
 
-std::string in_capitals(std::string text) {
-  for (char& c : text) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
-  return text;
-}
-
-std::string read_schema(const Setting& table) {
-  const Setting file = table["schema"];
-  if (file && table["schema_json"]) {
-    file.fault_in_key(R"("schema" and "schema_json" both give the schema; remove one)");
-    return {};
-  }
-  const Setting field = file ? file : table["schema_json"];
-  const std::optional<std::string> text = file ? file.file_text() : field.nonempty_text();
+std::string checked_schema(const Setting& field, const std::optional<std::string>& text) {
   if (!text) return {};
   try {
     const JsonSchema checked(*text);
@@ -35,50 +25,66 @@ std::string read_schema(const Setting& table) {
 
 }  // namespace
 
-OntologyPrefixes read_ontology_prefixes(const Setting& table) {
-  OntologyPrefixes prefixes;
-  if (!table.is_table_of("ontology_prefixes", {"input", "notification", "error"})) return prefixes;
-  const auto read = [&](std::string_view key, std::string& prefix) {
-    const std::optional<std::string> text = table[key].nonempty_text();
-    if (text && is_valid_part(*text)) {
-      prefix = *text;
-    } else if (text) {
-      table[key].fault(fmt::format("prefix {} is not valid; use {}", printable(*text), part_rule));
-    }
-  };
-  read("input", prefixes.input);
-  read("notification", prefixes.notification);
-  read("error", prefixes.error);
-  if (prefixes.input != prefixes.notification) return prefixes;
-  table.fault(R"("input" and "notification" have the same prefix, and so would be one topic; change one)");
+std::string read_schema_file(const Setting& field) {
+  return checked_schema(field, field.file_text());
+}
+
+std::string read_schema_text(const Setting& field) {
+  return checked_schema(field, field.nonempty_text());
+}
+
+void read_ontologies(const Setting& table, Namespace& space, Namespaces& spaces) {
+  for (const Setting& entry : table.entries()) spaces.add_ontology(entry, space);
+}
+
+Json write_ontologies(const Namespace& space) {
+  Json ontologies = Json::object();
+  for (const Ontology& ontology : space.ontologies)
+    ontologies[ontology.name] = codec::keys_given(ontology_keys(), ontology);
+  return ontologies;
+}
+
+std::string read_ontology_prefix(const Setting& field) {
+  const std::optional<std::string> text = field.nonempty_text();
+  if (text && is_valid_part(*text)) return *text;
+  if (text) field.fault(fmt::format("prefix {} is not valid; use {}", printable(*text), part_rule));
   return {};
 }
 
-std::optional<Ontology> read_ontology(const Setting& table, const Namespace& space,
-                                      const PolicySpec& defaults) {
+void read_ontology_prefixes(const Setting& table, PolicySpec& spec, Namespaces& spaces) {
+  const size_t faults_before = table.report().fault_count();
+  OntologyPrefixes prefixes;
+  ontology_prefix_keys().read(table, "ontology_prefixes", prefixes, spaces);
+  if (!prefixes.input.empty() && prefixes.input == prefixes.notification)
+    table.fault(R"("input" and "notification" have the same prefix, and so would be one topic; change one)");
+  if (table.report().fault_count() == faults_before) spec.ontology_prefixes = prefixes;
+}
+
+Json write_ontology_prefixes(const PolicySpec& spec) {
+  return ontology_prefix_keys().to_json(spec.ontology_prefixes);
+}
+
+std::optional<Ontology> read_ontology(const Setting& table, const Namespace& space, Namespaces& spaces) {
   if (!is_valid_part(table.key())) {
     table.fault_in_key(fmt::format("{} cannot name an ontology; use {}", printable(table.key()), part_rule));
     return std::nullopt;
   }
-  const std::string where = "ontology " + printable(table.key());
-  const bool is_table = table.is_live()
-                            ? table.is_table_of(where, {"input", "notification", "schema_json"})
-                            : table.is_table_of(where, {"input", "notification", "schema", "schema_json"});
-  if (!is_table) return std::nullopt;
-
-  Ontology ontology{.name = table.key(),
-                    .input = table["input"].boolean().value_or(true),
-                    .notification = table["notification"].boolean().value_or(true),
-                    .schema = read_schema(table),
-                    .declared_in = table.file_name()};
+  if (!table.is_live() && table["schema"] && table["schema_json"]) {
+    table["schema"].fault_in_key(R"("schema" and "schema_json" both give the schema; remove one)");
+    return std::nullopt;
+  }
+  Ontology ontology{.name = table.key(), .declared_in = table.file_name()};
+  if (!ontology_keys().read(table, "ontology " + printable(table.key()), ontology, spaces))
+    return std::nullopt;
   if (!ontology.schema.empty() && !ontology.is_relayed()) {
     table.report().warn(
         table.key_place(),
         R"(only the relay checks the schema, and it runs only with both "input" and "notification")");
   }
 
+  const PolicySpec& defaults = spaces.defaults();
   const bool is_default = space.tenant == defaults.default_tenant && space.name == defaults.default_vertical;
-  const std::string ending = in_capitals(
+  const std::string ending = boost::to_upper_copy(
       is_default ? '_' + ontology.name : fmt::format("-{}-{}-{}", space.name, space.tenant, ontology.name));
   const OntologyPrefixes& prefixes = defaults.ontology_prefixes;
   ontology.input_topic = prefixes.input + ending;

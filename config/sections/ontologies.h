@@ -2,16 +2,24 @@
 #pragma once
 
 #include <optional>
+#include <string>
 
-#include "config/document/setting.h"
-#include "tenancy/model.h"
+#include "base/json.h"
+#include "config/sections/namespaces.h"
 
 namespace tenantry {
 
-OntologyPrefixes read_ontology_prefixes(const Setting& table);
+/// The table's key is the ontology's name.
+std::optional<Ontology> read_ontology(const Setting& table, const Namespace& space, Namespaces& spaces);
+std::string read_schema_file(const Setting& field);
+std::string read_schema_text(const Setting& field);
 
-/// The table's key is the ontology's name. `defaults` gives the prefixes, and the namespace with short names.
-std::optional<Ontology> read_ontology(const Setting& table, const Namespace& space,
-                                      const PolicySpec& defaults);
+void read_ontologies(const Setting& table, Namespace& space, Namespaces& spaces);
+Json write_ontologies(const Namespace& space);
+
+void read_ontology_prefixes(const Setting& table, PolicySpec& spec, Namespaces& spaces);
+Json write_ontology_prefixes(const PolicySpec& spec);
+/// Empty if it is faulty.
+std::string read_ontology_prefix(const Setting& field);
 
 }  // namespace tenantry

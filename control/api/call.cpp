@@ -99,12 +99,14 @@ std::optional<std::string> Call::space_parameter() const {
   return id;
 }
 
-void Call::allow_only(std::initializer_list<std::string_view> keys) const {
+void Call::allow_only(std::initializer_list<std::string_view> keys,
+                      std::vector<std::string_view> more) const {
+  more.insert(more.begin(), keys);
   for (const auto& item : body.items()) {
-    if (std::ranges::count(keys, item.key()) > 0) continue;
+    if (std::ranges::count(more, item.key()) > 0) continue;
     bad_request(fmt::format("unknown key {}; {}", printable(item.key()),
-                            keys.size() == 0 ? "this request takes none"
-                                             : fmt::format("the keys here are {}", fmt::join(keys, ", "))));
+                            more.empty() ? "this request takes none"
+                                         : fmt::format("the keys here are {}", fmt::join(more, ", "))));
   }
 }
 

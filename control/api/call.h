@@ -49,7 +49,9 @@ struct Call : ApiServices {
   /// `namespace`, if it is given and exists.
   std::optional<std::string> space_parameter() const;
 
-  void allow_only(std::initializer_list<std::string_view> keys) const;
+  /// The body may have no keys but these and `more`.
+  void allow_only(std::initializer_list<std::string_view> keys,
+                  std::vector<std::string_view> more = {}) const;
   std::optional<std::string> text_in_body(const char* key) const;
   std::string required_text(const char* key) const;
   std::optional<int32_t> count_in_body(const char* key, int32_t max) const;

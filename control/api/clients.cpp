@@ -2,9 +2,10 @@
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
-#include "config/model/rights_json.h"
-#include "config/sections/namespaces.h"
+#include "config/sections/clients.h"
+#include "config/sections/policy_keys.h"
 #include "control/api/handlers.h"
+#include "control/policy/tenant_bounds.h"
 #include "tenancy/name_syntax.h"
 
 namespace tenantry::api {
@@ -13,28 +14,19 @@ namespace {
 Json describe(const Client& client) {
   Json grants = Json::array();
   for (const Grant& grant : client.grants) grants.push_back(describe_grant(client, grant));
-  return {{"login", client.login()},
-          {"name", client.name},
-          {"vertical", client.vertical},
-          {"tenant", client.tenant},
-          {"home", client.home},
-          {"rights", json_of(client.rights)},
-          {"aliases", client.aliases},
-          {"names", client.uses_cluster_names ? "cluster" : "local"},
-          {"grants", grants},
-          {"tokens", client.tokens.size()},
-          {"declared_in", or_null(client.declared_in)}};
+  Json reply = client_keys().to_json(client, {{"login", client.login()}});
+  reply["grants"] = std::move(grants);
+  reply["tokens"] = client.tokens.size();
+  reply["declared_in"] = or_null(client.declared_in);
+  return reply;
 }
 
-/// Before the policy is composed, whose faults would tell what other tenants have.
-void check_choices(const Call& call, const Client* old) {
-  if (const std::optional<std::string> home = call.text_in_body("home")) call.require_sight_of(*home);
-  const Json aliases = call.body.value("aliases", Json());
-  if (call.is_tied() && !aliases.empty() && (old == nullptr || aliases != Json(old->aliases))) {
-    throw ApiError(Status::forbidden,
-                   fmt::format("an operator of tenant {} may not set aliases", call.who.tenant),
-                   {call.who.tenant});
-  }
+void put_client(const Call& call, Draft& draft, const Client& client, const Json& keys) {
+  const EffectiveConfig& before = draft.before();
+  const std::string record = client_keys().to_record(keys, blank_client(client));
+  if (call.is_tied())
+    check_client_request(call.who.tenant, *before.files, *before.declared, client.login(), record);
+  draft.put(key::client(client.login()), record);
 }
 
 /// Gives how many there were.
@@ -101,7 +93,7 @@ Json show_client(Call& call) {
 }
 
 Json create_client(Call& call) {
-  call.allow_only({"name", "vertical", "tenant", "home", "rights", "aliases", "names", "grants"});
+  call.allow_only({"grants"}, client_keys().names_without(only_in_files));
   const PolicySpec& spec = call.policy().spec();
   const Client client{
       .name = part_in_body(call, "name", call.required_text("name")),
@@ -109,7 +101,6 @@ Json create_client(Call& call) {
       .tenant = part_in_body(call, "tenant", call.is_tied() ? call.who.tenant : spec.default_tenant)};
   const std::string login = client.login();
   call.require_sight_of(client.tenant);
-  check_choices(call, nullptr);
   Json keys = patched("{}", call.body);
   const Json grants = keys.value("grants", Json::object());
   if (!grants.is_object()) bad_request(R"("grants" must be an object from target to actions)");
@@ -124,21 +115,21 @@ Json create_client(Call& call) {
     }
     // What was left of an earlier client of this name does not pass to the new one.
     erase_tokens_and_grants(draft, [&](const std::string& holder) { return holder == holder_of(client); });
-    draft.put(key::client(login), text_of(keys));
-    for (const auto& grant : grants.items()) put_grant(call, draft, client, grant.key(), grant.value());
+    put_client(call, draft, client, keys);
+    for (const auto& grant : grants.items())
+      put_grant(call, draft, client, grant.key(), {{"actions", grant.value()}});
   });
   return describe(call.client_in(call.policy(), login));
 }
 
 Json change_client(Call& call) {
-  call.allow_only({"home", "rights", "aliases", "names"});
+  call.allow_only({}, client_keys().names_without(only_in_files | names_object));
   std::string login;
   change_and_keep_home(call, call.arguments[0], [&](Draft& draft) {
     const Client& client = call.client_to_change(draft, call.arguments[0]);
     login = client.login();
     require_live(client.declared_in, "client " + login, client.tenant);
-    check_choices(call, &client);
-    draft.put(key::client(login), text_of(patched(draft.state().overlay->clients.at(login), call.body)));
+    put_client(call, draft, client, patched(draft.state().overlay->clients.at(login), call.body));
   });
   return describe(call.client_in(call.policy(), login));
 }

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "config/model/rights_json.h"
+#include "config/sections/policy_keys.h"
 #include "control/api/handlers.h"
 
 namespace tenantry::api {
@@ -17,12 +18,13 @@ const Grant* find_grant(const Client& client, const std::string& target, bool li
 }
 
 Json write_grant(Call& call, bool adds) {
-  call.allow_only({"login", "target", "actions"});
+  call.allow_only({"login", "target"}, grant_keys().names_without(only_in_files));
   const std::string login = call.required_text("login");
   const std::string target = call.required_text("target");
   call.change_policy([&](Draft& draft) {
     const Client& client = call.client_to_change(draft, login);
-    Json actions = call.body.value("actions", Json());
+    Json keys = patched(text_of(call.body), {{"login", nullptr}, {"target", nullptr}});
+    Json& actions = keys["actions"];
     const Grant* earlier = find_grant(client, target, true);
     if (const Grant* declared = find_grant(client, target, false);
         !adds && earlier == nullptr && declared != nullptr) {
@@ -33,7 +35,7 @@ Json write_grant(Call& call, bool adds) {
         if (std::find(actions.begin(), actions.end(), action) == actions.end()) actions.push_back(action);
       }
     }
-    put_grant(call, draft, client, target, actions);
+    put_grant(call, draft, client, target, keys);
   });
   const Client& client = call.client_in(call.policy(), login);
   const Grant* grant = find_grant(client, target, true);
@@ -45,19 +47,19 @@ Json write_grant(Call& call, bool adds) {
 }  // namespace
 
 Json describe_grant(const Client& client, const Grant& grant) {
-  return {{"login", client.login()},
-          {"target", grant.target()},
-          {"actions", json_of(grant.rights)},
-          {"declared_in", or_null(grant.declared_in)}};
+  Json reply = grant_keys().to_json(grant, {{"login", client.login()}, {"target", grant.target()}});
+  reply["declared_in"] = or_null(grant.declared_in);
+  return reply;
 }
 
 void put_grant(const Call& call, Draft& draft, const Client& client, const std::string& target,
-               const Json& actions) {
+               const Json& keys) {
   call.require_sight_of(target);
+  const Json actions = keys.value("actions", Json());
   if (!actions.is_array() || actions.empty()) {
     bad_request(R"(a grant's "actions" must be a list with some of produce, consume and manage)");
   }
-  draft.put(key::grant(holder_of(client), target), text_of({{"actions", actions}}));
+  draft.put(key::grant(holder_of(client), target), text_of(keys));
 }
 
 Json list_grants(Call& call) {

@@ -45,7 +45,7 @@ Json revoke_token(Call& call);
 // grants.cpp
 Json describe_grant(const Client& client, const Grant& grant);
 void put_grant(const Call& call, Draft& draft, const Client& client, const std::string& target,
-               const Json& actions);
+               const Json& keys);
 Json list_grants(Call& call);
 Json add_grant(Call& call);
 Json set_grant(Call& call);

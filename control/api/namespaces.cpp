@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "config/model/rights_json.h"
 #include "config/sections/namespaces.h"
+#include "config/sections/policy_keys.h"
 #include "control/api/handlers.h"
 #include "control/policy/tenant_bounds.h"
 
@@ -26,85 +26,29 @@ std::map<std::string, Holdings> count_holdings(const State& state) {
   return holdings;
 }
 
-Json texts_of(const std::vector<NamePattern>& patterns) {
-  Json texts = Json::array();
-  for (const NamePattern& pattern : patterns) texts.push_back(pattern.written());
-  return texts;
-}
-
-Json those_set(std::initializer_list<std::pair<const char*, std::optional<int64_t>>> values) {
-  Json object = Json::object();
-  for (const auto& [key, value] : values) {
-    if (value) object[key] = *value;
-  }
-  return object;
-}
-
-Json json_of_setting(const std::string& value) {
-  const Json number = Json::parse(value, nullptr, false);
-  return number.is_number_integer() && number.dump() == value ? number : Json(value);
-}
-
 Json describe(const Call& call, const Namespace& space, const Holdings& holdings) {
-  Json settings = Json::object();
-  for (const auto& [name, bound] : space.topic_settings) {
-    settings[name] = bound.allowed ? Json{{"allowed", *bound.allowed}}
-                                   : those_set({{"min", bound.min}, {"max", bound.max}});
-    if (bound.default_value) settings[name]["default"] = json_of_setting(*bound.default_value);
-  }
-  Json aliases = Json::object();
-  // The names are distinct, and looking each up among the others would take quadratic time.
-  auto& members = aliases.get_ref<Json::object_t&>();
-  members.reserve(space.topic_aliases.size());
-  for (const auto& [name, target] : space.topic_aliases) members.emplace_back(name, target.written());
-  const Quota& quota = space.quota;
   const Traffic::Sample traffic = call.traffic.latest_of(space.id());
-  return {{"id", space.id()},
-          {"prefix", space.prefix},
-          {"app_id", or_null(space.app_id)},
-          {"dotted_names", space.dots_are_local ? "local" : "qualified"},
-          {"local_names", texts_of(space.local_names)},
-          {"topic_aliases", aliases},
-          {"everyone", json_of(space.everyone)},
-          {"active", space.active},
-          {"clusters", space.clusters},
-          {"adopt",
-           {{"topics", texts_of(space.adopted(Kind::topic))},
-            {"groups", texts_of(space.adopted(Kind::group))},
-            {"transactional_ids", texts_of(space.adopted(Kind::transaction))}}},
-          {"quota", those_set({{"produce_bytes_per_second", quota.produce_bytes_per_second},
-                               {"fetch_bytes_per_second", quota.fetch_bytes_per_second},
-                               {"connections", quota.connections},
-                               {"topics", quota.topics},
-                               {"partitions", quota.partitions}})},
-          {"topic_settings", settings},
-          {"declared_in", or_null(space.declared_in)},
-          {"listed", call.policy().in_listing(space)},
-          {"usage",
-           {{"topics", holdings.topics},
-            {"partitions", holdings.partitions},
-            {"connections", traffic.connections},
-            {"produce_bytes_per_second", std::llround(traffic.produce_bytes_per_second)},
-            {"fetch_bytes_per_second", std::llround(traffic.fetch_bytes_per_second)}}}};
+  Json reply = namespace_keys().to_json(space, {{"id", space.id()}});
+  reply["declared_in"] = or_null(space.declared_in);
+  reply["listed"] = call.policy().in_listing(space);
+  reply["usage"] = {{"topics", holdings.topics},
+                    {"partitions", holdings.partitions},
+                    {"connections", traffic.connections},
+                    {"produce_bytes_per_second", std::llround(traffic.produce_bytes_per_second)},
+                    {"fetch_bytes_per_second", std::llround(traffic.fetch_bytes_per_second)}};
+  return reply;
 }
 
 Json describe(const Call& call, const std::string& id) {
   return describe(call, namespace_in(call.policy(), id), count_holdings(*call.effective->state)[id]);
 }
 
-/// An empty key says nothing, and a replica that does not know the key would leave the namespace out for it.
-std::string record_of(Json keys) {
-  for (const char* key : {"local_names", "topic_aliases"}) {
-    if (keys.contains(key) && keys[key].is_structured() && keys[key].empty()) keys.erase(key);
-  }
-  return text_of(keys);
-}
-
-/// Before the policy is composed, whose faults would tell which prefixes other tenants have.
-void check_chosen_prefix(const Call& call, const Namespace* old) {
-  const std::optional<std::string> prefix = call.text_in_body("prefix");
-  if (call.is_tied() && prefix && (old == nullptr || old->prefix != *prefix))
-    check_prefix(call.who.tenant, call.policy(), *prefix);
+void put_namespace(const Call& call, Draft& draft, const std::string& id, const Json& keys) {
+  const EffectiveConfig& before = draft.before();
+  const std::string record = namespace_keys().to_record(
+      keys, blank_namespace(tenant_in(id), id.substr(id.find('/') + 1), before.declared->spec()));
+  if (call.is_tied()) check_namespace_request(call.who.tenant, *before.files, *before.declared, id, record);
+  draft.put(key::space(id), record);
 }
 
 /// Erases the live grants, listing entries and ontologies that would name nothing once the namespace has
@@ -128,7 +72,8 @@ void erase_references(Draft& draft, const Namespace& space) {
   std::vector<std::string> listed;
   std::ranges::transform(spec.listing, std::back_inserter(listed), &NamespacePattern::written);
   if (std::erase_if(listed, dangles) > 0) {
-    draft.put(key::listing(), text_of({{"namespaces", listed}, {"granted", spec.list_granted}}));
+    draft.put(key::listing(),
+              text_of(patched(text_of(listing_keys().to_json(spec)), {{"namespaces", listed}})));
   }
 }
 
@@ -156,7 +101,6 @@ Json create_namespace(Call& call) {
         fmt::format(R"({} is not a namespace; write "tenant/name", each part {})", printable(id), part_rule));
   }
   call.require_sight_of(id);
-  check_chosen_prefix(call, nullptr);
   Json keys = patched("{}", call.body);
   keys.erase("id");
   call.change_policy([&](Draft& draft) {
@@ -172,20 +116,18 @@ Json create_namespace(Call& call) {
       if (space == nullptr && (name.second + '/').starts_with(id + '/'))
         draft.erase(key::grant(name.first, name.second));
     }
-    draft.put(key::space(id), record_of(keys));
+    put_namespace(call, draft, id, keys);
   });
   return describe(call, id);
 }
 
 Json change_namespace(Call& call) {
   const std::string id = call.space_id();
-  call.allow_only({"prefix", "app_id", "dotted_names", "everyone", "active", "clusters", "adopt", "quota",
-                   "topic_settings", "local_names", "topic_aliases"});
-  check_chosen_prefix(call, call.policy().find_namespace(id));
+  call.allow_only({}, namespace_keys().names_without(only_in_files));
   call.change_policy([&](Draft& draft) {
     require_live(namespace_in(*draft.before().declared, id).declared_in, "namespace " + id, tenant_in(id));
     const auto& live = draft.state().overlay->namespaces;
-    draft.put(key::space(id), record_of(patched(live.contains(id) ? live.at(id) : "{}", call.body)));
+    put_namespace(call, draft, id, patched(live.contains(id) ? live.at(id) : "{}", call.body));
   });
   return describe(call, id);
 }

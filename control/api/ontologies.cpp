@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "config/sections/namespaces.h"
+#include "config/sections/policy_keys.h"
 #include "control/api/handlers.h"
 #include "tenancy/name_syntax.h"
 
@@ -18,15 +19,12 @@ const Ontology* find_ontology(const Namespace& space, const std::string& name) {
 }
 
 Json describe(const Namespace& space, const Ontology& ontology) {
-  return {{"name", ontology.name},
-          {"namespace", space.id()},
-          {"input", ontology.input},
-          {"notification", ontology.notification},
-          {"schema_json", or_null(ontology.schema)},
-          {"input_topic", or_null(ontology.input ? ontology.input_topic : "")},
-          {"notification_topic", or_null(ontology.notification ? ontology.notification_topic : "")},
-          {"error_topic", or_null(ontology.is_relayed() ? ontology.error_topic : "")},
-          {"declared_in", or_null(ontology.declared_in)}};
+  Json reply = ontology_keys().to_json(ontology, {{"name", ontology.name}, {"namespace", space.id()}});
+  reply["input_topic"] = or_null(ontology.input ? ontology.input_topic : "");
+  reply["notification_topic"] = or_null(ontology.notification ? ontology.notification_topic : "");
+  reply["error_topic"] = or_null(ontology.is_relayed() ? ontology.error_topic : "");
+  reply["declared_in"] = or_null(ontology.declared_in);
+  return reply;
 }
 
 /// The relays make the topics. The caller may use them next, so the reply waits a little for that.
@@ -58,7 +56,7 @@ Json list_ontologies(Call& call) {
 }
 
 Json create_ontology(Call& call) {
-  call.allow_only({"namespace", "name", "input", "notification", "schema_json"});
+  call.allow_only({"namespace", "name"}, ontology_keys().names_without(only_in_files));
   const std::string id = call.required_text("namespace");
   const std::string name = call.required_text("name");
   call.require_sight_of(id);

@@ -146,11 +146,42 @@ def test_a_namespace_gains_it_nothing(site, tied, keys):
         ("POST", "/namespaces", {"id": f"{OURS}/new"} | keys),
         ("PATCH", f"/namespaces/{OURS}/eu", keys),
     ):
-        reply = tied.request(method, path, body)
-        assert reply.status in (403, 409), reply.text
+        message = tied.refused(403, method, path, body)
         for hidden in {THEIRS, LODGER} - {name for name in (THEIRS,) if name in json.dumps(keys)}:
-            assert hidden not in reply.text
+            assert hidden not in message
     assert snapshot(site.admin) == before
+
+
+@pytest.mark.parametrize(("more", "status"), [({}, 403), ({"active": "no"}, 400)])
+def test_a_key_that_it_may_not_set_tells_nothing_of_who_has_its_value(site, tied, more, status):
+    taken, free, holder = unique("taken"), unique("free"), f"{THEIRS}/{unique('n')}"
+    site.admin.post("/namespaces", {"id": holder, "adopt": {"topics": [taken], "groups": [f"{taken}*"]}})
+
+    def answers(name):
+        return [
+            tied.refused(status, method, path, body | {"adopt": adopt} | more)
+            for adopt in ({"topics": [name]}, {"groups": [f"{name}*"]})
+            for method, path, body in (
+                ("POST", "/namespaces", {"id": f"{OURS}/new"}),
+                ("PATCH", f"/namespaces/{OURS}/eu", {}),
+            )
+        ]
+
+    assert answers(taken) == answers(free)
+
+
+def test_every_clash_with_another_tenant_gets_one_answer(site, tied):
+    other = site.admin.post("/clients", {"name": "zz", "vertical": "prod", "tenant": THEIRS})["login"]
+    clash = {"id": f"{OURS}/lodger"}
+    site.admin.patch(f"/clients/{other}", {"aliases": [f"aa-prod-{OURS}"]})
+    answers = {
+        tied.refused(403, "POST", "/clients", {"name": "aa", "vertical": "prod"}),
+        tied.refused(403, "POST", "/namespaces", clash),
+        tied.refused(403, "POST", "/clients", {"name": "app", "vertical": "lodger"}),
+    }
+    assert len(answers) == 1
+    assert THEIRS not in answers.pop()
+    assert LODGER in site.admin.refused(400, "POST", "/namespaces", clash)
 
 
 def test_it_may_choose_a_prefix_within_its_own_name(tied):
@@ -183,8 +214,7 @@ def test_it_cannot_take_a_login_by_alias_or_by_leaving_the_tenant_out(site, tied
     tied.refused(403, "POST", "/clients", {"name": "spy", "vertical": "prod", "tenant": OURS, "aliases": ["ceo"]})
     tied.refused(403, "PATCH", f"/clients/{OUR_APP}", {"aliases": [f"next-prod-{THEIRS}"]})
     assert snapshot(site.admin) == before
-    reply = tied.request("POST", "/clients", {"name": "nameless"})
-    assert reply.status == 403 or reply.json["tenant"] == OURS
+    assert tied.post("/clients", {"name": "nameless"})["tenant"] == OURS
 
 
 def test_it_gets_no_token_for_a_client_that_lives_elsewhere(site, tied):
@@ -223,9 +253,8 @@ def test_a_topics_name_cannot_lead_out_of_its_namespace(site, tied):
         ("DELETE", f"/topics/{OURS}/prod/{THEIRS}%2Fprod%2Forders", None),
         ("DELETE", f"/topics/{OURS}/prod/..%2F..%2F{THEIRS}%2Fprod%2Forders", None),
     ):
-        reply = tied.request(method, path, body)
-        assert 400 <= reply.status < 500, (path, reply.text)
-        assert LODGER not in reply.text
+        # A name that is not the namespace's cannot be made, and is otherwise like one that does not exist.
+        assert LODGER not in tied.refused(403 if path == "/topics" else 404, method, path, body)
     assert owners(site.admin, f"{OURS}.lodger") == {f"{OURS}.lodger.secrets": f"{LODGER}/prod"}
     assert owners(site.admin, f"{THEIRS}.") == {f"{THEIRS}.prod.orders": f"{THEIRS}/prod"}
     site.admin.delete(f"/namespaces/{OURS}/wide", release="true")
@@ -238,14 +267,16 @@ def test_an_ontologys_name_cannot_take_another_tenants_topic(site, tied, direct)
     site.admin.post("/ontologies", {"namespace": f"{THEIRS}/eu-{OURS}-x", "name": "y", "notification": False})
     direct.await_topic(name)
     eventually(lambda: owners(site.admin, name))
+
+    def refusal(ontology):
+        return tied.refused(403, "POST", "/ontologies", {"namespace": f"{OURS}/eu", "name": ontology})
+
+    while_declared = refusal(f"x-{THEIRS}-y")
     site.admin.delete(f"/ontologies/{THEIRS}/eu-{OURS}-x/y")
     direct.create(f"ONTOLOGY-EU-{OURS}-STRAY".upper())
 
     before = snapshot(site.admin)
-    reply = tied.request("POST", "/ontologies", {"namespace": f"{OURS}/eu", "name": f"x-{THEIRS}-y"})
-    assert reply.status in (400, 403, 409), reply.text
-    reply = tied.request("POST", "/ontologies", {"namespace": f"{OURS}/eu", "name": "stray"})
-    assert reply.status in (403, 409), reply.text
+    assert [refusal(f"x-{THEIRS}-y"), refusal("stray")] == [while_declared, while_declared]
     assert snapshot(site.admin) == before
 
 
@@ -282,6 +313,16 @@ def test_explain_does_not_tell_what_other_tenants_exist(tied):
     assert answer(THEIRS) == answer(ABSENT)
 
 
+def test_explain_does_not_tell_who_owns_a_cluster_name(tied):
+    login = tied.post("/clients", {"name": "raw", "vertical": "prod", "names": "cluster"})["login"]
+
+    def reason(name):
+        return tied.get("/explain", login=login, name=name)["reason"]
+
+    assert reason(f"{THEIRS}.prod.x") == reason(f"{ABSENT}.prod.x")
+    assert f"{OURS}/eu" in reason(f"{OURS}.eu.x")
+
+
 def test_a_login_that_ends_in_its_name_need_not_be_its_own(deploy, tenant):
     """`app-prod-a-b` is `app` of `a-b/prod`, or of `b/prod-a`."""
     longer, site = Filed(f"a-{tenant}"), deploy(tenants=[tenant])
@@ -293,7 +334,7 @@ def test_a_login_that_ends_in_its_name_need_not_be_its_own(deploy, tenant):
     assert "policy reloaded" in site.reload(FILED.toml + longer.toml)
     assert not admits(site.proxy, squatter)
     tied.refused(404, "POST", f"/clients/{login}/tokens", {})
-    assert tied.request("POST", "/clients", lookalike).status in (403, 409)
+    assert "policy.toml" not in tied.refused(403, "POST", "/clients", lookalike)
 
     site.admin.post("/grants", {"login": login, "target": f"{FILED.tenant}/prod", "actions": ["consume"]})
     assert "policy reloaded" in site.reload(FILED.toml)

@@ -12,6 +12,8 @@ from jsonschema import Draft202012Validator
 from tests.e2e.support.admin import ROLES, Login, unique
 from tests.e2e.support.waiting import wait_for
 
+from .command import tenantry
+
 DESCRIPTION = json.loads((ROOT / "control/api/openapi.json").read_text())
 OPERATIONS = {
     operation["operationId"]: SimpleNamespace(method=method.upper(), path=path, spec=operation)
@@ -67,6 +69,13 @@ def test_it_has_the_servers_routes_and_no_others():
     table = re.findall(r'^ *\{"([A-Z]+)", +"([^"]+)"', (ROOT / "control/api/api.cpp").read_text(), re.MULTILINE)
     described = [op for op in OPERATIONS.values() if "x-role" in op.spec]
     assert {(op.method, re.sub(r"\{\w+}", "*", op.path).removeprefix("/api/v1/")) for op in described} == set(table)
+
+
+@pytest.mark.parametrize(("command", "schema"), [("namespace", "NamespacePatch"), ("client", "ClientPatch")])
+def test_each_key_is_an_option(command, schema):
+    options = set(re.findall(r"--([a-z-]+)", tenantry(command, "set", "--help").stdout))
+    keys = DESCRIPTION["components"]["schemas"][schema]["properties"]
+    assert {key.replace("_", "-") for key in keys} <= options
 
 
 @pytest.fixture

@@ -1,5 +1,7 @@
 #include "control/policy/tenant_bounds.h"
 
+#include "config/sections/codecs.h"
+#include "config/sections/policy_keys.h"
 #include "tests/unit/control/registry.h"
 
 namespace tenantry {
@@ -44,8 +46,8 @@ TEST_F(TenantBounds, KeepAnOperatorsNamespacesWithinItsTenant) {
   EXPECT_EQ(verdict(space, R"({"everyone": ["consume"]})"), "set everyone");
   EXPECT_EQ(verdict(space, R"({"clusters": ["far"]})"), "use a cluster that its tenant has not been given");
   EXPECT_EQ(verdict(key::space("beta/new"), "{}"), "make a namespace of another tenant");
-  EXPECT_EQ(verdict(key::space("acme/capped"), "{}"), "set quota or topic_settings");
-  EXPECT_EQ(verdict(key::space("acme/capped"), ""), "delete a namespace that has a quota or topic_settings");
+  EXPECT_EQ(verdict(key::space("acme/capped"), "{}"), "set quota");
+  EXPECT_EQ(verdict(key::space("acme/capped"), ""), "delete a namespace on which the platform has set quota");
   EXPECT_EQ(verdict(key::ontology("acme/prod/a"), "{}"), "allowed");
   EXPECT_EQ(verdict(key::ontology("acme/prod/b"), "{}"), "take a name of another tenant");
 }
@@ -63,6 +65,43 @@ TEST_F(TenantBounds, KeepAnOperatorsClientsWithinItsTenant) {
   const std::string reading = R"({"actions": ["consume"]})";
   EXPECT_EQ(verdict(key::grant("acme/app-prod-acme", "acme/*"), reading), "allowed");
   EXPECT_EQ(verdict(key::grant("acme/app-prod-acme", "beta/*"), reading), "grant a right in another tenant");
+}
+
+TEST(KeyPermissions, ARowThatGivesNoneIsThePlatformsAlone) {
+  struct Thing {
+    bool open = false;
+    bool added = false;
+  };
+  const KeyTable<Thing> keys{{"open", codec::boolean(&Thing::open), tenant_may_set},
+                             {"added", codec::boolean(&Thing::added)}};
+  const Thing blank;
+  const Thing open{.open = true};
+  const Thing added{.added = true};
+  const auto is_forbidden = testing::Throws<ApiError>(testing::Field(&ApiError::status, Status::forbidden));
+  EXPECT_NO_THROW(check_keys("acme", keys, blank, open));
+  EXPECT_NO_THROW(check_keys("acme", keys, added, added));
+  EXPECT_NO_THROW(check_deletion("acme", "a thing", keys, open, blank));
+  EXPECT_THAT([&] { check_keys("acme", keys, blank, added); }, is_forbidden);
+  EXPECT_THAT([&] { check_keys("acme", keys, added, blank); }, is_forbidden);
+  EXPECT_THAT([&] { check_deletion("acme", "a thing", keys, added, blank); }, is_forbidden);
+}
+
+TEST(KeyPermissions, OpenOnlyTheseKeysToATenant) {
+  const auto open_in = [](const auto& keys) {
+    std::vector<std::string_view> names;
+    for (const auto& row : keys.rows()) {
+      if (row.has(tenant_may_set)) names.push_back(row.name);
+    }
+    return names;
+  };
+  using testing::UnorderedElementsAre;
+  EXPECT_THAT(open_in(namespace_keys()), UnorderedElementsAre("prefix", "app_id", "dotted_names", "active",
+                                                              "clusters", "local_names", "topic_aliases"));
+  EXPECT_THAT(open_in(client_keys()),
+              UnorderedElementsAre("name", "vertical", "tenant", "home", "rights", "names"));
+  EXPECT_THAT(open_in(ontology_keys()), UnorderedElementsAre("input", "notification", "schema_json"));
+  EXPECT_THAT(open_in(grant_keys()), UnorderedElementsAre("actions"));
+  EXPECT_THAT(open_in(listing_keys()), testing::IsEmpty());
 }
 
 TEST_F(TenantBounds, AFaultSaysWhoseObjectsItTellsOf) {

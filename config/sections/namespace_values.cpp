@@ -1,0 +1,160 @@
+#include "config/sections/namespace_values.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+
+#include "config/sections/address.h"
+#include "config/sections/codecs.h"
+#include "config/sections/policy_keys.h"
+#include "config/sections/sections.h"
+#include "tenancy/name_syntax.h"
+#include "tenancy/topics/topic_settings.h"
+
+namespace tenantry {
+namespace {
+
+/// `is_sound` says that each of its keys was read without a fault.
+void check_bound(const Setting& table, const SettingBound& bound, bool is_sound) {
+  const Setting fallback = table["default"];
+  const bool is_range = table["min"] || table["max"];
+  if (is_range == bound.allowed.has_value()) {
+    table.fault(fmt::format(R"(bound {} either by "min" and "max" or by "allowed")", printable(table.key())));
+  } else if (bound.min && bound.max && *bound.min > *bound.max) {
+    table["min"].fault(
+        fmt::format(R"("min" is {}, above "max", which is {}; swap them)", *bound.min, *bound.max));
+  } else if (fallback && is_sound) {
+    if (!is_within(bound, table.key(), *bound.default_value)) {
+      fallback.fault(
+          fmt::format(R"("default" is {}, which is outside the bound on {}; give a value within it)",
+                      printable(*bound.default_value), printable(table.key())));
+    } else if (table.key() == replication_factor_setting &&
+               !parse_number(*bound.default_value, 1, INT16_MAX)) {
+      fallback.fault(R"("default" must be a whole number of replicas, from 1 to 32767)");
+    }
+  }
+}
+
+}  // namespace
+
+void read_prefix(const Setting& field, Namespace& space, Namespaces& spaces) {
+  const std::optional<std::string> prefix = field.text();
+  if (!prefix) return;
+  if (!std::ranges::all_of(*prefix, is_topic_letter)) {
+    field.fault(
+        fmt::format("prefix {} is not in Kafka's alphabet; use only A-Z a-z 0-9 . _ -", printable(*prefix)));
+  } else if (prefix->size() >= max_topic_length) {
+    field.fault(
+        fmt::format("this prefix leaves no room in Kafka's {} characters; shorten it", max_topic_length));
+  } else {
+    space.prefix = *prefix;
+    spaces.claims().add_prefix(space, field.place());
+  }
+}
+
+std::string read_app_id(const Setting& field) {
+  const std::optional<std::string> app_id = field.text();
+  if (app_id && !is_valid_part(*app_id)) {
+    field.fault(fmt::format("app_id {} is not valid; use {}", printable(*app_id), part_rule));
+  }
+  return app_id.value_or("");
+}
+
+void read_own_clusters(const Setting& list, Namespace& space, Namespaces& spaces) {
+  space.clusters = read_cluster_names(list, spaces.clusters());
+}
+
+void read_adopted(const Setting& table, Namespace& space, Namespaces& spaces) {
+  if (!table.is_table_of("adopt", {kind_keys[0], kind_keys[1], kind_keys[2]})) return;
+  for (const Kind kind : all_kinds) {
+    const auto index = static_cast<size_t>(kind);
+    for (const Setting& item : table[kind_keys.at(index)].items()) {
+      const std::optional<std::string> text = item.text();
+      if (!text) continue;
+      if (std::optional<NamePattern> pattern = parse_name_pattern(kind, *text)) {
+        spaces.claims().add_adopted(space, kind, *pattern, item.place());
+        space.adopt.at(index).push_back(std::move(*pattern));
+      } else {
+        item.fault(fmt::format("cannot adopt {}; give one whole name{}, or a stem with one * at its end",
+                               printable(*text), kind == Kind::topic ? " of A-Z a-z 0-9 . _ -" : ""));
+      }
+    }
+  }
+}
+
+Json write_adopted(const Namespace& space) {
+  Json adopted = Json::object();
+  for (const Kind kind : all_kinds)
+    adopted[std::string(kind_keys.at(static_cast<size_t>(kind)))] = codec::as_written(space.adopted(kind));
+  return adopted;
+}
+
+void read_pins(const Setting& table, Namespace& space, Namespaces& spaces) {
+  for (const Setting& entry : table.entries()) {
+    if (entry.is<Node::Table>()) {
+      entry.fault_in_key(R"(put a local name with dots in quotes, as in "orders.v2" = "old.orders.v2")");
+      continue;
+    }
+    const std::optional<std::string> topic = entry.text();
+    if (!topic) continue;
+    if (!std::ranges::all_of(entry.key(), is_topic_letter) || !is_valid_topic(*topic)) {
+      entry.fault(fmt::format("cannot pin {} as {}; give two topic names of A-Z a-z 0-9 . _ -",
+                              printable(*topic), printable(entry.key())));
+      continue;
+    }
+    spaces.claims().add_pinned(space, *topic, entry.place());
+    space.pins.emplace(entry.key(), *topic);
+  }
+}
+
+Json write_pins(const Namespace& space) {
+  auto pins = space.pins;
+  for (const Ontology& ontology : space.ontologies) {
+    for (const std::string& topic : ontology.topics()) {
+      if (const auto pin = pins.find(topic); pin != pins.end() && pin->second == topic) pins.erase(pin);
+    }
+  }
+  return codec::each_value(codec::as_is)(pins);
+}
+
+void read_topic_settings(const Setting& table, Namespace& space, Namespaces& spaces) {
+  for (const Setting& entry : table.entries()) {
+    // TOML reads the unquoted key retention.ms as a table within a table.
+    if (entry.is<Node::Table>() &&
+        std::ranges::any_of(entry.entries(), [](const Setting& inner) { return inner.is<Node::Table>(); })) {
+      entry.fault_in_key(R"(put a setting's name in quotes, as in "retention.ms" = { max = 604800000 })");
+      continue;
+    }
+    const size_t faults_before = table.report().fault_count();
+    SettingBound& bound = space.topic_settings[entry.key()];
+    if (bound_keys().read(entry, "topic setting " + printable(entry.key()), bound, spaces))
+      check_bound(entry, bound, table.report().fault_count() == faults_before);
+  }
+}
+
+Json write_topic_settings(const Namespace& space) {
+  const auto write = [](const SettingBound& bound) { return codec::keys_given(bound_keys(), bound); };
+  return codec::each_value(write)(space.topic_settings);
+}
+
+std::string read_setting_value(const Setting& field) {
+  return field.is<int64_t>() ? std::to_string(*field.integer(INT64_MIN))
+         : field.is<bool>()  ? fmt::format("{}", *field.boolean())
+                             : field.text().value_or("");
+}
+
+std::vector<std::string> read_setting_values(const Setting& list) {
+  std::vector<std::string> values;
+  for (const Setting& item : list.items()) values.push_back(read_setting_value(item));
+  return values;
+}
+
+Json write_setting_value(const std::optional<std::string>& value) {
+  if (!value) return {};
+  const std::optional<int64_t> number = parse_number(*value, INT64_MIN, INT64_MAX);
+  return number && std::to_string(*number) == *value ? Json(*number) : Json(*value);
+}
+
+}  // namespace tenantry
