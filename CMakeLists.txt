@@ -88,6 +88,7 @@ tenantry_library(proxy FOLDERS proxy proxy/* USES cluster http rules telemetry)
 tenantry_library(ontology FOLDERS ontology USES cluster)
 tenantry_library(control FOLDERS control control/* USES proxy ontology)
 target_link_libraries(base PRIVATE spdlog::spdlog)
+target_link_libraries(config PRIVATE Boost::url)
 target_link_libraries(http PRIVATE Boost::url CURL::libcurl)
 set_source_files_properties(proxy/services/metrics.cpp control/api/overview.cpp
                             PROPERTIES COMPILE_DEFINITIONS TENANTRY_VERSION="${PROJECT_VERSION}")
@@ -104,7 +105,7 @@ set_source_files_properties(${PROJECT_BINARY_DIR}/assets.cpp PROPERTIES COMPILE_
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(tenantry ${cli_sources})
-target_link_libraries(tenantry PRIVATE control CLI11::CLI11)
+target_link_libraries(tenantry PRIVATE control Boost::url CLI11::CLI11)
 target_compile_definitions(tenantry PRIVATE TENANTRY_VERSION="${PROJECT_VERSION}")
 
 # No client's request runs this code, and it is the slowest to compile.

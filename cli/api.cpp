@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/url/authority_view.hpp>
+#include <boost/url/parse.hpp>
 #include <iostream>
 
 #include "cli/terminal.h"
@@ -38,10 +40,10 @@ HttpCall request_to(std::string server, const std::string& path, const Arguments
 /// A token crosses a network in the clear only if the address asks for that by its scheme.
 std::string with_scheme(const std::string& server) {
   if (server.find("://") != std::string::npos) return server;
-  std::string authority = server.substr(0, server.find('/'));
-  if (!authority.ends_with(']')) authority = authority.substr(0, authority.rfind(':'));
-  const std::optional<std::string> host = parse_host(authority);
-  return (host && !is_loopback(*host) && !is_wildcard(*host) ? "https://" : "http://") + server;
+  std::string plain = "http://" + server;
+  const auto url = boost::urls::parse_uri(plain);
+  const std::optional<std::string> host = url ? parse_host(std::string(url->encoded_host())) : std::nullopt;
+  return host && (is_loopback(*host) || is_wildcard(*host)) ? plain : "https://" + server;
 }
 
 std::string operator_token() {
@@ -64,14 +66,12 @@ std::string text_of_body(const Json& body) {
 
 /// Where a sidecar that shares this environment serves its admin port.
 std::string own_admin_address() {
-  const std::string bind =
+  std::string bind =
       environment_variable("TENANTRY_ADMIN_BIND").value_or(fmt::format(":{}", default_admin_port));
-  const size_t colon = std::min(bind.rfind(':'), bind.size());
-  const std::string host = bind.substr(0, colon);
-  return (host.empty() || host == "0.0.0.0" ? "127.0.0.1"
-          : host == "[::]"                  ? "[::1]"
-                                            : host) +
-         bind.substr(colon);
+  const auto address = boost::urls::parse_authority(bind);
+  const std::string host = address ? address->host_address() : "";
+  if (!address || (!host.empty() && !is_wildcard(host))) return bind;
+  return (host == "::" ? "[::1]:" : "127.0.0.1:") + std::string(address->port());
 }
 
 }  // namespace

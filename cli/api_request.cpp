@@ -2,11 +2,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/url/encode.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
 
 #include "cli/api.h"
 #include "config/document/files.h"
 #include "config/sections/address.h"
-#include "tenancy/name_syntax.h"
 
 namespace tenantry {
 namespace {
@@ -14,9 +15,7 @@ namespace {
 constexpr auto npos = std::string_view::npos;
 
 std::string percent_encoded(std::string_view text) {
-  std::string encoded;
-  for (const char c : text) encoded += is_topic_letter(c) ? std::string{c} : '%' + to_hex({&c, 1});
-  return encoded;
+  return boost::urls::encode(text, boost::urls::unreserved_chars);
 }
 
 /// At most `most` pieces, of which the last keeps its separators.
@@ -28,14 +27,6 @@ std::vector<std::string> split(std::string_view text, char separator, size_t mos
   }
   pieces.emplace_back(text);
   return pieces;
-}
-
-std::vector<std::string> list_of(std::string_view text) {
-  std::vector<std::string> items = split(text, ',');
-  for (std::string& item : items)
-    item.erase(item.find_last_not_of(' ') + 1).erase(0, item.find_first_not_of(' '));
-  std::erase(items, "");
-  return items;
 }
 
 [[noreturn]] void refuse(const Option& option, std::string_view text, std::string_view wanted) {
@@ -52,14 +43,9 @@ int64_t number_of(const Option& option, std::string_view text) {
 
 int64_t milliseconds_of(const Option& option, std::string_view text) {
   if (const auto number = parse_number(text, 0, INT64_MAX)) return *number;
-  const auto time = parse_time(text);
+  const auto time = parse_precise_time(text);
   if (!time) refuse(option, text, "a time such as 2027-01-31 or 2027-01-31T12:00:00Z");
-  // The policy's times are whole seconds, and a message's are not.
-  const size_t dot = text.find('.');
-  std::string fraction(
-      dot == npos ? "" : text.substr(dot + 1, text.find_first_not_of("0123456789", dot + 1) - dot - 1));
-  fraction.resize(3, '0');
-  return std::chrono::milliseconds(time->time_since_epoch()).count() + std::stoi(fraction);
+  return time->time_since_epoch().count();
 }
 
 std::vector<std::string> parts_of(const Option& option, const std::string& text) {
@@ -95,7 +81,7 @@ Json whole_table_of(const Option& option, const std::string& text) {
 /// Names the other kind of bound as null, so that a patch replaces it.
 Json bound_of(const Option& option, const std::string& text) {
   const size_t dots = text.find("..");
-  if (dots == npos) return {{"min", nullptr}, {"max", nullptr}, {"allowed", list_of(text)}};
+  if (dots == npos) return {{"min", nullptr}, {"max", nullptr}, {"allowed", split_at_commas(text)}};
   const auto end = [&](const std::string& part) {
     return part.empty() ? Json() : Json(number_of(option, part));
   };
@@ -111,7 +97,7 @@ void add_member(const Option& option, const std::string& text, Json& table) {
     slot = value;
   } else if (option.reading == Reading::table_of_lists) {
     if (slot.is_null()) slot = Json::array();
-    for (const std::string& item : list_of(value)) slot.push_back(item);
+    for (const std::string& item : split_at_commas(value)) slot.push_back(item);
   } else if (option.reading == Reading::table_of_names) {
     slot = value.empty() ? Json() : Json(value);
   } else if (!value.empty()) {
@@ -156,7 +142,8 @@ Json value_of(const Option& option, const std::vector<std::string>& texts) {
     case Reading::resets: {
       Json items = Json::array();
       for (const std::string& one : texts) {
-        for (const std::string& item : option.reading == Reading::texts ? std::vector{one} : list_of(one)) {
+        for (const std::string& item :
+             option.reading == Reading::texts ? std::vector{one} : split_at_commas(one)) {
           if (!item.empty()) items.push_back(item);
         }
       }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <iostream>
 
 #include "cli/api.h"
@@ -44,7 +45,8 @@ void print_items(const Json& items, const Keys& keys, std::string_view indent = 
   std::vector<Row> rows(1);
   for (const std::string& key : keys) {
     std::string heading = key.substr(key.rfind('/') + 1);
-    for (char& c : heading) c = c == '_' ? ' ' : static_cast<char>(c - 'a' + 'A');
+    std::ranges::replace(heading, '_', ' ');
+    boost::to_upper(heading);
     rows.front().push_back(std::move(heading));
   }
   for (const Json& item : items) {

@@ -13,8 +13,18 @@ Place place_of(const toml::source_region& region, const PolicyFile& file) {
   return {&file, std::max<uint32_t>(region.begin.line, 1), std::max<uint32_t>(region.begin.column, 1)};
 }
 
-std::chrono::sys_seconds midnight_of(const toml::date& date) {
-  return std::chrono::sys_days(std::chrono::year(date.year) / date.month / date.day);
+/// A date, or a time with its zone. TOML's are those of RFC 3339.
+std::optional<MillisecondTime> time_of(const toml::node& node) {
+  using namespace std::chrono;
+  const auto midnight = [](const toml::date& date) {
+    return sys_days(year(date.year) / date.month / date.day);
+  };
+  if (const auto* date = node.as_date()) return midnight(date->get());
+  const auto* moment = node.as_date_time();
+  if (moment == nullptr || !moment->get().offset) return std::nullopt;
+  const auto& [date, time, offset] = moment->get();
+  return midnight(date) + hours(time.hour) + minutes(time.minute - offset->minutes) + seconds(time.second) +
+         floor<milliseconds>(nanoseconds(time.nanosecond));
 }
 
 void convert(toml::node& from, Node& node) {
@@ -40,12 +50,8 @@ void convert(toml::node& from, Node& node) {
     node.value = integer->get();
   } else if (const auto* boolean = from.as_boolean()) {
     node.value = boolean->get();
-  } else if (const auto* date = from.as_date()) {
-    node.value = midnight_of(date->get());
-  } else if (const auto* moment = from.as_date_time(); moment != nullptr && moment->get().offset) {
-    const auto& [day, time, offset] = moment->get();
-    node.value = midnight_of(day) + std::chrono::hours(time.hour) +
-                 std::chrono::minutes(time.minute - offset->minutes) + std::chrono::seconds(time.second);
+  } else if (const std::optional<MillisecondTime> time = time_of(from)) {
+    node.value = std::chrono::floor<std::chrono::seconds>(*time);
   } else {
     node.value = Node::Other{from.is_floating_point() ? "a number with a fraction or exponent"
                              : from.is_time()         ? "a time with no date"
@@ -110,13 +116,19 @@ std::optional<Node> parse_document(std::string_view text, const PolicyFile& file
   }
 }
 
-std::optional<std::chrono::sys_seconds> parse_time(std::string_view text) {
+std::optional<MillisecondTime> parse_precise_time(std::string_view text) {
+  // Nothing else could bring in a comment or a second key.
   if (text.find_first_not_of("0123456789-+:.TtZz ") != npos) return std::nullopt;
-  const PolicyFile nowhere;
-  Report ignored;
-  const std::optional<Node> root = parse_document("time = " + std::string(text), nowhere, ignored);
-  const auto* time = root ? std::get_if<std::chrono::sys_seconds>(&root->children.front().value) : nullptr;
-  return time != nullptr ? std::optional(*time) : std::nullopt;
+  try {
+    return time_of(toml::parse("time = " + std::string(text)).at("time"));
+  } catch (const toml::parse_error&) {
+    return std::nullopt;
+  }
+}
+
+std::optional<std::chrono::sys_seconds> parse_time(std::string_view text) {
+  const std::optional<MillisecondTime> time = parse_precise_time(text);
+  return time ? std::optional(std::chrono::floor<std::chrono::seconds>(*time)) : std::nullopt;
 }
 
 }  // namespace tenantry

@@ -30,7 +30,11 @@ struct Node {
 /// Reports a syntax error without quoting the file, which may hold secrets.
 std::optional<Node> parse_document(std::string_view text, const PolicyFile& file, Report& report);
 
-/// A date, which means its midnight in UTC, or an RFC 3339 time.
+using MillisecondTime = std::chrono::sys_time<std::chrono::milliseconds>;
+
+/// A date, which means its midnight in UTC, or an RFC 3339 time. The parser is that of the policy files.
+std::optional<MillisecondTime> parse_precise_time(std::string_view text);
+/// The same in whole seconds, as a policy has its times.
 std::optional<std::chrono::sys_seconds> parse_time(std::string_view text);
 
 }  // namespace tenantry

@@ -5,6 +5,7 @@
 #include <glob.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <utf8.h>
 
 #include <array>
 #include <cerrno>
@@ -57,13 +58,10 @@ FileText read_text_file(const fs::path& path) {
   ::close(descriptor);
   if (!file.text) return file;
 
-  if (file.text->starts_with("\xFF\xFE") || file.text->starts_with("\xFE\xFF")) {
-    return {std::nullopt, "it is UTF-16 or UTF-32; save it as UTF-8"};
-  }
   if (file.text->find('\0') != std::string::npos) {
     return {std::nullopt, "it has NUL bytes, as UTF-16 and binary files do; save it as UTF-8 text"};
   }
-  if (file.text->starts_with("\xEF\xBB\xBF")) file.text->erase(0, 3);
+  if (utf8::starts_with_bom(file.text->begin(), file.text->end())) file.text->erase(0, sizeof utf8::bom);
   return file;
 }
 

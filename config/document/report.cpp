@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <numeric>
 #include <tuple>
 
@@ -38,9 +39,7 @@ std::string Place::seen_from(const Place& other) const {
 }
 
 std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return lower;
+  return boost::to_lower_copy(std::string(text));
 }
 
 std::string_view nearest(std::string_view word, std::span<const std::string_view> candidates) {

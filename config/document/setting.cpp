@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/split.hpp>
+#include <boost/algorithm/string/trim.hpp>
 
 #include "base/text.h"
 #include "config/document/files.h"
@@ -24,6 +26,14 @@ std::string list_words(std::span<const std::string_view> words) {
   std::string list;
   for (const std::string_view word : words) list += (list.empty() ? "" : ", ") + printable(word);
   return list;
+}
+
+std::vector<std::string> split_at_commas(std::string_view text) {
+  std::vector<std::string> pieces;
+  boost::split(pieces, text, [](char c) { return c == ','; });
+  for (std::string& piece : pieces) boost::trim(piece);
+  std::erase(pieces, "");
+  return pieces;
 }
 
 template <typename T>
@@ -92,18 +102,9 @@ std::optional<std::string> Setting::nonempty_text() const {
 }
 
 std::vector<std::string> Setting::comma_separated() const {
-  std::vector<std::string> pieces;
   const std::optional<std::string> whole = text();
-  if (!whole) return pieces;
-  constexpr std::string_view blanks = " \t\r\n";
-  for (size_t start = 0; start < whole->size();) {
-    const size_t end = std::min(whole->find(',', start), whole->size());
-    std::string piece = whole->substr(start, end - start);
-    piece.erase(piece.find_last_not_of(blanks) + 1);
-    piece.erase(0, piece.find_first_not_of(blanks));
-    if (!piece.empty()) pieces.push_back(std::move(piece));
-    start = end + 1;
-  }
+  if (!whole) return {};
+  std::vector<std::string> pieces = split_at_commas(*whole);
   if (pieces.empty()) fault(fmt::format("{} is empty; give it a value", printable(key())));
   return pieces;
 }

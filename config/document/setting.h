@@ -19,6 +19,9 @@ using Words = std::initializer_list<std::string_view>;
 /// The words in quotes, with commas between them.
 std::string list_words(std::span<const std::string_view> words);
 
+/// With no spaces around the pieces, and no empty one.
+std::vector<std::string> split_at_commas(std::string_view text);
+
 /// A value that may be absent. No message quotes a value of the wrong type, since it could be a secret.
 class Setting {
  public:

@@ -1,7 +1,7 @@
 // [oauth]: which JWTs are good for a login.
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <boost/url/parse.hpp>
 
 #include "config/sections/address.h"
 #include "config/sections/pem.h"
@@ -12,14 +12,10 @@ namespace {
 
 /// The host of `scheme://host[:port][/path]`; nothing if it is malformed or carries a user.
 std::optional<std::string> host_of(std::string_view url) {
-  if (!std::ranges::all_of(url, [](char c) { return c > ' ' && c <= '~'; })) return std::nullopt;
-  url.remove_prefix(url.find("://") + 3);
-  url = url.substr(0, url.find_first_of("/?#"));
-  if (const size_t colon = url.rfind(':'); colon != std::string_view::npos && !url.ends_with(']')) {
-    if (!parse_port(url.substr(colon + 1))) return std::nullopt;
-    url = url.substr(0, colon);
-  }
-  return parse_host(url);
+  const auto parts = boost::urls::parse_uri(url);
+  if (!parts || parts->has_userinfo() || (parts->has_port() && !parse_port(std::string(parts->port()))))
+    return std::nullopt;
+  return parse_host(std::string(parts->encoded_host()));
 }
 
 void read_key_set(const Setting& field, OAuthConfig& oauth) {

@@ -1,5 +1,6 @@
 // Routes that look into Kafka: partitions, groups, lag and messages.
 #include <fmt/core.h>
+#include <utf8.h>
 
 #include <algorithm>
 
@@ -91,22 +92,13 @@ bool is_nowhere(const Json& entries, const Json& blank, const char* key) {
   });
 }
 
-bool is_utf8(const std::string& bytes) {
-  try {
-    return !Json(bytes).dump().empty();
-  } catch (const Json::type_error&) {
-    return false;
-  }
-}
-
 Json encode(const std::optional<std::string>& bytes, const std::string& encoding, bool was_cut = false) {
   if (!bytes) return {};
+  const auto invalid = utf8::find_invalid(bytes->begin(), bytes->end());
   // A cut can fall inside a character, which has up to four bytes.
-  for (size_t dropped = 0; encoding != "base64" && dropped <= (was_cut ? 3 : 0) && dropped <= bytes->size();
-       ++dropped) {
-    const std::string text = bytes->substr(0, bytes->size() - dropped);
-    if (encoding == "utf8" || is_utf8(text)) return {{"encoding", "utf8"}, {"data", text}};
-  }
+  if (encoding == "auto" && bytes->end() - invalid <= (was_cut ? 3 : 0))
+    return {{"encoding", "utf8"}, {"data", std::string(bytes->begin(), invalid)}};
+  if (encoding == "utf8") return {{"encoding", "utf8"}, {"data", *bytes}};
   return {{"encoding", "base64"}, {"data", crypto::to_base64(*bytes)}};
 }
 
