@@ -26,13 +26,17 @@ using Names = std::set<std::string, std::less<>>;
 /// Names the variables that stand in for secrets that a file gives as `plain`.
 class Variables {
  public:
+  /// Keeps a name from being given to another secret.
+  void reserve(std::string name) { taken_.insert(std::move(name)); }
+
   /// `path` is the secret's place in the policy, such as `cluster.main.password`.
   std::string add(std::string_view path) {
     std::string stem = "TENANTRY_" + boost::to_upper_copy(std::string(path));
     std::ranges::replace_if(
         stem, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
     std::string name = stem;
-    for (int number = 2; !names_.insert(name).second; ++number) name = fmt::format("{}_{}", stem, number);
+    for (int number = 2; !taken_.insert(name).second; ++number) name = fmt::format("{}_{}", stem, number);
+    names_.insert(name);
     return name;
   }
 
@@ -45,6 +49,7 @@ class Variables {
   }
 
  private:
+  Names taken_;
   Names names_;
 };
 
@@ -146,7 +151,11 @@ std::string unowned_of(const Policy& policy) {
 std::shared_ptr<const Declarations> keep_declarations(const Documents& documents) {
   std::string text;
   Variables variables;
-  for (const Setting& table : documents.named("cluster")) {
+  const std::vector<Setting> clusters = documents.named("cluster");
+  for (const Setting& table : clusters) {
+    for (const Setting& entry : table["sasl"].entries()) variables.reserve(entry["env"].text().value_or(""));
+  }
+  for (const Setting& table : clusters) {
     text += members_of(table, "cluster." + table.key(), variables)
                 .under(fmt::format("[cluster.{}]", toml_key(table.key())));
   }

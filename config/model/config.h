@@ -118,6 +118,7 @@ struct AuditConfig {
 struct AdminConfig {
   HostPort bind;
   std::optional<TlsConfig> tls;
+  bool is_exposed = false;  // beyond loopback, with neither TLS nor `trust_network`
 };
 
 struct StateConfig {

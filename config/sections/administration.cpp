@@ -39,7 +39,8 @@ std::optional<AdminConfig> read_admin(const Setting& table, bool has_operators, 
   }
   open_ports.open(admin.bind.host, {admin.bind.port}, bind ? bind : table, "[admin]");
   const bool trusts_network = table["trust_network"].boolean().value_or(false);
-  if (has_operators && !is_loopback(admin.bind.host) && !table["tls"] && !trusts_network) {
+  admin.is_exposed = !is_loopback(admin.bind.host) && !table["tls"] && !trusts_network;
+  if (has_operators && admin.is_exposed) {
     bind.fault(fmt::format(
         R"({} serves [admin] without TLS, so operators' tokens would cross the network in the clear; add "tls", or set trust_network = true)",
         admin.bind.text()));

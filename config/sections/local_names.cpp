@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <set>
 
 #include "config/sections/codecs.h"
@@ -17,6 +18,12 @@ std::optional<AliasTarget> parse_alias_target(std::string_view text) {
   const std::optional<NamespacePattern> space = parse_namespace_pattern(text.substr(0, slash));
   if (!space || !space->name || !is_valid_topic(text.substr(slash + 1))) return std::nullopt;
   return AliasTarget{space->written(), std::string(text.substr(slash + 1))};
+}
+
+bool spells_topic_at_home(const Namespace& space, std::string_view name) {
+  const auto keeps_it_local = [&](const NamePattern& pattern) { return pattern.matches(name); };
+  return name.starts_with(space.default_prefix()) && !space.dots_are_local &&
+         std::ranges::none_of(space.local_names, keeps_it_local);
 }
 
 }  // namespace
@@ -60,6 +67,10 @@ void read_topic_aliases(const Setting& table, Namespace& space, Namespaces& /*sp
     } else if (space.pins.contains(name) || adopted.contains(name)) {
       entry.fault_in_key(fmt::format(
           R"({} in "topic_aliases" would hide the topic that this namespace adopts or pins under that name; keep one of them)",
+          printable(name)));
+    } else if (spells_topic_at_home(space, name)) {
+      entry.fault_in_key(fmt::format(
+          R"({} in "topic_aliases" would hide the topic of this namespace that it spells in full; use another name)",
           printable(name)));
     } else if (!target) {
       entry.fault(fmt::format(

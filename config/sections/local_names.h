@@ -9,7 +9,7 @@
 namespace tenantry {
 
 std::vector<NamePattern> read_local_names(const Setting& list);
-/// The namespace's adoptions and pins must have been read.
+/// The namespace's other keys about names must have been read.
 void read_topic_aliases(const Setting& table, Namespace& space, Namespaces& spaces);
 Json write_topic_aliases(const Namespace& space);
 /// An alias into a namespace that does not exist is no fault, or it would hold up that namespace's removal.

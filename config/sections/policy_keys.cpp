@@ -39,7 +39,7 @@ const KeyTable<Namespace>& namespace_keys() {
     {"adopt",          {read_adopted, write_adopted},                                    tenant_may_delete},
     {"pins",           {read_pins, write_pins},                                          only_in_files},
     {"local_names",    field(&Namespace::local_names, read_local_names, as_written),     tenant_may_set},
-    // After `adopt` and `pins`, whose names an alias may not hide.
+    // After the keys that say which names are at home, since an alias may hide none.
     {"topic_aliases",  {read_topic_aliases, write_topic_aliases},                        tenant_may_set},
     {"quota",          table(&Namespace::quota, "a quota", quota_keys())},
     {"topic_settings", {read_topic_settings, write_topic_settings}},

@@ -214,6 +214,12 @@ ApiError hidden_from(const std::string& tenant, const ApiError& error) {
 const Operator& AdminApi::authenticate(const Config& config, const HttpRequest& request) {
   constexpr size_t unguessable_length = 32;
   constexpr size_t wrong_tokens_kept = 256;
+  // A reload that is refused still replaces the operators, so such a port can come to have some.
+  if (config.admin && config.admin->is_exposed && !config.operators.empty()) {
+    throw ApiError(
+        Status::unauthorized,
+        R"(this port takes no token in the clear; give [admin] "tls", or set trust_network = true)");
+  }
   const TokenDigest digest = digest_in(request);
   const Operator* found = find_operator(config, digest);
   if (found != nullptr && proven_tokens_.contains(digest)) return *found;

@@ -60,6 +60,7 @@ def test_a_namespace_that_uses_neither_key_is_stored_without_them(site, ops, ten
         ({"topic_aliases": {"rates": "own/prod/other"}}, "for a topic elsewhere"),
         ({"topic_aliases": {"__consumer_offsets": "beta/prod/rates"}}, "internal"),
         ({"topic_aliases": {"old": "beta/prod/rates"}, "adopt": {"topics": ["old"]}}, "would hide"),
+        ({"topic_aliases": {"own.prod.orders": "beta/prod/rates"}}, "spells in full"),
         ({"topic_settings": {"retention.ms": {"max": 5, "default": -1}}}, "outside the bound"),
     ],
 )

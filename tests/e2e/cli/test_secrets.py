@@ -8,7 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from devtools import ROOT
-from devtools.proxy import Proxy
+from devtools.ports import free_ports
+from devtools.proxy import Proxy, default_binary, serve
 from tests.e2e.support.admin import Operator
 from tests.e2e.support.waiting import wait_for
 
@@ -38,6 +39,24 @@ def test_a_port_that_takes_tokens_beyond_loopback_needs_tls_or_trust(tmp_path, t
 def test_an_admin_port_with_no_operators_needs_neither(tmp_path):
     result = check(tmp_path, f'{CLUSTER}{CLIENT}{LISTENER}[admin]\nbind = "0.0.0.0:9644"')
     assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_a_refused_reload_does_not_make_an_exposed_port_take_tokens(tmp_path, single):
+    """The address is loopback to the kernel, but not to the policy's check."""
+    port, config = free_ports(), tmp_path / "policy.toml"
+    policy = f'[cluster.main]\nbootstrap = "{single.bootstrap}"\n[[listener]]\nbind = "127.0.0.1:{free_ports(11)}"\n'
+    policy += f'{CLIENT}[admin]\nbind = "[::ffff:127.0.0.1]:{port}"\n'
+    config.write_text(policy)
+    server, ops = serve(default_binary(), config, tmp_path / "proxy.log"), Operator(port, "ops-token")
+    try:
+        config.write_text(policy + OPERATOR)
+        server.wait_for_log("reload refused", timeout=30)
+        assert "trust_network" in ops.refused(401, "GET", "/whoami")
+        config.write_text(f"{policy}trust_network = true\n{OPERATOR}")
+        server.wait_for_log("policy reloaded", timeout=30)
+        assert ops.get("/whoami")["name"] == "ops"
+    finally:
+        server.stop()
 
 
 def test_a_command_speaks_tls_to_an_address_with_no_scheme_unless_it_is_plainly_loopback():

@@ -154,6 +154,17 @@ pins = { "a.b" = "q.a", "" = "t.file." }
   EXPECT_GT(live_namespaces, rounds);
 }
 
+TEST_F(Export, NeverNamesOneVariableForTwoSecrets) {
+  setenv("TENANTRY_CLUSTER_MAIN_PASSWORD", "of-the-other", 1);
+  const std::string sasl = "sasl = { mechanism = 'PLAIN', username = 'u', password.";
+  const std::string text = export_policy(
+      config_of(cluster + sasl + "plain = 'hush' }\n[cluster.other]\nbootstrap = 'b:1'\n" + sasl +
+                "env = 'TENANTRY_CLUSTER_MAIN_PASSWORD' }\n[defaults]\nclusters = 'main'\n" + listener +
+                "cluster = 'main'"));
+  unsetenv("TENANTRY_CLUSTER_MAIN_PASSWORD");
+  EXPECT_THAT(text, HasSubstr("#   TENANTRY_CLUSTER_MAIN_PASSWORD_2\n"));
+}
+
 TEST_F(Export, KeepsTheDeploymentAndNoTokenInTheClear) {
   write("more/password", "kafka-secret");
   write("more/cluster.toml",
