@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "control/topics/bounded_topics.h"
+#include "cluster/bounded_topics.h"
 
 namespace tenantry {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "control/topics/bounded_topics.h"
+#include "cluster/bounded_topics.h"
 #include "control/topics/rescan.h"
 #include "http/api_error.h"
 #include "tenancy/name_syntax.h"

@@ -1,4 +1,4 @@
-#include "control/topics/bounded_topics.h"
+#include "cluster/bounded_topics.h"
 
 #include "cluster/broker_settings.h"
 #include "tenancy/topics/topic_settings.h"
