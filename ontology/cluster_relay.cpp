@@ -5,6 +5,7 @@
 #include <random>
 
 #include "cluster/admin/groups.h"
+#include "cluster/bounded_topics.h"
 #include "ontology/relay_session.h"
 #include "protocol/frame.h"
 
@@ -152,8 +153,11 @@ void ClusterRelay::make_topics(ClusterAdmin& cluster, const Plan& plan) {
   for (const auto& [name, facts] : cluster.topics_named({plan.topics.begin(), plan.topics.end()}))
     ids[name] = facts.id;
   std::vector<NewTopic> missing;
+  BoundedTopics bounded(cluster);
   for (const std::string& name : plan.topics) {
-    if (!ids.contains(name) && name != checkpoint_topic) missing.push_back({name});
+    if (ids.contains(name) || name == checkpoint_topic) continue;
+    NewTopic& topic = missing.emplace_back(NewTopic{name});
+    if (plan.bounds.contains(name)) topic = bounded.complete(topic, {.topic_settings = plan.bounds.at(name)});
   }
   const std::vector<TopicOutcome> outcomes = cluster.create_topics(missing);
   std::string refusal;

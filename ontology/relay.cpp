@@ -22,7 +22,10 @@ std::map<std::string, relay::Plan> plans_in(const Config& config) {
         if (ontology.is_relayed()) plans[cluster].topics.insert(relay::checkpoint_topic);
         if (!space.active) continue;
         relay::Plan& plan = plans[cluster];
-        for (const std::string& topic : ontology.topics()) plan.topics.insert(topic);
+        for (const std::string& topic : ontology.topics()) {
+          plan.topics.insert(topic);
+          if (!space.topic_settings.empty()) plan.bounds[topic] = space.topic_settings;
+        }
         if (ontology.is_relayed())
           plan.routes[ontology.input_topic] = {ontology.input_topic, ontology.notification_topic,
                                                ontology.error_topic, ontology.schema};

@@ -118,3 +118,8 @@ def test_the_brokers_own_settings_count(tmp_path, start_proxy, log_in, closing, 
     ours.create("orders")
     assert ours.listing() == ["orders"]
     assert settings_of(closing(Session(broker.bootstrap)), acme.prefix + "orders") == {"segment.ms": "7200000"}
+
+
+def test_an_ontologys_topic_is_made_within_the_bounds(start_proxy, direct, acme):
+    start_proxy(f'[namespace."{acme.name}/prod".ontology.Meter]\nnotification = false\n' + policy(acme, BOUNDS))
+    assert made_with(direct, f"ONTOLOGY-PROD-{acme.name}-METER".upper()) == (BOUNDED, 2)
