@@ -88,7 +88,7 @@ tenantry_library(proxy FOLDERS proxy proxy/* USES cluster http rules telemetry)
 tenantry_library(ontology FOLDERS ontology USES cluster)
 tenantry_library(control FOLDERS control control/* USES proxy ontology)
 target_link_libraries(base PRIVATE spdlog::spdlog)
-target_link_libraries(config PRIVATE Boost::url)
+target_link_libraries(config PRIVATE CURL::libcurl)
 target_link_libraries(http PRIVATE Boost::url CURL::libcurl)
 set_source_files_properties(proxy/services/metrics.cpp control/api/overview.cpp
                             PROPERTIES COMPILE_DEFINITIONS TENANTRY_VERSION="${PROJECT_VERSION}")

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <boost/url/authority_view.hpp>
-#include <boost/url/parse.hpp>
 #include <iostream>
 
 #include "cli/terminal.h"
@@ -41,8 +40,7 @@ HttpCall request_to(std::string server, const std::string& path, const Arguments
 std::string with_scheme(const std::string& server) {
   if (server.find("://") != std::string::npos) return server;
   std::string plain = "http://" + server;
-  const auto url = boost::urls::parse_uri(plain);
-  const std::optional<std::string> host = url ? parse_host(std::string(url->encoded_host())) : std::nullopt;
+  const std::optional<std::string> host = host_of_url(plain);
   return host && (is_loopback(*host) || is_wildcard(*host)) ? plain : "https://" + server;
 }
 

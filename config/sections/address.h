@@ -16,6 +16,8 @@ std::optional<uint16_t> parse_port(std::string_view digits);
 
 /// A name or an IP address, the latter in its shortest form and without brackets.
 std::optional<std::string> parse_host(std::string_view text);
+/// The host of `scheme://host[:port][/path]`; nothing if it is malformed or carries a user.
+std::optional<std::string> host_of_url(const std::string& text);
 bool is_loopback(const std::string& host);
 bool is_wildcard(std::string_view host);
 

@@ -1,22 +1,12 @@
 // [oauth]: which JWTs are good for a login.
 #include <fmt/core.h>
 
-#include <boost/url/parse.hpp>
-
 #include "config/sections/address.h"
 #include "config/sections/pem.h"
 #include "config/sections/sections.h"
 
 namespace tenantry {
 namespace {
-
-/// The host of `scheme://host[:port][/path]`; nothing if it is malformed or carries a user.
-std::optional<std::string> host_of(std::string_view url) {
-  const auto parts = boost::urls::parse_uri(url);
-  if (!parts || parts->has_userinfo() || (parts->has_port() && !parse_port(std::string(parts->port()))))
-    return std::nullopt;
-  return parse_host(std::string(parts->encoded_host()));
-}
 
 void read_key_set(const Setting& field, OAuthConfig& oauth) {
   const std::optional<std::string> text = field.nonempty_text();
@@ -31,7 +21,7 @@ void read_key_set(const Setting& field, OAuthConfig& oauth) {
     oauth.jwks_document = std::move(*document);
     return;
   }
-  const std::optional<std::string> host = host_of(*text);
+  const std::optional<std::string> host = host_of_url(*text);
   if (!host) {
     field.fault(R"("jwks" is not a usable URL; write https://host[:port]/path, with no user or password)");
   } else if (!text->starts_with("https://") && !(text->starts_with("http://") && is_loopback(*host))) {
