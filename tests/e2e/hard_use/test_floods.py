@@ -13,6 +13,7 @@ from tests.e2e.wire.client import Client
 from tests.e2e.wire.session import eventually, produce_request
 
 
+@pytest.mark.full
 def test_100_000_writes_without_acknowledgement(capped):
     _, ours, neighbour = capped()
     orders, client = ours.create("orders"), ours.connect(timeout=240)

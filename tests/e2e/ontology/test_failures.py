@@ -115,6 +115,7 @@ def test_a_replica_killed_in_a_transaction_loses_and_repeats_nothing(tmp_path, c
 def test_a_replica_that_wakes_after_losing_its_partitions_repeats_nothing(tmp_path, cluster, acme):
     with relaying(tmp_path, cluster.bootstrap, acme, replicas=2) as (site, meter):
         with steady_writes(site.direct, meter.input) as sent:
+            eventually(lambda: site.direct.values(meter.notification))
             try:
                 stall_in_a_transaction(site, 1)
                 wait_for(lambda: shares(site), [PARTITIONS])

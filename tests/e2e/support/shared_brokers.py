@@ -17,6 +17,8 @@ from devtools import kafka
 from tests.e2e.support.waiting import wait_for
 
 BROKER_IDS = {"cluster": (1001, 1002, 1003), "single": (1,)}
+# Tests of compaction would wait 15 s for each pass of the cleaner.
+PROPERTIES = {"log.cleaner.backoff.ms": 500}
 
 
 def variable_for(name, version):
@@ -44,7 +46,7 @@ def wake_coordinators(bootstrap):
 
 @contextmanager
 def started(name, directory, version=kafka.NEWEST):
-    with kafka.Cluster(directory, version=version, broker_ids=BROKER_IDS[name]) as cluster:
+    with kafka.Cluster(directory, version=version, broker_ids=BROKER_IDS[name], properties=PROPERTIES) as cluster:
         wake_coordinators(cluster.bootstrap)
         yield cluster
 

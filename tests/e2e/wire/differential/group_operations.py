@@ -44,10 +44,7 @@ def list_groups(p):
 def describe_groups(p):
     groups = [p.tag + name for name in p.chance.sample(GROUPS, 2)]
     p.call("DescribeGroups", Groups=groups, IncludeAuthorizedOperations=p.chance.random() < 0.5)
-    if p.has_new_group_protocols:
-        p.call(
-            p.chance.choice(["ConsumerGroupDescribe", "ShareGroupDescribe", "StreamsGroupDescribe"]), GroupIds=groups
-        )
+    p.call(p.chance.choice(["ConsumerGroupDescribe", "ShareGroupDescribe", "StreamsGroupDescribe"]), GroupIds=groups)
 
 
 def delete_groups(p):
@@ -162,5 +159,7 @@ WEIGHTS = {
     describe_groups: 2,
     delete_groups: 1,
     classic_step: 4,
+    consumer_step: 2,
+    share_step: 1.5,
+    share_offsets: 1.5,
 }
-NEWEST_WEIGHTS = {consumer_step: 2, share_step: 1.5, share_offsets: 1.5}

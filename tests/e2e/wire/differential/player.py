@@ -5,7 +5,7 @@ import random
 import re
 import uuid
 
-from tests.e2e.wire import errors, records, specs
+from tests.e2e.wire import errors, records
 from tests.e2e.wire.session import TRANSACTION_KEY, Topic, eventually, settled
 
 TOPICS = ["orders", "orders.v2", "orders_v2", "Rates", "a-b", "z"]
@@ -33,7 +33,6 @@ class Player:
     def __init__(self, session, seed, tag, now, *, private):
         self.session, self.client, self.private = session, session.home, private
         self.chance, self.tag, self.now = random.Random(seed), tag, now
-        self.has_new_group_protocols = specs.request("ShareGroupHeartbeat").key in self.client.offered
         self.transcript = []
         self.members = {}
         self.topics, self.partition_counts = {}, {}

@@ -12,22 +12,20 @@ from tests.e2e.wire.differential import group_operations, topic_operations, tran
 from tests.e2e.wire.differential.player import Player
 from tests.e2e.wire.session import Session, eventually
 
+# It uses every kind of group. And Kafka 3.9 drops all empty groups whenever any tenant deletes a topic.
+pytestmark = pytest.mark.newest
+
 OPERATIONS = topic_operations.WEIGHTS | group_operations.WEIGHTS | transaction_operations.WEIGHTS
-NEWEST_OPERATIONS = OPERATIONS | topic_operations.NEWEST_WEIGHTS | group_operations.NEWEST_WEIGHTS
 STEPS = 200
 SEEDS = [*range(4), *(pytest.param(seed, marks=pytest.mark.full) for seed in range(4, 12))]
 RUNS = itertools.count(1)
 
 
 @pytest.fixture(scope="module")
-def private(tmp_path_factory, single):
+def private(tmp_path_factory):
     """Nothing else may use this broker, since its listings are compared."""
-    with kafka.Cluster(tmp_path_factory.mktemp("private"), version=single.version) as broker:
+    with kafka.Cluster(tmp_path_factory.mktemp("private")) as broker:
         yield broker
-
-
-def play(player):
-    return player.play(NEWEST_OPERATIONS if player.has_new_group_protocols else OPERATIONS, STEPS)
 
 
 def play_privately(private, seed, now):
@@ -38,7 +36,7 @@ def play_privately(private, seed, now):
 
         assert errors.absent_from(session.home.call("DeleteTopics", 5, TopicNames=leftovers(), TimeoutMs=30_000))
         eventually(leftovers, lambda names: names == [])
-        return play(Player(session, seed, f"run{next(RUNS)}-", now, private=True))
+        return Player(session, seed, f"run{next(RUNS)}-", now, private=True).play(OPERATIONS, STEPS)
 
 
 def differences(got, wanted, path=""):
@@ -58,7 +56,7 @@ def test_tenants_cannot_tell_the_proxy_from_a_private_broker(private, single, st
     now, seeds = int(time.time() * 1000), {acme: 2 * seed, beta: 2 * seed + 1}
 
     def play_as(tenant):
-        return play(Player(log_in(proxy, tenant), seeds[tenant], "run0-", now, private=False))
+        return Player(log_in(proxy, tenant), seeds[tenant], "run0-", now, private=False).play(OPERATIONS, STEPS)
 
     with ThreadPoolExecutor() as pool:
         proxied = pool.map(play_as, seeds)

@@ -146,8 +146,7 @@ def log_dirs(p):
 
 def resources(p):
     topics = [{"ResourceType": TOPIC, "ResourceName": t.name} for t in p.some_topics(2)]
-    groups = [{"ResourceType": GROUP, "ResourceName": any_group(p)}] if p.has_new_group_protocols else []
-    return topics + groups
+    return [*topics, {"ResourceType": GROUP, "ResourceName": any_group(p)}]
 
 
 def describe_configs(p):
@@ -189,6 +188,6 @@ WEIGHTS = {
     log_dirs: 1,
     describe_configs: 2,
     alter_configs: 2,
+    list_config_resources: 1,
     describe_cluster: 1,
 }
-NEWEST_WEIGHTS = {list_config_resources: 1}
