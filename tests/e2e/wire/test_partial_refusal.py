@@ -1,7 +1,5 @@
 """A refused topic gets its own error, and the rest of the request goes on."""
 
-import pytest
-
 from tests.e2e.wire import errors
 from tests.e2e.wire.errors import INVALID_TOPIC_EXCEPTION, TOPIC_AUTHORIZATION_FAILED
 from tests.e2e.wire.session import Topic, eventually
@@ -71,7 +69,6 @@ def test_two_spellings_in_one_read_are_both_answered(api, ours, acme):
         assert outcome == dict(zip(names, codes, strict=True))
 
 
-@pytest.mark.core
 def test_metadata_for_one_name_twice(ours):
     ours.create("orders")
     for version in ours.home.versions("Metadata"):
@@ -79,7 +76,6 @@ def test_metadata_for_one_name_twice(ours):
         assert [(t["Name"], t["ErrorCode"]) for t in reply["Topics"]] == [("orders", errors.NONE)]
 
 
-@pytest.mark.core
 def test_delete_topics_deletes_only_its_own(ours, theirs, beta):
     versions = ours.home.versions("DeleteTopics")
     ours.create_all(*(f"v{version}" for version in versions))

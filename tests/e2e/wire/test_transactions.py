@@ -14,7 +14,6 @@ def listed(session, version=None, **filters):
     return errors.code_of(replies) or sorted(s["TransactionalId"] for r in replies for s in r["TransactionStates"])
 
 
-@pytest.mark.core
 def test_a_transaction_in_every_version(ours, theirs, beta):
     orders, foreign = ours.create("orders"), theirs.create("orders").spelled(beta.prefix + "orders")
     bystander = Transaction(theirs)
@@ -48,7 +47,6 @@ def test_a_transaction_in_every_version(ours, theirs, beta):
     assert bystander.call("EndTxn", 3, Committed=True)["ErrorCode"] == NONE
 
 
-@pytest.mark.core
 def test_adding_a_refused_partition_fails_whole(ours, beta):
     ours.create("orders")
     transaction = Transaction(ours)
@@ -60,7 +58,6 @@ def test_adding_a_refused_partition_fails_whole(ours, beta):
     assert transaction.describe()["Topics"] == []
 
 
-@pytest.mark.core
 def test_transactions_are_listed_per_tenant(ours, theirs, beta):
     names = sorted(["tx", "other", beta.prefix + "tx"])
     for name in names:
@@ -89,6 +86,7 @@ def test_a_pattern_matches_the_tenants_own_ids(ours, theirs, acme):
         assert listed(ours, 2, TransactionalIdPattern=pattern) == expected
 
 
+@pytest.mark.newest
 def test_a_write_by_id_is_stored_after_the_connection_has_used_two_spellings(ours, acme):
     orders, client = ours.create("orders"), ours.connect()
     for name in ("orders", acme.prefix + "orders"):
@@ -97,7 +95,6 @@ def test_a_write_by_id_is_stored_after_the_connection_has_used_two_spellings(our
     assert ours.read(orders) == [b"x"]
 
 
-@pytest.mark.core
 def test_a_client_that_produces_nothing_has_no_transactions(granted):
     ours, _ = granted({}, extra='rights = ["consume", "manage"]')
     orders = ours.create("orders")
@@ -119,7 +116,6 @@ def write(client, version, *writes):
     return {topic["Name"]: topic["PartitionResponses"][0] for topic in reply["Responses"]}
 
 
-@pytest.mark.core
 def test_a_connection_may_write_under_two_spellings(ours, acme):
     orders = ours.create("orders")
     spellings = [orders, orders.spelled(acme.prefix + "orders"), orders]
@@ -131,7 +127,6 @@ def test_a_connection_may_write_under_two_spellings(ours, acme):
     assert ours.read(orders) == [topic.name.encode() for topic in spellings] * len(versions)
 
 
-@pytest.mark.core
 def test_two_spellings_in_one_write_never_acknowledge_what_was_not_stored(ours, acme):
     orders = ours.create("orders")
     spellings = [orders, orders.spelled(acme.prefix + "orders")]
