@@ -1,17 +1,16 @@
 #include "base/job_pool.h"
 
-#include <pthread.h>
-
 #include <algorithm>
 
 #include "base/process.h"
+#include "base/thread.h"
 
 namespace tenantry {
 
 JobPool::JobPool(const Shape& shape) : shape_(shape) {
   threads_.reserve(shape.threads);
   while (threads_.size() < shape.threads)
-    threads_.emplace_back([this](const std::stop_token& stop) { serve(stop); });
+    threads_.push_back(start_thread(shape.name, [this](const std::stop_token& stop) { serve(stop); }));
 }
 
 bool JobPool::submit(const std::string& key, Job job) {
@@ -50,7 +49,6 @@ JobPool::Queues::iterator JobPool::next_ready() {
 }
 
 void JobPool::serve(const std::stop_token& stop) {
-  pthread_setname_np(pthread_self(), shape_.name);
   yield_to_workers();
   std::unique_lock lock(mutex_);
   while (wake_.wait(lock, stop, [&] { return next_ready() != queues_.end(); }) && !stop.stop_requested()) {

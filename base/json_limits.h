@@ -1,31 +1,21 @@
-// What parsing a JSON text would cost, found without parsing it.
+// Bounds what parsing a JSON text would cost, before any of it is built.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <string_view>
 
 namespace tenantry {
 
-struct JsonOutline {
-  int depth = 0;
-  size_t values = 1;  // keys too, and an empty array or object twice
+struct JsonLimits {
+  size_t depth = SIZE_MAX;
+  size_t values = SIZE_MAX;  // keys count too
+  size_t keys = SIZE_MAX;
 };
 
-inline JsonOutline outline_of_json(std::string_view text) {
-  JsonOutline outline;
-  int depth = 0;
-  bool in_string = false;
-  for (size_t at = 0; at < text.size(); ++at) {
-    const char c = text[at];
-    if (c == '"') in_string = !in_string;
-    if (in_string && c == '\\') ++at;
-    if (in_string) continue;
-    if (c == ']' || c == '}') --depth;
-    if (c == '[' || c == '{') outline.depth = std::max(outline.depth, ++depth);
-    if (c == '[' || c == '{' || c == ',' || c == ':') ++outline.values;
-  }
-  return outline;
-}
+enum class JsonExcess : uint8_t { none, depth, values, keys };
+
+/// The first limit that the text goes over. It stops at a syntax error, as a parse would.
+JsonExcess find_json_excess(std::string_view text, const JsonLimits& limits);
 
 }  // namespace tenantry

@@ -1,7 +1,6 @@
 #include "base/text.h"
 
-#include <algorithm>
-#include <charconv>
+#include <boost/algorithm/hex.hpp>
 
 namespace tenantry {
 
@@ -22,27 +21,17 @@ std::string printable(std::string_view text) {
 }
 
 std::string to_hex(std::string_view bytes) {
-  constexpr std::string_view digits = "0123456789abcdef";
-  std::string hex;
-  hex.reserve(bytes.size() * 2);
-  for (const char c : bytes) {
-    const auto byte = static_cast<unsigned char>(c);
-    hex += digits[byte >> 4U];
-    hex += digits[byte & 15U];
-  }
+  std::string hex(bytes.size() * 2, '\0');
+  boost::algorithm::hex_lower(bytes.begin(), bytes.end(), hex.begin());
   return hex;
 }
 
 std::optional<std::string> from_hex(std::string_view hex) {
-  if (hex.size() % 2 != 0) return std::nullopt;
-  std::string bytes;
-  for (size_t at = 0; at < hex.size(); at += 2) {
-    unsigned char byte = 0;
-    const char* const end = hex.data() + at + 2;
-    if (std::from_chars(hex.data() + at, end, byte, 16).ptr != end) return std::nullopt;
-    bytes += static_cast<char>(byte);
+  try {
+    return boost::algorithm::unhex(std::string(hex));
+  } catch (const boost::algorithm::hex_decode_error&) {
+    return std::nullopt;
   }
-  return bytes;
 }
 
 }  // namespace tenantry

@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <re2/re2.h>
 
+#include <boost/url/parse.hpp>
 #include <chrono>
 #include <map>
 
@@ -18,9 +19,21 @@ bool is_date(const std::string& text) {
          (std::chrono::year(year) / std::chrono::month(month) / std::chrono::day(day)).ok();
 }
 
+/// Not by a parser of dates, since those take far more than RFC 3339's grammar.
 bool is_time(const std::string& text) {
-  static const RE2 shape(R"(([01]\d|2[0-3]):[0-5]\d:([0-5]\d|60)(\.\d+)?([Zz]|[+-]([01]\d|2[0-3]):[0-5]\d))");
-  return RE2::FullMatch(text, shape);
+  static const RE2 shape(
+      R"(([01]\d|2[0-3]):([0-5]\d):([0-5]\d|60)(?:\.\d+)?(?:[Zz]|([+-])([01]\d|2[0-3]):([0-5]\d)))");
+  int hour = 0;
+  int minute = 0;
+  int second = 0;
+  std::string sign;
+  std::string zone_hour;
+  std::string zone_minute;
+  if (!RE2::FullMatch(text, shape, &hour, &minute, &second, &sign, &zone_hour, &zone_minute)) return false;
+  // A leap second ends a day of UTC.
+  constexpr int minutes_per_day = 24 * 60;
+  const int zone = sign.empty() ? 0 : 60 * std::stoi(sign + zone_hour) + std::stoi(sign + zone_minute);
+  return second < 60 || (60 * hour + minute - zone + 1) % minutes_per_day == 0;
 }
 
 bool is_date_time(const std::string& text) {
@@ -38,23 +51,32 @@ bool is_address(const std::string& text) {
 bool is_hostname(const std::string& text) {
   constexpr size_t longest = 253;
   static const RE2 shape(R"(([[:alnum:]]([[:alnum:]-]{0,61}[[:alnum:]])?(\.|$))+)");
-  return text.size() <= longest && RE2::FullMatch(text, shape);
+  return text.size() <= longest && !text.ends_with('.') && RE2::FullMatch(text, shape);
 }
 
 bool is_email(const std::string& text) {
-  static const RE2 shape(R"([\w!#$%&'*+/=?^`{|}~-]+(?:\.[\w!#$%&'*+/=?^`{|}~-]+)*@(.+))");
+  static const RE2 shape(
+      R"re((?:[\w!#$%&'*+/=?^`{|}~-]+(?:\.[\w!#$%&'*+/=?^`{|}~-]+)*|"(?:[ !#-\[\]-~]|\\[ -~])*")@(.+))re");
+  static const RE2 literal(R"(\[((?i:IPv6:)?)(.*)\])");
   std::string host;
-  return RE2::FullMatch(text, shape, &host) && is_hostname(host);
+  if (!RE2::FullMatch(text, shape, &host)) return false;
+  std::string tag;
+  std::string address;
+  if (!RE2::FullMatch(host, literal, &tag, &address)) return is_hostname(host);
+  return tag.empty() ? is_address<AF_INET>(address) : is_address<AF_INET6>(address);
+}
+
+/// Boost 1.81 takes whatever follows a good authority for the path.
+bool is_sound(const boost::urls::result<boost::urls::url_view>& url) {
+  return url && (!url->has_authority() || url->encoded_path().empty() || url->is_path_absolute());
 }
 
 bool is_uri_reference(const std::string& text) {
-  static const RE2 shape(R"(([\w.~:/?#\[\]@!$&'()*+,;=-]|%[[:xdigit:]]{2})*)");
-  return RE2::FullMatch(text, shape);
+  return is_sound(boost::urls::parse_uri_reference(text));
 }
 
 bool is_uri(const std::string& text) {
-  static const RE2 scheme(R"(^[[:alpha:]][[:alnum:]+.-]*:)");
-  return RE2::PartialMatch(text, scheme) && is_uri_reference(text);
+  return is_sound(boost::urls::parse_uri(text));
 }
 
 bool is_uuid(const std::string& text) {

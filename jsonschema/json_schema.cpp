@@ -7,8 +7,9 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/url/pct_string_view.hpp>
 
-#include "base/json_outline.h"
+#include "base/json_limits.h"
 #include "base/text.h"
 #include "jsonschema/rules.h"
 
@@ -17,7 +18,7 @@ namespace json_schema {
 namespace {
 
 constexpr size_t max_bytes = size_t{8} << 20U;
-constexpr int max_nesting = 128;
+constexpr size_t max_nesting = 128;
 constexpr size_t max_values = 1'000'000;
 constexpr size_t max_rule_depth = 1000;
 constexpr size_t max_patterns = 1000;
@@ -30,19 +31,19 @@ constexpr size_t steps_per_byte = 16;
 
 /// Bounds the nesting before anything recurses on it, and the memory that parsing takes. The parser would
 /// take a NUL for the end of the text.
-void check_outline(std::string_view text) {
+void check_limits(std::string_view text) {
   if (text.size() > max_bytes) throw std::invalid_argument("is larger than 8 MiB");
   if (text.find('\0') != std::string_view::npos)
     throw std::invalid_argument("is not JSON: it has a NUL byte");
-  const JsonOutline outline = outline_of_json(text);
-  if (outline.depth > max_nesting)
+  const JsonExcess excess = find_json_excess(text, {.depth = max_nesting, .values = max_values});
+  if (excess == JsonExcess::depth)
     throw std::invalid_argument(fmt::format("is nested more than {} deep", max_nesting));
-  if (outline.values > max_values) throw std::invalid_argument("has more than a million values and keys");
+  if (excess == JsonExcess::values) throw std::invalid_argument("has more than a million values and keys");
 }
 
 Json parse(std::string_view text, std::string_view subject) {
   try {
-    check_outline(text);
+    check_limits(text);
     return Json::parse(text);
   } catch (const Json::parse_error& error) {
     throw std::invalid_argument(fmt::format("{} is not JSON: it goes wrong at byte {}", subject, error.byte));
@@ -53,31 +54,46 @@ Json parse(std::string_view text, std::string_view subject) {
   }
 }
 
+/// Stored schemas have pointers with a bare %, which stands for itself.
 std::string percent_decoded(std::string_view text) {
-  std::string decoded;
-  for (size_t at = 0; at < text.size(); ++at) {
-    const auto byte =
-        text[at] == '%' && at + 2 < text.size() ? from_hex(text.substr(at + 1, 2)) : std::nullopt;
-    decoded += byte ? byte->front() : text[at];
-    if (byte) at += 2;
-  }
-  return decoded;
+  const auto encoded = boost::urls::make_pct_string_view(text);
+  return encoded ? encoded->decode() : std::string(text);
 }
 
-/// RE2 spells JavaScript's `\u00e9` as `\x{00e9}`.
+/// RE2 spells JavaScript's `\u00e9` as `\x{00e9}`, and its `\s` has only some of ASCII's spaces.
 std::string in_re2_dialect(std::string_view pattern) {
+  constexpr std::string_view spaces = R"(\x0b\p{Z}\x{feff}\s)";
   std::string result;
-  for (size_t at = 0; at < pattern.size(); ++at) {
-    if (pattern.substr(at).starts_with("\\u")) {
-      result.append("\\x{").append(pattern.substr(at + 2, 4)).append("}");
-      at += 5;
-    } else if (pattern[at] == '\\') {
-      result += pattern.substr(at++, 2);
+  bool in_class = false;
+  for (size_t at = 0; at < pattern.size();) {
+    const std::string_view rest = pattern.substr(at);
+    size_t size = rest.starts_with('\\') ? 2 : 1;
+    if (rest.starts_with("\\Q")) size = std::min(rest.find("\\E"), rest.size());
+    if (in_class && rest.starts_with("[:") && rest.find(":]") != std::string_view::npos)
+      size = rest.find(":]") + 2;
+    // RE2 takes a ] that comes first in a class for a member of it.
+    if (!in_class && rest.starts_with("[]")) size = 2;
+    if (!in_class && rest.starts_with("[^]")) size = 3;
+    const std::string_view token = rest.substr(0, size);
+    at += size;
+    if (token == "\\u") {
+      result.append("\\x{").append(rest.substr(2, 4)).append("}");
+      at += 4;
+    } else if (token == "\\s") {
+      result += in_class ? fmt::format("\\s{}", spaces) : fmt::format("[{}]", spaces);
+    } else if (token == "\\S" && !in_class) {
+      result += fmt::format("[^{}]", spaces);
     } else {
-      result += pattern[at];
+      result += token;
+      in_class = in_class ? token != "]" : token.starts_with('[');
     }
   }
   return result;
+}
+
+Draft draft_of(const Json& document) {
+  const auto uri = document.find("$schema");
+  return uri == document.end() ? Draft::unnamed : draft_named(*uri).value_or(Draft::unnamed);
 }
 
 bool sets_base(const Json& schema) {
@@ -88,6 +104,21 @@ bool sets_base(const Json& schema) {
 }
 
 }  // namespace
+
+std::optional<Draft> draft_named(const Json& uri) {
+  using enum Draft;
+  if (!uri.is_string()) return std::nullopt;
+  for (const auto& [path, draft] : {std::pair{"draft-04/", draft4},
+                                    {"draft-06/", draft6},
+                                    {"draft-07/", draft7},
+                                    {"draft/2019-09/", draft2019},
+                                    {"draft/2020-12/", draft2020},
+                                    {"schema", unnamed}}) {
+    if (uri.get_ref<const std::string&>().find(std::string("//json-schema.org/") + path) != std::string::npos)
+      return draft;
+  }
+  return std::nullopt;
+}
 
 void Walk::spend(size_t steps) {
   if (steps > steps_) throw std::length_error("checking the record against the schema takes too many steps");
@@ -130,13 +161,33 @@ std::string Walk::fault() const {
   return fmt::format("{} {}", place.empty() ? "the record" : printable(place.to_string()), reason_);
 }
 
-Compiler::Compiler(const Json& document) : document_(document) {
+Compiler::Compiler(const Json& document) : document_(document), draft_(draft_of(document)) {
   if (!document.is_object() && !document.is_boolean())
     throw std::invalid_argument("the schema is not a JSON object");
   subschema(document);
   // References wait until here, so that a long chain of them takes no stack.
   while (!referred_only_.empty()) subschema(*referred_only_.begin()->first);
   refuse_loops();
+}
+
+bool Compiler::enforces(std::string_view keyword) const {
+  using enum Draft;
+  static const std::map<std::string_view, Draft> first_drafts{{"const", draft6},
+                                                              {"contains", draft6},
+                                                              {"propertyNames", draft6},
+                                                              {"if", draft7},
+                                                              {"minContains", draft2019},
+                                                              {"maxContains", draft2019},
+                                                              {"dependentRequired", draft2019},
+                                                              {"dependentSchemas", draft2019},
+                                                              {"prefixItems", draft2020}};
+  if (keyword == "format") return draft_ != draft2019 && draft_ != draft2020;
+  const auto first = first_drafts.find(keyword);
+  return first == first_drafts.end() || draft_ >= first->second;
+}
+
+bool Compiler::hides_siblings(const Json& schema) const {
+  return draft_ <= Draft::draft7 && schema.contains("$ref");
 }
 
 Rule* Compiler::rule_for(const Json& schema) {
@@ -160,13 +211,17 @@ void Compiler::compile(const Json& schema, Rule& rule) {
   }
   const Place outer = place_;
   place_.rule = &rule;
-  place_.has_own_base |= &schema != &document_ && sets_base(schema);
+  const bool only_refers = hides_siblings(schema);
+  place_.has_own_base |= &schema != &document_ && !only_refers && sets_base(schema);
   for (auto entry = schema.begin(); entry != schema.end(); ++entry) {
     place_.keyword = entry.key();
     for (const Keywords* keywords : {&value_keywords(), &structure_keywords()}) {
       const auto keyword = keywords->find(entry.key());
       if (keyword == keywords->end()) continue;  // an annotation
-      if (Check check = keyword->second({*this, *entry, schema})) rule.checks.push_back(std::move(check));
+      // One that is ignored is compiled all the same, since a `$ref` may point into it.
+      Check check = keyword->second({*this, *entry, schema});
+      const bool applies = only_refers ? entry.key() == "$ref" : enforces(entry.key());
+      if (check && applies) rule.checks.push_back(std::move(check));
     }
   }
   place_ = outer;

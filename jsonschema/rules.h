@@ -1,11 +1,13 @@
-// A compiled JSON Schema, and the walk that checks a record against it. Private to record_schema*.cpp.
+// A compiled JSON Schema, and the walk that checks a record against it. Private to this folder.
 #pragma once
 
+#include <cstdint>
 #include <deque>
 #include <functional>
 #include <map>
 #include <memory>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,6 +19,9 @@ class Walk;
 using Check = std::function<bool(const Json& value, Walk& walk)>;
 
 inline constexpr size_t bytes_per_step = 16;
+
+/// A schema that names none may use the keywords of all.
+enum class Draft : uint8_t { draft4, draft6, draft7, draft2019, draft2020, unnamed };
 
 struct Rule {
   std::vector<Check> checks;
@@ -57,6 +62,8 @@ class Compiler {
   std::deque<Rule> rules() && { return std::move(rules_); }
 
   // For keywords.
+  /// Whether the schema's draft makes the keyword check anything.
+  bool enforces(std::string_view keyword) const;
   const Rule* subschema(const Json& schema);
   /// For a subschema that applies to the same value as the schema that has it.
   const Rule* in_place(const Json& schema);
@@ -77,10 +84,12 @@ class Compiler {
   };
 
   Rule* rule_for(const Json& schema);
+  bool hides_siblings(const Json& schema) const;
   void compile(const Json& schema, Rule& rule);
   void refuse_loops() const;
 
   const Json& document_;
+  Draft draft_;
   std::deque<Rule> rules_;
   std::map<const Json*, Rule*> rules_by_schema_;
   std::map<const Json*, Rule*> referred_only_;  // not yet compiled
@@ -88,6 +97,9 @@ class Compiler {
   int64_t pattern_bytes_ = 0;
   Place place_;
 };
+
+/// What a `$schema` names, if it is a draft that we know.
+std::optional<Draft> draft_named(const Json& uri);
 
 /// A keyword's value, and the schema that has it.
 struct Use {
@@ -97,7 +109,7 @@ struct Use {
 
   const Json* beside(const char* keyword) const {
     const auto found = schema.find(keyword);
-    return found == schema.end() ? nullptr : &*found;
+    return found == schema.end() || !compiler.enforces(keyword) ? nullptr : &*found;
   }
 };
 

@@ -1,6 +1,5 @@
 // The keywords of JSON Schema that look into objects and arrays, or combine schemas.
 #include <algorithm>
-#include <array>
 #include <set>
 
 #include "base/text.h"
@@ -201,8 +200,8 @@ Check condition(const Use& use) {
     const Json* schema = use.beside(keyword);
     return schema != nullptr ? use.compiler.in_place(*schema) : nullptr;
   };
-  return [test = branch("if"), then = branch("then"), otherwise = branch("else")](const Json& value,
-                                                                                  Walk& walk) {
+  return [test = use.compiler.in_place(use.argument), then = branch("then"), otherwise = branch("else")](
+             const Json& value, Walk& walk) {
     const Rule* rule = walk.meets(*test, value) ? then : otherwise;
     return rule == nullptr || walk.meets(*rule, value);
   };
@@ -218,13 +217,7 @@ Check definitions(const Use& use) {
 }
 
 Check draft(const Use& use) {
-  const std::string name = use.argument.is_string() ? use.argument.get<std::string>() : "";
-  const auto names = [&](std::string_view version) {
-    return name.find("//json-schema.org/" + std::string(version)) != std::string::npos;
-  };
-  use.compiler.require(std::ranges::any_of(std::array{"draft-04/", "draft-06/", "draft-07/", "draft/2019-09/",
-                                                      "draft/2020-12/", "schema"},
-                                           names),
+  use.compiler.require(draft_named(use.argument).has_value(),
                        "must name draft 4, 6, 7, 2019-09 or 2020-12 of JSON Schema");
   return nullptr;
 }

@@ -1,9 +1,12 @@
 // The keywords of JSON Schema that check one value by itself.
 #include <fmt/core.h>
+#include <utf8.h>
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <cmath>
-#include <limits>
+#include <numeric>
 #include <set>
 
 #include "base/text.h"
@@ -116,15 +119,44 @@ Check bound(const Use& use) {
   };
 }
 
+/// A number's size as it was most likely written: 0.1 as a double is not a tenth.
+struct Decimal {
+  explicit Decimal(const Json& number) {
+    if (!number.is_number_float()) {
+      digits = static_cast<uint64_t>(std::abs(number_in(number)));
+      return;
+    }
+    std::array<char, 32> buffer{};
+    const auto shortest = std::to_chars(buffer.data(), buffer.data() + buffer.size(),
+                                        std::abs(number.get<double>()), std::chars_format::scientific);
+    std::string text(buffer.data(), shortest.ptr);
+    std::erase(text, '.');
+    size_t length = 0;
+    digits = std::stoull(text, &length);
+    exponent = std::stoi(text.substr(length + 1)) + 1 - static_cast<int>(length);
+  }
+
+  bool is_multiple_of(const Decimal& step) const {
+    if (digits == 0) return true;
+    uint64_t left = digits;
+    for (int power = exponent; power < step.exponent; ++power, left /= 10) {
+      if (left % 10 != 0) return false;
+    }
+    uint64_t divisor = step.digits / std::gcd(left, step.digits);
+    for (int power = step.exponent; power < exponent && std::gcd(divisor, 10U) > 1; ++power)
+      divisor /= std::gcd(divisor, 10U);
+    return divisor == 1;
+  }
+
+  uint64_t digits = 0;
+  int exponent = 0;
+};
+
 Check multiple_of(const Use& use) {
   use.compiler.require(use.argument.is_number() && number_in(use.argument) > 0, "must be a number above 0");
-  return [step = number_in(use.argument), is_exact = is_integer(use.argument),
-          reason = "must be a multiple of " + use.argument.dump()](const Json& value, Walk& walk) {
-    if (!value.is_number()) return true;
-    // Decimal fractions were rounded when they were read.
-    const Number slack =
-        is_exact ? 0 : 2 * std::numeric_limits<double>::epsilon() * std::abs(number_in(value));
-    return std::abs(std::remainder(number_in(value), step)) <= slack || walk.fail(reason);
+  return [step = Decimal(use.argument), reason = "must be a multiple of " + use.argument.dump()](
+             const Json& value, Walk& walk) {
+    return !value.is_number() || Decimal(value).is_multiple_of(step) || walk.fail(reason);
   };
 }
 
@@ -140,8 +172,7 @@ Check size_bound(const Use& use) {
     auto size = static_cast<Number>(value.size());
     if (value.is_string()) {
       walk.spend(text_in(value).size() / bytes_per_step);
-      size = static_cast<Number>(std::ranges::count_if(
-          text_in(value), [](char c) { return (static_cast<unsigned char>(c) & 0xC0U) != 0x80U; }));
+      size = static_cast<Number>(utf8::unchecked::distance(text_in(value).begin(), text_in(value).end()));
     }
     return (is_upper ? size <= limit : size >= limit) || walk.fail(reason);
   };
@@ -157,6 +188,7 @@ Check pattern(const Use& use) {
 
 Check format(const Use& use) {
   use.compiler.require(use.argument.is_string(), "must be a string");
+  if (!use.compiler.enforces("format")) return nullptr;
   const FormatCheck has_format = find_format(text_in(use.argument));
   use.compiler.require(has_format != nullptr,
                        printable(text_in(use.argument)) + " cannot be enforced; remove it, or use a pattern");

@@ -26,6 +26,12 @@ std::string refusal(std::string_view schema) {
   return "";
 }
 
+std::string in_draft(const std::string& draft, std::string_view schema) {
+  nlohmann::json json = nlohmann::json::parse(schema);
+  if (json.is_object()) json["$schema"] = "http://json-schema.org/" + draft + "/schema#";
+  return json.dump();
+}
+
 std::string repeated(std::string_view text, size_t times) {
   std::string result;
   while (times-- > 0) result += text;
@@ -59,9 +65,9 @@ TEST(JsonSchema, AgreesWithTheStandardsOwnTests) {
           EXPECT_THAT(refusal(group["schema"].dump()), HasSubstr("must point into the schema itself"));
           continue;
         }
-        if (name == "ref overrides any sibling keywords") continue;  // we enforce them, as later drafts do
+        const std::string schema = in_draft(std::string("draft-0") + draft[5], group["schema"].dump());
         for (const auto& test : group["tests"]) {
-          EXPECT_EQ(fault(group["schema"].dump(), test["data"].dump()).empty(), test["valid"].get<bool>())
+          EXPECT_EQ(fault(schema, test["data"].dump()).empty(), test["valid"].get<bool>())
               << test["description"];
           ++checked;
         }
@@ -105,9 +111,19 @@ TEST(JsonSchema, EnforcesLaterDraftsAndFormats) {
            {R"({"$ref": "#/$defs/a", "maximum": 3, "$defs": {"a": {"type": "integer"}}})", "3.0", "4"},
            {R"({"maximum": 9007199254740992})", "9007199254740992", "9007199254740993"},
            {R"({"multipleOf": 0.01})", "19.99", "19.991"},
+           {R"({"multipleOf": 0.123456789})", "-246913578e20", "1e308"},
+           {R"({"multipleOf": 0.1})", "1e308", "1e-308"},
+           {R"({"multipleOf": 1e2})", "-9223372036854775800", "18446744073709551610"},
            {R"({"pattern": "^\\u00e9+$"})", R"("éé")", R"("e")"},
            {R"({"format": "date"})", R"("2024-02-29")", R"("2023-02-29")"},
-           {R"({"format": "time"})", R"("23:59:60+01:00")", R"("24:00:00Z")"},
+           {R"({"format": "time"})", R"("00:59:60+01:00")", R"("24:00:00Z")"},
+           {R"({"format": "time"})", R"("23:29:60-00:30")", R"("23:59:60+01:00")"},
+           {R"({"format": "email"})", R"("\"a b\"@[127.0.0.1]")", R"("a@[127.0.0.300]")"},
+           {R"({"format": "email"})", R"("a@[IPv6:::1]")", R"("a@[::1]")"},
+           {R"({"format": "hostname"})", R"("example")", R"("example.")"},
+           {R"({"format": "uri"})", R"("http://[::1]/")", R"("http://example.com:port/")"},
+           {R"({"pattern": "^\\s[a\\s-]$"})", R"("\u00a0\ufeff")", R"("\u00a0b")"},
+           {R"({"pattern": "^[[:alpha:]]\\S{1,1000}$"})", R"("aé")", R"("a\u2003")"},
            {R"({"format": "date-time"})", R"("2024-08-09T12:00:00.5Z")", R"("2024-08-09T12:00:00")"},
            {R"({"format": "email"})", R"("a.b@example.com")", R"("a..b@example.com")"},
            {R"({"format": "hostname"})", R"("a-b.example.com")", R"("a-.example.com")"},
@@ -119,6 +135,44 @@ TEST(JsonSchema, EnforcesLaterDraftsAndFormats) {
     EXPECT_EQ(fault(one.schema, one.good), "") << one.schema;
     EXPECT_NE(fault(one.schema, one.bad), "") << one.schema;
   }
+}
+
+TEST(JsonSchema, IgnoresKeywordsBesideARefUpToDraft7) {
+  const char* schema =
+      R"({"$ref": "#/definitions/a", "maximum": 3, "definitions": {"a": {"type": "integer"}}})";
+  for (const char* draft : {"draft-04", "draft-06", "draft-07"}) {
+    EXPECT_EQ(fault(in_draft(draft, schema), "4"), "") << draft;
+    EXPECT_THAT(fault(in_draft(draft, schema), "0.5"), HasSubstr("integer")) << draft;
+  }
+  for (const char* draft : {"draft/2019-09", "draft/2020-12"})
+    EXPECT_THAT(fault(in_draft(draft, schema), "4"), HasSubstr("at most 3")) << draft;
+}
+
+TEST(JsonSchema, IgnoresWhatItsDraftDoesNotEnforce) {
+  struct Case {
+    const char* schema;
+    const char* record;
+    const char* ignored_in;
+    const char* enforced_in;
+  };
+  for (const Case& one : std::initializer_list<Case>{
+           {R"({"const": 1})", "2", "draft-04", "draft-06"},
+           {R"({"if": true, "then": false})", "2", "draft-06", "draft-07"},
+           {R"({"contains": {}, "minContains": 2})", "[1]", "draft-07", "draft/2019-09"},
+           {R"({"dependentRequired": {"a": ["b"]}})", R"({"a": 1})", "draft-07", "draft/2019-09"},
+           {R"({"prefixItems": [false]})", "[1]", "draft/2019-09", "draft/2020-12"},
+           {R"({"format": "email"})", R"("a")", "draft/2019-09", "draft-07"},
+           {R"({"format": "email"})", R"("a")", "draft/2020-12", "draft-04"}}) {
+    EXPECT_EQ(fault(in_draft(one.ignored_in, one.schema), one.record), "") << one.schema;
+    EXPECT_NE(fault(in_draft(one.enforced_in, one.schema), one.record), "") << one.schema;
+    EXPECT_NE(fault(one.schema, one.record), "") << one.schema;
+  }
+  EXPECT_NE(fault(in_draft("draft-07", R"({"prefixItems": [true], "items": false})"), "[1]"), "");
+}
+
+TEST(JsonSchema, DecodesPointersAndKeepsABarePercentSign) {
+  EXPECT_NE(fault(R"({"$ref": "#/$defs/a%20b", "$defs": {"a b": false}})", "1"), "");
+  EXPECT_NE(fault(R"({"$ref": "#/$defs/100%", "$defs": {"100%": false}})", "1"), "");
 }
 
 TEST(JsonSchema, RefusesWhatItCannotEnforce) {
