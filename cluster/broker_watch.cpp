@@ -6,6 +6,7 @@
 #include <iterator>
 #include <utility>
 
+#include "base/thread.h"
 #include "cluster/connection/broker_probe.h"
 #include "cluster/connection/metadata.h"
 
@@ -38,30 +39,30 @@ bool same_brokers(const ClusterView& one, const ClusterView& other) {
 }  // namespace
 
 /// Asks any broker which brokers there are, and probes each of those. None waits for another.
-class BrokerWatch::Checker {
+class BrokerWatch::Poller {
  public:
-  explicit Checker(BrokerWatch& watch) : watch_(watch) {}
+  explicit Poller(BrokerWatch& watch) : watch_(watch) {}
 
   void turn() {
-    take_wishes();
-    if (look_ && look_->advance()) end_look();
+    take_requests();
+    if (metadata_call_ && metadata_call_->advance()) end_metadata_call();
     for (auto& [id, probe] : probes_) {
       if (!probe.advance(upstream_)) continue;
       is_changed_ = true;
-      complain(probe.address(), probe.fault());
+      log_fault(probe.address(), probe.fault());
     }
     const auto has_verdict = [](const auto& probe) { return probe.second.has_verdict(); };
     if (Clock::now() < hold_until_ && !std::ranges::all_of(probes_, has_verdict)) return;
-    if (is_changed_ && source_) publish();
+    if (is_changed_ && metadata_) publish();
     is_changed_ = false;
-    if (!look_) answer_waiting();
+    if (!metadata_call_) answer_waiting();
   }
 
   void wait(const std::stop_token& stop) {
     std::vector<pollfd> sockets;
-    bool is_busy = look_ || is_changed_ || !served_.empty();
-    Clock::time_point until = looked_at_ + (is_down_ ? interval_while_down : interval);
-    if (look_) look_->add_sockets(sockets);
+    bool is_busy = metadata_call_ || is_changed_ || !served_.empty();
+    Clock::time_point until = refreshed_at_ + (is_down_ ? interval_while_down : interval);
+    if (metadata_call_) metadata_call_->add_sockets(sockets);
     for (const auto& [id, probe] : probes_) {
       probe.add_sockets(sockets);
       is_busy |= probe.is_busy();
@@ -69,31 +70,33 @@ class BrokerWatch::Checker {
     }
     if (is_busy) return await_sockets(sockets, 25ms);
     std::unique_lock lock(watch_.mutex_);
-    watch_.wake_.wait_until(lock, stop, looked_at_ + least_interval, [] { return false; });
-    watch_.wake_.wait_until(lock, stop, until, [this] { return watch_.wanted_; });
+    watch_.wake_.wait_until(lock, stop, refreshed_at_ + least_interval, [] { return false; });
+    watch_.wake_.wait_until(lock, stop, until, [this] { return watch_.needs_refresh_; });
   }
 
-  /// After an exception, which may have left the look half done.
-  void drop_look() {
-    look_.reset();
-    looked_at_ = Clock::now();
+  /// After an exception, which may have left the Metadata call half done.
+  void drop_metadata_call() {
+    metadata_call_.reset();
+    refreshed_at_ = Clock::now();
   }
 
  private:
-  void take_wishes() {
+  void take_requests() {
     const std::lock_guard lock(watch_.mutex_);
     const bool is_reconfigured = std::exchange(upstream_, watch_.upstream_) != watch_.upstream_;
-    // A look at the old addresses must not delay one at the new.
-    if (is_reconfigured) look_.reset();
+    // A call to the old addresses must not delay one at the new.
+    if (is_reconfigured) metadata_call_.reset();
     for (auto& [id, probe] : probes_) {
-      if (is_reconfigured || watch_.doubted_.contains(id)) probe.doubt();
+      if (is_reconfigured || watch_.to_recheck_.contains(id)) probe.doubt();
     }
-    watch_.doubted_.clear();
-    const Clock::duration rest = watch_.wanted_ ? least_interval : is_down_ ? interval_while_down : interval;
-    const bool is_due = served_.empty() && Clock::now() >= looked_at_ + rest;
-    if (look_ || (!is_due && !is_reconfigured)) return;
-    look_.emplace(upstream_, pool_, candidates(), metadata_call(metadata_request(false)));
-    watch_.wanted_ = false;
+    watch_.to_recheck_.clear();
+    const Clock::duration rest = watch_.needs_refresh_ ? least_interval
+                                 : is_down_            ? interval_while_down
+                                                       : interval;
+    const bool is_due = served_.empty() && Clock::now() >= refreshed_at_ + rest;
+    if (metadata_call_ || (!is_due && !is_reconfigured)) return;
+    metadata_call_.emplace(upstream_, pool_, candidates(), metadata_call(metadata_request(false)));
+    watch_.needs_refresh_ = false;
     take_waiting();
   }
 
@@ -105,7 +108,7 @@ class BrokerWatch::Checker {
 
   std::vector<HostPort> candidates() const {
     std::vector<HostPort> addresses;
-    if (source_ && !is_down_) addresses.push_back(source_->address);
+    if (metadata_ && !is_down_) addresses.push_back(metadata_->address);
     for (const auto& [id, probe] : probes_) {
       if (probe.is_reachable()) addresses.push_back(probe.address());
     }
@@ -116,30 +119,30 @@ class BrokerWatch::Checker {
     return addresses;
   }
 
-  void end_look() {
-    BrokerCall look = std::move(*look_);
-    drop_look();
-    for (const auto& [address, fault] : look.faults()) {
+  void end_metadata_call() {
+    BrokerCall call = std::move(*metadata_call_);
+    drop_metadata_call();
+    for (const auto& [address, fault] : call.faults()) {
       upstream_->round_trips.note_failure(address);
-      complain(address, fmt::format("broker {}: {}", address.text(), fault));
+      log_fault(address, fmt::format("broker {}: {}", address.text(), fault));
     }
     is_changed_ = true;
     try {
-      source_ = look.take();
+      metadata_ = call.take();
     } catch (const std::runtime_error&) {
       is_down_ = true;
       return;
     }
     // Other times, the connection is a kept one, and its figure is as old as it is.
     if (std::exchange(is_down_, false))
-      upstream_->round_trips.note_answer(source_->address, source_->round_trip);
-    complain(source_->address, {});
+      upstream_->round_trips.note_answer(metadata_->address, metadata_->round_trip);
+    log_fault(metadata_->address, {});
     follow_brokers();
   }
 
   void follow_brokers() {
     std::map<int32_t, HostPort> listed;
-    for (const Value& entry : (*source_->body)["Brokers"].items()) {
+    for (const Value& entry : (*metadata_->body)["Brokers"].items()) {
       if (const int64_t id = entry["NodeId"].number(); id >= 0) listed.emplace(id, address_in(entry));
     }
     std::erase_if(probes_, [&](const auto& probe) {
@@ -151,10 +154,10 @@ class BrokerWatch::Checker {
       if (probes_.try_emplace(id, address).second) hold_until_ = Clock::now() + newcomer_wait;
       in_use.push_back(address);
     }
-    pool_.keep_only({source_->address});
+    pool_.keep_only({metadata_->address});
     upstream_->round_trips.keep_only(in_use);
-    std::erase_if(complaints_, [&](const auto& complaint) {
-      return std::ranges::none_of(in_use, [&](const HostPort& one) { return one.text() == complaint.first; });
+    std::erase_if(logged_faults_, [&](const auto& logged) {
+      return std::ranges::none_of(in_use, [&](const HostPort& one) { return one.text() == logged.first; });
     });
   }
 
@@ -163,7 +166,7 @@ class BrokerWatch::Checker {
     ApiRanges shared;
     std::map<int32_t, Broker> brokers;
     for (const auto& [id, probe] : probes_) {
-      const bool answers = probe.has_verdict() ? probe.is_reachable() : probe.address() == source_->address;
+      const bool answers = probe.has_verdict() ? probe.is_reachable() : probe.address() == metadata_->address;
       brokers.emplace(id, Broker{probe.address(), answers && !is_down_});
       const BrokerVersions* versions = probe.versions().get();
       if (versions == nullptr) continue;
@@ -174,10 +177,10 @@ class BrokerWatch::Checker {
         newest = versions;
     }
     if (newest == nullptr) {
-      newest = source_->versions.get();
+      newest = metadata_->versions.get();
       shared = newest->ranges;
     }
-    return {std::string((*source_->body)["ClusterId"].text()), std::move(brokers), std::move(shared),
+    return {std::string((*metadata_->body)["ClusterId"].text()), std::move(brokers), std::move(shared),
             newest->reply};
   }
 
@@ -208,21 +211,21 @@ class BrokerWatch::Checker {
   }
 
   /// Logs each cause once. An empty one says that the address answers.
-  void complain(const HostPort& address, const std::string& why) {
-    if (std::exchange(complaints_[address.text()], why) != why && !why.empty())
+  void log_fault(const HostPort& address, const std::string& why) {
+    if (std::exchange(logged_faults_[address.text()], why) != why && !why.empty())
       spdlog::warn("cluster {}: {}", upstream_->config.name, why);
   }
 
   BrokerWatch& watch_;
   std::shared_ptr<const Upstream> upstream_;
   ConnectionPool pool_;
-  std::optional<BrokerCall> look_;
-  std::optional<BrokerReply> source_;  // the last good Metadata
+  std::optional<BrokerCall> metadata_call_;
+  std::optional<BrokerReply> metadata_;  // the last good Metadata
   std::map<int32_t, BrokerProbe> probes_;
   std::shared_ptr<const ClusterView> announced_;
-  std::vector<Done> served_;  // by the present look
-  std::map<std::string, std::string> complaints_;
-  Clock::time_point looked_at_;
+  std::vector<Done> served_;  // by the Metadata call that is under way
+  std::map<std::string, std::string> logged_faults_;
+  Clock::time_point refreshed_at_;
   Clock::time_point hold_until_;
   bool is_down_ = true;
   bool is_changed_ = false;
@@ -237,7 +240,7 @@ std::set<int32_t> broker_ids_in(const ClusterView& view) {
 BrokerWatch::BrokerWatch(std::shared_ptr<const Upstream> upstream, Listener listener)
     : listener_(std::move(listener)),
       upstream_(std::move(upstream)),
-      thread_([this](const std::stop_token& stop) { run(stop); }) {}
+      thread_(start_service_thread("broker-watch", [this](const std::stop_token& stop) { run(stop); })) {}
 
 std::shared_ptr<const ClusterView> BrokerWatch::view() const {
   const std::lock_guard lock(mutex_);
@@ -252,7 +255,7 @@ std::shared_ptr<const Upstream> BrokerWatch::upstream() const {
 void BrokerWatch::reconfigure(std::shared_ptr<const Upstream> upstream) {
   const std::lock_guard lock(mutex_);
   upstream_ = std::move(upstream);
-  wanted_ = true;
+  needs_refresh_ = true;
   wake_.notify_one();
 }
 
@@ -270,7 +273,7 @@ void BrokerWatch::set_agreed_slots(AgreedSlots slots) {
 
 void BrokerWatch::refresh(Done done) {
   std::unique_lock lock(mutex_);
-  wanted_ = true;
+  needs_refresh_ = true;
   wake_.notify_one();
   if (!done) return;
   if (waiting_.size() < most_waiting) return waiting_.push_back(std::move(done));
@@ -280,20 +283,20 @@ void BrokerWatch::refresh(Done done) {
 
 void BrokerWatch::doubt(const std::vector<int32_t>& brokers) {
   const std::lock_guard lock(mutex_);
-  doubted_.insert(brokers.begin(), brokers.end());
-  wanted_ = true;
+  to_recheck_.insert(brokers.begin(), brokers.end());
+  needs_refresh_ = true;
   wake_.notify_one();
 }
 
 void BrokerWatch::run(const std::stop_token& stop) {
-  Checker checker(*this);
+  Poller poller(*this);
   while (!stop.stop_requested()) {
     try {
-      checker.turn();
-      checker.wait(stop);
+      poller.turn();
+      poller.wait(stop);
     } catch (const std::exception& error) {
       spdlog::error("a check of the brokers failed, and is tried again: {}", error.what());
-      checker.drop_look();
+      poller.drop_metadata_call();
       std::this_thread::sleep_for(least_interval);
     }
   }

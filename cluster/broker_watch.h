@@ -48,15 +48,15 @@ class BrokerWatch {
   void reconfigure(std::shared_ptr<const Upstream> upstream);
   /// Puts in force the ports that replicas have agreed on. It may come before the first view.
   void set_agreed_slots(AgreedSlots slots);
-  /// Looks again soon. `done` runs on the watch's thread once that has succeeded or failed, or at once if
-  /// thousands wait already.
+  /// Asks for Metadata again soon. `done` runs on the watch's thread once that has succeeded or failed, or at
+  /// once if thousands wait already.
   void refresh(Done done = nullptr);
   /// A client's connection to these brokers has failed, so the watch tries new ones of its own.
   void doubt(const std::vector<int32_t>& brokers);
 
  private:
   /// What only the thread knows.
-  class Checker;
+  class Poller;
 
   void run(const std::stop_token& stop);
 
@@ -67,8 +67,8 @@ class BrokerWatch {
   std::shared_ptr<const ClusterView> view_;
   AgreedSlots agreed_slots_;
   std::vector<Done> waiting_;
-  std::set<int32_t> doubted_;
-  bool wanted_ = false;
+  std::set<int32_t> to_recheck_;
+  bool needs_refresh_ = false;
   std::atomic<uint64_t> routes_version_ = 0;
   std::jthread thread_;
 };

@@ -58,9 +58,12 @@ void IdleClients::with_client(int32_t broker, const std::function<void(BrokerCli
   auto client = idle_.extract(broker);
   lock.unlock();
   if (client.empty()) {
+    // Other brokers' questions wait for the same threads, so a silent one may not keep one for long.
+    constexpr bool patient = false;
     std::multimap<int32_t, BrokerClient> made;
-    client = made.extract(made.emplace(std::piecewise_construct, std::tuple(broker),
-                                       std::tuple(upstream, view->brokers.at(broker).address)));
+    client =
+        made.extract(made.emplace(std::piecewise_construct, std::tuple(broker),
+                                  std::tuple(upstream, view->brokers.at(broker).address, nullptr, patient)));
   }
   call(client.mapped());
   lock.lock();

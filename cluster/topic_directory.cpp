@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/thread.h"
 #include "cluster/broker_settings.h"
 #include "cluster/connection/batches.h"
 #include "cluster/connection/metadata.h"
@@ -218,7 +219,7 @@ class TopicDirectory::Fetcher {
 TopicDirectory::TopicDirectory(const BrokerWatch& brokers)
     : brokers_(brokers),
       relist_at_(Clock::now() + relist_interval),
-      thread_([this](const std::stop_token& stop) { run(stop); }) {}
+      thread_(start_service_thread("topic-lookup", [this](const std::stop_token& stop) { run(stop); })) {}
 
 std::optional<std::string> TopicDirectory::name_of(std::string_view id) const {
   const std::shared_lock lock(names_mutex_);

@@ -34,10 +34,10 @@ struct Commit {
 std::map<TopicPartition, Commit> commits_of(ClusterAdmin& cluster, const std::string& group,
                                             const PartitionIds* wanted) {
   constexpr int16_t last_with_one_group = 7;
-  Value search = new_request(Api::find_coordinator);
-  search["Key"].set(group);
-  search["CoordinatorKeys"].append().set(group);
-  const Value found = cluster.call(Api::find_coordinator, search);
+  Value lookup = new_request(Api::find_coordinator);
+  lookup["Key"].set(group);
+  lookup["CoordinatorKeys"].append().set(group);
+  const Value found = cluster.call(Api::find_coordinator, lookup);
   const Value& coordinator =
       found["Coordinators"].items().empty() ? found : found["Coordinators"].items().front();
   require_no_error(coordinator["ErrorCode"].error(), "group " + group);
@@ -97,7 +97,7 @@ Offsets read_checkpoints(ClusterAdmin& cluster, const PartitionIds& wanted,
   for (auto deadline = Clock::now() + patience; position < ends.at(log);) {
     if (abandoned() || Clock::now() > deadline)
       throw std::runtime_error(
-          fmt::format("topic {} cannot be read to its end. {}", checkpoint_topic, fetcher.take_trouble()));
+          fmt::format("topic {} cannot be read to its end. {}", checkpoint_topic, fetcher.take_error()));
     const int64_t before = position;
     fetcher.poll(50ms, {[](const TopicPartition& /*place*/) { return true; }, take});
     if (position != before) deadline = Clock::now() + patience;
@@ -161,15 +161,16 @@ TopicOutcome create_checkpoint_topic(ClusterAdmin& cluster) {
   const auto replicas = static_cast<int32_t>(std::min<size_t>(cluster.broker_ids().size(), 3));
   NewTopic topic{checkpoint_topic, 1, replicas, {{"cleanup.policy", "compact"}}};
   // Managed clusters refuse some of these, so each is given if a dry run takes it.
-  const TopicSettings wishes{{"message.timestamp.type", "LogAppendTime"},  // whatever this host's clock says
-                             {"min.insync.replicas", replicas == 3 ? "2" : "1"},
-                             {"segment.bytes", "16777216"},  // only closed segments are compacted
-                             {"segment.ms", "14400000"},
-                             {"unclean.leader.election.enable", "false"}};
-  for (const auto& wish : wishes) {
-    topic.settings.insert(wish);
+  const TopicSettings preferred{
+      {"message.timestamp.type", "LogAppendTime"},  // whatever this host's clock says
+      {"min.insync.replicas", replicas == 3 ? "2" : "1"},
+      {"segment.bytes", "16777216"},  // only closed segments are compacted
+      {"segment.ms", "14400000"},
+      {"unclean.leader.election.enable", "false"}};
+  for (const auto& setting : preferred) {
+    topic.settings.insert(setting);
     if (cluster.create_topics({topic}, true).front().error != ErrorCode::none)
-      topic.settings.erase(wish.first);
+      topic.settings.erase(setting.first);
   }
   return cluster.create_topics({topic}).front();
 }
@@ -196,8 +197,8 @@ Offsets find_positions(ClusterAdmin& cluster, const std::string& group, const Pa
   return positions.empty() ? read_checkpoints(cluster, uncommitted, abandoned) : positions;
 }
 
-void OffsetCopier::keep_up(ClusterAdmin& cluster, const std::string& group,
-                           const std::function<bool()>& abandoned) {
+void OffsetCopier::copy_missing(ClusterAdmin& cluster, const std::string& group,
+                                const std::function<bool()>& abandoned) {
   if (!is_topic_new_ && Clock::now() < due_at_) return;
   if (is_topic_new_) copied_.clear();
   std::map<TopicPartition, Commit> commits = commits_of(cluster, group, nullptr);

@@ -40,7 +40,7 @@ class OffsetCopier {
  public:
   void note_new_topic() { is_topic_new_ = true; }
   /// Does nothing if it has looked lately. Blocks, and throws std::runtime_error.
-  void keep_up(ClusterAdmin& cluster, const std::string& group, const std::function<bool()>& abandoned);
+  void copy_missing(ClusterAdmin& cluster, const std::string& group, const std::function<bool()>& abandoned);
 
  private:
   bool is_topic_new_ = false;

@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "base/thread.h"
 #include "cluster/admin/groups.h"
 #include "cluster/bounded_topics.h"
 #include "ontology/relay_session.h"
@@ -25,9 +26,9 @@ std::string random_name() {
 }
 
 /// Says each cause once, however often it recurs.
-class Complaints {
+class WarningFilter {
  public:
-  explicit Complaints(std::string_view subject) : subject_(subject) {}
+  explicit WarningFilter(std::string_view subject) : subject_(subject) {}
 
   /// It allocates nothing that could throw, since a lack of memory may be the cause.
   void warn(const Plan& plan, std::string_view cause) {
@@ -42,20 +43,38 @@ class Complaints {
   size_t last_ = 0;
 };
 
-/// A killed replica's open transaction holds back its readers, and whoever takes over, until Kafka times it
-/// out. Starting a producer under its id aborts it now.
-void abort_orphans(ClusterAdmin& cluster, const std::string& group, const std::string& own_id) {
+/// The coordinator of each open transaction of the group's other relays, as far as brokers say within 2 s.
+std::map<std::string, int32_t> open_transactions(ClusterAdmin& cluster, const std::string& group,
+                                                 const std::string& own_id, const std::stop_token& stop) {
   Value listing = new_request(Api::list_transactions);
   listing["StateFilters"].append().set("Ongoing");
+  std::map<int32_t, Value> requests;
+  for (const int32_t broker : cluster.broker_ids()) requests.emplace(broker, listing);
   std::map<std::string, int32_t> coordinators;
-  for (const int32_t broker : cluster.broker_ids()) {
-    const Value reply = cluster.call(broker, Api::list_transactions, listing);
+  const auto take = [&](int32_t broker, const Value& reply) {
     for (const Value& entry : reply["TransactionStates"].items()) {
       const std::string_view id = entry["TransactionalId"].text();
       if (id.starts_with(group + '.') && id.size() == own_id.size() && id != own_id)
         coordinators.emplace(id, broker);
     }
+    return true;
+  };
+  const Clock::time_point deadline = Clock::now() + silence_limit;
+  ClusterAdmin bounded(cluster.upstream(), [&] { return stop.stop_requested() || Clock::now() >= deadline; });
+  try {
+    bounded.call_each(Api::list_transactions, requests, take);
+  } catch (const std::runtime_error& error) {
+    spdlog::debug("cluster {}: not every broker lists its transactions: {}", cluster.upstream()->config.name,
+                  error.what());
   }
+  return coordinators;
+}
+
+/// A killed replica's open transaction holds back its readers, and whoever takes over, until Kafka times it
+/// out. Starting a producer under its id aborts it now.
+void abort_orphans(ClusterAdmin& cluster, const std::string& group, const std::string& own_id,
+                   const std::stop_token& stop) {
+  std::map<std::string, int32_t> coordinators = open_transactions(cluster, group, own_id, stop);
   if (coordinators.empty()) return;
   const GroupFacts facts = describe_group(cluster, group).value_or(GroupFacts{});
   for (const GroupMember& member : facts.members) coordinators.erase(member.client_id);
@@ -86,8 +105,10 @@ Routes ready_routes(const Plan& plan, const std::map<std::string, std::string>& 
 ClusterRelay::ClusterRelay(Relays::Made made)
     : made_(std::move(made)),
       replica_(random_name()),
-      keeper_([this](const std::stop_token& stop) { keep_topics(stop); }),
-      carrier_([this](const std::stop_token& stop) { keep_relaying(stop); }) {}
+      topic_thread_(start_service_thread("relay-topics",
+                                         [this](const std::stop_token& stop) { maintain_topics(stop); })),
+      relay_thread_(
+          start_service_thread("relay", [this](const std::stop_token& stop) { relay_forever(stop); })) {}
 
 void ClusterRelay::follow(Plan plan) {
   const std::scoped_lock lock(mutex_);
@@ -97,8 +118,8 @@ void ClusterRelay::follow(Plan plan) {
 }
 
 void ClusterRelay::request_stop() {
-  keeper_.request_stop();
-  carrier_.request_stop();
+  topic_thread_.request_stop();
+  relay_thread_.request_stop();
 }
 
 ClusterRelay::State ClusterRelay::state() const {
@@ -106,8 +127,8 @@ ClusterRelay::State ClusterRelay::state() const {
   return state_;
 }
 
-void ClusterRelay::keep_topics(const std::stop_token& stop) {
-  Complaints complaints("cannot keep the ontologies' topics");
+void ClusterRelay::maintain_topics(const std::stop_token& stop) {
+  WarningFilter warnings("cannot keep the ontologies' topics");
   std::optional<ClusterAdmin> cluster;
   std::unique_lock lock(mutex_);
   while (!stop.stop_requested()) {
@@ -121,14 +142,14 @@ void ClusterRelay::keep_topics(const std::stop_token& stop) {
         if (!cluster)
           cluster.emplace(std::make_shared<const Upstream>(plan->cluster),
                           [&] { return stop.stop_requested(); });
-        if (has_rebalanced) abort_orphans(*cluster, plan->group, plan->group + '.' + replica_);
+        if (has_rebalanced) abort_orphans(*cluster, plan->group, plan->group + '.' + replica_, stop);
         make_topics(*cluster, *plan);
         if (plan->topics.contains(checkpoint_topic))
-          copier_.keep_up(*cluster, plan->group, [&] { return stop.stop_requested(); });
+          copier_.copy_missing(*cluster, plan->group, [&] { return stop.stop_requested(); });
       }
-      complaints.clear();
+      warnings.clear();
     } catch (const std::exception& error) {
-      if (!stop.stop_requested()) complaints.warn(*plan, error.what());
+      if (!stop.stop_requested()) warnings.warn(*plan, error.what());
       interval = retry_interval;
     }
     lock.lock();
@@ -136,7 +157,7 @@ void ClusterRelay::keep_topics(const std::stop_token& stop) {
   }
 }
 
-void ClusterRelay::keep_checkpoint_topic(ClusterAdmin& cluster, TopicIds& ids, std::string& refusal) {
+void ClusterRelay::ensure_checkpoint_topic(ClusterAdmin& cluster, TopicIds& ids, std::string& refusal) {
   if (ids.contains(checkpoint_topic)) return;
   copier_.note_new_topic();
   const TopicOutcome outcome = create_checkpoint_topic(cluster);
@@ -174,7 +195,7 @@ void ClusterRelay::make_topics(ClusterAdmin& cluster, const Plan& plan) {
     }
   }
   for (const auto& [name, facts] : cluster.topics_named(made_by_others)) ids[name] = facts.id;
-  if (plan.topics.contains(checkpoint_topic)) keep_checkpoint_topic(cluster, ids, refusal);
+  if (plan.topics.contains(checkpoint_topic)) ensure_checkpoint_topic(cluster, ids, refusal);
   const bool is_complete = ids.size() == plan.topics.size();
   {
     const std::scoped_lock lock(mutex_);
@@ -184,16 +205,16 @@ void ClusterRelay::make_topics(ClusterAdmin& cluster, const Plan& plan) {
   if (!is_complete) throw std::runtime_error(refusal.empty() ? "a broker does not show them yet" : refusal);
 }
 
-void ClusterRelay::keep_relaying(const std::stop_token& stop) {
-  Complaints complaints("the relay starts again");
+void ClusterRelay::relay_forever(const std::stop_token& stop) {
+  WarningFilter warnings("the relay starts again");
   while (!stop.stop_requested()) {
     const State before = state();
     const Clock::time_point start = Clock::now();
     try {
       relay_while_unchanged(stop);
     } catch (const std::exception& error) {
-      if (Clock::now() - start > 1min) complaints.clear();
-      if (!stop.stop_requested()) complaints.warn(*before.plan, error.what());
+      if (Clock::now() - start > 1min) warnings.clear();
+      if (!stop.stop_requested()) warnings.warn(*before.plan, error.what());
     }
     std::unique_lock lock(mutex_);
     wake_.wait_for(lock, stop, retry_interval, [&] { return state_ != before; });

@@ -31,21 +31,21 @@ class ClusterRelay {
   };
 
   State state() const;
-  void keep_topics(const std::stop_token& stop);
-  void keep_checkpoint_topic(ClusterAdmin& cluster, TopicIds& ids, std::string& refusal);
+  void maintain_topics(const std::stop_token& stop);
+  void ensure_checkpoint_topic(ClusterAdmin& cluster, TopicIds& ids, std::string& refusal);
   void make_topics(ClusterAdmin& cluster, const Plan& plan);
-  void keep_relaying(const std::stop_token& stop);
+  void relay_forever(const std::stop_token& stop);
   void relay_while_unchanged(const std::stop_token& stop);
 
   Relays::Made made_;
   std::string replica_;  // ends this replica's transactional id
-  OffsetCopier copier_;  // the keeper's
+  OffsetCopier copier_;  // the topic thread's
   mutable std::mutex mutex_;
   std::condition_variable_any wake_;
   State state_;
   bool has_rebalanced_ = false;
-  std::jthread keeper_;
-  std::jthread carrier_;
+  std::jthread topic_thread_;
+  std::jthread relay_thread_;
 };
 
 }  // namespace tenantry::relay

@@ -5,13 +5,15 @@
 #include <algorithm>
 #include <span>
 
+#include "base/thread.h"
+
 namespace tenantry::relay {
 namespace {
 
 using namespace std::chrono_literals;
 
 constexpr Fetcher::Limits fetch_limits{.largest_record = size_t{32} << 20U, .held_bytes = size_t{48} << 20U};
-/// Of all lanes together, so of one transaction.
+/// Of all queues together, so of one transaction.
 constexpr size_t most_waiting_bytes = size_t{16} << 20U;
 constexpr std::chrono::seconds leaving_time{1};
 
@@ -56,7 +58,7 @@ RelaySession::~RelaySession() {
 }
 
 void RelaySession::leave() {
-  const Queue closing(rd_kafka_queue_new(consumer_.get()), rd_kafka_queue_destroy);
+  const EventQueue closing(rd_kafka_queue_new(consumer_.get()), rd_kafka_queue_destroy);
   if (rdkafka::Error(rd_kafka_consumer_close_queue(consumer_.get(), closing.get()))) return;
   const auto deadline = InputQueue::Clock::now() + leaving_time;
   while (rd_kafka_consumer_closed(consumer_.get()) == 0 && InputQueue::Clock::now() < deadline) {
@@ -82,22 +84,22 @@ void RelaySession::follow(const Routes& routes) {
   if (!same_topics) require(rd_kafka_subscribe(consumer_.get(), topics.get()), "subscribe");
 }
 
-/// A lane without a route keeps its records until the rebalance, in case the route comes back before it.
-RelaySession::Lanes RelaySession::due_lanes() {
-  Lanes due;
-  for (auto& [topic, lane] : lanes_) {
+/// A queue without a route keeps its records until the rebalance, in case the route comes back before it.
+RelaySession::DueQueues RelaySession::due_queues() {
+  DueQueues due;
+  for (auto& [topic, queue] : queues_) {
     const auto route = routes_.find(topic);
-    if (route != routes_.end() && !lane.is_empty()) due.emplace_back(&lane, &route->second);
+    if (route != routes_.end() && !queue.is_empty()) due.emplace_back(&queue, &route->second);
   }
   return due;
 }
 
 void RelaySession::turn() {
   while (const Event event{rd_kafka_queue_poll(events_.get(), 0), rd_kafka_event_destroy}) handle(*event);
-  place_partitions();
-  read(due_lanes().empty());
-  Lanes together;
-  for (const auto& due : due_lanes()) {
+  position_partitions();
+  read(due_queues().empty());
+  DueQueues together;
+  for (const auto& due : due_queues()) {
     if (abandoned_()) return;
     if (due.first->goes_alone()) {
       write({due});
@@ -108,27 +110,27 @@ void RelaySession::turn() {
   if (!together.empty()) write(together);
 }
 
-void RelaySession::complain(const std::string& trouble) {
+void RelaySession::warn_of_retry(const std::string& problem) {
   const bool is_news = Clock::now() >= quiet_until_;
   if (is_news) quiet_until_ = Clock::now() + 30s;
   spdlog::log(is_news ? spdlog::level::warn : spdlog::level::debug, "cluster {}: the relay tries again: {}",
-              upstream_->config.name, printable(trouble));
+              upstream_->config.name, printable(problem));
 }
 
 void RelaySession::handle(rd_kafka_event_t& event) {
   if (rd_kafka_event_type(&event) == RD_KAFKA_EVENT_REBALANCE) rebalance(event);
   if (rd_kafka_event_type(&event) != RD_KAFKA_EVENT_ERROR) return;
-  const std::string trouble = rd_kafka_event_error_string(&event);
-  if (rd_kafka_event_error_is_fatal(&event) != 0) throw std::runtime_error(printable(trouble));
+  const std::string problem = rd_kafka_event_error_string(&event);
+  if (rd_kafka_event_error_is_fatal(&event) != 0) throw std::runtime_error(printable(problem));
   // librdkafka's own codes are negative, and are about connections, which the broker watch reports.
-  if (rd_kafka_event_error(&event) > 0) complain(trouble);
+  if (rd_kafka_event_error(&event) > 0) warn_of_retry(problem);
 }
 
 void RelaySession::rebalance(rd_kafka_event_t& event) {
-  lanes_.clear();
+  queues_.clear();
   fetcher_.forget_all();
-  unplaced_.clear();
-  search_.reset();
+  unpositioned_.clear();
+  offset_lookup_.reset();
   member_.reset();
   const bool assigns = rd_kafka_event_error(&event) == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS;
   // Taken now, since a consumer that has been expelled has none, and Kafka checks nothing in a commit
@@ -141,68 +143,69 @@ void RelaySession::rebalance(rd_kafka_event_t& event) {
   was_assigned_ = true;
   const rd_kafka_topic_partition_list_t& given = *rd_kafka_event_topic_partition_list(&event);
   for (const rd_kafka_topic_partition_t& one : std::span(given.elems, static_cast<size_t>(given.cnt)))
-    unplaced_.emplace(one.topic, one.partition);
+    unpositioned_.emplace(one.topic, one.partition);
 }
 
-void RelaySession::place_partitions() {
-  if (search_ && search_->positions.wait_for(0s) == std::future_status::ready) {
-    const size_t before = unplaced_.size();
+void RelaySession::position_partitions() {
+  if (offset_lookup_ && offset_lookup_->positions.wait_for(0s) == std::future_status::ready) {
+    const size_t before = unpositioned_.size();
     try {
-      for (const auto& [place, offset] : search_->positions.get()) {
-        fetcher_.seek(place, search_->wanted.at(place), offset);
-        unplaced_.erase(place);
+      for (const auto& [place, offset] : offset_lookup_->positions.get()) {
+        fetcher_.seek(place, offset_lookup_->wanted.at(place), offset);
+        unpositioned_.erase(place);
       }
     } catch (const std::runtime_error& error) {
-      complain(error.what());
+      warn_of_retry(error.what());
     }
-    search_.reset();
-    if (unplaced_.size() == before) search_at_ = Clock::now() + 250ms;
+    offset_lookup_.reset();
+    if (unpositioned_.size() == before) lookup_at_ = Clock::now() + 250ms;
   }
-  if (search_ || Clock::now() < search_at_) return;
+  if (offset_lookup_ || Clock::now() < lookup_at_) return;
   PartitionIds wanted;
-  for (const TopicPartition& place : unplaced_) {
+  for (const TopicPartition& place : unpositioned_) {
     if (const auto route = routes_.find(place.first); route != routes_.end())
       wanted[place] = route->second.route.input_id;
   }
   if (wanted.empty()) return;
-  search_ = std::make_unique<Search>();
-  Search& search = *search_;
-  search.wanted = std::move(wanted);
-  search.positions = std::async(std::launch::async, [&search, upstream = upstream_, group = group_] {
-    const auto abandoned = [&] { return search.is_abandoned.load(); };
+  offset_lookup_ = std::make_unique<OffsetLookup>();
+  OffsetLookup& lookup = *offset_lookup_;
+  lookup.wanted = std::move(wanted);
+  lookup.positions = std::async(std::launch::async, [&lookup, upstream = upstream_, group = group_] {
+    name_this_thread("relay-offsets");
+    const auto abandoned = [&] { return lookup.is_abandoned.load(); };
     ClusterAdmin cluster(upstream, abandoned);
-    return find_positions(cluster, group, search.wanted, abandoned);
+    return find_positions(cluster, group, lookup.wanted, abandoned);
   });
 }
 
 void RelaySession::read(bool may_wait) {
   size_t waiting = 0;
-  for (const auto& [topic, lane] : lanes_) waiting += lane.memory();
-  const auto lane_of = [&](const TopicPartition& place) -> InputQueue& {
-    return lanes_.try_emplace(place.first, place.first).first->second;
+  for (const auto& [topic, queue] : queues_) waiting += queue.memory();
+  const auto queue_of = [&](const TopicPartition& place) -> InputQueue& {
+    return queues_.try_emplace(place.first, place.first).first->second;
   };
   const auto wants = [&](const TopicPartition& place) {
-    return waiting < most_waiting_bytes && routes_.contains(place.first) && lane_of(place).has_room();
+    return waiting < most_waiting_bytes && routes_.contains(place.first) && queue_of(place).has_room();
   };
   const auto take = [&](const TopicPartition& place, FetchedRecord record) {
     waiting += record.memory();
-    lane_of(place).add(place.second, std::move(record));
+    queue_of(place).add(place.second, std::move(record));
   };
-  fetcher_.poll(!may_wait ? 0ms : search_ ? 10ms : 100ms, {wants, take});
-  if (const std::string trouble = fetcher_.take_trouble(); !trouble.empty()) complain(trouble);
+  fetcher_.poll(!may_wait ? 0ms : offset_lookup_ ? 10ms : 100ms, {wants, take});
+  if (const std::string problem = fetcher_.take_error(); !problem.empty()) warn_of_retry(problem);
 }
 
-void RelaySession::write(const Lanes& lanes) {
+void RelaySession::write(const DueQueues& queues) {
   std::vector<Outgoing> batch;
-  for (const auto& [lane, route] : lanes) lane->offer(*route, batch);
+  for (const auto& [queue, route] : queues) queue->offer(*route, batch);
   const std::optional<Failure> failure = writer_.write(batch, *member_);
-  for (const auto& [lane, route] : lanes) {
+  for (const auto& [queue, route] : queues) {
     if (!failure) {
-      lane->committed();
-    } else if (lanes.size() > 1) {
-      lane->failed_with_others();
+      queue->committed();
+    } else if (queues.size() > 1) {
+      queue->failed_with_others();
     } else {
-      for (const auto& [partition, offset] : lane->failed_alone(*failure))
+      for (const auto& [partition, offset] : queue->failed_alone(*failure))
         fetcher_.seek({route->route.input_topic, partition}, route->route.input_id, offset);
     }
   }

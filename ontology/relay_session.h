@@ -31,12 +31,12 @@ class RelaySession {
 
  private:
   using Event = std::unique_ptr<rd_kafka_event_t, decltype(&rd_kafka_event_destroy)>;
-  using Queue = std::unique_ptr<rd_kafka_queue_t, decltype(&rd_kafka_queue_destroy)>;
-  using Lanes = std::vector<std::pair<InputQueue*, const CompiledRoute*>>;
+  using EventQueue = std::unique_ptr<rd_kafka_queue_t, decltype(&rd_kafka_queue_destroy)>;
+  using DueQueues = std::vector<std::pair<InputQueue*, const CompiledRoute*>>;
 
-  /// A search for where partitions go on, which runs beside the relaying of the others.
-  struct Search {
-    ~Search() { is_abandoned = true; }
+  /// A look-up of where partitions go on, which runs beside the relaying of the others.
+  struct OffsetLookup {
+    ~OffsetLookup() { is_abandoned = true; }
 
     PartitionIds wanted;
     std::atomic<bool> is_abandoned = false;
@@ -44,29 +44,29 @@ class RelaySession {
   };
 
   void leave();
-  Lanes due_lanes();
+  DueQueues due_queues();
   void handle(rd_kafka_event_t& event);
   void rebalance(rd_kafka_event_t& event);
-  void place_partitions();
+  void position_partitions();
   void read(bool may_wait);
-  void write(const Lanes& lanes);
-  void complain(const std::string& trouble);
+  void write(const DueQueues& queues);
+  void warn_of_retry(const std::string& problem);
 
   std::shared_ptr<const Upstream> upstream_;
   std::string group_;
   std::function<bool()> abandoned_;
   Writer writer_;
   rdkafka::Handle consumer_;  // for the group alone; it fetches nothing
-  Queue events_;
+  EventQueue events_;
   Fetcher fetcher_;
-  std::set<TopicPartition> unplaced_;  // assigned, and not yet being fetched
-  std::unique_ptr<Search> search_;
-  Clock::time_point search_at_;
-  /// As of the assignment that the lanes' records came under; null between assignments.
+  std::set<TopicPartition> unpositioned_;  // assigned, and not yet being fetched
+  std::unique_ptr<OffsetLookup> offset_lookup_;
+  Clock::time_point lookup_at_;
+  /// As of the assignment that the queues' records came under; null between assignments.
   std::unique_ptr<rd_kafka_consumer_group_metadata_t, decltype(&rd_kafka_consumer_group_metadata_destroy)>
       member_{nullptr, rd_kafka_consumer_group_metadata_destroy};
   std::map<std::string, CompiledRoute> routes_;
-  std::map<std::string, InputQueue> lanes_;
+  std::map<std::string, InputQueue> queues_;
   Clock::time_point quiet_until_;
   bool was_assigned_ = false;
 };

@@ -4,6 +4,8 @@
 
 #include <future>
 
+#include "base/thread.h"
+
 namespace tenantry {
 
 AdminPool::Loan AdminPool::borrow(const std::string& cluster) {
@@ -29,7 +31,10 @@ Unreachable AdminPool::visit(const std::vector<std::string>& clusters,
   const std::launch how = clusters.size() > 1 ? std::launch::async : std::launch::deferred;
   std::map<std::string, std::future<void>> visits;
   for (const std::string& cluster : clusters) {
-    visits.emplace(cluster, std::async(how, [&] { call(cluster, *borrow(cluster)); }));
+    visits.emplace(cluster, std::async(how, [&] {
+                     if (how == std::launch::async) name_this_thread("cluster-admin");
+                     call(cluster, *borrow(cluster));
+                   }));
   }
   Unreachable unreachable;
   for (auto& [cluster, done] : visits) {

@@ -19,15 +19,22 @@ bool only_reads(std::string_view frame) {
 
 }  // namespace
 
-BrokerClient::BrokerClient(std::shared_ptr<const Upstream> upstream, HostPort address, Abandoned abandoned)
-    : upstream_(std::move(upstream)), address_(std::move(address)), abandoned_(std::move(abandoned)) {
-  versions_ = run_call({upstream_, pool_, {address_}, {}}, abandoned_).versions;
+BrokerClient::BrokerClient(std::shared_ptr<const Upstream> upstream, HostPort address, Abandoned abandoned,
+                           bool patient)
+    : upstream_(std::move(upstream)),
+      address_(std::move(address)),
+      abandoned_(std::move(abandoned)),
+      patient_(patient) {
+  versions_ = run({}).versions;
+}
+
+BrokerReply BrokerClient::run(BrokerRequest request) {
+  request.patient = patient_;
+  return run_call({upstream_, pool_, {address_}, std::move(request)}, abandoned_);
 }
 
 Value BrokerClient::call(Api api, const Value& request, int16_t at_most) {
-  return *run_call({upstream_, pool_, {address_}, {.api = api, .body = request, .at_most = at_most}},
-                   abandoned_)
-              .body;
+  return *run({.api = api, .body = request, .at_most = at_most}).body;
 }
 
 std::string BrokerClient::forward(std::string_view frame) {
@@ -35,7 +42,7 @@ std::string BrokerClient::forward(std::string_view frame) {
                         .repeatable = only_reads(frame),
                         .reply_limit = forwarded_reply_limit,
                         .time_limit = std::chrono::hours(24)};
-  return run_call({upstream_, pool_, {address_}, std::move(request)}, abandoned_).frame;
+  return run(std::move(request)).frame;
 }
 
 }  // namespace tenantry

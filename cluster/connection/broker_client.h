@@ -14,8 +14,9 @@ class BrokerClient {
  public:
   using Abandoned = tenantry::Abandoned;
 
-  /// Connects, learns the broker's versions and logs in.
-  BrokerClient(std::shared_ptr<const Upstream> upstream, HostPort address, Abandoned abandoned = nullptr);
+  /// Connects, learns the broker's versions and logs in. `patient` is as in BrokerRequest.
+  BrokerClient(std::shared_ptr<const Upstream> upstream, HostPort address, Abandoned abandoned = nullptr,
+               bool patient = true);
 
   const HostPort& address() const { return address_; }
   const std::shared_ptr<const Upstream>& upstream() const { return upstream_; }
@@ -28,9 +29,12 @@ class BrokerClient {
   std::string forward(std::string_view frame);
 
  private:
+  BrokerReply run(BrokerRequest request);
+
   std::shared_ptr<const Upstream> upstream_;
   HostPort address_;
   Abandoned abandoned_;
+  bool patient_;
   ConnectionPool pool_;
   std::shared_ptr<const BrokerVersions> versions_;
 };

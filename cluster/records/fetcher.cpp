@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/thread.h"
 #include "protocol/frame.h"
 
 namespace tenantry {
@@ -112,10 +113,10 @@ template <typename Result, typename Call>
 void Fetcher::start(Pending<Result>& pending, Call call) {
   std::packaged_task<Result()> task(std::move(call));
   std::future<Result> result = task.get_future();
-  pending.thread = std::jthread([this, task = std::move(task)]() mutable {
-    task();
+  pending.thread = start_thread("fetch", [this, run = std::move(task)]() mutable {
+    run();
     const std::lock_guard lock(mutex_);
-    has_news_ = true;
+    has_result_ = true;
     wake_.notify_one();
   });
   pending.result = std::move(result);
@@ -135,10 +136,10 @@ void Fetcher::poll(std::chrono::milliseconds wait, const Sink& sink) {
   if (std::ranges::none_of(partitions_, is_readable)) {
     start_fetches(sink);
     std::unique_lock lock(mutex_);
-    wake_.wait_for(lock, wait, [&] { return std::exchange(has_news_, false); });
+    wake_.wait_for(lock, wait, [&] { return std::exchange(has_result_, false); });
   }
   collect();
-  hand_out(sink);
+  deliver(sink);
   start_fetches(sink);
 }
 
@@ -147,7 +148,7 @@ void Fetcher::ask_for_leaders() {
   const bool lacks_one =
       std::ranges::any_of(partitions_, [](const Entry& entry) { return entry.second.leader < 0; });
   if (partitions_.empty() || metadata_.result.valid() ||
-      age < (doubts_leaders_ || lacks_one ? Clock::duration(2 * retry_pause) : leaders_trusted_for))
+      age < (leaders_are_stale_ || lacks_one ? Clock::duration(2 * retry_pause) : leaders_trusted_for))
     return;
   Value request = metadata_request(false);
   std::set<std::string_view> named;
@@ -155,22 +156,22 @@ void Fetcher::ask_for_leaders() {
     if (named.insert(place.first).second) request["Topics"].append()["Name"].set(place.first);
   }
   start(metadata_, [this, request = std::move(request)] { return cluster_.call(Api::metadata, request); });
-  doubts_leaders_ = false;
+  leaders_are_stale_ = false;
   leaders_asked_at_ = Clock::now();
 }
 
 void Fetcher::learn_leaders(const Value& metadata) {
   for (const Value& broker : metadata["Brokers"].items())
-    links_[static_cast<int32_t>(broker["NodeId"].number())].address = address_in(broker);
+    leaders_[static_cast<int32_t>(broker["NodeId"].number())].address = address_in(broker);
   for (const Value& topic : metadata["Topics"].items()) {
     const std::string name(topic["Name"].text());
     if (const ErrorCode error = topic["ErrorCode"].error(); error != ErrorCode::none)
-      trouble_ = fmt::format("Kafka answers {} for topic {}", name_of(error), name);
+      last_error_ = fmt::format("Kafka answers {} for topic {}", name_of(error), name);
     for (const Value& one : topic["Partitions"].items()) {
       const auto found = partitions_.find({name, static_cast<int32_t>(one["PartitionIndex"].number())});
       if (found == partitions_.end()) continue;
       const auto leader = static_cast<int32_t>(one["LeaderId"].number());
-      found->second.leader = links_.contains(leader) ? leader : -1;
+      found->second.leader = leaders_.contains(leader) ? leader : -1;
       found->second.leader_epoch = one["LeaderEpoch"].number();
     }
   }
@@ -185,7 +186,7 @@ void Fetcher::start_fetches(const Sink& sink) {
   for (const Entry* entry : in_turn()) {
     const auto& [place, partition] = *entry;
     if (partition.leader < 0 || now < partition.retry_at) continue;
-    const Link& link = links_.at(partition.leader);
+    const Leader& link = leaders_.at(partition.leader);
     if (link.fetch.result.valid() || now < link.retry_at) continue;
     if (partition.reader || partition.served_turn == turn_) soon_needed.insert(partition.leader);
     if (!partition.reader && sink.wants(place))
@@ -193,7 +194,7 @@ void Fetcher::start_fetches(const Sink& sink) {
           {place, partition.topic_id, partition.leader_epoch, partition.position});
   }
   for (auto& entry : by_leader) {
-    Link& link = links_.at(entry.first);
+    Leader& link = leaders_.at(entry.first);
     start(link.fetch, [this, &client = link.client, address = link.address, parts = std::move(entry.second),
                        wait = soon_needed.contains(entry.first) ? 5ms : 100ms]() mutable {
       if (!client || client->address() != address)
@@ -207,15 +208,15 @@ void Fetcher::collect() {
   try {
     if (metadata_.is_ready()) learn_leaders(metadata_.result.get());
   } catch (const std::runtime_error& error) {
-    trouble_ = error.what();
+    last_error_ = error.what();
   }
-  for (auto& [broker, link] : links_) {
+  for (auto& [broker, link] : leaders_) {
     if (!link.fetch.is_ready()) continue;
     try {
       for (Part& part : link.fetch.result.get()) accept(std::move(part));
     } catch (const std::runtime_error& error) {
-      trouble_ = error.what();
-      doubts_leaders_ = true;
+      last_error_ = error.what();
+      leaders_are_stale_ = true;
       link.retry_at = Clock::now() + 2 * retry_pause;
     }
   }
@@ -230,13 +231,13 @@ void Fetcher::accept(Part part) {
   partition.nearest_offset = part.nearest_offset;
   if (partition.reader) partition.fetched_turn = ++turn_;
   if (part.error == ErrorCode::none || part.nearest_offset.value_or(part.offset) != part.offset) return;
-  trouble_ = fmt::format("Kafka answers {} for partition {} of topic {}", name_of(part.error),
-                         part.place.second, part.place.first);
-  doubts_leaders_ = true;
+  last_error_ = fmt::format("Kafka answers {} for partition {} of topic {}", name_of(part.error),
+                            part.place.second, part.place.first);
+  leaders_are_stale_ = true;
   partition.retry_at = Clock::now() + retry_pause;
 }
 
-void Fetcher::hand_out(const Sink& sink) {
+void Fetcher::deliver(const Sink& sink) {
   size_t held = 0;
   uint64_t oldest = UINT64_MAX;
   for (const auto& [place, partition] : partitions_) {

@@ -45,7 +45,7 @@ class Fetcher {
   /// first waits for up to `wait`.
   void poll(std::chrono::milliseconds wait, const Sink& sink);
   /// The last failure since this was asked; empty for none.
-  std::string take_trouble() { return std::exchange(trouble_, {}); }
+  std::string take_error() { return std::exchange(last_error_, {}); }
 
   /// One partition of a fetch, and its outcome.
   struct Part {
@@ -81,7 +81,7 @@ class Fetcher {
     std::jthread thread;
   };
 
-  struct Link {
+  struct Leader {
     HostPort address;
     Clock::time_point retry_at;
     std::optional<BrokerClient> client;  // the pending fetch's, while there is one
@@ -96,7 +96,7 @@ class Fetcher {
   void start_fetches(const Sink& sink);
   void collect();
   void accept(Part part);
-  void hand_out(const Sink& sink);
+  void deliver(const Sink& sink);
   void read(Entry& entry, const Sink& sink);
 
   const std::shared_ptr<const Upstream> upstream_;
@@ -104,16 +104,16 @@ class Fetcher {
   std::atomic<bool> is_closing_ = false;
   std::mutex mutex_;
   std::condition_variable wake_;
-  bool has_news_ = false;
+  bool has_result_ = false;
 
   std::map<TopicPartition, Partition> partitions_;
   uint64_t turn_ = 0;
-  std::string trouble_;
-  bool doubts_leaders_ = false;
+  std::string last_error_;
+  bool leaders_are_stale_ = false;
   Clock::time_point leaders_asked_at_;
   ClusterAdmin cluster_;
   Pending<Value> metadata_;
-  std::map<int32_t, Link> links_;
+  std::map<int32_t, Leader> leaders_;
 };
 
 }  // namespace tenantry

@@ -8,6 +8,7 @@
 #include <future>
 #include <thread>
 
+#include "base/thread.h"
 #include "cluster/records/rdkafka_bridge.h"
 
 namespace tenantry::rdkafka {
@@ -70,7 +71,7 @@ void Free::operator()(rd_kafka_t* client) const {
   try {
     std::packaged_task<void()> destroy([client] { destroy_client(client); });
     const std::future<void> destroyed = destroy.get_future();
-    std::thread destroyer(std::move(destroy));
+    std::jthread destroyer = start_thread("rdkafka-close", std::move(destroy));
     if (destroyed.wait_for(destroying_time) == std::future_status::ready) return destroyer.join();
     destroyer.detach();
     spdlog::warn("a Kafka client of the proxy's own has not stopped in time, and is left to it");

@@ -8,8 +8,8 @@
 #include <array>
 #include <charconv>
 
+#include "base/thread.h"
 #include "cluster/connection/broker_client.h"
-
 #include "protocol/frame.h"
 
 namespace tenantry::rdkafka {
@@ -94,6 +94,7 @@ int Bridge::connect(int socket, std::string_view broker) {
   });
   try {
     connections_.push_back(std::async(std::launch::async, [this, end = std::move(ours), address]() mutable {
+      name_this_thread("rdkafka-bridge");
       const Descriptor closed_at_end = std::move(end);
       carry(closed_at_end.get(), upstream_, *address);
     }));

@@ -12,9 +12,12 @@ from tests.e2e.support.admin import Deployment
 from tests.e2e.wire import errors, frames
 from tests.e2e.wire.client import Client
 from tests.e2e.wire.relay import Server
-from tests.e2e.wire.session import Session, eventually, new_topic
+from tests.e2e.wire.session import TRANSACTION_KEY, Session, commit_request, eventually, new_topic
+from tests.e2e.wire.transaction import Transaction
 
 from .network import PROMPTLY, Network, readiness, within
+
+COORDINATOR_NOT_AVAILABLE = 15
 
 
 def by_id(topic_id):
@@ -59,6 +62,22 @@ def test_an_operator_inspects_a_group_beside_a_silent_broker(tmp_path, cluster, 
     network.silence(1001)
     with within(PROMPTLY):
         assert "orders" in str(site.admin.get(path))
+
+
+def test_a_producer_check_gives_up_soon_on_a_silent_coordinator(cluster, closing, start_proxy, acme):
+    """Checks share a few threads, so one that waited long would hold up those for other brokers."""
+    first = closing(Session(start_proxy(acme.toml()).bootstrap, acme.login, acme.token))
+    topic, transaction = first.create("t"), Transaction(first)
+    silent = first.coordinator_id(transaction.name, TRANSACTION_KEY)
+    group = next(name for name in map(str, range(99)) if first.coordinator_id(name) != silent)
+    network = closing(Network(cluster))
+    second = closing(Session(start_proxy(acme.toml(), bootstrap=network.bootstrap).bootstrap, acme.login, acme.token))
+    client = second.coordinator(group)
+    assert is_served(client)
+    network.silence(silent)
+    with within(PROMPTLY):
+        reply = client.call("TxnOffsetCommit", 3, **commit_request(group, topic, **transaction.identity))
+    assert errors.code_of(reply) == COORDINATOR_NOT_AVAILABLE
 
 
 def test_a_look_up_outlives_a_flow_that_was_dropped_without_a_word(single, closing, start_proxy, acme):
