@@ -87,10 +87,11 @@ tenantry_library(cluster FOLDERS cluster cluster/* USES net spdlog::spdlog PkgCo
 tenantry_library(proxy FOLDERS proxy proxy/* USES cluster http rules telemetry)
 tenantry_library(ontology FOLDERS ontology USES cluster)
 tenantry_library(control FOLDERS control control/* USES proxy ontology)
-target_link_libraries(base PRIVATE spdlog::spdlog)
 target_link_libraries(config PRIVATE CURL::libcurl)
+target_link_libraries(base PRIVATE spdlog::spdlog Boost::headers)
+target_link_libraries(jsonschema PRIVATE Boost::url)
 target_link_libraries(http PRIVATE Boost::url CURL::libcurl)
-set_source_files_properties(proxy/services/metrics.cpp control/api/overview.cpp
+set_source_files_properties(telemetry/metrics.cpp control/api/overview.cpp
                             PROPERTIES COMPILE_DEFINITIONS TENANTRY_VERSION="${PROJECT_VERSION}")
 
 file(GLOB assets CONFIGURE_DEPENDS control/api/openapi.json control/console/*.html control/console/*.css

@@ -1,259 +1,317 @@
 #include "http/client.h"
 
+#include <curl/curl.h>
 #include <fmt/core.h>
+#include <openssl/ssl.h>
 
 #include <algorithm>
-#include <boost/beast/http/parser.hpp>
-#include <boost/beast/http/string_body.hpp>
+#include <array>
 #include <list>
+#include <memory>
+#include <utility>
 
 #include "base/text.h"
-#include "net/outbound.h"
+#include "base/time.h"
+#include "config/model/tls_context.h"
 #include "net/resolver.h"
 
 namespace tenantry {
 namespace {
 
-namespace http = boost::beast::http;
 using namespace std::chrono_literals;
 
 constexpr std::chrono::seconds longest_connect{10};
 /// Identity providers send kilobytes of cookies and content policies.
-constexpr uint32_t largest_header = uint32_t{64} << 10U;
+constexpr size_t largest_reply_header = size_t{64} << 10U;
 /// How long nothing may move before the next address is tried too, or the same one again.
 constexpr auto next_address_after = 300ms;
 constexpr auto redial_after = 1s;
+constexpr int poll_interval_ms = 25;
 
-struct Url {
-  bool is_tls = false;
-  std::string authority;
-  std::string host;
-  std::string port;
-  std::string target;
+/// What the attempts of one call share.
+struct CallState {
+  const HttpCall& call;
+  HttpUrl url;
+  std::shared_ptr<SSL_CTX> trust;  // holds the authorities; null without TLS
+  std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> multi{curl_multi_init(), curl_multi_cleanup};
+  Clock::time_point heard_at = Clock::now();
+  Clock::time_point moved_at = heard_at;  // anything: a dial, a connection or a reply's bytes
+  bool has_asked = false;
 };
 
-Url parse_url(std::string_view text) {
-  Url url;
-  url.is_tls = text.starts_with("https://");
-  if (!url.is_tls && !text.starts_with("http://")) throw std::runtime_error("the URL is not http or https");
-  if (std::ranges::any_of(text, [](char c) { return c <= ' ' || c > '~'; })) {
-    throw std::runtime_error("the URL has a character that must be percent-encoded");
-  }
-  text.remove_prefix(text.find("//") + 2);
-  text = text.substr(0, text.find('#'));
-  url.authority = text.substr(0, text.find_first_of("/?"));
-  url.target = text.substr(url.authority.size());
-  if (!url.target.starts_with('/')) url.target.insert(0, 1, '/');
-  if (url.authority.find('@') != std::string::npos) throw std::runtime_error("the URL has a user name");
-
-  const size_t colon = url.authority.ends_with(']') ? std::string::npos : url.authority.rfind(':');
-  url.host = url.authority.substr(0, colon);
-  if (url.host.starts_with('[') && url.host.ends_with(']'))
-    url.host = url.host.substr(1, url.host.size() - 2);
-  if (url.host.empty()) throw std::runtime_error("the URL has no host");
-  url.port = url.is_tls ? "443" : "80";
-  if (colon != std::string::npos) url.port = url.authority.substr(colon + 1);
-  if (url.port.empty() || url.port.size() > 5 ||
-      url.port.find_first_not_of("0123456789") != std::string::npos || std::stoi(url.port) > 65535) {
-    throw std::runtime_error("the URL has a bad port");
-  }
-  return url;
-}
-
-/// Races the server's addresses, and gives none up for being slow.
-class Transfer {
+/// One libcurl transfer, to one address of the server.
+class Attempt {
  public:
-  Transfer(Url url, const HttpCall& call)
-      : url_(std::move(url)),
-        call_(&call),
-        addresses_({url_.host, static_cast<uint16_t>(std::stoi(url_.port))}) {
-    if (url_.is_tls) tls_.emplace(TlsConfig{.authorities = call.authorities_pem}, TlsContext::Side::broker);
+  Attempt(CallState& state, const SocketAddress& address) : state_(state), address_(address) {
+    if (!easy_) throw std::bad_alloc();
+    set_route();
+    set_request();
+    if (state.trust) set_tls();
+    set(CURLOPT_ERRORBUFFER, detail_.data());
+    set(CURLOPT_PREREQFUNCTION, &on_connected);
+    set(CURLOPT_HEADERFUNCTION, &on_header);
+    set(CURLOPT_WRITEFUNCTION, &on_body);
+    for (const CURLoption option : {CURLOPT_PREREQDATA, CURLOPT_HEADERDATA, CURLOPT_WRITEDATA})
+      set(option, this);
+    if (curl_multi_add_handle(state.multi.get(), easy_.get()) != CURLM_OK) throw std::bad_alloc();
+  }
+  Attempt(const Attempt&) = delete;
+  Attempt& operator=(const Attempt&) = delete;
+  ~Attempt() { curl_multi_remove_handle(state_.multi.get(), easy_.get()); }
+
+  const CURL* handle() const { return easy_.get(); }
+  const SocketAddress& address() const { return address_; }
+  bool has_asked() const { return has_asked_; }
+  bool was_heard() const { return was_heard_; }
+  HttpAnswer take_answer() { return {status(), std::move(body_)}; }
+
+  /// Why the reply will not do, which may show before it has ended.
+  std::optional<HttpError> find_bad_status() const {
+    if (!state_.call.needs_status_200 || status() <= 200) return std::nullopt;
+    return HttpError("http", fmt::format("HTTP status {}", status()));
   }
 
-  HttpAnswer run() {
-    while (true) {
-      for (auto attempt = attempts_.begin(); attempt != attempts_.end();) {
-        try {
-          if (advance(*attempt)) return finish(*attempt);
-          ++attempt;
-        } catch (const HttpError& error) {
-          if (is_committed_) throw;
-          if (!fault_ || attempt->outbound.is_connected()) fault_ = error;
-          attempt = attempts_.erase(attempt);
-        }
+  HttpError explain(CURLcode code) const {
+    const std::string detail = detail_.front() != '\0' ? detail_.data() : curl_easy_strerror(code);
+    if (header_bytes_ > largest_reply_header) return {"http", "the reply's headers are larger than 64 KiB"};
+    if (is_too_large_ || code == CURLE_FILESIZE_EXCEEDED)
+      return {"http", fmt::format("the document is larger than {} MiB", state_.call.size_limit >> 20U)};
+    const auto error = static_cast<int>(number(CURLINFO_OS_ERRNO));
+    switch (code) {
+      case CURLE_PEER_FAILED_VERIFICATION: {
+        const bool is_misnamed = detail.find("subject name") != std::string::npos;
+        return {"tls", "bad certificate: " + (is_misnamed ? "hostname mismatch" : detail)};
       }
-      if (!is_committed_) dial();
-      check_time();
-      std::vector<pollfd> sockets;
-      for (const Attempt& attempt : attempts_) sockets.push_back(attempt.outbound.awaited());
-      await_sockets(sockets, 25ms);
+      case CURLE_SSL_CONNECT_ERROR: return {"tls", "TLS failed: " + detail};
+      case CURLE_GOT_NOTHING: return {"connect", "it closed the connection"};
+      case CURLE_PARTIAL_FILE: return {"http", "the reply is truncated"};
+      case CURLE_UNSUPPORTED_PROTOCOL:
+      case CURLE_WEIRD_SERVER_REPLY: return {"http", "the reply is not HTTP"};
+      default: return {header_bytes_ > 0 ? "http" : "connect", error != 0 ? describe_errno(error) : detail};
     }
   }
 
  private:
-  struct Attempt {
-    Attempt(const SocketAddress& address, const TlsContext* tls, const std::string& host)
-        : outbound(address, tls, host) {}
+  using List = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
 
-    Outbound outbound;
-    std::optional<http::response_parser<http::string_body>> parser;  // once the request has gone out
-  };
+  template <typename Setting>
+  void set(CURLoption option, Setting value) {
+    if (const CURLcode code = curl_easy_setopt(easy_.get(), option, value); code != CURLE_OK)
+      throw HttpError("connect", std::string("libcurl: ") + curl_easy_strerror(code));
+  }
 
-  Clock::time_point progress_at() const {
-    Clock::time_point latest = dialed_at_;
-    for (const Attempt& attempt : attempts_) latest = std::max(latest, attempt.outbound.progress_at());
-    return latest;
+  static void append(List& list, const std::string& line) {
+    curl_slist* const head = curl_slist_append(list.get(), line.c_str());
+    if (head == nullptr) throw std::bad_alloc();
+    if (!list) list.reset(head);
+  }
+
+  long number(CURLINFO which) const {
+    long value = 0;
+    curl_easy_getinfo(easy_.get(), which, &value);
+    return value;
+  }
+  unsigned status() const { return static_cast<unsigned>(number(CURLINFO_RESPONSE_CODE)); }
+
+  void set_route() {
+    set(CURLOPT_URL, state_.call.url.c_str());
+    append(route_, "::" + to_host_port(address_).text());
+    set(CURLOPT_CONNECT_TO, route_.get());
+    set(CURLOPT_PROXY, "");  // whatever the environment says
+    set(CURLOPT_NOSIGNAL, 1L);
+    set(CURLOPT_FORBID_REUSE, 1L);
+  }
+
+  void set_request() {
+    const HttpCall& call = state_.call;
+    set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
+    set(CURLOPT_CUSTOMREQUEST, call.method.c_str());
+    set(CURLOPT_PATH_AS_IS, 1L);
+    set(CURLOPT_USERAGENT, "tenantry");
+    set(CURLOPT_MAXFILESIZE_LARGE, static_cast<curl_off_t>(call.size_limit));
+    append(headers_, "Connection: close");
+    if (!call.bearer_token.empty()) append(headers_, "Authorization: Bearer " + call.bearer_token);
+    if (!call.json.empty()) {
+      append(headers_, "Content-Type: application/json");
+      set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(call.json.size()));
+      set(CURLOPT_POSTFIELDS, call.json.data());
+    }
+    set(CURLOPT_HTTPHEADER, headers_.get());
+  }
+
+  /// libcurl's own authorities are left out, so that a `ca` means for an issuer what it means for a broker.
+  void set_tls() {
+    set(CURLOPT_SSLVERSION, long{CURL_SSLVERSION_TLSv1_2});
+    set(CURLOPT_CAINFO, static_cast<const char*>(nullptr));
+    set(CURLOPT_CAPATH, static_cast<const char*>(nullptr));
+    set(CURLOPT_CA_CACHE_TIMEOUT, 0L);
+    set(CURLOPT_SSL_CTX_FUNCTION, &on_tls_context);
+    set(CURLOPT_SSL_CTX_DATA, state_.trust.get());
+  }
+
+  void note_heard() {
+    was_heard_ = true;
+    state_.heard_at = state_.moved_at = Clock::now();
+  }
+
+  // No exception may pass through libcurl.
+  static CURLcode on_tls_context(CURL* /*easy*/, void* context, void* trust) noexcept {
+    auto* const tls = static_cast<SSL_CTX*>(context);
+    SSL_CTX_set1_cert_store(tls, SSL_CTX_get_cert_store(static_cast<SSL_CTX*>(trust)));
+    // Many servers end a reply that has no length by closing, with no alert.
+    SSL_CTX_set_options(tls, SSL_OP_IGNORE_UNEXPECTED_EOF);
+    return CURLE_OK;
+  }
+
+  static int on_connected(void* data, char* /*peer*/, char* /*own*/, int /*peer_port*/,
+                          int /*own_port*/) noexcept {
+    Attempt& self = *static_cast<Attempt*>(data);
+    if (self.state_.has_asked && !self.state_.call.silence_limit) return CURL_PREREQFUNC_ABORT;
+    self.state_.has_asked = self.has_asked_ = true;
+    self.state_.moved_at = Clock::now();
+    if (self.state_.trust) self.note_heard();
+    return CURL_PREREQFUNC_OK;
+  }
+
+  static size_t on_header(char* /*line*/, size_t /*one*/, size_t size, void* data) noexcept {
+    Attempt& self = *static_cast<Attempt*>(data);
+    self.note_heard();
+    self.header_bytes_ += size;
+    return self.header_bytes_ <= largest_reply_header ? size : CURL_WRITEFUNC_ERROR;
+  }
+
+  static size_t on_body(char* bytes, size_t /*one*/, size_t size, void* data) noexcept {
+    Attempt& self = *static_cast<Attempt*>(data);
+    self.note_heard();
+    self.is_too_large_ = self.body_.size() + size > self.state_.call.size_limit;
+    if (self.is_too_large_) return CURL_WRITEFUNC_ERROR;
+    try {
+      self.body_.append(bytes, size);
+      return size;
+    } catch (const std::bad_alloc&) {
+      return CURL_WRITEFUNC_ERROR;
+    }
+  }
+
+  CallState& state_;
+  SocketAddress address_;
+  List route_{nullptr, curl_slist_free_all};
+  List headers_{nullptr, curl_slist_free_all};
+  std::array<char, CURL_ERROR_SIZE> detail_{};
+  std::string body_;
+  size_t header_bytes_ = 0;
+  bool has_asked_ = false;
+  bool was_heard_ = false;
+  bool is_too_large_ = false;
+  std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> easy_{curl_easy_init(), curl_easy_cleanup};
+};
+
+/// Races the server's addresses, and gives none up for being slow. libcurl alone would stay with the first
+/// that accepts a connection, and would wait for a look-up in DNS that hangs.
+class HedgedCall {
+ public:
+  HedgedCall(const HttpCall& call, const HttpUrl& url) : state_{call, url}, addresses_({url.host, url.port}) {
+    if (!state_.multi) throw std::bad_alloc();
+    if (url.is_tls)
+      state_.trust = make_tls_context(TlsConfig{.authorities = call.authorities_pem}, TlsSide::broker);
+  }
+
+  HttpAnswer run() {
+    while (true) {
+      if (!is_committed()) dial();
+      int count = 0;
+      require(curl_multi_perform(state_.multi.get(), &count));
+      if (std::optional<HttpAnswer> answer = collect()) return std::move(*answer);
+      check_time();
+      require(curl_multi_poll(state_.multi.get(), nullptr, 0, poll_interval_ms, nullptr));
+    }
+  }
+
+ private:
+  static void require(CURLMcode code) {
+    if (code != CURLM_OK) throw HttpError("connect", std::string("libcurl: ") + curl_multi_strerror(code));
+  }
+
+  /// Whether a request that may not be repeated has gone out.
+  bool is_committed() const { return state_.has_asked && !state_.call.silence_limit; }
+
+  std::optional<HttpAnswer> collect() {
+    if (is_committed()) attempts_.remove_if([](const Attempt& attempt) { return !attempt.has_asked(); });
+    attempts_.remove_if([this](const Attempt& attempt) {
+      const std::optional<HttpError> error = attempt.find_bad_status();
+      if (error) note_fault(*error, true);
+      return error.has_value();
+    });
+    int left = 0;
+    while (const CURLMsg* message = curl_multi_info_read(state_.multi.get(), &left)) {
+      const auto attempt = std::ranges::find(attempts_, message->easy_handle, &Attempt::handle);
+      const CURLcode code = message->data.result;
+      if (code == CURLE_OK) {
+        prefer_address(addresses_.name(), attempt->address());
+        return attempt->take_answer();
+      }
+      note_fault(attempt->explain(code), code != CURLE_COULDNT_CONNECT);
+      attempts_.erase(attempt);
+    }
+    return std::nullopt;
+  }
+
+  /// An address that is refused, as IPv6 often is, must not hide what the server said on another.
+  void note_fault(const HttpError& error, bool was_connected) {
+    if (is_committed()) throw HttpError(error);
+    if (!fault_ || was_connected) fault_ = error;
   }
 
   void dial() {
-    while (attempts_.empty() || Clock::now() >= progress_at() + next_address_after) {
-      std::optional<SocketAddress> address = addresses_.next();
-      if (!address && attempts_.empty()) {
-        const bool may_gain_one =
-            addresses_.is_pending() && (!fault_ || Clock::now() < start_ + redial_after);
-        if (may_gain_one) return;
-        throw fault_.value_or(HttpError("dns", addresses_.fault()));
-      }
-      if (!address) {
-        // Behind a balancer, the same address may lead elsewhere the next time.
-        const bool is_unheard =
-            attempts_.size() == 1 && attempts_.front().outbound.channel.bytes_received() == 0;
-        if (!is_unheard || Clock::now() < progress_at() + redial_after || std::exchange(has_redialed_, true))
-          return;
-        address = attempts_.front().outbound.address();
-      }
-      try {
-        attempts_.emplace_back(*address, tls_ ? &*tls_ : nullptr, url_.host);
-        dialed_at_ = Clock::now();
-      } catch (const std::runtime_error& error) {
-        if (!fault_) fault_.emplace("connect", error.what());
-      }
+    if (!attempts_.empty() && Clock::now() < state_.moved_at + next_address_after) return;
+    std::optional<SocketAddress> address = addresses_.next();
+    if (!address && attempts_.empty()) {
+      const bool may_gain_one = addresses_.is_pending() && (!fault_ || Clock::now() < start_ + redial_after);
+      if (may_gain_one) return;
+      throw fault_.value_or(HttpError("dns", addresses_.fault()));
     }
+    if (!address) {
+      // Behind a balancer, the same address may lead elsewhere the next time.
+      const bool is_unheard = attempts_.size() == 1 && !attempts_.front().was_heard();
+      if (!is_unheard || Clock::now() < state_.moved_at + redial_after || std::exchange(has_redialed_, true))
+        return;
+      address = attempts_.front().address();
+    }
+    attempts_.emplace_back(state_, *address);
+    state_.moved_at = Clock::now();
   }
 
-  void check_time() {
-    if (call_->abandoned && call_->abandoned()) throw HttpError("timeout", "the answer is no longer wanted");
-    const auto has_asked = [](const Attempt& attempt) { return attempt.parser.has_value(); };
-    const auto limit = std::ranges::any_of(attempts_, has_asked)
-                           ? call_->time_limit
-                           : std::min(call_->time_limit, longest_connect);
-    for (const Attempt& attempt : attempts_) {
-      if (attempt.outbound.channel.bytes_received() > 0)
-        heard_at_ = std::max(heard_at_, attempt.outbound.progress_at());
-    }
-    const bool is_silent = call_->silence_limit && Clock::now() >= heard_at_ + *call_->silence_limit;
+  void check_time() const {
+    const HttpCall& call = state_.call;
+    if (call.abandoned && call.abandoned()) throw HttpError("timeout", "the answer is no longer wanted");
+    const auto limit = state_.has_asked ? call.time_limit : std::min(call.time_limit, longest_connect);
+    const bool is_silent = call.silence_limit && Clock::now() >= state_.heard_at + *call.silence_limit;
     if (!is_silent && Clock::now() < start_ + limit) return;
     if (!addresses_.has_given_any()) throw HttpError("dns", addresses_.fault());
     throw HttpError("timeout", fmt::format("no complete answer within {} s",
-                                           (is_silent ? *call_->silence_limit : limit).count()));
+                                           (is_silent ? *call.silence_limit : limit).count()));
   }
 
-  /// True once the whole reply has come.
-  bool advance(Attempt& attempt) {
-    Outbound& outbound = attempt.outbound;
-    try {
-      outbound.advance();
-    } catch (const std::runtime_error& error) {
-      throw HttpError("connect", error.what());
-    }
-    const Channel& channel = outbound.channel;
-    if (attempt.parser) return parse(attempt);
-    if (channel.ended()) {
-      const bool is_untrusted = channel.fault().find("certificate verify failed") != std::string::npos;
-      throw HttpError(tls_ ? "tls" : "connect",
-                      is_untrusted ? "bad certificate" + channel.fault().substr(channel.fault().rfind(':'))
-                      : channel.fault().empty() ? "it closed the connection"
-                                                : channel.fault());
-    }
-    if (!outbound.is_established()) return false;
-    if (!call_->silence_limit) {
-      is_committed_ = true;
-      attempts_.remove_if([&](const Attempt& other) { return &other != &attempt; });
-    }
-    start_parser(attempt);
-    outbound.channel.write(request_text());
-    return false;
-  }
-
-  void start_parser(Attempt& attempt) const {
-    attempt.parser.emplace();
-    attempt.parser->header_limit(largest_header);
-    attempt.parser->body_limit(call_->size_limit);
-  }
-
-  bool parse(Attempt& attempt) const {
-    std::string& received = attempt.outbound.received;
-    std::string_view rest = received;
-    boost::system::error_code error;
-    // Piece by piece: Beast's eager read loses the size error when a body arrives with its header.
-    while (!error && !rest.empty() && !attempt.parser->is_done()) {
-      rest.remove_prefix(attempt.parser->put(boost::asio::buffer(rest), error));
-      if (error || !attempt.parser->is_header_done()) continue;
-      const unsigned status = attempt.parser->get().result_int();
-      if (status / 100 == 1) {
-        start_parser(attempt);  // an interim reply, such as a CDN's early hints
-      } else if (call_->needs_status_200 && status != 200) {
-        throw HttpError("http", fmt::format("HTTP status {}", status));
-      }
-    }
-    received.erase(0, received.size() - rest.size());
-    if (error == http::error::body_limit)
-      throw HttpError("http", fmt::format("the document is larger than {} MiB", call_->size_limit >> 20U));
-    if (error && (error != http::error::need_more || received.size() > largest_header))
-      throw HttpError("http", "the reply is not HTTP: " + error.message());
-    const Channel& channel = attempt.outbound.channel;
-    if (attempt.parser->is_done() || !channel.ended()) return attempt.parser->is_done();
-    if (!attempt.parser->got_some())
-      throw HttpError("connect", channel.fault().empty() ? "it closed the connection" : channel.fault());
-    attempt.parser->put_eof(error);
-    if (error) throw HttpError("http", "the reply is truncated");
-    return true;
-  }
-
-  HttpAnswer finish(Attempt& attempt) const {
-    prefer_address(addresses_.name(), attempt.outbound.address());
-    auto& reply = attempt.parser->get();
-    return {reply.result_int(), std::move(reply.body())};
-  }
-
-  std::string request_text() const {
-    std::string text = fmt::format(
-        "{} {} HTTP/1.1\r\nHost: {}\r\nUser-Agent: tenantry\r\n"
-        "Accept: */*\r\nConnection: close\r\n",
-        call_->method, url_.target, url_.authority);
-    if (!call_->bearer_token.empty())
-      text += fmt::format("Authorization: Bearer {}\r\n", call_->bearer_token);
-    if (!call_->json.empty()) {
-      text += fmt::format("Content-Type: application/json\r\nContent-Length: {}\r\n", call_->json.size());
-    }
-    return text + "\r\n" + call_->json;
-  }
-
-  Url url_;
-  const HttpCall* call_;
+  CallState state_;
   AddressQueue addresses_;
-  std::optional<TlsContext> tls_;
   std::list<Attempt> attempts_;
   std::optional<HttpError> fault_;
   Clock::time_point start_ = Clock::now();
-  Clock::time_point dialed_at_ = start_;
-  Clock::time_point heard_at_ = start_;
   bool has_redialed_ = false;
-  bool is_committed_ = false;  // a request that may not be repeated has gone out
 };
 
 }  // namespace
 
 HttpAnswer call_http(const HttpCall& call) {
-  Url parts = parse_url(call.url);
-  // Only the host is quoted, since a path or a query may hold a secret.
-  const std::string server = printable(parts.authority);
+  [[maybe_unused]] static const CURLcode initialised = curl_global_init(CURL_GLOBAL_DEFAULT);
+  const HttpUrl url = parse_url(call.url);
   try {
-    return Transfer(std::move(parts), call).run();
+    return HedgedCall(call, url).run();
   } catch (const std::runtime_error& fault) {
     const auto* known = dynamic_cast<const HttpError*>(&fault);
+    // Only the host is quoted, since a path or a query may hold a secret.
     throw HttpError(known != nullptr ? known->cause : "tls",
-                    fmt::format("cannot fetch from {}: {}", server, fault.what()));
+                    fmt::format("cannot fetch from {}: {}", printable(url.authority), fault.what()));
   }
 }
 
@@ -266,15 +324,6 @@ std::string https_get(const std::string& url, const std::string& authorities_pem
                     .needs_status_200 = true,
                     .abandoned = std::move(abandoned)})
       .body;
-}
-
-std::optional<std::string> find_url_fault(const std::string& url) {
-  try {
-    parse_url(url);
-    return std::nullopt;
-  } catch (const std::runtime_error& fault) {
-    return fault.what();
-  }
 }
 
 }  // namespace tenantry

@@ -1,4 +1,4 @@
-// A blocking HTTP client: for an issuer's key set, and for the commands that ask a running proxy.
+// A blocking HTTP client on libcurl: for an issuer's key set, and for the commands that ask a running proxy.
 #pragma once
 
 #include <chrono>
@@ -7,6 +7,8 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+
+#include "http/url.h"
 
 namespace tenantry {
 
@@ -37,14 +39,11 @@ struct HttpError : std::runtime_error {
   std::string_view cause;  // dns, connect, tls, timeout or http
 };
 
-/// Follows no redirect. Throws HttpError, or std::runtime_error for a bad URL.
+/// Follows no redirect, and ignores proxy variables. Throws HttpError, or std::runtime_error for a bad URL.
 HttpAnswer call_http(const HttpCall& call);
 
 /// The body of a 200 reply of at most 1 MiB. The server has 5 s for each step, and 20 s in all.
 std::string https_get(const std::string& url, const std::string& authorities_pem,
                       std::function<bool()> abandoned = nullptr);
-
-/// Why the text is not a URL that can be called, without quoting it.
-std::optional<std::string> find_url_fault(const std::string& url);
 
 }  // namespace tenantry

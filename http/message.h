@@ -1,13 +1,14 @@
 // HTTP requests and replies, apart from their transport.
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <map>
 #include <string>
 #include <variant>
-#include <vector>
 
 #include "http/api_error.h"
+#include "http/url.h"
 
 namespace tenantry {
 
@@ -23,7 +24,7 @@ struct HttpReply {
   Status status = Status::ok;
   std::string content_type;
   std::string body;
-  std::string more_headers;  // whole lines
+  std::map<std::string, std::string> more_headers;
 };
 
 /// Work that blocks, and so waits for a thread.
@@ -34,13 +35,20 @@ struct HttpJob {
 };
 using ReplyOrJob = std::variant<HttpReply, HttpJob>;
 
-struct Target {
-  std::vector<std::string> path;
-  std::map<std::string, std::string, std::less<>> query;
+/// Ends a wait. It may be called on any thread, and after the server has gone. Only the first call counts,
+/// and only if it is in time.
+using Respond = std::function<void(ReplyOrJob)>;
+
+/// A wait that holds no thread. The handler must bound how many requests wait.
+struct HttpWait {
+  /// Runs at once, on the server's thread, and must not block.
+  std::function<void(Respond)> start;
+  std::chrono::milliseconds time_limit;
+  HttpReply timeout_reply;
 };
 
-/// Decodes each part. Throws a Rejection.
-Target parse_target(std::string_view target);
+/// What a handler makes of a request.
+using HttpOutcome = std::variant<HttpReply, HttpJob, HttpWait>;
 
 /// As JSON, on one line.
 HttpReply error_reply(Status status, std::string_view message);

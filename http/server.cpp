@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <poll.h>
-#include <pthread.h>
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
@@ -11,29 +10,37 @@
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
-#include <boost/asio/write.hpp>
+#include <boost/beast/core/detect_ssl.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/core/tcp_stream.hpp>
 #include <boost/beast/http/parser.hpp>
+#include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
+#include <boost/beast/http/write.hpp>
+#include <boost/beast/ssl/ssl_stream.hpp>
 #include <list>
 #include <map>
 #include <mutex>
-#include <thread>
+#include <utility>
+#include <vector>
 
 #include "base/job_pool.h"
 #include "base/process.h"
-#include "base/rate_limiter.h"
+#include "base/thread.h"
+#include "base/time.h"
 #include "http/spare_descriptors.h"
 
 namespace tenantry {
 namespace {
 
 namespace asio = boost::asio;
+namespace beast = boost::beast;
 namespace http = boost::beast::http;
 using asio::ip::tcp;
 using boost::system::error_code;
 using namespace std::chrono_literals;
 
-/// Besides those that wait for a job, which the queues bound.
+/// Besides those that wait for a handler, which its queues bound.
 constexpr uint64_t most_connections = 256;
 /// Of requests that have not all come, and replies that have not all gone.
 constexpr size_t most_buffered_bytes = size_t{48} << 20U;
@@ -41,29 +48,42 @@ constexpr size_t most_buffered_bytes = size_t{48} << 20U;
 constexpr auto grace_time = 50ms;
 constexpr uint32_t largest_header = uint32_t{16} << 10U;
 constexpr uint64_t largest_body = uint64_t{1} << 20U;
+constexpr size_t read_size = size_t{8} << 10U;
 /// To send a whole request, and to take a whole reply.
 constexpr auto peer_limit = 30s;
 constexpr auto linger_limit = 2s;
-constexpr char tls_handshake = 0x16;
+/// For the last replies to go out when the server stops.
+constexpr auto flush_limit = 200ms;
 
-constexpr std::string_view security_headers =
-    "Content-Security-Policy: default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'\r\n"
-    "X-Content-Type-Options: nosniff\r\n"
-    "Cross-Origin-Resource-Policy: same-origin\r\n"
-    "Referrer-Policy: no-referrer\r\n"
-    "Cache-Control: no-store\r\n";
+constexpr std::array<std::pair<const char*, const char*>, 5> security_headers{{
+    {"Content-Security-Policy",
+     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"},
+    {"X-Content-Type-Options", "nosniff"},
+    {"Cross-Origin-Resource-Policy", "same-origin"},
+    {"Referrer-Policy", "no-referrer"},
+    {"Cache-Control", "no-store"},
+}};
 
-std::string text_of(const HttpReply& reply, bool keep_alive, bool with_body) {
-  const auto status = static_cast<unsigned>(reply.status);
-  return fmt::format(
-      "HTTP/1.1 {} {}\r\nContent-Type: {}\r\nContent-Length: {}\r\nConnection: {}\r\n{}{}\r\n{}", status,
-      std::string_view(http::obsolete_reason(http::int_to_status(status))), reply.content_type,
-      reply.body.size(), keep_alive ? "keep-alive" : "close", security_headers, reply.more_headers,
-      with_body ? std::string_view(reply.body) : "");
+using Response = http::response<http::string_body>;
+
+Response response_for(HttpReply reply, bool keep_alive, bool with_body) {
+  Response response;
+  response.result(static_cast<unsigned>(reply.status));
+  response.set(http::field::content_type, reply.content_type);
+  response.content_length(reply.body.size());
+  response.set(http::field::connection, keep_alive ? "keep-alive" : "close");
+  for (const auto& [name, value] : security_headers) response.set(name, value);
+  for (const auto& [name, value] : reply.more_headers) response.set(name, value);
+  if (with_body) response.body() = std::move(reply.body);
+  return response;
 }
 
-HttpReply complaint_about(const error_code& error) {
+/// Nothing if the peer has gone.
+std::optional<HttpReply> reply_to_read_error(const error_code& error) {
+  if (error.category() != make_error_code(http::error::bad_method).category() ||
+      error == http::error::end_of_stream || error == http::error::partial_message)
+    return std::nullopt;
   if (error == http::error::body_limit) {
     return error_reply(Status::too_large,
                        fmt::format("the body is over the limit of {} bytes", largest_body));
@@ -75,16 +95,38 @@ HttpReply complaint_about(const error_code& error) {
   return error_reply(Status::bad_request, "this is not an HTTP request: " + error.message());
 }
 
-class Peer;
+/// Takes tasks from threads that may outlive the server.
+class Inbox {
+ public:
+  explicit Inbox(asio::io_context& io) : io_(&io) {}
+
+  /// It takes a reference, so that a task that is dropped is destroyed outside the lock.
+  void post(std::function<void()>& task) {
+    const std::lock_guard lock(mutex_);
+    if (io_ != nullptr) asio::post(*io_, std::move(task));
+  }
+  void close() {
+    const std::lock_guard lock(mutex_);
+    io_ = nullptr;
+  }
+
+ private:
+  std::recursive_mutex mutex_;  // a task that cannot be posted may post another as it is destroyed
+  asio::io_context* io_;
+};
+
+class HttpConnection;
 
 /// What the connections of the port share.
-struct Connections {
+struct ServerState {
+  std::vector<std::shared_ptr<HttpConnection>> idle_connections() const;
   /// Closes those that have been buffering longest, until the rest are within the budget.
-  void shed_buffers(const Peer& spared);
+  void shed_buffers(const HttpConnection& spared) const;
 
   const HttpServer::Handlers handlers;
   SpareDescriptors spares;
-  std::list<std::weak_ptr<Peer>> peers;  // oldest first
+  std::shared_ptr<Inbox> inbox;
+  std::list<std::weak_ptr<HttpConnection>> connections;  // oldest first
 };
 
 struct HandlerPools {
@@ -94,213 +136,250 @@ struct HandlerPools {
       {.name = "admin-revoke", .threads = 4, .running_per_key = 2, .queued_per_key = 64, .queued = 128}};
 };
 
-/// One connection. It lives as long as a read, a write or a job holds it, so an exception ends it.
-class Peer : public std::enable_shared_from_this<Peer> {
+/// It lives as long as a read, a write, a job or a wait holds it, so an exception ends it.
+class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
  public:
-  Peer(tcp::socket socket, const std::optional<TlsContext>& tls, Connections& all, HandlerPools& pools)
-      : socket_(std::move(socket)), timer_(socket_.get_executor()), all_(all), pools_(pools) {
-    if (tls) tls_.emplace(*tls);
+  HttpConnection(tcp::socket socket, ServerState& server, HandlerPools& pools)
+      : stream_(std::move(socket)), timer_(stream_.get_executor()), server_(server), pools_(pools) {
     error_code ignored;
-    socket_.set_option(tcp::no_delay(true), ignored);
-    address_ = socket_.remote_endpoint(ignored).address().to_string();
+    stream_.socket().set_option(tcp::no_delay(true), ignored);
+    address_ = stream_.socket().remote_endpoint(ignored).address().to_string();
+    input_.reserve(read_size);
   }
 
-  Peer(const Peer&) = delete;
-  Peer& operator=(const Peer&) = delete;
-  ~Peer() { close(); }
+  HttpConnection(const HttpConnection&) = delete;
+  HttpConnection& operator=(const HttpConnection&) = delete;
+  ~HttpConnection() { close(); }
+
+  void start(const std::optional<TlsContext>& tls) {
+    if (!tls) return await_request();
+    close_after(peer_limit);
+    beast::async_detect_ssl(
+        stream_, input_, [self = shared_from_this(), context = *tls](const error_code& error, bool is_tls) {
+          if (error) return;
+          if (is_tls) return self->shake_hands(context);
+          self->reply(error_reply(Status::bad_request, "this port speaks TLS; use https"));
+        });
+  }
+
+  const std::string& address() const { return address_; }
+  /// Whether it is open, and waits for its peer and not for a handler.
+  bool is_idle() const { return stream_.socket().is_open() && !is_handling_; }
+  bool is_new() const { return Clock::now() < opened_at_ + grace_time; }
+  bool is_writing() const { return response_.has_value(); }
+  /// When it began to read its request, or to send its reply.
+  Clock::time_point waiting_since() const { return waiting_since_; }
+  size_t buffered_bytes() const {
+    return (response_ ? response_->body().size() : 0) + (parser_ ? parser_->get().body().size() : 0);
+  }
+
+  void close() {
+    error_code ignored;
+    if (stream_.socket().is_open()) server_.spares.recycle(Descriptor(stream_.socket().release(ignored)));
+  }
+
+ private:
+  using Step = void (HttpConnection::*)();
+
+  /// Not by the stream's own expiry, which would close the descriptor that the spares may need back.
+  void close_after(std::chrono::seconds time) {
+    waiting_since_ = Clock::now();
+    timer_.expires_after(time);
+    timer_.async_wait([weak = weak_from_this()](const error_code& error) {
+      if (const auto self = weak.lock(); self && !error && !self->is_handling_) self->close();
+    });
+  }
+
+  template <typename Operation>
+  void on_stream(Operation operation) {
+    if (tls_) return operation(*tls_);
+    operation(stream_);
+  }
+
+  void shake_hands(const TlsContext& tls) {
+    SSL_CTX_up_ref(tls.native_handle());  // Asio's context frees one reference, and the stream has its own
+    asio::ssl::context context(tls.native_handle());
+    tls_.emplace(stream_, context);
+    // Beast 1.81 checks the handler against a signature without `used`, and calls it with it.
+    tls_->async_handshake(asio::ssl::stream_base::server, input_.data(),
+                          [self = shared_from_this()](const error_code& error, size_t used = 0) {
+                            if (error) return;
+                            self->input_.consume(used);
+                            self->await_request();
+                          });
+  }
 
   void await_request() {
     parser_.emplace();
     parser_->header_limit(largest_header);
     parser_->body_limit(largest_body);
-    continued_ = false;
+    has_continued_ = keep_alive_ = false;
+    with_body_ = true;
     close_after(peer_limit);
-    parse();
-  }
-
-  const std::string& address() const { return address_; }
-  /// Whether it is open, and waits for its peer and not for a job.
-  bool is_idle() const { return socket_.is_open() && !has_job_; }
-  bool is_new() const { return Clock::now() < opened_at_ + grace_time; }
-  /// When it began to read its request, or to send its reply.
-  Clock::time_point waiting_since() const { return waiting_since_; }
-  size_t buffered_bytes() const { return output_.size() + (parser_ ? parser_->get().body().size() : 0); }
-
-  void close() {
-    error_code ignored;
-    if (socket_.is_open()) all_.spares.recycle(Descriptor(socket_.release(ignored)));
-  }
-
- private:
-  using Next = void (Peer::*)();
-
-  void close_after(std::chrono::seconds time) {
-    waiting_since_ = Clock::now();
-    timer_.expires_after(time);
-    timer_.async_wait([weak = weak_from_this()](const error_code& error) {
-      if (const std::shared_ptr<Peer> self = weak.lock(); self && !error) self->close();
-    });
-  }
-
-  void read() {
-    socket_.async_read_some(asio::buffer(chunk_),
-                            [self = shared_from_this()](const error_code& error, size_t size) {
-                              if (!error) self->receive({self->chunk_.data(), size});
-                            });
-  }
-
-  void receive(std::string_view bytes) {
-    if (!std::exchange(heard_, true) && tls_ && bytes.front() != tls_handshake) {
-      tls_.reset();
-      return reply(error_reply(Status::bad_request, "this port speaks TLS; use https"), false);
-    }
-    if (!tls_) {
-      input_ += bytes;
-      return parse();
-    }
-    std::string plain(bytes.size() + TlsSession::carry_over, '\0');
-    output_.clear();
-    input_.append(plain.data(), tls_->decrypt(bytes, plain, output_));
-    flush(tls_->ended() ? &Peer::close : &Peer::parse);
-  }
-
-  void parse() {
-    while (!input_.empty() && !parser_->is_done()) {
-      error_code error;
-      input_.erase(0, parser_->put(asio::buffer(input_), error));
-      if (error == http::error::need_more && input_.size() <= largest_header &&
-          input_.front() != tls_handshake)
-        break;
-      if (!error) continue;
-      parser_.reset();
-      return reply(complaint_about(error), false);
-    }
-    if (parser_->is_done()) return answer();
-    if (parser_->is_header_done() && parser_->get().count(http::field::expect) > 0 &&
-        !std::exchange(continued_, true)) {
-      return write("HTTP/1.1 100 Continue\r\n\r\n", &Peer::read);
-    }
-    if (parser_->is_header_done()) all_.shed_buffers(*this);
     read();
   }
 
-  void answer() {
-    const bool keep_alive = parser_->keep_alive();
+  /// Piece by piece, so that a body counts against the budget as it comes.
+  void read() {
+    on_stream([this](auto& stream) {
+      http::async_read_some(
+          stream, input_, *parser_,
+          [self = shared_from_this()](const error_code& error, size_t /*size*/) { self->on_read(error); });
+    });
+  }
+
+  void on_read(const error_code& error) {
+    if (!stream_.socket().is_open()) return;
+    if (error) {
+      parser_.reset();
+      if (std::optional<HttpReply> refusal = reply_to_read_error(error)) reply(std::move(*refusal));
+      return;
+    }
+    if (parser_->is_done()) return handle();
+    if (parser_->get().count(http::field::expect) > 0 && !std::exchange(has_continued_, true))
+      return write(Response(http::status::continue_, 11), &HttpConnection::read);
+    server_.shed_buffers(*this);
+    read();
+  }
+
+  void handle() {
+    keep_alive_ = parser_->keep_alive();
     auto message = parser_->release();
     parser_.reset();
     timer_.cancel();
-    const bool with_body = message.method() != http::verb::head;
-    HttpRequest request{with_body ? std::string(message.method_string()) : "GET",
-                        std::string(message.target()), std::string(message[http::field::authorization]),
-                        std::move(message.body()), address_};
-    if (const std::optional<HttpReply> page = all_.handlers.pages(request))
-      return reply(*page, keep_alive, with_body);
-    ReplyOrJob outcome = all_.handlers.api(request);
-    if (const HttpReply* refusal = std::get_if<HttpReply>(&outcome))
-      return reply(*refusal, keep_alive, with_body);
+    is_handling_ = true;
+    with_body_ = message.method() != http::verb::head;
+    request_ = {with_body_ ? std::string(message.method_string()) : "GET", std::string(message.target()),
+                std::string(message[http::field::authorization]), std::move(message.body()), address_};
+    if (std::optional<HttpReply> page = server_.handlers.pages(*request_)) return reply(std::move(*page));
+    std::visit([this](auto&& outcome) { proceed(std::forward<decltype(outcome)>(outcome)); },
+               server_.handlers.api(*request_));
+  }
 
-    auto& job = std::get<HttpJob>(outcome);
-    auto work = [self = shared_from_this(), run = std::move(job.run), request = std::move(request),
-                 keep_alive, with_body]() mutable {
+  void proceed(HttpReply made) { reply(std::move(made)); }
+
+  void proceed(HttpJob job) {
+    auto work = [self = shared_from_this(), run = std::move(job.run),
+                 request = std::move(*request_)]() mutable {
       // What the job holds is given back before its peer can send the next request.
       HttpReply made = std::exchange(run, nullptr)(request);
       const auto executor = self->timer_.get_executor();
-      asio::post(executor, [self = std::move(self), made = std::move(made), keep_alive, with_body] {
-        self->reply(made, keep_alive, with_body);
+      asio::post(executor, [owner = std::move(self), answer = std::move(made)]() mutable {
+        owner->reply(std::move(answer));
       });
     };
-    has_job_ = true;
-    if (!(job.is_urgent ? pools_.urgent : pools_.ordinary)
-             .submit(job.queue, {std::move(work), weak_from_this()})) {
-      reply(error_reply(Status::too_many, "too many of this operator's requests are waiting; try again"),
-            keep_alive, with_body);
-    }
+    JobPool& pool = job.is_urgent ? pools_.urgent : pools_.ordinary;
+    if (!pool.submit(job.queue, {std::move(work), weak_from_this()}))
+      reply(error_reply(Status::too_many, "too many of this operator's requests are waiting; try again"));
   }
 
-  void reply(const HttpReply& message, bool keep_alive, bool with_body = true) {
-    has_job_ = false;
+  /// Only the timer holds the connection meanwhile, so a callback that is kept for ever holds nothing.
+  void proceed(HttpWait wait) {
+    const uint64_t number = ++wait_number_;
+    timer_.expires_after(wait.time_limit);
+    timer_.async_wait(
+        [self = shared_from_this(), number, late = std::move(wait.timeout_reply)](const error_code& error) {
+          if (!error) self->end_wait(number, late);
+        });
+    wait.start([inbox = server_.inbox, weak = weak_from_this(), number](ReplyOrJob given) {
+      std::function<void()> task = [weak, number, outcome = std::move(given)]() mutable {
+        if (const auto self = weak.lock()) self->end_wait(number, std::move(outcome));
+      };
+      inbox->post(task);
+    });
+  }
+
+  void end_wait(uint64_t number, ReplyOrJob outcome) {
+    if (number != wait_number_) return;
+    ++wait_number_;
+    timer_.cancel();
+    std::visit([this](auto& next) { proceed(std::move(next)); }, outcome);
+  }
+
+  void reply(HttpReply message) {
+    is_handling_ = false;
+    request_.reset();
     close_after(peer_limit);
-    write(text_of(message, keep_alive, with_body), keep_alive ? &Peer::await_request : &Peer::linger);
+    write(response_for(std::move(message), keep_alive_, with_body_),
+          keep_alive_ ? &HttpConnection::await_request : &HttpConnection::linger);
   }
 
-  void write(std::string plain, Next next) {
-    output_.clear();
-    if (tls_) {
-      tls_->encrypt(plain, output_);
-    } else {
-      output_ = std::move(plain);
-    }
-    all_.shed_buffers(*this);
-    flush(next);
-  }
-
-  void flush(Next next) {
-    asio::async_write(socket_, asio::buffer(output_),
-                      [self = shared_from_this(), next](const error_code& error, size_t /*size*/) {
-                        std::string().swap(self->output_);  // assigning would keep its memory
-                        if (!error) (*self.*next)();
-                      });
+  void write(Response response, Step next) {
+    response_.emplace(std::move(response));
+    server_.shed_buffers(*this);
+    on_stream([&](auto& stream) {
+      http::async_write(stream, *response_,
+                        [self = shared_from_this(), next](const error_code& error, size_t /*size*/) {
+                          self->response_.reset();
+                          if (!error) (*self.*next)();
+                        });
+    });
   }
 
   /// Closing with bytes unread would reset the connection, and the peer could lose the reply.
   void linger() {
     error_code ignored;
-    socket_.shutdown(tcp::socket::shutdown_send, ignored);
+    stream_.socket().shutdown(tcp::socket::shutdown_send, ignored);
     close_after(linger_limit);
+    input_.clear();
     discard();
   }
 
   void discard() {
-    socket_.async_read_some(asio::buffer(chunk_),
-                            [self = shared_from_this()](const error_code& error, size_t /*size*/) {
-                              if (!error) self->discard();
-                            });
+    stream_.socket().async_read_some(input_.prepare(read_size),
+                                     [self = shared_from_this()](const error_code& error, size_t /*size*/) {
+                                       if (!error) self->discard();
+                                     });
   }
 
-  tcp::socket socket_;
+  beast::tcp_stream stream_;
+  std::optional<beast::ssl_stream<beast::tcp_stream&>> tls_;
   asio::steady_timer timer_;
-  Connections& all_;
+  ServerState& server_;
   HandlerPools& pools_;
   Clock::time_point opened_at_ = Clock::now();
   Clock::time_point waiting_since_;
   std::string address_;
-  std::optional<TlsSession> tls_;
+  beast::flat_buffer input_{size_t{2} * largest_header};
   std::optional<http::request_parser<http::string_body>> parser_;
-  std::array<char, 8'192> chunk_{};
-  std::string input_;
-  std::string output_;
-  bool heard_ = false;
-  bool continued_ = false;
-  bool has_job_ = false;
+  std::optional<HttpRequest> request_;
+  std::optional<Response> response_;
+  uint64_t wait_number_ = 0;  // rises when a wait starts and when it ends
+  bool keep_alive_ = false;
+  bool with_body_ = true;
+  bool has_continued_ = false;
+  bool is_handling_ = false;
 };
 
-std::vector<std::shared_ptr<Peer>> idle_among(const std::list<std::weak_ptr<Peer>>& peers) {
-  std::vector<std::shared_ptr<Peer>> idle;
-  for (const std::weak_ptr<Peer>& entry : peers) {
-    if (std::shared_ptr<Peer> peer = entry.lock(); peer && peer->is_idle()) idle.push_back(std::move(peer));
+std::vector<std::shared_ptr<HttpConnection>> ServerState::idle_connections() const {
+  std::vector<std::shared_ptr<HttpConnection>> idle;
+  for (const std::weak_ptr<HttpConnection>& entry : connections) {
+    if (auto connection = entry.lock(); connection && connection->is_idle())
+      idle.push_back(std::move(connection));
   }
   return idle;
 }
 
-void Connections::shed_buffers(const Peer& spared) {
+void ServerState::shed_buffers(const HttpConnection& spared) const {
   constexpr size_t negligible = size_t{64} << 10U;
   if (spared.buffered_bytes() <= negligible) return;
-  std::vector<std::shared_ptr<Peer>> holders = idle_among(peers);
-  std::erase_if(holders, [](const auto& peer) { return peer->buffered_bytes() <= negligible; });
-  std::ranges::sort(holders, std::ranges::greater(), &Peer::waiting_since);
+  std::vector<std::shared_ptr<HttpConnection>> holders = idle_connections();
+  std::erase_if(holders, [](const auto& holder) { return holder->buffered_bytes() <= negligible; });
+  std::ranges::sort(holders, std::ranges::greater(), &HttpConnection::waiting_since);
   size_t total = 0;
-  for (const std::shared_ptr<Peer>& peer : holders) {
-    total += peer->buffered_bytes();
-    if (total > most_buffered_bytes && peer.get() != &spared) peer->close();
+  for (const std::shared_ptr<HttpConnection>& holder : holders) {
+    total += holder->buffered_bytes();
+    if (total > most_buffered_bytes && holder.get() != &spared) holder->close();
   }
 }
 
 }  // namespace
 
-class HttpServer::Port {
+class HttpServer::Listener {
  public:
-  Port(const HostPort& bind, std::optional<TlsContext> tls, Handlers handlers)
-      : all_{std::move(handlers)}, tls_(std::move(tls)) {
+  Listener(const HostPort& bind, std::optional<TlsContext> tls, Handlers handlers)
+      : state_{std::move(handlers)}, tls_(std::move(tls)) {
+    state_.inbox = std::make_shared<Inbox>(io_);
     try {
       const auto found =
           tcp::resolver(io_).resolve(bind.host, std::to_string(bind.port), tcp::resolver::numeric_service);
@@ -309,18 +388,22 @@ class HttpServer::Port {
                                    [](const auto& result) { return result.endpoint().address().is_v4(); });
       acceptor_ = tcp::acceptor(io_, (v4 != found.end() ? v4 : found.begin())->endpoint());
       acceptor_.non_blocking(true);
+      port_ = acceptor_.local_endpoint().port();
     } catch (const boost::system::system_error& error) {
       throw std::runtime_error(fmt::format("cannot listen on {}: {}", bind.text(), error.code().message()));
     }
-    thread_ = std::thread([this] { run(); });
+    thread_ = start_service_thread("admin-port", [this](const std::stop_token& /*stop*/) { run(); });
   }
 
-  ~Port() {
+  ~Listener() {
+    state_.inbox->close();
     pools_.ordinary.stop();
     pools_.urgent.stop();
     asio::post(io_, [this] { io_.stop(); });
     thread_.join();
   }
+
+  uint16_t port() const { return port_; }
 
   void set_tls(std::optional<TlsContext> tls) {
     const std::lock_guard lock(tls_mutex_);
@@ -334,7 +417,6 @@ class HttpServer::Port {
   }
 
   void run() {
-    pthread_setname_np(pthread_self(), "admin-port");
     while (!io_.stopped()) {
       try {
         if (!is_accepting_) accept_soon(0ms);
@@ -343,13 +425,18 @@ class HttpServer::Port {
         spdlog::error("closed a connection to the admin port: {}", error.what());
       }
     }
+    io_.restart();
+    const Clock::time_point deadline = Clock::now() + flush_limit;
+    while (std::ranges::any_of(state_.idle_connections(), &HttpConnection::is_writing) &&
+           Clock::now() < deadline)
+      io_.run_one_until(deadline);
   }
 
   void accept_soon(std::chrono::milliseconds pause) {
     retry_timer_.expires_after(pause);
     retry_timer_.async_wait([this](const error_code& /*error*/) {
       is_accepting_ = false;
-      if (has_principal()) return accept_soon(accept() ? 0ms : 10ms);
+      if (has_backlog()) return accept_soon(accept() ? 0ms : 10ms);
       acceptor_.async_wait(tcp::acceptor::wait_read, [this](const error_code& /*error*/) {
         is_accepting_ = false;
         accept_soon(0ms);
@@ -359,59 +446,64 @@ class HttpServer::Port {
     is_accepting_ = true;
   }
 
-  bool has_principal() {
+  bool has_backlog() {
     pollfd listener{.fd = acceptor_.native_handle(), .events = POLLIN};
     return poll(&listener, 1, 0) != 0;
   }
 
   /// False if trying again at once would not help.
   bool accept() {
-    all_.peers.remove_if([](const std::weak_ptr<Peer>& peer) { return peer.expired(); });
+    state_.connections.remove_if([](const auto& connection) { return connection.expired(); });
     // Strangers on this port may not take the descriptors that clients need.
     const uint64_t room = std::clamp<uint64_t>(file_limit() / 4, 8, most_connections);
-    if (idle_among(all_.peers).size() >= room && !close_an_idle_one()) return false;
+    if (state_.idle_connections().size() >= room && !close_an_idle_one()) return false;
     error_code error;
     tcp::socket socket = acceptor_.accept(error);
     while (error == asio::error::no_descriptors &&
-           (all_.spares.release() || (close_an_idle_one() && all_.spares.release())))
+           (state_.spares.release() || (close_an_idle_one() && state_.spares.release())))
       socket = acceptor_.accept(error);
     if (error) return false;
-    const auto peer = std::make_shared<Peer>(std::move(socket), current_tls(), all_, pools_);
-    all_.peers.push_back(peer);
-    peer->await_request();
+    const auto connection = std::make_shared<HttpConnection>(std::move(socket), state_, pools_);
+    state_.connections.push_back(connection);
+    connection->start(current_tls());
     return true;
   }
 
   /// The oldest of the address that has the most, so that idle connections cannot lock a health probe out.
   bool close_an_idle_one() {
-    std::vector<std::shared_ptr<Peer>> idle = idle_among(all_.peers);
+    std::vector<std::shared_ptr<HttpConnection>> idle = state_.idle_connections();
     std::map<std::string_view, size_t> counts;
-    for (const std::shared_ptr<Peer>& peer : idle) ++counts[peer->address()];
-    const auto chosen =
-        std::ranges::max_element(idle, {}, [&](const auto& peer) { return counts[peer->address()]; });
+    for (const auto& connection : idle) ++counts[connection->address()];
+    const auto chosen = std::ranges::max_element(
+        idle, {}, [&](const auto& connection) { return counts[connection->address()]; });
     if (chosen == idle.end() || (*chosen)->is_new()) return false;
     (*chosen)->close();
     return true;
   }
 
-  Connections all_;
+  ServerState state_;
   asio::io_context io_{1};
   HandlerPools pools_;
   tcp::acceptor acceptor_{io_};
   asio::steady_timer retry_timer_{io_};
+  uint16_t port_ = 0;
   std::mutex tls_mutex_;
   std::optional<TlsContext> tls_;
   bool is_accepting_ = false;  // false while no wait is set, as after an exception
-  std::thread thread_;
+  std::jthread thread_;
 };
 
 HttpServer::HttpServer(const HostPort& bind, std::optional<TlsContext> tls, Handlers handlers)
-    : port_(std::make_unique<Port>(bind, std::move(tls), std::move(handlers))) {}
+    : listener_(std::make_unique<Listener>(bind, std::move(tls), std::move(handlers))) {}
 
 HttpServer::~HttpServer() = default;
 
+uint16_t HttpServer::port() const {
+  return listener_->port();
+}
+
 void HttpServer::set_tls(std::optional<TlsContext> tls) {
-  port_->set_tls(std::move(tls));
+  listener_->set_tls(std::move(tls));
 }
 
 }  // namespace tenantry

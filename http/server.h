@@ -17,20 +17,22 @@ class HttpServer {
   struct Handlers {
     /// Nothing passes the request on to `api`.
     std::function<std::optional<HttpReply>(const HttpRequest&)> pages;
-    std::function<ReplyOrJob(const HttpRequest&)> api;
+    std::function<HttpOutcome(const HttpRequest&)> api;
   };
 
   /// Throws std::runtime_error if it cannot listen.
   HttpServer(const HostPort& bind, std::optional<TlsContext> tls, Handlers handlers);
-  /// Waits for the handlers that are running, and sends their replies.
+  /// Waits for the jobs that are running, and sends their replies. Requests that wait lose their connection.
   ~HttpServer();
 
+  /// The one that it listens on, which the system chooses if `bind` has 0.
+  uint16_t port() const;
   /// For connections that come later.
   void set_tls(std::optional<TlsContext> tls);
 
  private:
-  class Port;
-  std::unique_ptr<Port> port_;
+  class Listener;
+  std::unique_ptr<Listener> listener_;
 };
 
 }  // namespace tenantry

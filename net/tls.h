@@ -21,6 +21,8 @@ class TlsContext {
   /// Throws std::runtime_error.
   TlsContext(const TlsConfig& config, Side side);
 
+  ssl_ctx_st* native_handle() const { return context_.get(); }
+
  private:
   friend class TlsSession;
   std::shared_ptr<ssl_ctx_st> context_;

@@ -14,7 +14,7 @@
 
 #include "config/load.h"
 #include "proxy/services/control_plane.h"
-#include "proxy/services/metrics.h"
+#include "telemetry/metrics.h"
 
 namespace tenantry {
 

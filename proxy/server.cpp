@@ -109,6 +109,10 @@ class Server final : public DataPlane {
   Services& services() override { return services_; }
   BrokerWatch& brokers_of(const std::string& cluster) override { return clusters_.at(cluster).brokers; }
   bool is_draining() const override { return draining_; }
+  std::optional<KeyStatus> issuer_key_status() override {
+    const std::shared_ptr<JwtVerifier> verifier = snapshot()->authorities.jwt;
+    return verifier ? std::optional(verifier->key_status()) : std::nullopt;
+  }
 
  private:
   /// Connections use the clusters and the steward, whose threads post to the workers, so each part stops

@@ -1,6 +1,6 @@
 #include "telemetry/audit_log.h"
 
-#include <fmt/chrono.h>
+#include <date/date.h>
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
@@ -18,12 +18,8 @@ constexpr Clock::duration log_burst = 10s;
 constexpr size_t longest_text = 1024;
 
 nlohmann::ordered_json new_line(std::string_view event) {
-  const auto now = std::chrono::system_clock::now();
-  const auto milliseconds =
-      std::chrono::duration_cast<std::chrono::milliseconds>(now.time_since_epoch()) % 1s;
-  return {{"time", fmt::format("{:%FT%T}.{:03}Z", fmt::gmtime(std::chrono::system_clock::to_time_t(now)),
-                               milliseconds.count())},
-          {"event", event}};
+  const auto now = std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
+  return {{"time", date::format("%FT%TZ", now)}, {"event", event}};
 }
 
 /// In ASCII alone, so that no character that a reader takes for a line break gets through.
@@ -47,9 +43,9 @@ std::string line_for(const AuditEvent& event) {
 
 }  // namespace
 
-void AuditLog::open(const std::optional<AuditConfig>& config) {
+void AuditLog::open(const std::optional<AuditConfig>& config, std::unique_ptr<AuditSink> sink) {
   const std::lock_guard lock(mutex_);
-  writer_.emplace(config);
+  writer_.emplace(config, std::move(sink));
   config_ = config;
 }
 
@@ -69,9 +65,9 @@ bool AuditLog::admit(Rates& rates, std::string_view kind, std::string_view home,
   Rate& rate = rates[{std::string(kind), std::string(home)}];
   const Clock::duration cost = Clock::duration(1s) / per_second;
   const Clock::time_point now = Clock::now();
-  const bool admitted = rate.allowance.covers(cost, now);
+  const bool admitted = rate.limiter.covers(cost, now);
   if (admitted) {
-    rate.allowance.spend(cost, burst, now);
+    rate.limiter.spend(cost, burst, now);
   } else {
     ++rate.dropped;
   }
@@ -144,7 +140,7 @@ void AuditLog::report_dropped() {
   }
   // No burst is longer than this, so these are as good as new. Namespaces come and go.
   const auto is_rested = [now = Clock::now()](const auto& entry) {
-    return entry.second.allowance.covers(log_burst, now);
+    return entry.second.limiter.covers(log_burst, now);
   };
   for (Rates* rates : {&log_rates_, &recent_rates_}) std::erase_if(*rates, is_rested);
   std::erase_if(audit_rates_, [&](const auto& entry) {

@@ -48,7 +48,7 @@ struct RecentRefusal {
 class AuditLog {
  public:
   /// Must come first. Throws std::runtime_error if the file cannot be opened.
-  void open(const std::optional<AuditConfig>& config);
+  void open(const std::optional<AuditConfig>& config, std::unique_ptr<AuditSink> sink = make_file_sink());
   /// Has the file opened anew, as log rotation needs. It neither waits nor fails: a file that cannot be
   /// opened shows in `check`.
   void configure(const std::optional<AuditConfig>& config);
@@ -76,7 +76,7 @@ class AuditLog {
 
  private:
   struct Rate {
-    RateLimiter allowance;
+    RateLimiter limiter;
     uint64_t dropped = 0;
   };
   using Rates = std::map<std::pair<std::string, std::string>, Rate>;

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "config/model/config.h"
+#include "telemetry/audit_sink.h"
 
 namespace tenantry {
 
@@ -19,7 +20,7 @@ class AuditWriter {
   enum class Priority : uint8_t { client, operator_request, operator_change };
 
   /// Throws std::runtime_error if the file cannot be opened.
-  explicit AuditWriter(const std::optional<AuditConfig>& config);
+  AuditWriter(const std::optional<AuditConfig>& config, std::unique_ptr<AuditSink> sink);
   AuditWriter(const AuditWriter&) = delete;
   AuditWriter& operator=(const AuditWriter&) = delete;
   /// Waits briefly for the queue to empty.
@@ -41,7 +42,7 @@ class AuditWriter {
  private:
   class Queue;
   std::shared_ptr<Queue> queue_;  // shared with the thread, which is left behind if it hangs
-  std::thread thread_;
+  std::jthread thread_;
 };
 
 }  // namespace tenantry

@@ -11,6 +11,7 @@
 #include <mutex>
 #include <thread>
 
+#include "base/thread.h"
 #include "telemetry/line_writer.h"
 
 namespace tenantry {
@@ -48,7 +49,7 @@ class StandardError final : public spdlog::sinks::base_sink<std::mutex> {
 struct LogQueue {
   std::shared_ptr<StandardError> sink = std::make_shared<StandardError>();
   std::shared_ptr<spdlog::details::thread_pool> thread =
-      std::make_shared<spdlog::details::thread_pool>(queued_lines, 1);
+      std::make_shared<spdlog::details::thread_pool>(queued_lines, 1, [] { name_this_thread("log"); });
   std::shared_ptr<spdlog::logger> logger = std::make_shared<spdlog::async_logger>(
       "tenantry", sink, thread, spdlog::async_overflow_policy::overrun_oldest);
 };

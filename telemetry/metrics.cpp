@@ -1,13 +1,13 @@
-#include "proxy/services/metrics.h"
+#include "telemetry/metrics.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <ctime>
 #include <iterator>
+#include <span>
 
 #include "base/process.h"
-#include "proxy/services/routing.h"
 #include "telemetry/log.h"
 
 namespace tenantry {
@@ -142,29 +142,27 @@ void write_latencies(Page& page, Threads threads) {
   }
 }
 
-void write_clusters(Page& page, const Metrics::Clusters& clusters) {
+void write_clusters(Page& page, const ScrapeInput& input) {
   page.family("tenantry_cluster_up", "gauge", "Whether any broker of the cluster answered the last check.");
-  for (const auto& [name, view] : clusters) {
-    const auto answers = [](const auto& broker) { return broker.second.reachable; };
-    page.sample(label("cluster", name), view && std::ranges::any_of(view->brokers, answers) ? 1 : 0);
+  for (const auto& [name, brokers] : input.brokers) {
+    const auto answers = [](const auto& broker) { return broker.second; };
+    page.sample(label("cluster", name), std::ranges::any_of(brokers, answers) ? 1 : 0);
   }
   page.family("tenantry_broker_up", "gauge", "Whether the broker answered the last check.");
-  for (const auto& [name, view] : clusters) {
-    if (!view) continue;
-    for (const auto& [id, broker] : view->brokers)
-      page.sample(label("cluster", name) + ',' + label("broker", std::to_string(id)),
-                  broker.reachable ? 1 : 0);
+  for (const auto& [name, brokers] : input.brokers) {
+    for (const auto& [id, is_up] : brokers)
+      page.sample(label("cluster", name) + ',' + label("broker", std::to_string(id)), is_up ? 1 : 0);
   }
+  page.family("tenantry_unserved_brokers", "gauge", "Brokers that have no port on the listener.");
+  for (const auto& [listener, count] : input.unserved_brokers)
+    page.sample(label("listener", listener), count);
 }
 
-void write_listeners(Page& page, const Config& config, const Metrics::Clusters& clusters) {
-  page.family("tenantry_unserved_brokers", "gauge", "Brokers that have no port on the listener.");
-  for (const ListenerConfig& listener : config.listeners) {
-    const auto cluster = clusters.find(listener.cluster);
-    const bool is_known = cluster != clusters.end() && cluster->second;
-    page.sample(label("listener", listener.bind.text()),
-                is_known ? unserved_brokers(listener, *cluster->second).size() : 0);
-  }
+void write_issuer(Page& page, const IssuerStatus& issuer) {
+  page.single("tenantry_oauth_keys_up", "gauge", "0 if the last read of the issuer's keys failed.",
+              issuer.is_up ? 1 : 0);
+  page.family("tenantry_oauth_key_read_failures_total", "counter", "Reads of the issuer's keys that failed.");
+  for (const auto& [cause, count] : issuer.failures) page.sample(label("cause", cause), count);
 }
 
 Clock::duration thread_cpu_time() {
@@ -227,27 +225,25 @@ Clock::duration Metrics::stalled_for() const {
   return now - std::min(turned_at_.load(), now);
 }
 
-std::string Metrics::render(const Config& config, const Clusters& clusters,
-                            std::span<const Gauge> more) const {
+std::string Metrics::render(const Config& config, const ScrapeInput& input) const {
   constexpr std::chrono::milliseconds slow{10};
   const std::lock_guard lock(page_mutex_);
   if (Clock::now() < page_expires_) return page_;
   const Clock::duration before = thread_cpu_time();
-  page_ = render_anew(config, clusters, more);
+  page_ = render_anew(config, input);
   if (const Clock::duration cost = thread_cpu_time() - before; cost > slow)
     page_expires_ = Clock::now() + 10 * cost;
   return page_;
 }
 
-std::string Metrics::render_anew(const Config& config, const Clusters& clusters,
-                                 std::span<const Gauge> more) const {
+std::string Metrics::render_anew(const Config& config, const ScrapeInput& input) const {
   const std::vector<const ThreadCounters*> all = threads();
   Page page;
   write_homes(page, all, *config.policy);
   write_connections(page, all, config.limits);
   write_latencies(page, all);
-  write_clusters(page, clusters);
-  write_listeners(page, config, clusters);
+  write_clusters(page, input);
+  if (input.issuer) write_issuer(page, *input.issuer);
   page.family("tenantry_reloads_total", "counter", "Attempts to reload the policy files.");
   page.sample(label("result", "accepted"), accepted_reloads_.load());
   page.sample(label("result", "refused"), refused_reloads_.load());
@@ -256,7 +252,7 @@ std::string Metrics::render_anew(const Config& config, const Clusters& clusters,
   page.single("tenantry_namespaces", "gauge", "Namespaces in the policy.",
               config.policy->spec().namespaces.size());
   page.single("tenantry_clients", "gauge", "Clients in the policy.", config.policy->spec().clients.size());
-  for (const Gauge& gauge : more)
+  for (const Gauge& gauge : input.gauges)
     page.single(gauge.name, gauge.name.ends_with("_total") ? "counter" : "gauge", gauge.help, gauge.value);
   page.single("tenantry_event_loop_stall_seconds", "gauge",
               "How long ago the slowest event loop last turned.",

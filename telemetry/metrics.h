@@ -7,11 +7,11 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <span>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "cluster/broker_watch.h"
+#include "base/time.h"
 #include "config/model/config.h"
 #include "telemetry/counters.h"
 
@@ -32,11 +32,24 @@ struct Gauge {
   double value = 0;
 };
 
+/// Reads of an OAuth issuer's signing keys.
+struct IssuerStatus {
+  bool is_up = true;
+  std::map<std::string, uint64_t> failures;  // by cause
+};
+
+/// What the layers above know, as of one scrape.
+struct ScrapeInput {
+  /// Whether each broker answers, by cluster and id. A cluster has none until it has been reached.
+  std::map<std::string, std::map<int32_t, bool>> brokers;
+  std::map<std::string, size_t> unserved_brokers;  // by the listener's address
+  std::optional<IssuerStatus> issuer;
+  std::vector<Gauge> gauges;
+};
+
 /// Thread-safe.
 class Metrics {
  public:
-  using Clusters = std::map<std::string, std::shared_ptr<const ClusterView>>;
-
   /// Counters for one more thread, which last as long as this.
   ThreadCounters& add_thread();
   void count_reload(bool accepted);
@@ -46,13 +59,13 @@ class Metrics {
 
   /// By home namespace id. A namespace is absent until a client logs in to it, and once it is deleted.
   std::map<std::string, Usage> usage() const;
-  /// A cluster's view is null until it has been reached. A page that is slow to make is given again for a
+  /// A page that is slow to make is given again for a
   /// moment, so that scrapes cannot keep the caller's thread busy.
-  std::string render(const Config& config, const Clusters& clusters, std::span<const Gauge> more) const;
+  std::string render(const Config& config, const ScrapeInput& input) const;
 
  private:
   std::vector<const ThreadCounters*> threads() const;
-  std::string render_anew(const Config& config, const Clusters& clusters, std::span<const Gauge> more) const;
+  std::string render_anew(const Config& config, const ScrapeInput& input) const;
 
   mutable std::mutex page_mutex_;
   mutable std::string page_;

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "base/json_outline.h"
+#include "base/json_limits.h"
 #include "config/document/report.h"
 #include "control/api/handlers.h"
 #include "control/api/revocation.h"
@@ -117,7 +117,7 @@ void read_input(const Route& route, const HttpRequest& request, Call& call) {
   }
   // A value of two bytes takes fifty times that once it is parsed.
   constexpr size_t most_values = 50'000;
-  if (outline_of_json(request.body).values > most_values)
+  if (find_json_excess(request.body, {.values = most_values}) != JsonExcess::none)
     bad_request(fmt::format("the body is not a JSON object of at most {} values", most_values));
   std::optional<Json> body = parse_object(request.body.empty() ? "{}" : request.body);
   if (!body) bad_request("the body is not a JSON object in UTF-8, of at most 16 levels and 10,000 keys");
@@ -174,6 +174,11 @@ bool is_urgent(const ApiServices& parts, const std::shared_ptr<const EffectiveCo
   } catch (const ApiError&) {
     return false;  // its job says what is wrong
   }
+}
+
+bool is_peek(const HttpRequest& request) {
+  const Route& peek = *std::ranges::find(routes, &read_messages, &Route::handler);
+  return request.method == peek.method && match(peek, parse_target(request.target).path);
 }
 
 /// Nothing but a revocation is done unless it can be recorded.
@@ -317,15 +322,17 @@ HttpReply AdminApi::dispatch(const std::shared_ptr<const EffectiveConfig>& effec
   return error_reply(told.status, told.what());
 }
 
-ReplyOrJob AdminApi::serve(const HttpRequest& request) {
+HttpOutcome AdminApi::serve(const HttpRequest& request) {
   try {
     const std::shared_ptr<const EffectiveConfig> effective = parts_.store.effective();
     const Operator& who = authenticate(*effective->files, request);
     const bool urgent = is_urgent(parts_, effective, who, request);
-    return HttpJob{who.tenant.empty() ? "operator " + who.name : "tenant " + who.tenant, urgent,
-                   [this, entered = urgent ? nullptr : enter(who)](const HttpRequest& admitted) {
-                     return answer(admitted);
-                   }};
+    HttpJob job{who.tenant.empty() ? "operator " + who.name : "tenant " + who.tenant, urgent,
+                [this, entered = urgent ? nullptr : enter(who)](const HttpRequest& admitted) {
+                  return answer(admitted);
+                }};
+    if (is_peek(request)) return wait_to_peek(peeks_, who.tenant, std::move(job));
+    return job;
   } catch (const ApiError& error) {
     return error_reply(error.status, error.what());
   }

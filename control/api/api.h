@@ -7,6 +7,7 @@
 #include <set>
 
 #include "control/api/api_services.h"
+#include "control/inspect/peek_queue.h"
 #include "http/message.h"
 
 namespace tenantry {
@@ -17,7 +18,7 @@ class AdminApi {
   explicit AdminApi(const ApiServices& parts) : parts_(parts) {}
 
   /// Does not block. Only an operator's request becomes a job, so strangers never wait in the queues.
-  ReplyOrJob serve(const HttpRequest& request);
+  HttpOutcome serve(const HttpRequest& request);
 
  private:
   const Operator& authenticate(const Config& config, const HttpRequest& request);
@@ -33,6 +34,7 @@ class AdminApi {
   // These two are for `authenticate` alone, which has one thread.
   std::deque<TokenDigest> wrong_tokens_;  // the latest
   std::set<TokenDigest> proven_tokens_;   // accepted before, and too long to be guessed
+  PeekQueue peeks_;                       // last, since the requests in it count among those under way
 };
 
 }  // namespace tenantry

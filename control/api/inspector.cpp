@@ -8,7 +8,6 @@
 #include "cluster/admin/groups.h"
 #include "control/api/handlers.h"
 #include "control/inspect/peek.h"
-#include "control/inspect/peek_turn.h"
 
 namespace tenantry::api {
 namespace {
@@ -180,7 +179,6 @@ Json read_messages(Call& call) {
     bad_request(R"("encoding" must be auto, utf8 or base64, not )" + printable(encoding));
   }
   const std::string cluster = cluster_to_read(call, path, query.topic);
-  const PeekTurn turn(call.who.tenant);
   try {
     const PeekResult result = peek(*call.admins.borrow(cluster), query);
     Json messages = Json::array();

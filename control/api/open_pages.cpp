@@ -60,11 +60,26 @@ HttpReply readiness(const ApiServices& parts) {
   return {Status::unavailable, std::string(plain_text), fmt::format("{}\n", fmt::join(reasons, "\n"))};
 }
 
+ScrapeInput scrape_data_plane(DataPlane& data_plane, const Config& config) {
+  ScrapeInput input;
+  for (const ClusterConfig& cluster : config.clusters) {
+    std::map<int32_t, bool>& brokers = input.brokers[cluster.name];
+    if (const auto view = data_plane.brokers_of(cluster.name).view()) {
+      for (const auto& [id, broker] : view->brokers) brokers[id] = broker.reachable;
+    }
+  }
+  for (const ListenerConfig& listener : config.listeners) {
+    const auto view = data_plane.brokers_of(listener.cluster).view();
+    input.unserved_brokers[listener.bind.text()] = view ? unserved_brokers(listener, *view).size() : 0;
+  }
+  if (const std::optional<KeyStatus> keys = data_plane.issuer_key_status())
+    input.issuer = IssuerStatus{keys->is_up, keys->failed_reads};
+  return input;
+}
+
 HttpReply metrics(const ApiServices& parts) {
   const std::shared_ptr<const EffectiveConfig> effective = parts.store.effective();
-  Metrics::Clusters clusters;
-  for (const std::string& cluster : parts.admins.clusters())
-    clusters.emplace(cluster, parts.data_plane.brokers_of(cluster).view());
+  ScrapeInput input = scrape_data_plane(parts.data_plane, *effective->config);
   const AuditLog& audit_log = parts.data_plane.services().audit_log;
   std::vector<Gauge> gauges{
       {"tenantry_ready", "Whether /readyz answers 200.", reasons_not_ready(parts).empty() ? 1.0 : 0.0},
@@ -84,8 +99,9 @@ HttpReply metrics(const ApiServices& parts) {
          {"tenantry_unowned_topics", "Topics that the last rescan found in no namespace.",
           static_cast<double>(rescan.unowned)}});
   }
+  input.gauges = std::move(gauges);
   return {Status::ok, "text/plain; version=0.0.4; charset=utf-8",
-          parts.data_plane.services().metrics.render(*effective->config, clusters, gauges)};
+          parts.data_plane.services().metrics.render(*effective->config, input)};
 }
 
 std::string content_type_of(std::string_view name) {
@@ -122,7 +138,7 @@ std::optional<HttpReply> serve_open_page(const ApiServices& parts, const HttpReq
   HttpReply reply = page_at(parts, path);
   if (request.method == "GET" || reply.status == Status::not_found) return reply;
   reply = error_reply(Status::method_not_allowed, "this page takes only GET");
-  reply.more_headers = "Allow: GET\r\n";
+  reply.more_headers["Allow"] = "GET";
   return reply;
 }
 

@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 #include <re2/re2.h>
+#include <utf8.h>
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "cluster/admin/offsets.h"
 #include "cluster/records/fetcher.h"
@@ -74,11 +76,12 @@ Ranges ranges_for(ClusterAdmin& cluster, const std::vector<Value>& topic, const 
 /// Between two characters, so that what was UTF-8 still is.
 std::optional<std::string> cut(Bytes bytes, size_t size) {
   if (!bytes) return std::nullopt;
-  const size_t shortest = size - 3;
-  while (size > shortest && size < bytes->size() &&
-         (static_cast<unsigned char>((*bytes)[size]) & 0xC0U) == 0x80U)
-    --size;
-  return std::string(bytes->substr(0, size));
+  if (bytes->size() <= size) return std::string(*bytes);
+  constexpr size_t longest_character = 4;
+  const std::string_view kept = bytes->substr(0, size);
+  const auto invalid = utf8::find_invalid(kept.begin(), kept.end());
+  return std::string(kept.begin(),
+                     std::cmp_less(kept.end() - invalid, longest_character) ? invalid : kept.end());
 }
 
 class Scan {
@@ -106,7 +109,7 @@ class Scan {
         return entry.second.first == entry.second.end || selection_.has_passed_over(entry.first);
       });
     }
-    if (!heard_) throw std::runtime_error("Kafka sends no records: " + trouble_);
+    if (!heard_) throw std::runtime_error("Kafka sends no records: " + last_error_);
     if (stopped_by_.empty()) stopped_by_ = selection_.bounded_by();
     if (stopped_by_.empty() && has_left_out_) stopped_by_ = "size";
     return {selection_.take(), scanned_, stopped_by_};
@@ -130,7 +133,7 @@ class Scan {
         return;
       }
       fetcher.poll(100ms, {wants, receive});
-      if (std::string trouble = fetcher.take_trouble(); !trouble.empty()) trouble_ = std::move(trouble);
+      if (std::string problem = fetcher.take_error(); !problem.empty()) last_error_ = std::move(problem);
     }
   }
 
@@ -183,7 +186,7 @@ class Scan {
   size_t scanned_ = 0;
   bool heard_ = false;
   bool has_left_out_ = false;
-  std::string trouble_ = "it does not answer in time";
+  std::string last_error_ = "it does not answer in time";
   std::string stopped_by_;
 };
 

@@ -1,71 +1,47 @@
-// Bounds how many peeks read at once.
+// Bounds how many peeks read at once. Those that wait hold no thread.
 #pragma once
 
-#include <algorithm>
-#include <chrono>
-#include <condition_variable>
+#include <functional>
 #include <list>
+#include <memory>
 #include <mutex>
 #include <string>
-#include <utility>
 
-#include "http/api_error.h"
+#include "http/message.h"
 
 namespace tenantry {
 
 /// Each peek has a budget of memory, so only two read at once. The others wait in line, where a tenant whose
-/// peek is under way lets the rest pass.
-class PeekTurn {
+/// peek is under way lets the rest pass. Thread-safe; it must outlive its permits.
+class PeekQueue {
  public:
-  explicit PeekTurn(const std::string& tenant) {
-    std::unique_lock lock(line().mutex);
-    place_ = line().peeks.insert(line().peeks.end(), {tenant});
-    if (line().moved.wait_for(lock, std::chrono::seconds(30), [&] { return next() == &*place_; })) {
-      place_->is_reading = true;
-      line().moved.notify_all();
-      return;
-    }
-    leave();
-    throw ApiError(Status::too_many, "too many peeks are waiting; try again", no_tenant());
-  }
-  PeekTurn(const PeekTurn&) = delete;
-  PeekTurn& operator=(const PeekTurn&) = delete;
-  ~PeekTurn() {
-    const std::lock_guard lock(line().mutex);
-    leave();
-  }
+  static constexpr size_t most_reading = 2;
+  static constexpr size_t most_waiting = 80;
+
+  /// The peek may read until this is dropped.
+  using Permit = std::shared_ptr<void>;
+  /// Must not block. It runs in `enter`, or on the thread that drops a permit.
+  using Start = std::function<void(Permit)>;
+
+  /// False if the line is full. A tenant with no peek in it always finds room.
+  bool enter(const std::string& tenant, Start start);
 
  private:
   struct Peek {
     std::string tenant;
-    bool is_reading = false;
+    Start start;
   };
-  struct Line {
-    std::mutex mutex;
-    std::condition_variable moved;
-    std::list<Peek> peeks;
-  };
+  using Peeks = std::list<Peek>;
 
-  static Line& line() {
-    static Line only;
-    return only;
-  }
+  void start_next() noexcept;
+  void finish(Peeks::iterator peek) noexcept;
 
-  static const Peek* next() {
-    const std::list<Peek>& peeks = line().peeks;
-    if (std::ranges::count(peeks, true, &Peek::is_reading) >= 2) return nullptr;
-    const auto reading = std::ranges::find(peeks, true, &Peek::is_reading);
-    return &*std::ranges::min_element(peeks, {}, [&](const Peek& peek) {
-      return std::pair(peek.is_reading, reading != peeks.end() && reading->tenant == peek.tenant);
-    });
-  }
-
-  void leave() {
-    line().peeks.erase(place_);
-    line().moved.notify_all();
-  }
-
-  std::list<Peek>::iterator place_;
+  std::mutex mutex_;
+  Peeks reading_;
+  Peeks waiting_;
 };
+
+/// Runs the job once the queue has given it a permit, or answers 429.
+HttpWait wait_to_peek(PeekQueue& queue, const std::string& tenant, HttpJob job);
 
 }  // namespace tenantry

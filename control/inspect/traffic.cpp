@@ -1,5 +1,10 @@
 #include "control/inspect/traffic.h"
 
+#include <algorithm>
+#include <utility>
+
+#include "base/thread.h"
+
 namespace tenantry {
 namespace {
 
@@ -8,7 +13,8 @@ constexpr size_t samples_kept = 120;
 }  // namespace
 
 Traffic::Traffic(const Metrics& metrics)
-    : metrics_(metrics), thread_([this](const std::stop_token& stop) { run(stop); }) {}
+    : metrics_(metrics),
+      thread_(start_service_thread("traffic", [this](const std::stop_token& stop) { run(stop); })) {}
 
 std::vector<Traffic::Sample> Traffic::history_of(const std::string& space) const {
   const std::lock_guard lock(mutex_);

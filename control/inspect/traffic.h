@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-#include "proxy/services/metrics.h"
+#include "telemetry/metrics.h"
 
 namespace tenantry {
 

@@ -8,6 +8,7 @@
 
 #include "cluster/broker_watch.h"
 #include "config/load.h"
+#include "tenancy/login/jwt.h"
 #include "tenancy/rules/environment.h"
 
 namespace tenantry {
@@ -28,6 +29,8 @@ class DataPlane {
   virtual Services& services() = 0;
   virtual BrokerWatch& brokers_of(const std::string& cluster) = 0;
   virtual bool is_draining() const = 0;
+  /// Nothing without `[oauth]`.
+  virtual std::optional<KeyStatus> issuer_key_status() = 0;
 };
 
 /// Thread-safe. Only the calls about policy files block.

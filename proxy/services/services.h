@@ -15,9 +15,9 @@
 #include "net/tls.h"
 #include "proxy/limits/quota_manager.h"
 #include "proxy/services/control_plane.h"
-#include "proxy/services/metrics.h"
 #include "proxy/session/step.h"
 #include "telemetry/audit_log.h"
+#include "telemetry/metrics.h"
 #include "tenancy/login/sasl_server.h"
 #include "tenancy/topics/topic_quota.h"
 

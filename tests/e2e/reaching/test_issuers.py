@@ -98,3 +98,15 @@ def test_issuers_as_they_really_are(tmp_path, names, closing, start_proxy, issue
     proxy = start_proxy(policy, env=names.env)
     with within(PROMPTLY):
         assert verdict(proxy, issuer.token(acme.login)) == "served"
+
+
+@pytest.mark.parametrize(("names_another_ca", "expected"), [(False, "served"), (True, "closed")])
+def test_the_systems_authorities_count_only_without_a_ca(
+    tmp_path, authority, closing, start_proxy, issuer, acme, names_another_ca, expected
+):
+    chain = Chain(tmp_path, "localhost")
+    # A reply with no length, ended by a close with no TLS alert.
+    server = closing(KeyServer("HTTP/1.0 200 OK\r\n\r\n" + issuer.jwks(), chain))
+    policy = acme.toml() + Issuer.toml(server.url, f'ca = "{authority.path}"' if names_another_ca else "")
+    proxy = start_proxy(policy, env={"SSL_CERT_FILE": str(chain.root)})
+    assert verdict(proxy, issuer.token(acme.login)) == expected

@@ -1,0 +1,36 @@
+// URLs and percent escapes, by Boost.URL.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tenantry {
+
+/// An absolute http or https URL.
+struct HttpUrl {
+  bool is_tls = false;
+  std::string authority;  // as it was written
+  std::string host;       // without brackets
+  uint16_t port = 0;
+};
+
+/// Throws std::runtime_error, which does not quote the text: a path or a query may hold a secret.
+HttpUrl parse_url(std::string_view text);
+/// Why `parse_url` would refuse the text.
+std::optional<std::string> find_url_fault(const std::string& url);
+
+/// A request's path and query, decoded.
+struct Target {
+  std::vector<std::string> path;
+  std::map<std::string, std::string, std::less<>> query;
+};
+
+/// Throws ApiError.
+Target parse_target(std::string_view target);
+
+}  // namespace tenantry
