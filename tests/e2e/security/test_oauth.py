@@ -10,6 +10,7 @@ import jwt
 import pytest
 
 from tests.e2e.wire import errors
+from tests.e2e.wire.frames import Closed
 from tests.e2e.wire.relay import Server
 from tests.e2e.wire.session import eventually
 
@@ -159,7 +160,8 @@ def test_keys_from_a_faulty_server_are_not_used(start_site, stack, authority, st
     }.get(fault, http_reply(issuer.jwks()))
     server = stack.enter_context(KeyServer(reply, certificate))
     site = start_site(acme.toml() + Issuer.toml(server.url, f'ca = "{authority.path}"') + AUDIT)
-    assert not accepts(site, issuer.token(acme.login))
+    with pytest.raises(Closed):
+        accepts(site, issuer.token(acme.login))
     assert {"partial": "truncated"}.get(fault, fault) in site.audited("login_failed")[0]["reason"]
 
 
@@ -179,5 +181,7 @@ def test_a_silent_issuer_holds_up_only_tokens_with_unknown_keys(start_site, stac
     assert accepts(site, issuer.token(acme.login))
     librdkafka.round_trip(site.access(acme), orders)
     assert not [entry for entry in site.audit("login_failed") if "within 5 s" in entry["reason"]]
-    assert {client.receive()["ErrorCode"] for client in waiting} == {errors.SASL_AUTHENTICATION_FAILED}
+    for client in waiting:
+        with pytest.raises(Closed):
+            client.receive()
     eventually(lambda: [entry for entry in site.audit("login_failed") if "within 5 s" in entry["reason"]])
