@@ -10,6 +10,7 @@ import pytest
 
 from devtools import ROOT
 from devtools.proxy import default_binary
+from tests.e2e.security.pki import Issuer, replace_text
 from tests.e2e.support.waiting import wait_for
 from tests.e2e.wire import errors, frames, records
 from tests.e2e.wire.client import Client, LoginFailed
@@ -203,9 +204,10 @@ def test_the_process_figures_are_the_kernels(serve, connect, scrape, acme):
     assert seen.get("tenantry_build_info", version=version.split()[-1]) == 1
 
 
-def test_the_manual_lists_exactly_the_metrics_that_are_served(start_proxy, single, scrape, acme):
+def test_the_manual_lists_exactly_the_metrics_that_are_served(tmp_path, start_proxy, single, scrape, acme):
     state = f'[state]\ncluster = "main"\ntopic = "_tenantry-{acme.name}"\n'
-    proxy = start_proxy(state + acme.toml(), bootstrap=single.bootstrap, admin="")
+    oauth = Issuer.toml(replace_text(tmp_path / "jwks.json", Issuer().jwks()))
+    proxy = start_proxy(state + acme.toml() + oauth, bootstrap=single.bootstrap, admin="")
     rows = re.findall(r"^\| (`.*?) \| (\w+) \|", (ROOT / "docs" / "metrics.md").read_text(), re.MULTILINE)
     listed = {name: kind for names, kind in rows for name in re.findall(r"`(\w+)", names)}
     wait_for(lambda: dict(re.findall(r"^# TYPE (\S+) (\w+)$", scrape(proxy).text, re.MULTILINE)), listed, timeout=20)
