@@ -110,7 +110,7 @@ CHECKS: dict[str, list[tuple[str, str]]] = {
     "rules/hooks/duplicates.cpp": [
         ("!stored || !is_same_batch(sent, *stored)", "!stored"),
     ],
-    "rules/records/known_writes.cpp": [
+    "rules/records/produce_cache.cpp": [
         ("key_of(*found) == std::pair(kind, written)", "true"),
         ("if (version_ != exchange.dialect.version) forget();", ""),
         ("flexible && reader.varint() != 0", "flexible && (reader.skip_tags(), false)"),

@@ -16,7 +16,7 @@
 #include "proxy/reload.h"
 #include "proxy/services/routing.h"
 #include "proxy/signals.h"
-#include "tenancy/changes/handover.h"
+#include "tenancy/changes/name_moves.h"
 #include "tenancy/rules/rule.h"
 
 namespace tenantry {

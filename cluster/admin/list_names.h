@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cluster/admin/admin.h"
-#include "tenancy/changes/handover.h"
+#include "tenancy/changes/name_moves.h"
 
 namespace tenantry {
 

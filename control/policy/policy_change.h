@@ -7,7 +7,7 @@
 
 #include "control/state/state_store.h"
 #include "control/topics/topic_inventory.h"
-#include "tenancy/changes/handover.h"
+#include "tenancy/changes/name_moves.h"
 
 namespace tenantry {
 

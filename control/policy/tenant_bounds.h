@@ -6,7 +6,7 @@
 
 #include "config/model/config.h"
 #include "config/sections/key_table.h"
-#include "tenancy/changes/handover.h"
+#include "tenancy/changes/name_moves.h"
 
 namespace tenantry {
 

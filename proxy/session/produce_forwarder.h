@@ -7,7 +7,7 @@
 
 #include "proxy/session/in_flight_requests.h"
 #include "proxy/session/streamed_frame.h"
-#include "tenancy/rules/records/known_writes.h"
+#include "tenancy/rules/records/produce_cache.h"
 
 namespace tenantry {
 

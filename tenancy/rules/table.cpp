@@ -1,6 +1,6 @@
 // The rule table: one row for each broker API. To review isolation, read this file.
-#include "tenancy/rules/bound_hooks.h"
 #include "tenancy/rules/hooks.h"
+#include "tenancy/rules/hooks/setting_bounds.h"
 #include "tenancy/rules/rule.h"
 
 namespace tenantry {

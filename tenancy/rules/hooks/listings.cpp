@@ -3,8 +3,8 @@
 #include <set>
 #include <utility>
 
-#include "tenancy/rules/bound_hooks.h"
 #include "tenancy/rules/hooks.h"
+#include "tenancy/rules/hooks/setting_bounds.h"
 #include "tenancy/rules/mapping.h"
 
 namespace tenantry::hooks {

@@ -1,4 +1,4 @@
-#include "tenancy/rules/bound_hooks.h"
+#include "tenancy/rules/hooks/setting_bounds.h"
 
 #include <algorithm>
 #include <map>

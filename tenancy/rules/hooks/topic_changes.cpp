@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "tenancy/rules/bound_hooks.h"
 #include "tenancy/rules/hooks.h"
+#include "tenancy/rules/hooks/setting_bounds.h"
 #include "tenancy/rules/mapping.h"
 #include "tenancy/topics/topic_settings.h"
 

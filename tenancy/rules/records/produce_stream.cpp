@@ -3,7 +3,7 @@
 #include "tenancy/rules/hooks.h"
 #include "tenancy/rules/hooks/producer_ids.h"
 #include "tenancy/rules/mapping.h"
-#include "tenancy/rules/records/known_writes.h"
+#include "tenancy/rules/records/produce_cache.h"
 #include "tenancy/rules/records/record_stream.h"
 
 namespace tenantry {

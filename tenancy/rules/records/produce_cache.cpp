@@ -1,4 +1,4 @@
-#include "tenancy/rules/records/known_writes.h"
+#include "tenancy/rules/records/produce_cache.h"
 
 #include <algorithm>
 #include <array>

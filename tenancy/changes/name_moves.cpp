@@ -1,4 +1,4 @@
-#include "tenancy/changes/handover.h"
+#include "tenancy/changes/name_moves.h"
 
 #include <fmt/core.h>
 
