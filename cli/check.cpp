@@ -34,7 +34,7 @@ std::optional<std::string> find_local_name(Kind kind, const Owner& owner, const 
   return local_name;
 }
 
-void print_owners(const Policy& policy, const ClusterNames& existing) {
+void print_owners(const Policy& policy, const ExistingNames& existing) {
   constexpr std::array<const char*, all_kinds.size()> kinds{"topic", "group", "transactional-id"};
   std::vector<Row> rows{{"KIND", "CLUSTER NAME", "OWNER", "LOCAL NAME"}};
   for (const Kind kind : all_kinds) {
@@ -63,7 +63,7 @@ Exit survey_clusters(const Config& config) {
   Exit status = Exit::done;
   for (const ClusterConfig& cluster : config.clusters) {
     try {
-      const ClusterNames existing = survey_cluster(cluster);
+      const ExistingNames existing = survey_cluster(cluster);
       std::cout << "\ncluster " << cell_of(cluster.name) << '\n';
       print_owners(*config.policy, existing);
     } catch (const std::runtime_error& error) {

@@ -247,10 +247,10 @@ void Principal::add_advice(std::string_view written, Refusal& refusal) const {
       "; if a tool derived it from a shared topic's name, give that topic a local name in topic_aliases";
 }
 
-OrRefusal<Topic> Principal::resolve_topic(std::string_view written, Need need) const {
+OrRefusal<Topic> Principal::resolve_topic(std::string_view written, Operation operation) const {
   OrRefusal<Topic> result = resolve_spelling(written);
   if (const Topic* topic = std::get_if<Topic>(&result)) {
-    if (std::optional<Refusal> refusal = check(*topic, need)) result = std::move(*refusal);
+    if (std::optional<Refusal> refusal = check(*topic, operation)) result = std::move(*refusal);
   }
   if (Refusal* refusal = std::get_if<Refusal>(&result)) add_advice(written, *refusal);
   return result;
@@ -271,21 +271,21 @@ std::optional<Topic> Principal::find_topic(std::string_view cluster_name) const 
   return Topic{owner.space, std::move(local_name), std::string(cluster_name), rights};
 }
 
-std::optional<Refusal> Principal::check(const Topic& topic, Need need) const {
-  if (need == Need::describe) return std::nullopt;
-  const Action action = need == Need::produce   ? Action::produce
-                        : need == Need::consume ? Action::consume
-                                                : Action::manage;
+std::optional<Refusal> Principal::check(const Topic& topic, Operation operation) const {
+  if (operation == Operation::describe) return std::nullopt;
+  const Action action = operation == Operation::produce   ? Action::produce
+                        : operation == Operation::consume ? Action::consume
+                                                          : Action::manage;
   if (!topic.rights.has(action)) {
     return unauthorized(
         Kind::topic,
         fmt::format("the client lacks the right to {} in namespace {}", name_of(action), topic.space->id()),
         topic.space->tenant);
   }
-  if (need == Need::produce && topic.space->index->written_by_relay.of(topic.cluster_name)) {
+  if (operation == Operation::produce && topic.space->index->written_by_relay.of(topic.cluster_name)) {
     return unauthorized(Kind::topic, "only its ontology's relay writes this topic", topic.space->tenant);
   }
-  if (need == Need::create && policy_->clashes_beyond(*topic.space, topic.cluster_name)) {
+  if (operation == Operation::create && policy_->clashes_beyond(*topic.space, topic.cluster_name)) {
     return unauthorized(Kind::topic,
                         fmt::format("Kafka reads '.' and '_' alike, so {} would take a name outside "
                                     "namespace {}",
@@ -315,7 +315,7 @@ std::optional<Refusal> Principal::check_new_name(std::string_view written, const
       printable(topic.local_name), elsewhere->space->id(), elsewhere->space->id(), parts->local_name));
 }
 
-std::string Principal::spelling_of(const Topic& topic) const {
+std::string Principal::listed_name_of(const Topic& topic) const {
   if (client_->uses_cluster_names) return topic.cluster_name;
   if (const std::string* alias = alias_of(topic.cluster_name)) return *alias;
   if (topic.space == home_ && is_local(topic.local_name) && find_alias(topic.local_name) == nullptr)
@@ -360,11 +360,11 @@ std::vector<std::string_view> Principal::listed_stems() const {
   return stems;
 }
 
-std::optional<Refusal> Principal::check_ids(Kind kind, Need need) const {
+std::optional<Refusal> Principal::check_ids(Kind kind, Operation operation) const {
   if (!home_->active)
     return unauthorized(kind, fmt::format("namespace {} is inactive", home_->id()), home_->tenant);
   const Action action = kind == Kind::group ? Action::consume : Action::produce;
-  const bool at_home = need == Need::manage;
+  const bool at_home = operation == Operation::manage;
   if ((at_home ? at_home_ : anywhere_).has(action)) return std::nullopt;
   return unauthorized(
       kind,
@@ -372,8 +372,8 @@ std::optional<Refusal> Principal::check_ids(Kind kind, Need need) const {
       home_->tenant);
 }
 
-OrRefusal<std::string> Principal::resolve_id(Kind kind, std::string_view written, Need need) const {
-  if (std::optional<Refusal> refusal = check_ids(kind, need)) return std::move(*refusal);
+OrRefusal<std::string> Principal::resolve_id(Kind kind, std::string_view written, Operation operation) const {
+  if (std::optional<Refusal> refusal = check_ids(kind, operation)) return std::move(*refusal);
   std::string cluster_name(written);
   if (!client_->uses_cluster_names && !adopts(*home_, kind, written)) cluster_name.insert(0, home_->prefix);
   if (cluster_name.size() > std::numeric_limits<int16_t>::max()) {
@@ -395,7 +395,7 @@ OrRefusal<std::string> Principal::resolve_id(Kind kind, std::string_view written
 
 std::optional<std::string> Principal::find_id(Kind kind, std::string_view cluster_name) const {
   const Owner owner = policy_->owner_of(kind, cluster_name);
-  if (owner.space != home_ || check_ids(kind, Need::describe)) return std::nullopt;
+  if (owner.space != home_ || check_ids(kind, Operation::describe)) return std::nullopt;
   if (client_->uses_cluster_names || owner.adopted) return std::string(cluster_name);
   const std::string_view local_name = cluster_name.substr(home_->prefix.size());
   if (adopts(*home_, kind, local_name)) return std::nullopt;

@@ -37,7 +37,7 @@ template <typename T>
 using OrRefusal = std::variant<T, Refusal>;
 
 /// What a request does with a name.
-enum class Need : uint8_t {
+enum class Operation : uint8_t {
   describe,  // topics: any right. Groups and transactional ids: using them.
   produce,
   consume,
@@ -64,17 +64,17 @@ class Principal {
   const Namespace& home() const { return *home_; }
 
   /// The topic that the client means by `written`.
-  OrRefusal<Topic> resolve_topic(std::string_view written, Need need = Need::describe) const;
+  OrRefusal<Topic> resolve_topic(std::string_view written, Operation operation = Operation::describe) const;
   /// The topic with this cluster name, if the client has a right on it and a way to spell it.
   std::optional<Topic> find_topic(std::string_view cluster_name) const;
   /// Why the client may not do this with a topic that it can see.
-  std::optional<Refusal> check(const Topic& topic, Need need) const;
+  std::optional<Refusal> check(const Topic& topic, Operation operation) const;
   /// Why the topic that `written` led to may not be made under that name. If it exists, it can still be used.
   std::optional<Refusal> check_new_name(std::string_view written, const Topic& topic) const;
   /// What `written` stands for, if it is an alias to this client.
   const AliasTarget* find_alias(std::string_view written) const;
   /// The spelling that listings use; it resolves back to the topic.
-  std::string spelling_of(const Topic& topic) const;
+  std::string listed_name_of(const Topic& topic) const;
   bool lists(const Topic& topic) const;
   /// False for most topics that `lists` leaves out, and quicker than finding them.
   bool may_list(std::string_view cluster_name) const;
@@ -83,7 +83,8 @@ class Principal {
   std::vector<std::string_view> listed_stems() const;
 
   /// The cluster's name for a group or transactional id.
-  OrRefusal<std::string> resolve_id(Kind kind, std::string_view written, Need need = Need::describe) const;
+  OrRefusal<std::string> resolve_id(Kind kind, std::string_view written,
+                                    Operation operation = Operation::describe) const;
   /// The client's name for a group or transactional id of the cluster, if it may use it.
   std::optional<std::string> find_id(Kind kind, std::string_view cluster_name) const;
 
@@ -91,7 +92,7 @@ class Principal {
   Rights rights_anywhere() const { return anywhere_; }
   /// Whether this caller, from a newer policy, keeps every right and the naming that `before` had.
   bool keeps_all_of(const Principal& before) const;
-  /// Whether `find_topic`, `lists` and `spelling_of` are sure to give every topic what they gave for
+  /// Whether `find_topic`, `lists` and `listed_name_of` are sure to give every topic what they gave for
   /// `before`. Both comparisons are made once for a client and a pair of policies; after that they cost a
   /// look-up.
   bool names_and_lists_like(const Principal& before) const;
@@ -110,7 +111,7 @@ class Principal {
   OrRefusal<Topic> resolve_spelling(std::string_view written) const;
   OrRefusal<Topic> resolve_in(std::string_view space_id, std::string_view local_name) const;
   OrRefusal<Topic> resolve_in(const Namespace& space, std::string_view local_name) const;
-  std::optional<Refusal> check_ids(Kind kind, Need need) const;
+  std::optional<Refusal> check_ids(Kind kind, Operation operation) const;
 
   std::shared_ptr<const Policy> policy_;
   const Client* client_;

@@ -24,13 +24,13 @@ std::vector<std::string> transactional_ids(ClusterAdmin& cluster) {
 
 }  // namespace
 
-ClusterNames survey_cluster(const ClusterConfig& cluster) {
+ExistingNames survey_cluster(const ClusterConfig& cluster) {
   ClusterAdmin admin(std::make_shared<const Upstream>(cluster));
   return survey_cluster(admin);
 }
 
-ClusterNames survey_cluster(ClusterAdmin& admin) {
-  ClusterNames found;
+ExistingNames survey_cluster(ClusterAdmin& admin) {
+  ExistingNames found;
   auto& [topics, groups, transactions] = found.names;
   for (const auto& [name, facts] : admin.all_topics()) topics.push_back(name);
   for (const GroupSummary& group : list_groups(admin)) groups.push_back(group.id);

@@ -7,7 +7,7 @@
 namespace tenantry {
 
 /// Asks every broker. Blocks, and throws std::runtime_error with the cause if any cannot answer.
-ClusterNames survey_cluster(ClusterAdmin& admin);
-ClusterNames survey_cluster(const ClusterConfig& cluster);
+ExistingNames survey_cluster(ClusterAdmin& admin);
+ExistingNames survey_cluster(const ClusterConfig& cluster);
 
 }  // namespace tenantry

@@ -168,7 +168,7 @@ Json list_access(Call& call) {
     rows.push_back(
         {client.login(),
          [&client, rights = usable_rights(principal, *topic),
-          written = principal.spelling_of(*topic)]() -> Json {
+          written = principal.listed_name_of(*topic)]() -> Json {
            return {{"login", client.login()}, {"rights", json_of(rights)}, {"written_as", written}};
          }});
   }

@@ -17,7 +17,7 @@ Json describe(const Principal& principal, const std::string& written, const Topi
   Json answer{{"namespace", topic.space->id()},
               {"topic", topic.local_name},
               {"cluster_name", topic.cluster_name},
-              {"listed_as", principal.lists(topic) ? Json(principal.spelling_of(topic)) : Json()},
+              {"listed_as", principal.lists(topic) ? Json(principal.listed_name_of(topic)) : Json()},
               {"rights", json_of(usable_rights(principal, topic))}};
   if (const AliasTarget* target = principal.find_alias(written)) {
     answer["alias_for"] = target->written();
@@ -31,9 +31,9 @@ Json describe(const Principal& principal, const std::string& written, const Topi
 
 Rights usable_rights(const Principal& principal, const Topic& topic) {
   Rights rights;
-  if (!principal.check(topic, Need::produce)) rights |= Rights{Action::produce};
-  if (!principal.check(topic, Need::consume)) rights |= Rights{Action::consume};
-  if (!principal.check(topic, Need::manage)) rights |= Rights{Action::manage};
+  if (!principal.check(topic, Operation::produce)) rights |= Rights{Action::produce};
+  if (!principal.check(topic, Operation::consume)) rights |= Rights{Action::consume};
+  if (!principal.check(topic, Operation::manage)) rights |= Rights{Action::manage};
   return rights;
 }
 

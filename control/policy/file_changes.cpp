@@ -78,7 +78,7 @@ std::string find_hiding_aliases(const std::shared_ptr<const EffectiveConfig>& ef
   if (inventory.topics.empty())
     throw std::runtime_error("cannot check whether an alias hides a topic: " +
                              describe(inventory.unreachable));
-  ClusterNames existing;
+  ExistingNames existing;
   for (const auto& [cluster, topics] : inventory.topics) existing.merge({{keys_of(topics)}});
   PolicySpec without = effective->policy().spec();
   without.clients.clear();

@@ -27,7 +27,7 @@ Survey take_survey(AdminPool& admins, std::shared_ptr<const State> known) {
 }
 
 /// Records the topics that exist under their present owners, and gives every name on every cluster.
-ClusterNames record_existing(Draft& draft, const Survey& survey) {
+ExistingNames record_existing(Draft& draft, const Survey& survey) {
   const TopicInventory& inventory = survey.inventory;
   record_inventory(draft, inventory);
   std::set<std::string> topics;
@@ -38,7 +38,7 @@ ClusterNames record_existing(Draft& draft, const Survey& survey) {
   for (const auto& [name, record] : draft.state().topics) {
     if (record.active) topics.insert(name);
   }
-  ClusterNames existing = survey.names;
+  ExistingNames existing = survey.names;
   existing.names.front().assign(topics.begin(), topics.end());
   return existing;
 }
@@ -47,7 +47,7 @@ bool has_gone(const Namespace* space, const Policy& after) {
   return space != nullptr && after.find_namespace(space->id()) == nullptr;
 }
 
-void refuse_orphans(const Policy& before, const Policy& after, const ClusterNames& existing) {
+void refuse_orphans(const Policy& before, const Policy& after, const ExistingNames& existing) {
   std::map<std::string, std::vector<std::string>> orphans;
   for (const std::string& name : existing.of(Kind::topic)) {
     const Namespace* space = before.owner_of(Kind::topic, name).space;
@@ -63,7 +63,7 @@ void refuse_orphans(const Policy& before, const Policy& after, const ClusterName
 
 /// Leaves the names of namespaces that have gone to nobody, and takes them out of `existing`. Gives the
 /// topics.
-std::vector<std::string> release_names(Draft& draft, const Policy& after, ClusterNames& existing) {
+std::vector<std::string> release_names(Draft& draft, const Policy& after, ExistingNames& existing) {
   std::vector<std::string> topics;
   for (const Kind kind : all_kinds) {
     std::erase_if(existing.names.at(static_cast<size_t>(kind)), [&](const std::string& name) {
@@ -78,7 +78,7 @@ std::vector<std::string> release_names(Draft& draft, const Policy& after, Cluste
 }
 
 /// A released name stays nobody's when the prefix that would take it goes and a shorter one would.
-void keep_released(Draft& draft, const Policy& after, const ClusterNames& existing) {
+void keep_released(Draft& draft, const Policy& after, const ExistingNames& existing) {
   const EffectiveConfig& before = draft.before();
   for (const Kind kind : all_kinds) {
     for (const auto& [name, old_heir] : before.state->released.at(static_cast<size_t>(kind))) {
@@ -129,13 +129,13 @@ bool needs_survey(const EffectiveConfig& before, const EffectiveConfig& after, c
          std::ranges::any_of(is.spec().namespaces, may_gain_unowned);
 }
 
-ClusterNames survey_names(AdminPool& admins) {
+ExistingNames survey_names(AdminPool& admins) {
   Unreachable unreachable;
   const auto surveys = admins.ask_each(
       admins.clusters(), unreachable,
       [](const std::string& /*cluster*/, ClusterAdmin& admin) { return survey_cluster(admin); });
   if (!unreachable.empty()) throw_unreachable(unreachable);
-  ClusterNames all;
+  ExistingNames all;
   for (const auto& [cluster, names] : surveys) all.merge(names);
   return all;
 }
@@ -162,7 +162,7 @@ CheckedChange check_policy_change(Draft& draft, std::shared_ptr<const Config> fi
   if (!needs_survey(before, change.effective, terms)) return change;
   if (survey == nullptr) throw SurveyNeeded{};
 
-  ClusterNames existing = record_existing(draft, *survey);
+  ExistingNames existing = record_existing(draft, *survey);
   if (is_live && !terms.release) refuse_orphans(before.policy(), *declared, existing);
   keep_released(draft, *declared, existing);
   if (terms.release) change.released = release_names(draft, *declared, existing);

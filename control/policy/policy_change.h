@@ -24,7 +24,7 @@ struct CheckedChange {
 /// What every cluster holds.
 struct Survey {
   TopicInventory inventory;
-  ClusterNames names;
+  ExistingNames names;
 };
 
 /// Whether the clusters must be asked before the change can be judged. Taking a token or a right away never
@@ -32,7 +32,7 @@ struct Survey {
 bool needs_survey(const EffectiveConfig& before, const EffectiveConfig& after, const ChangeTerms& terms);
 
 /// Blocks, and throws std::runtime_error if a cluster cannot answer.
-ClusterNames survey_names(AdminPool& admins);
+ExistingNames survey_names(AdminPool& admins);
 
 /// As `StateStore::change`, for an edit that calls `check_policy_change`. It first runs with no survey. If it
 /// needs one, the clusters are asked while other changes go ahead, and it runs again.

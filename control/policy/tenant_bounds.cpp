@@ -167,7 +167,7 @@ void check_tenant_bounds(const std::string& tenant, const Policy& before, const 
   }
 }
 
-void check_tenant_gains(const Policy& before, const Policy& after, const ClusterNames& existing) {
+void check_tenant_gains(const Policy& before, const Policy& after, const ExistingNames& existing) {
   for (const Kind kind : all_kinds) {
     for (const std::string& name : existing.of(kind)) {
       const Namespace* space = after.owner_of(kind, name).space;

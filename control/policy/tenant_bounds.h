@@ -37,6 +37,6 @@ void check_client_request(const std::string& tenant, const Config& files, const 
 void check_tenant_bounds(const std::string& tenant, const Policy& before, const Policy& after);
 
 /// Existing names that nobody owns may be taken only by a default prefix, which the operator did not choose.
-void check_tenant_gains(const Policy& before, const Policy& after, const ClusterNames& existing);
+void check_tenant_gains(const Policy& before, const Policy& after, const ExistingNames& existing);
 
 }  // namespace tenantry

@@ -53,7 +53,7 @@ Value answer_api_versions(const Value& request, int16_t version, const ClusterVi
     const ApiRule* rule = find_rule(static_cast<int16_t>(api.key));
     if (rule == nullptr) continue;
     Versions versions = offered_versions(*rule);
-    if (rule->treatment != Treatment::answered) {
+    if (rule->handling != Handling::answered) {
       const auto theirs = cluster.versions.find(static_cast<int16_t>(api.key));
       if (theirs == cluster.versions.end()) continue;
       versions = versions.overlap(theirs->second);

@@ -138,7 +138,7 @@ std::optional<Step> ClientSession::check_turn(const RequestHeader& header, const
     // As in Kafka, what was asked in time is answered first.
     return in_flight_.empty() ? Step(step::Close{std::move(*fault)}) : step::Blocked{};
   }
-  if (rule->treatment == Treatment::mapped && !host_.broker_ready()) return step::Blocked{};
+  if (rule->handling == Handling::mapped && !host_.broker_ready()) return step::Blocked{};
   return std::nullopt;
 }
 
@@ -295,7 +295,8 @@ std::optional<Step> ClientSession::on_whole_reply(Exchange& exchange, Reader bod
   map_response(context, response);
   if (context.too_slow) return std::nullopt;
   if (context.lookup) return std::move(*context.lookup);
-  if (!exchange.aside) write_response(to_client.bytes(), exchange.dialect, exchange.correlation_id, response);
+  if (!exchange.is_internal)
+    write_response(to_client.bytes(), exchange.dialect, exchange.correlation_id, response);
   state_bytes_ = state().footprint();
   return step::Again{};
 }
@@ -324,7 +325,7 @@ Step ClientSession::continue_fetch(std::string_view& input, Output& to_client) {
 
 Step ClientSession::finish_reply(Output& to_client) {
   const InFlightRequests::Request& answered = in_flight_.oldest();
-  if (!answered.exchange->aside)
+  if (!answered.exchange->is_internal)
     host_.count_reply(*answered.exchange->dialect.api, reply_.streamed_size, host_.now() - answered.sent_at);
   in_flight_.remove_oldest(to_client);
   return step::Again{};

@@ -53,11 +53,11 @@ Exchange& InFlightRequests::stage(Dialect dialect, int32_t correlation_id) {
   if (spare.empty()) spare.push_front({.exchange = Exchange(dialect, 0), .reusable = true});
   staged_.splice(staged_.end(), spare, spare.begin());
   std::optional<Exchange>& exchange = staged_.front().exchange;
-  auto names = std::move(exchange->asked);
+  auto names = std::move(exchange->names);
   auto batches = std::move(exchange->batches);
   batches.clear();
   exchange.emplace(dialect, correlation_id);
-  exchange->asked = std::move(names);
+  exchange->names = std::move(names);
   exchange->batches = std::move(batches);
   return *exchange;
 }

@@ -18,10 +18,11 @@ MappedRequest map_and_encode(Context& context, const RequestHeader& header, Valu
     write_response(mapped.own_reply, exchange.dialect, header.correlation_id, *response);
     return mapped;
   }
-  mapped.sent.reserve(context.asides.size() + 1);
-  for (Aside& aside : context.asides) {
-    write_request(to_broker, aside.exchange.dialect, header.correlation_id, header.client_id, aside.request);
-    mapped.sent.push_back(std::move(aside.exchange));
+  mapped.sent.reserve(context.internal_requests.size() + 1);
+  for (InternalRequest& is_internal : context.internal_requests) {
+    write_request(to_broker, is_internal.exchange.dialect, header.correlation_id, header.client_id,
+                  is_internal.request);
+    mapped.sent.push_back(std::move(is_internal.exchange));
   }
   write_request(to_broker, exchange.broker_dialect, header.correlation_id, header.client_id, request);
   mapped.sent.push_back(std::move(exchange));
@@ -66,8 +67,8 @@ void LargeMessage::run(Map map) noexcept {
     if (!lookup) {
       bytes.swap(mapped);
       room.resize(bytes.size() + request.own_reply.size());
-      loan->exchange.asked = {};
-      loan->exchange.asked.shrink_to_fit();
+      loan->exchange.names = {};
+      loan->exchange.names.shrink_to_fit();
       loan->exchange.refused = {};
       loan->exchange.refused.shrink_to_fit();
     }

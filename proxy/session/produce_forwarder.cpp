@@ -26,15 +26,15 @@ bool ProduceForwarder::begin_known(Dialect dialect, const RequestHeader& header,
     in_flight_.drop_staged();
     return false;
   }
-  if (exchange.asked.size() > 1) exchange.index_names();
+  if (exchange.names.size() > 1) exchange.index_names();
   input.remove_prefix(frame_length_size + body.position());
   return true;
 }
 
 Step ProduceForwarder::feed_known(std::string_view& input, Output& to_broker) {
-  const LastRun::Status status = known_->rest.feed(input, to_broker);
-  if (status == LastRun::Status::starved) return step::NeedBytes{};
-  if (status == LastRun::Status::failed)
+  const ProduceTail::Status status = known_->rest.feed(input, to_broker);
+  if (status == ProduceTail::Status::starved) return step::NeedBytes{};
+  if (status == ProduceTail::Status::failed)
     return step::malformed(Peer::client, in_flight_.staged().dialect, "it ends before its last field");
   known_->wants_reply ? in_flight_.add_staged(host_.now()) : in_flight_.drop_staged();
   known_.reset();

@@ -51,8 +51,8 @@ class ProduceForwarder {
 
   SessionHost& host_;
   InFlightRequests& in_flight_;
-  KnownWrites known_writes_;
-  std::optional<KnownWrites::Begun> known_;
+  ProduceCache known_writes_;
+  std::optional<ProduceCache::Begun> known_;
   std::unique_ptr<Streaming> streaming_;
 };
 

@@ -90,7 +90,7 @@ std::vector<Successor> find_renamed_clients(const Policy& before, const Policy& 
 }
 
 /// Equal for clients whose names and rights are.
-std::string outline_of(const Client& client) {
+std::string fingerprint_of(const Client& client) {
   const auto bits = [](Rights rights) {
     return fmt::format("{:d}{:d}{:d}", rights.has(Action::produce), rights.has(Action::consume),
                        rights.has(Action::manage));
@@ -117,14 +117,14 @@ std::string local_name_in(const Owner& owner, Kind kind, const std::string& name
 class Comparison {
  public:
   Comparison(std::shared_ptr<const Policy> before, std::shared_ptr<const Policy> after,
-             const ClusterNames& existing)
+             const ExistingNames& existing)
       : before_(std::move(before)), after_(std::move(after)), existing_(&existing) {}
 
   std::vector<Move> run() && {
     for (const Namespace& old : before_->spec().namespaces) {
       if (old.everyone.any()) open_.push_back(&old);
       const Namespace* now = after_->find_namespace(old.id());
-      holdings_.push_back({.successor = now, .is_unchanged = now != nullptr && claims_the_same(old, *now)});
+      owned_.push_back({.successor = now, .is_unchanged = now != nullptr && claims_the_same(old, *now)});
     }
     for (const Kind kind : all_kinds) {
       const std::vector<std::string>& listed = after_->spec().unowned.at(static_cast<size_t>(kind));
@@ -137,7 +137,7 @@ class Comparison {
     for (const Namespace& space : after_->spec().namespaces) check_aliases(space);
     std::set<std::string> compared;
     for (const auto& [was, is] : find_renamed_clients(*before_, *after_)) {
-      if (compared.insert(outline_of(*was) + '\n' + outline_of(*is)).second)
+      if (compared.insert(fingerprint_of(*was) + '\n' + fingerprint_of(*is)).second)
         compare_clients({before_, *was}, {after_, *is});
     }
     return std::move(moves_);
@@ -145,7 +145,7 @@ class Comparison {
 
  private:
   /// Of a namespace of the old policy.
-  struct Holdings {
+  struct OwnedNames {
     const Namespace* successor = nullptr;
     bool is_unchanged = false;
     std::array<std::vector<std::string_view>, all_kinds.size()> names{};
@@ -156,16 +156,16 @@ class Comparison {
   }
 
   const std::vector<std::string_view>& held_by(const Namespace& space, Kind kind) const {
-    return holdings_[before_->index_of(space)].names.at(static_cast<size_t>(kind));
+    return owned_[before_->index_of(space)].names.at(static_cast<size_t>(kind));
   }
 
   void compare_owners(Kind kind, const std::string& name) {
     const Owner from = before_->owner_of(kind, name);
     if (from.space == nullptr) return;
-    Holdings& holdings = holdings_[before_->index_of(*from.space)];
-    holdings.names.at(static_cast<size_t>(kind)).emplace_back(name);
+    OwnedNames& owned = owned_[before_->index_of(*from.space)];
+    owned.names.at(static_cast<size_t>(kind)).emplace_back(name);
     const Namespace* to = after_->owner_of(kind, name).space;
-    const Namespace* kept = holdings.successor;
+    const Namespace* kept = owned.successor;
     if (to != nullptr && to != kept) {
       moves_.push_back({fmt::format("{} {} would pass from namespace {} to namespace {}", noun_for(kind),
                                     printable(name), from.space->id(), to->id()),
@@ -173,7 +173,7 @@ class Comparison {
                         {from.space->tenant, to->tenant}});
       return;
     }
-    if (kept == nullptr || !kept->active || !from.space->active || (to != nullptr && holdings.is_unchanged))
+    if (kept == nullptr || !kept->active || !from.space->active || (to != nullptr && owned.is_unchanged))
       return;
     if (to == nullptr) {
       moves_.push_back({fmt::format("{} {} would pass from namespace {} to nobody", noun_for(kind),
@@ -219,7 +219,7 @@ class Comparison {
       for (const std::string_view name : held_by(*space, Kind::topic)) {
         const std::optional<Topic> topic = was.find_topic(name);
         if (!topic) continue;
-        spellings.insert(was.spelling_of(*topic));
+        spellings.insert(was.listed_name_of(*topic));
         if (space != &was.home()) spellings.insert(space->default_prefix() + topic->local_name);
       }
     }
@@ -261,15 +261,15 @@ class Comparison {
 
   std::shared_ptr<const Policy> before_;
   std::shared_ptr<const Policy> after_;
-  const ClusterNames* existing_;
-  std::vector<Holdings> holdings_;      // in the order of the old policy's namespaces
+  const ExistingNames* existing_;
+  std::vector<OwnedNames> owned_;       // in the order of the old policy's namespaces
   std::vector<const Namespace*> open_;  // those of them that give rights to everyone
   std::vector<Move> moves_;
 };
 
 }  // namespace
 
-void ClusterNames::merge(const ClusterNames& other) {
+void ExistingNames::merge(const ExistingNames& other) {
   for (size_t index = 0; index < names.size(); ++index) {
     std::vector<std::string> both;
     std::ranges::set_union(names.at(index), other.names.at(index), std::back_inserter(both));
@@ -303,7 +303,7 @@ bool names_may_move(const Policy& before, const Policy& after) {
 }
 
 std::vector<Move> find_moves(const std::shared_ptr<const Policy>& before,
-                             const std::shared_ptr<const Policy>& after, const ClusterNames& existing) {
+                             const std::shared_ptr<const Policy>& after, const ExistingNames& existing) {
   return Comparison(before, after, existing).run();
 }
 

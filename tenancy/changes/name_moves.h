@@ -12,11 +12,11 @@
 
 namespace tenantry {
 
-struct ClusterNames {
+struct ExistingNames {
   std::array<std::vector<std::string>, all_kinds.size()> names;  // indexed by Kind, each sorted
 
   const std::vector<std::string>& of(Kind kind) const { return names.at(static_cast<size_t>(kind)); }
-  void merge(const ClusterNames& other);
+  void merge(const ExistingNames& other);
 };
 
 struct Move {
@@ -34,7 +34,7 @@ bool names_may_move(const Policy& before, const Policy& after);
 /// Taking access away moves nothing: a right, a client or a namespace without an heir may go, a namespace may
 /// become inactive, and a name may be listed as unowned.
 std::vector<Move> find_moves(const std::shared_ptr<const Policy>& before,
-                             const std::shared_ptr<const Policy>& after, const ClusterNames& existing);
+                             const std::shared_ptr<const Policy>& after, const ExistingNames& existing);
 
 /// One line with the first few, and each remedy once.
 std::string describe(const std::vector<Move>& moves);

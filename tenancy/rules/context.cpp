@@ -7,11 +7,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::string_view disguise = "_tenantry.refused.";
+constexpr std::string_view refused_prefix = "_tenantry.refused.";
 constexpr size_t max_ids_per_lookup = 1000;
 // A connection may cause five look-ups that find nothing, then one a second.
-constexpr Clock::duration vain_lookup_cost = 1s;
-constexpr Clock::duration vain_lookup_burst = 5s;
+constexpr Clock::duration failed_lookup_cost = 1s;
+constexpr Clock::duration failed_lookup_burst = 5s;
 
 Refusal unknown_id(std::string reason) {
   return {ErrorCode::unknown_topic_id, "This server does not host this topic ID.", std::move(reason)};
@@ -29,13 +29,13 @@ void ask_for_id(Context& context, std::string_view id) {
 
 }  // namespace
 
-OrRefusal<Topic> Context::resolve_topic_id(std::string_view id, Need need) {
+OrRefusal<Topic> Context::resolve_topic_id(std::string_view id, Operation operation) {
   const std::optional<std::string> name = name_of_id(*this, id);
   if (!name) {
     const Clock::time_point now = environment.now();
-    if (!is_zero_id(id) && session.vain_lookups.covers(vain_lookup_cost, now)) {
+    if (!is_zero_id(id) && session.failed_lookups.covers(failed_lookup_cost, now)) {
       if (answers.topic_ids.contains(id)) {
-        session.vain_lookups.spend(vain_lookup_cost, vain_lookup_burst, now);
+        session.failed_lookups.spend(failed_lookup_cost, failed_lookup_burst, now);
       } else {
         ask_for_id(*this, id);
       }
@@ -45,7 +45,7 @@ OrRefusal<Topic> Context::resolve_topic_id(std::string_view id, Need need) {
   std::optional<Topic> topic = principal().find_topic(*name);
   if (!topic)
     return unknown_id("the id is that of " + printable(*name) + ", on which the client has no right");
-  if (std::optional<Refusal> refusal = principal().check(*topic, need)) return std::move(*refusal);
+  if (std::optional<Refusal> refusal = principal().check(*topic, operation)) return std::move(*refusal);
   session.topic_ids.add(id, *name, environment);
   return std::move(*topic);
 }
@@ -79,21 +79,21 @@ void Context::take_memory(size_t bytes) {
   memory_left -= bytes;
 }
 
-std::string Context::label_for_cluster(std::string_view written, bool to_read) {
+std::string Context::to_cluster_name(std::string_view written, bool to_read) {
   OrRefusal<Topic> resolved = principal().resolve_topic(written);
   Topic* topic = std::get_if<Topic>(&resolved);
   // Longer than any spelling of a topic, and short enough that its hex fits in a string.
   constexpr size_t longest = 16'000;
-  take_memory(topic != nullptr ? topic->cluster_name.size() : disguise.size() + 2 * written.size());
-  if (topic == nullptr) return std::string(disguise) + to_hex(written.substr(0, longest));
-  session.spellings.note(principal(), *topic, written, to_read);
+  take_memory(topic != nullptr ? topic->cluster_name.size() : refused_prefix.size() + 2 * written.size());
+  if (topic == nullptr) return std::string(refused_prefix) + to_hex(written.substr(0, longest));
+  session.client_names.note(principal(), *topic, written, to_read);
   return std::move(topic->cluster_name);
 }
 
-std::optional<std::string> Context::label_for_client(std::string_view cluster_name) const {
-  if (cluster_name.starts_with(disguise)) return from_hex(cluster_name.substr(disguise.size()));
+std::optional<std::string> Context::to_client_name(std::string_view cluster_name) const {
+  if (cluster_name.starts_with(refused_prefix)) return from_hex(cluster_name.substr(refused_prefix.size()));
   const std::optional<Topic> topic = principal().find_topic(cluster_name);
-  return topic ? std::optional(session.spellings.of(principal(), *topic)) : std::nullopt;
+  return topic ? std::optional(session.client_names.of(principal(), *topic)) : std::nullopt;
 }
 
 }  // namespace tenantry

@@ -16,7 +16,7 @@
 namespace tenantry {
 
 /// A request of the proxy's own, sent to the broker just ahead of the client's.
-struct Aside {
+struct InternalRequest {
   Exchange exchange;
   Value request;
 };
@@ -27,7 +27,7 @@ struct Context {
 
   /// The topic with this id. A foreign id is refused like one that does not exist. An id that is new to this
   /// process joins `lookup`, and the verdict holds only if `lookup` stays empty.
-  OrRefusal<Topic> resolve_topic_id(std::string_view id, Need need);
+  OrRefusal<Topic> resolve_topic_id(std::string_view id, Operation operation);
   /// The same for an id in a reply. The broker made it up, not the client, so looking it up is never
   /// rationed.
   std::optional<Topic> find_topic_id(std::string_view id);
@@ -38,9 +38,9 @@ struct Context {
   void for_each_listed(const TopicList& topics, const std::function<void(const Topic&)>& visit) const;
 
   /// A cluster name that the broker will only store or echo. One that the client may not use is disguised as
-  /// a name that belongs to nobody, from which `label_for_client` restores it.
-  std::string label_for_cluster(std::string_view written, bool to_read = false);
-  std::optional<std::string> label_for_client(std::string_view cluster_name) const;
+  /// a name that belongs to nobody, from which `to_client_name` restores it.
+  std::string to_cluster_name(std::string_view written, bool to_read = false);
+  std::optional<std::string> to_client_name(std::string_view cluster_name) const;
 
   /// The look-up to add to. Null while one of an earlier kind is wanted: the rule will run again after that.
   template <typename Wanted>
@@ -68,9 +68,9 @@ struct Context {
 
   std::optional<Lookup> lookup{};
   bool too_slow = false;
-  std::vector<Aside> asides{};
+  std::vector<InternalRequest> internal_requests{};
   /// When set, every topic of the request is refused with it.
-  std::optional<Refusal> blanket_refusal{};
+  std::optional<Refusal> refusal_of_all_topics{};
   /// The message, for guards that need more than their own entry.
   const Value* request = nullptr;
   /// Scratch for guards: cluster names met so far in this request, and their first spelling.

@@ -14,7 +14,7 @@
 namespace tenantry {
 
 /// A name in the request, as the cluster knows it and as the client wrote it.
-struct Asked {
+struct RequestedName {
   Kind kind;
   std::string cluster_name;
   std::string written;
@@ -36,32 +36,32 @@ struct SentBatch {
 
 /// A broker answers a repeat with the time of the batch that it already has, and otherwise gives a time only
 /// on a LogAppendTime topic.
-inline bool may_be_repeat(const SentBatch& sent, int64_t log_append_time) {
+inline bool may_be_duplicate(const SentBatch& sent, int64_t log_append_time) {
   return log_append_time != -1 || sent.header.max_timestamp() == -1;
 }
 
 struct Exchange {
   Exchange(Dialect spoken, int32_t id) : dialect(spoken), broker_dialect(spoken), correlation_id(id) {}
 
-  /// Must be called once the request is mapped, before `spellings_of`.
+  /// Must be called once the request is mapped, before `find_names`.
   void index_names();
   /// The request's mentions of a name, in order.
-  std::span<Asked> spellings_of(Kind kind, std::string_view cluster_name);
-  std::span<Asked> spellings_of(Kind kind);
+  std::span<RequestedName> find_names(Kind kind, std::string_view cluster_name);
+  std::span<RequestedName> find_names(Kind kind);
   /// Roughly the memory that it keeps until the reply.
   size_t footprint() const;
 
   Dialect dialect;
   Dialect broker_dialect;
   int32_t correlation_id;
-  std::vector<Asked> asked;
+  std::vector<RequestedName> names;
   std::vector<RefusedEntry> refused;
   size_t refused_bytes = 0;  // their footprint
   std::vector<SentBatch> batches;
-  std::set<std::string, std::less<>> doubled_ids;  // topic ids that one Produce gave twice
+  std::set<std::string, std::less<>> repeated_ids;  // topic ids that one Produce gave twice
 
   /// The proxy's own request, whose reply the client never sees.
-  bool aside = false;
+  bool is_internal = false;
   bool is_listing = false;
   bool dry_run = false;
   /// Whether group members' bytes follow the consumer protocol, and so hold topic names.

@@ -30,13 +30,13 @@ void report_auto_creation(Context& context, Value& response);
 Verdict prepare_fetch(Context& context, Value& request);
 Verdict cut_fetch(Context& context, Value& request);
 Verdict guard_one_spelling(Context& context, const Value& entry, const Topic& topic);
-void keep_session_in_step(Context& context, Value& request);
+void track_fetch_session(Context& context, Value& request);
 void remember_fetch_session(SessionState& session, int32_t id);
 
 // coordinator_hooks.cpp
 Verdict prepare_find_coordinator(Context& context, Value& request);
 Verdict prepare_join(Context& context, Value& request);
-void heed_protocol_type(Context& context, Value& response);
+void read_protocol_type(Context& context, Value& response);
 void remember_protocol_type(Context& context, Value& response);
 Verdict recall_protocol_type(Context& context, Value& request);
 Verdict prepare_producer_id(Context& context, Value& request);
@@ -48,7 +48,7 @@ Verdict require_own_producer(Context& context, Value& request);
 
 // repeat_hooks.cpp
 Refusal refuse_doubled_id();
-void check_repeats(Context& context, Value& response);
+void check_duplicates(Context& context, Value& response);
 
 // pattern_hooks.cpp
 Verdict prepare_subscription(Context& context, Value& request);

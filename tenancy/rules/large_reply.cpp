@@ -14,7 +14,7 @@ constexpr size_t bytes_per_batch = size_t{64} << 10U;
 constexpr size_t max_entry_values = 2'000'000;
 
 /// An encoded message, cut around one of its arrays.
-struct Cut {
+struct SplitMessage {
   const Field* array = nullptr;
   std::string_view before;
   std::string_view entries;  // with their count
@@ -22,8 +22,9 @@ struct Cut {
 };
 
 /// Around `wanted`, or else the longest array of structs.
-Cut cut(std::string_view body, const Field& message, Dialect dialect, const Field* wanted = nullptr) {
-  Cut found;
+SplitMessage split_around(std::string_view body, const Field& message, Dialect dialect,
+                          const Field* wanted = nullptr) {
+  SplitMessage found;
   Reader reader(body);
   for (const Field& field : message.children()) {
     const size_t start = reader.position();
@@ -33,7 +34,7 @@ Cut cut(std::string_view body, const Field& message, Dialect dialect, const Fiel
     if (wanted != nullptr ? &field == wanted : longest)
       found = {&field, body.substr(0, start), reader.since(start), body.substr(reader.position())};
   }
-  return reader.ok() ? found : Cut{};
+  return reader.ok() ? found : SplitMessage{};
 }
 
 Value decode_or_throw(Reader& reader, const Field& structure, Dialect dialect, const DecodeOptions& options) {
@@ -43,7 +44,7 @@ Value decode_or_throw(Reader& reader, const Field& structure, Dialect dialect, c
 }
 
 /// Appends the client's entries to `encoded`, and counts them.
-size_t map_in_batches(Context& context, const Cut& reply, Value& rest, RefusalMerger& merger,
+size_t map_in_batches(Context& context, const SplitMessage& reply, Value& rest, RefusalMerger& merger,
                       const DecodeOptions& options, std::string& encoded) {
   const Exchange& exchange = context.exchange;
   Reader reader(reply.entries);
@@ -75,13 +76,13 @@ std::string map_large_response(Context& context, std::string_view body) {
   const Field& message = exchange.dialect.api->response;
   DecodeOptions options = response_filter(context);
   options.max_values = max_entry_values;
-  const Cut reply = cut(body, message, exchange.broker_dialect);
+  const SplitMessage reply = split_around(body, message, exchange.broker_dialect);
   std::string frame;
   if (reply.entries.size() <= bytes_per_batch) {
     Reader reader(body);
     Value response = decode_or_throw(reader, message, exchange.broker_dialect, options);
     map_response(context, response);
-    if (!exchange.aside) write_response(frame, exchange.dialect, exchange.correlation_id, response);
+    if (!exchange.is_internal) write_response(frame, exchange.dialect, exchange.correlation_id, response);
     return frame;
   }
 
@@ -94,12 +95,12 @@ std::string map_large_response(Context& context, std::string_view body) {
   frame.reserve(body.size() + body.size() / 4 + exchange.refused_bytes / 4);
   const size_t count = map_in_batches(context, reply, rest, merger, options, frame);
   map_response(context, rest, merger);
-  if (exchange.aside || context.must_rerun()) return {};
+  if (exchange.is_internal || context.must_rerun()) return {};
 
   std::string encoded;
   Writer encoder(encoded);
   encode(encoder, rest, exchange.dialect);
-  const Cut around = cut(encoded, message, exchange.dialect, reply.array);
+  const SplitMessage around = split_around(encoded, message, exchange.dialect, reply.array);
   std::string head(frame_length_size, '\0');
   Writer writer(head);
   write_response_header(writer, exchange.dialect, exchange.correlation_id);

@@ -24,41 +24,41 @@ bool among(Names names, std::string_view name) {
   return std::ranges::find(names, name) != names.end();
 }
 
-class Mirror {
+class ErrorReplyBuilder {
  public:
-  Mirror(Dialect dialect, const Refusal& refusal) : version_(dialect.version), refusal_(refusal) {}
+  ErrorReplyBuilder(Dialect dialect, const Refusal& refusal) : version_(dialect.version), refusal_(refusal) {}
 
-  void fill(Value& answer, const Value& asked) const {
+  void fill(Value& answer, const Value& request) const {
     // Kafka gives an error once, at the highest level that has a place for it.
     bool has_error = false;
     for (Value& member : answer.edit_items()) {
       if (!present(member) || member.field().is_tagged()) continue;
-      if (!member.field().is_array) fill_single(member, answer, asked);
+      if (!member.field().is_array) fill_single(member, answer, request);
       has_error |= member.field().name == "ErrorCode";
     }
-    if (asked.field().type != Type::structure) return fill_from_bare(answer, asked);
-    if (Value* entity = answer.find("Entity")) fill_array(*entity, asked["Entity"]);
-    if (!has_error) fill_entries(answer, asked);
+    if (request.field().type != Type::structure) return fill_from_bare(answer, request);
+    if (Value* entity = answer.find("Entity")) fill_array(*entity, request["Entity"]);
+    if (!has_error) fill_entries(answer, request);
   }
 
  private:
   bool present(const Value& member) const { return member.field().versions.has(version_); }
 
-  const Value* find(const Value& asked, Names names) const {
-    if (asked.field().type != Type::structure) return nullptr;
-    const auto found = std::ranges::find_if(asked.items(), [&](const Value& member) {
+  const Value* find(const Value& request, Names names) const {
+    if (request.field().type != Type::structure) return nullptr;
+    const auto found = std::ranges::find_if(request.items(), [&](const Value& member) {
       return present(member) && among(names, member.field().name);
     });
-    return found == asked.items().end() ? nullptr : &*found;
+    return found == request.items().end() ? nullptr : &*found;
   }
 
-  void fill_single(Value& member, const Value& answer, const Value& asked) const {
+  void fill_single(Value& member, const Value& answer, const Value& request) const {
     const std::string_view name = member.field().name;
     const Value* source = nullptr;
     if (name == "ErrorCode" || name == "PartitionErrorCode") {
       member.set(refusal_.code);
     } else if (name == "AcknowledgeErrorCode") {
-      if (!asked["AcknowledgementBatches"].items().empty()) member.set(refusal_.code);
+      if (!request["AcknowledgementBatches"].items().empty()) member.set(refusal_.code);
     } else if (name == "ErrorMessage") {
       // A message is many times longer than the request's entry for a partition.
       constexpr int most_messages = 100;
@@ -68,14 +68,14 @@ class Mirror {
         member.set(refusal_.message);
       }
     } else if (among(topic_names, name)) {
-      source = refusal_.code == ErrorCode::unknown_topic_id ? nullptr : find(asked, topic_names);
+      source = refusal_.code == ErrorCode::unknown_topic_id ? nullptr : find(request, topic_names);
       if (source == nullptr) member.set_null();
     } else if (among(partition_names, name)) {
-      source = find(asked, partition_names);
+      source = find(request, partition_names);
     } else if (among(echoed, name) || (name == "ProducerId" && answer.field().name == "Markers")) {
-      source = find(asked, {&name, 1});
+      source = find(request, {&name, 1});
     } else if (member.field().type == Type::structure && !member.is_null()) {
-      for (Value& inner : member.edit_items()) fill_single(inner, member, asked);
+      for (Value& inner : member.edit_items()) fill_single(inner, member, request);
     } else if (among(unknown_when_refused, name) || member.field().type == Type::int64) {
       member.set(int64_t{-1});
     }
@@ -83,11 +83,11 @@ class Mirror {
   }
 
   /// An entry that is just a name or a partition's number goes in the answer's first field of that type.
-  void fill_from_bare(Value& answer, const Value& asked) const {
+  void fill_from_bare(Value& answer, const Value& request) const {
     for (Value& member : answer.edit_items()) {
-      if (present(member) && member.field().type == asked.field().type &&
+      if (present(member) && member.field().type == request.field().type &&
           member.field().name != "ErrorMessage") {
-        return member.set_content_of(asked);
+        return member.set_content_of(request);
       }
     }
   }
@@ -96,8 +96,8 @@ class Mirror {
     for (const Value& entry : entries.items()) fill(answers.append(), entry);
   }
 
-  void fill_entries(Value& answer, const Value& asked) const {
-    for (const Value& entries : asked.items()) {
+  void fill_entries(Value& answer, const Value& request) const {
+    for (const Value& entries : request.items()) {
       if (!entries.field().is_array || !present(entries)) continue;
       const Field* answered_in = plan_of(entries.field()).answered_in;
       const bool partitions = among(partition_arrays, entries.field().name);
@@ -121,13 +121,13 @@ class Mirror {
 
 Value refusal_reply(Dialect dialect, const Value& request, const Refusal& refusal) {
   Value reply = new_response(dialect.key());
-  Mirror(dialect, refusal).fill(reply, request);
+  ErrorReplyBuilder(dialect, refusal).fill(reply, request);
   return reply;
 }
 
 Value refusal_entry(Dialect dialect, const Field& answers, const Value& entry, const Refusal& refusal) {
   Value answer = Value::element_of(answers);
-  Mirror(dialect, refusal).fill(answer, entry);
+  ErrorReplyBuilder(dialect, refusal).fill(answer, entry);
   return answer;
 }
 

@@ -57,66 +57,66 @@ constexpr size_t bytes_per_refused_element = 640;
 /// Further refusals of one request reach only the client.
 constexpr size_t most_reported = 10'000;
 
-struct Objection {
+struct FieldRefusal {
   Refusal refusal;
   std::string name;
   bool quiet = false;
 };
 
-class Checker {
+class RequestChecker {
  public:
-  explicit Checker(Context& context) : context_(context) {}
+  explicit RequestChecker(Context& context) : context_(context) {}
 
-  std::vector<Objection> refused_entries;
+  std::vector<FieldRefusal> refused_entries;
   bool emptied = false;  // a top-level array lost all its entries
 
-  std::optional<Objection> structure(Value& entry) {
+  std::optional<FieldRefusal> structure(Value& entry) {
     for (Value& member : entry.edit_items()) {
       if (!is_visited(member, context_.version())) continue;
-      std::optional<Objection> objection =
+      std::optional<FieldRefusal> refused_field =
           member.field().is_array ? array(member, entry) : single(member, entry);
-      if (objection) return objection;
+      if (refused_field) return refused_field;
     }
     return std::nullopt;
   }
 
  private:
-  std::optional<Objection> single(Value& value, const Value& entry) {
+  std::optional<FieldRefusal> single(Value& value, const Value& entry) {
     if (value.field().type == Type::structure) return value.is_null() ? std::nullopt : structure(value);
     const FieldRule& rule = *plan_of(value.field()).rule;
     std::optional<Refusal> refusal = check(value, entry, rule);
     if (!refusal) return std::nullopt;
-    return Objection{std::move(*refusal),
-                     rule.role == Role::topic_id ? to_hex(value.text()) : std::string(value.text()),
-                     rule.quiet};
+    return FieldRefusal{std::move(*refusal),
+                        rule.role == Role::topic_id ? to_hex(value.text()) : std::string(value.text()),
+                        rule.quiet};
   }
 
-  std::optional<Objection> array(Value& array, const Value& entry) {
+  std::optional<FieldRefusal> array(Value& array, const Value& entry) {
     if (array.items().empty()) return std::nullopt;
     const Field* answered_in = plan_of(array.field()).answered_in;
     const bool top_level = &entry == context_.request;
     Value::List& elements = array.edit_items();
     size_t kept = 0;
     for (size_t position = 0; position < elements.size(); ++position) {
-      std::optional<Objection> objection = single(elements[position], entry);
-      if (!objection) {
+      std::optional<FieldRefusal> refused_field = single(elements[position], entry);
+      if (!refused_field) {
         if (kept != position) elements[kept] = std::move(elements[position]);
         ++kept;
-      } else if (!objection->quiet) {
-        if (answered_in == nullptr) return objection;
+      } else if (!refused_field->quiet) {
+        if (answered_in == nullptr) return refused_field;
         const Value& element = elements[position];
         const size_t nested = elements_within(element) * bytes_per_refused_element;
         context_.take_memory(nested);
         Exchange& exchange = context_.exchange;
         exchange.refused.push_back(
-            {refusal_entry(exchange.dialect, *answered_in, element, objection->refusal), position,
+            {refusal_entry(exchange.dialect, *answered_in, element, refused_field->refusal), position,
              top_level ? std::nullopt : std::optional(std::string(entry["GroupId"].text()))});
         const RefusedEntry& refused = exchange.refused.back();
         const size_t bytes =
             sizeof refused + refused.entry.footprint() + (refused.group ? refused.group->size() : 0);
         context_.take_memory(bytes - std::min(bytes, nested));
         exchange.refused_bytes += bytes;
-        if (refused_entries.size() < most_reported) refused_entries.push_back(std::move(*objection));
+        if (refused_entries.size() < most_reported) refused_entries.push_back(std::move(*refused_field));
       }
     }
     elements.erase(elements.begin() + static_cast<ptrdiff_t>(kept), elements.end());
@@ -127,24 +127,24 @@ class Checker {
   std::optional<Refusal> check(const Value& value, const Value& entry, const FieldRule& rule) {
     if (rule.role == Role::topic_id) {
       if (!id_decides(value, entry, context_.version())) return std::nullopt;
-      return check_topic(context_.resolve_topic_id(value.text(), rule.need), entry, rule);
+      return check_topic(context_.resolve_topic_id(value.text(), rule.operation), entry, rule);
     }
     const std::optional<Kind> kind = kind_of(context_, value, entry, rule.role);
     if (!kind) return rule.role == Role::resource ? check_other_resource(entry, rule) : std::nullopt;
     if (*kind == Kind::topic) {
       if (id_beside(entry, context_.version())) return std::nullopt;
-      return check_topic(context_.principal().resolve_topic(value.text(), rule.need), entry, rule);
+      return check_topic(context_.principal().resolve_topic(value.text(), rule.operation), entry, rule);
     }
     if (value.is_null()) return std::nullopt;
     if (value.text().empty() && rule.when_empty != ErrorCode::none) {
       return refuse(rule.when_empty,
                     *kind == Kind::group ? "GroupId can't be empty." : "TransactionalId can't be empty.");
     }
-    return refusal_in(context_.principal().resolve_id(*kind, value.text(), rule.need));
+    return refusal_in(context_.principal().resolve_id(*kind, value.text(), rule.operation));
   }
 
   std::optional<Refusal> check_topic(OrRefusal<Topic> resolved, const Value& entry, const FieldRule& rule) {
-    if (context_.blanket_refusal) return context_.blanket_refusal;
+    if (context_.refusal_of_all_topics) return context_.refusal_of_all_topics;
     const Topic* topic = std::get_if<Topic>(&resolved);
     if (topic != nullptr && rule.guard != nullptr) return rule.guard(context_, entry, *topic);
     return refusal_in(std::move(resolved));
@@ -152,7 +152,7 @@ class Checker {
 
   static std::optional<Refusal> check_other_resource(const Value& entry, const FieldRule& rule) {
     const bool broker = is_resource(entry, Resource::broker);
-    if (broker && rule.need == Need::describe) return std::nullopt;
+    if (broker && rule.operation == Operation::describe) return std::nullopt;
     if (broker || is_resource(entry, Resource::broker_logger) ||
         is_resource(entry, Resource::client_metrics)) {
       return refuse_cluster_action("these settings belong to the whole cluster");
@@ -189,12 +189,12 @@ class Renamer {
       exchange.consumer_bytes = value.text() == "consumer";
     } else if (rule.role == Role::subscription && exchange.consumer_bytes) {
       value.set(rename_in_subscription(value.text(),
-                                       [&](auto name) { return context_.label_for_cluster(name, true); }));
+                                       [&](auto name) { return context_.to_cluster_name(name, true); }));
     } else if (rule.role == Role::assignment && exchange.consumer_bytes) {
       value.set(
-          rename_in_assignment(value.text(), [&](auto name) { return context_.label_for_cluster(name); }));
-    } else if (rule.role == Role::label) {
-      value.set(context_.label_for_cluster(value.text()));
+          rename_in_assignment(value.text(), [&](auto name) { return context_.to_cluster_name(name); }));
+    } else if (rule.role == Role::stored_topic) {
+      value.set(context_.to_cluster_name(value.text()));
     } else if (const std::optional<Kind> kind = kind_of(context_, value, entry, rule.role)) {
       rename(value, entry, *kind, rule);
     }
@@ -202,21 +202,21 @@ class Renamer {
 
   void rename(Value& value, const Value& entry, Kind kind, const FieldRule& rule) {
     const Principal& principal = context_.principal();
-    Asked asked{kind, {}, std::string(value.text())};
+    RequestedName asked{kind, {}, std::string(value.text())};
     if (kind != Kind::topic) {
       asked.cluster_name = std::get<std::string>(principal.resolve_id(kind, asked.written));
     } else if (id_beside(entry, context_.version())) {
       // The id was checked and the name was not, so the name must mean nothing foreign.
-      if (!asked.written.empty()) value.set(context_.label_for_cluster(asked.written));
+      if (!asked.written.empty()) value.set(context_.to_cluster_name(asked.written));
       return;
     } else {
       Topic topic = std::get<Topic>(principal.resolve_topic(asked.written));
-      context_.session.spellings.note(principal, topic, asked.written, rule.to_read);
+      context_.session.client_names.note(principal, topic, asked.written, rule.to_read);
       asked.cluster_name = std::move(topic.cluster_name);
     }
     value.set(asked.cluster_name);
     context_.take_memory(sizeof asked + 2 * asked.cluster_name.size() + asked.written.size());
-    if (!rule.in_passing) context_.exchange.asked.push_back(std::move(asked));
+    if (!rule.not_in_reply) context_.exchange.names.push_back(std::move(asked));
   }
 
   /// Where a reply gives the name of a topic that was asked for by id, that name counts as asked.
@@ -224,8 +224,8 @@ class Renamer {
     const Value* name = entry.find("Name");
     if (is_zero_id(id.text()) || name == nullptr || !name->field().versions.has(context_.version())) return;
     const Topic topic = context_.find_topic_id(id.text()).value();
-    context_.exchange.asked.push_back(
-        {Kind::topic, topic.cluster_name, context_.session.spellings.of(context_.principal(), topic)});
+    context_.exchange.names.push_back(
+        {Kind::topic, topic.cluster_name, context_.session.client_names.of(context_.principal(), topic)});
   }
 
   Context& context_;
@@ -250,14 +250,14 @@ std::optional<Value> map_request(Context& context, Value& request) {
   context.request = &request;
   if (const Value* dry_run = request.find("ValidateOnly")) context.exchange.dry_run = dry_run->number() != 0;
 
-  Checker checker(context);
-  std::optional<Objection> whole;
-  if (rule.treatment != Treatment::mapped) {
-    whole = Objection{refuse(
+  RequestChecker checker(context);
+  std::optional<FieldRefusal> whole;
+  if (rule.handling != Handling::mapped) {
+    whole = FieldRefusal{refuse(
         rule.refusal, "This cluster does not let its tenants use " + std::string(dialect.api->name) + '.')};
   } else if (std::optional<Refusal> refusal =
                  rule.prepare != nullptr ? rule.prepare(context, request) : std::nullopt) {
-    whole = Objection{std::move(*refusal)};
+    whole = FieldRefusal{std::move(*refusal)};
   } else {
     whole = checker.structure(request);
   }
@@ -271,8 +271,8 @@ std::optional<Value> map_request(Context& context, Value& request) {
     context.take_memory(elements_within(request) * bytes_per_refused_element);
     return refusal_reply(dialect, request, whole->refusal);
   }
-  for (const Objection& objection : checker.refused_entries) {
-    context.environment.refused(*dialect.api, objection.name, objection.refusal);
+  for (const FieldRefusal& refused_field : checker.refused_entries) {
+    context.environment.refused(*dialect.api, refused_field.name, refused_field.refusal);
   }
   if (rule.all_or_nothing && !checker.refused_entries.empty()) {
     context.take_memory(elements_within(request) * bytes_per_refused_element);

@@ -12,7 +12,7 @@ namespace tenantry {
 namespace {
 
 /// Bit numbers in Kafka's AuthorizedOperations.
-enum class Operation : uint8_t {
+enum class AclOperation : uint8_t {
   read = 3,
   write = 4,
   create = 5,
@@ -24,15 +24,15 @@ enum class Operation : uint8_t {
   idempotent_write = 12,
 };
 
-int64_t bits_if(bool allowed, std::initializer_list<Operation> operations) {
+int64_t bits_if(bool allowed, std::initializer_list<AclOperation> operations) {
   uint32_t bits = 0;
-  for (const Operation operation : operations) bits |= 1U << static_cast<unsigned>(operation);
+  for (const AclOperation operation : operations) bits |= 1U << static_cast<unsigned>(operation);
   return allowed ? bits : 0;
 }
 
 /// `rights` are those on the entry's topic.
 int64_t allowed_operations(const Principal& principal, Role role, Rights rights) {
-  using enum Operation;
+  using enum AclOperation;
   const int64_t describing = bits_if(true, {describe, describe_configs});
   if (role == Role::group_operations) {
     return describing | bits_if(true, {read}) |
@@ -61,9 +61,9 @@ bool map_host(Context& context, Value& entry) {
   return true;
 }
 
-class Restorer {
+class ResponseMapper {
  public:
-  Restorer(Context& context, bool one_group)
+  ResponseMapper(Context& context, bool one_group)
       : context_(context), version_(context.exchange.broker_dialect.version) {
     // With several groups there is no telling in which of them a spelling belongs.
     if (context.exchange.dialect.key() == Api::offset_fetch && one_group) entry_depth_ = 2;
@@ -108,13 +108,13 @@ class Restorer {
   struct Shared {
     size_t position;
     std::string_view name_field;
-    std::span<Asked> spellings;
+    std::span<RequestedName> spellings;
   };
 
   /// The broker answers a name once, however many spellings led to it.
   static void answer_other_spellings(Value::List& elements, const Shared& shared) {
     std::set<std::string_view> given;
-    for (Asked& asked : shared.spellings) {
+    for (RequestedName& asked : shared.spellings) {
       if (!given.insert(asked.written).second || std::exchange(asked.answered, true)) continue;
       Value copy = elements[shared.position];
       copy[shared.name_field].set(asked.written);
@@ -143,7 +143,7 @@ class Restorer {
     if (value.field().type == Type::structure) return structure(value);
     const FieldRule& rule = *plan_of(value.field()).rule;
     Exchange& exchange = context_.exchange;
-    const auto label = [&](std::string_view name) { return context_.label_for_client(name); };
+    const auto label = [&](std::string_view name) { return context_.to_client_name(name); };
     switch (rule.role) {
       case Role::topic: return restore_topic(value, entry, rule);
       case Role::group: return restore_id(value, Kind::group);
@@ -153,7 +153,7 @@ class Restorer {
         if (is_resource(entry, Resource::topic)) return restore_topic(value, entry, rule);
         if (is_resource(entry, Resource::group)) return restore_id(value, Kind::group);
         return is_resource(entry, Resource::broker);
-      case Role::label: {
+      case Role::stored_topic: {
         const std::optional<std::string> name = label(value.text());
         value.set(name.value_or(""));
         return name || !value.field().is_array;
@@ -187,11 +187,11 @@ class Restorer {
   }
 
   bool restore_asked(Value& value, Kind kind) {
-    const std::span<Asked> spellings = context_.exchange.spellings_of(kind, value.text());
+    const std::span<RequestedName> spellings = context_.exchange.find_names(kind, value.text());
     if (spellings.empty()) return false;
     // Mentions are answered in order, so those that have been form a run at the front.
-    const auto next = std::ranges::partition_point(spellings, &Asked::answered);
-    Asked& asked = next == spellings.end() ? spellings.back() : *next;
+    const auto next = std::ranges::partition_point(spellings, &RequestedName::answered);
+    RequestedName& asked = next == spellings.end() ? spellings.back() : *next;
     asked.answered = true;
     if (depth_ == entry_depth_ && spellings.size() > 1 && next == spellings.begin())
       shared_ = Shared{0, value.field().name, spellings};
@@ -207,12 +207,12 @@ class Restorer {
     if (topic && restore_asked(value, Kind::topic)) return true;
     if (rule.listed) {
       if (!topic || !principal.lists(*topic)) return false;
-      value.set(principal.spelling_of(*topic));
+      value.set(principal.listed_name_of(*topic));
       return true;
     }
     // Only beside an id can a refused name have reached the broker, in disguise.
     const std::optional<std::string> name =
-        topic || id_beside(entry, version_) ? context_.label_for_client(value.text()) : std::nullopt;
+        topic || id_beside(entry, version_) ? context_.to_client_name(value.text()) : std::nullopt;
     if (name) value.set(*name);
     return name.has_value();
   }
@@ -237,9 +237,9 @@ class Restorer {
 void map_entries(Context& context, Value& response, Value& array, bool is_only_entry) {
   const ApiRule& rule = rule_of(context.exchange.dialect.key());
   if (rule.inspect != nullptr) rule.inspect(context, response);
-  if (context.exchange.aside) return array.edit_items().clear();
+  if (context.exchange.is_internal) return array.edit_items().clear();
   if (plan_of(array.field()).matters)
-    Restorer(context, is_only_entry && array.field().name == "Groups").array(array, response);
+    ResponseMapper(context, is_only_entry && array.field().name == "Groups").array(array, response);
   if (rule.finish != nullptr && !context.must_rerun()) rule.finish(context, response);
 }
 
@@ -251,11 +251,11 @@ void map_response(Context& context, Value& response) {
 void map_response(Context& context, Value& response, RefusalMerger& merger) {
   const ApiRule& rule = rule_of(context.exchange.dialect.key());
   if (rule.inspect != nullptr) rule.inspect(context, response);
-  if (context.exchange.aside) return;
+  if (context.exchange.is_internal) return;
   const Value* groups = response.find("Groups");
-  Restorer(context, groups != nullptr && groups->items().size() == 1).structure(response);
+  ResponseMapper(context, groups != nullptr && groups->items().size() == 1).structure(response);
   if (context.must_rerun()) {
-    for (Asked& asked : context.exchange.asked) asked.answered = false;
+    for (RequestedName& asked : context.exchange.names) asked.answered = false;
     return;
   }
   if (rule.finish != nullptr) rule.finish(context, response);

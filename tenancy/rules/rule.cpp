@@ -43,7 +43,7 @@ class Planner {
       if (request != nullptr) plans[request->id()].answered_in = response;
     }
     // Nothing of the others reaches a broker or comes from one.
-    if (rule.treatment != Treatment::mapped) return;
+    if (rule.handling != Handling::mapped) return;
     add_message(api.request, versions, rule.request);
     add_message(api.response, versions, rule.response);
   }
@@ -109,8 +109,8 @@ const ApiRule& rule_of(Api api) {
 }
 
 Versions offered_versions(const ApiRule& rule) {
-  return rule.treatment == Treatment::not_offered ? Versions{0, -1}
-                                                  : rule.versions.overlap(schema_of(rule.api).versions);
+  return rule.handling == Handling::not_offered ? Versions{0, -1}
+                                                : rule.versions.overlap(schema_of(rule.api).versions);
 }
 
 const FieldPlan& plan_of(const Field& field) {

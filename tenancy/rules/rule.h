@@ -18,7 +18,7 @@ enum class Role : uint8_t {
   transaction,
   resource,         // a topic, group or broker, by the ResourceType beside it
   coordinator_key,  // a group or transactional id, by KeyType
-  label,            // a topic name that the broker stores but does not act on
+  stored_topic,     // a topic name that the broker stores but does not act on
   protocol_type,    // says how the two roles below are read
   subscription,
   assignment,
@@ -40,15 +40,15 @@ struct FieldRule {
   /// Field paths, separated by spaces. Each is the end of a full path: `Topics.Name`, or just `GroupId`.
   std::string_view paths;
   Role role = Role::plain;
-  Need need = Need::describe;
+  Operation operation = Operation::describe;
   Guard guard = nullptr;
   /// What Kafka answers to an empty group or transactional id here; `none` if it accepts one.
   ErrorCode when_empty = ErrorCode::none;
-  bool quiet = false;       // request: a refused entry is left out with no error
-  bool to_read = false;     // request: a subscription or fetch
-  bool in_passing = false;  // request: the reply has no entry for it, so its spelling is not one to answer
-  bool listed = false;      // reply: a topic that was not asked for must be in the client's listing
-  bool internal = false;    // reply: Kafka's offsets topic passes unchanged
+  bool quiet = false;         // request: a refused entry is left out with no error
+  bool to_read = false;       // request: a subscription or fetch
+  bool not_in_reply = false;  // request: the reply has no entry for it, so its spelling is not one to answer
+  bool listed = false;        // reply: a topic that was not asked for must be in the client's listing
+  bool internal = false;      // reply: Kafka's offsets topic passes unchanged
 };
 
 /// An array whose elements are refused one by one, and the reply's array that answers them.
@@ -57,7 +57,7 @@ struct Entries {
   std::string_view response;
 };
 
-enum class Treatment : uint8_t {
+enum class Handling : uint8_t {
   mapped,
   answered,  // by the proxy itself
   refused,   // in a well-formed reply
@@ -66,7 +66,7 @@ enum class Treatment : uint8_t {
 
 struct ApiRule {
   Api api;
-  Treatment treatment = Treatment::mapped;
+  Handling handling = Handling::mapped;
   Versions versions{};  // narrows what the tables have
   ErrorCode refusal = ErrorCode::cluster_authorization_failed;
   std::vector<FieldRule> request{};

@@ -11,14 +11,14 @@ struct ScrubIndex {
     // Ids may hold any character, so they are looked for whole. A request with more has no text that quotes
     // them all.
     constexpr size_t max_odd_ids = 64;
-    for (const Asked& asked : exchange.asked) {
+    for (const RequestedName& asked : exchange.names) {
       if (odd_ids.size() < max_odd_ids && !std::ranges::all_of(asked.cluster_name, is_topic_letter))
         odd_ids.push_back(&asked);
       if (exchange.dialect.key() == Api::create_topics) new_topics.insert(fold_dots(asked.cluster_name));
     }
   }
 
-  std::vector<const Asked*> odd_ids;
+  std::vector<const RequestedName*> odd_ids;
   std::set<std::string> new_topics;  // with their dots folded
 };
 
@@ -44,7 +44,7 @@ class Scrubber {
     std::string result;
     for (size_t at = 0; at < text.size();) {
       const auto odd = std::ranges::find_if(
-          odd_ids_, [&](const Asked* id) { return text.substr(at).starts_with(id->cluster_name); });
+          odd_ids_, [&](const RequestedName* id) { return text.substr(at).starts_with(id->cluster_name); });
       const size_t end = end_of_word(text, at);
       if (odd != odd_ids_.end()) {
         result += (*odd)->written;
@@ -79,7 +79,7 @@ class Scrubber {
         dash != std::string_view::npos && unstopped[dash] == '-' ? unstopped.substr(0, dash) : unstopped;
     for (const std::string_view name : {text, unstopped, unnumbered}) {
       for (const Kind kind : all_kinds) {
-        const std::span<Asked> spellings = context_.exchange.spellings_of(kind, name);
+        const std::span<RequestedName> spellings = context_.exchange.find_names(kind, name);
         if (!name.empty() && !spellings.empty())
           return spellings.front().written + std::string(text.substr(name.size()));
       }
@@ -101,11 +101,11 @@ class Scrubber {
       const Owner owner = principal_.policy().owner_of(kind, name);
       const bool owned = owner.space != nullptr && (owner.adopted || !owner.space->prefix.empty());
       if (!clashes && (!owned || prose)) continue;
-      return (kind == Kind::topic ? context_.label_for_client(name) : principal_.find_id(kind, name))
+      return (kind == Kind::topic ? context_.to_client_name(name) : principal_.find_id(kind, name))
           .value_or(std::string(withheld));
     }
     return name.starts_with("_tenantry")
-               ? std::optional(context_.label_for_client(name).value_or(std::string(withheld)))
+               ? std::optional(context_.to_client_name(name).value_or(std::string(withheld)))
                : std::nullopt;
   }
 
@@ -117,7 +117,7 @@ class Scrubber {
 
   Context& context_;
   const Principal& principal_;
-  const std::vector<const Asked*>& odd_ids_;
+  const std::vector<const RequestedName*>& odd_ids_;
 };
 
 }  // namespace

@@ -6,7 +6,8 @@
 
 namespace tenantry {
 
-void Spellings::note(const Principal& principal, const Topic& topic, std::string_view written, bool to_read) {
+void ClientNameCache::note(const Principal& principal, const Topic& topic, std::string_view written,
+                           bool to_read) {
   if (to_read) {
     const auto growth = static_cast<int>(std::ssize(written) - std::ssize(topic.cluster_name));
     growth_ = growth_ ? Growth{std::min(growth_->min, growth), std::max(growth_->max, growth)}
@@ -16,7 +17,7 @@ void Spellings::note(const Principal& principal, const Topic& topic, std::string
   const size_t hash = TextHash{}(topic.cluster_name);
   const auto known = by_hash_.find(hash);
   if (known != by_hash_.end() && known->second.to_read && !to_read) return;
-  const bool as_listed = written == principal.spelling_of(topic);
+  const bool as_listed = written == principal.listed_name_of(topic);
   if (as_listed && !to_read) {
     if (known != by_hash_.end()) by_hash_.erase(known);
     return;
@@ -29,7 +30,7 @@ void Spellings::note(const Principal& principal, const Topic& topic, std::string
 
 /// Keeps half: spellings that differ from the listed one before the others, then those that are read, then
 /// the latest.
-void Spellings::forget_least_needed() {
+void ClientNameCache::forget_least_needed() {
   const auto need = [&](const Entry& entry) {
     return std::tuple(!entry.as_listed, entry.to_read, entry.noted_at - notes_ - 1);
   };
@@ -41,7 +42,7 @@ void Spellings::forget_least_needed() {
   std::erase_if(by_hash_, [&](const auto& known) { return need(known.second) < *middle; });
 }
 
-void Spellings::assign(Entry& entry, std::string_view cluster_name, std::string_view written) {
+void ClientNameCache::assign(Entry& entry, std::string_view cluster_name, std::string_view written) {
   const auto shared = static_cast<size_t>(
       std::mismatch(written.rbegin(), written.rend(), cluster_name.rbegin(), cluster_name.rend()).first -
       written.rbegin());
@@ -51,19 +52,19 @@ void Spellings::assign(Entry& entry, std::string_view cluster_name, std::string_
   entry.qualifier = &*(known != qualifiers_.end() ? known : qualifiers_.emplace(qualifier).first);
 }
 
-std::string Spellings::of(const Principal& principal, const Topic& topic) const {
+std::string ClientNameCache::of(const Principal& principal, const Topic& topic) const {
   const auto known = by_hash_.find(TextHash{}(topic.cluster_name));
-  if (known == by_hash_.end()) return principal.spelling_of(topic);
+  if (known == by_hash_.end()) return principal.listed_name_of(topic);
   const std::string& name = topic.cluster_name;
   return *known->second.qualifier +
          name.substr(name.size() - std::min<size_t>(known->second.shared_end, name.size()));
 }
 
-size_t Spellings::footprint() const {
+size_t ClientNameCache::footprint() const {
   return by_hash_.size() * 56 + qualifiers_.size() * 128;
 }
 
-void AllowedIds::add(std::string_view id, const std::string& cluster_name, RuleEnvironment& environment) {
+void TopicIdCache::add(std::string_view id, const std::string& cluster_name, RuleEnvironment& environment) {
   if (by_id_.contains(id)) return;
   if (by_id_.size() >= sweep_at_) {
     size_t living = 0;
@@ -80,7 +81,7 @@ void AllowedIds::add(std::string_view id, const std::string& cluster_name, RuleE
 
 size_t SessionState::footprint() const {
   constexpr size_t per_name = 160;
-  size_t bytes = spellings.footprint() + topic_ids.size() * per_name + last_appends.size() * per_name / 2;
+  size_t bytes = client_names.footprint() + topic_ids.size() * per_name + last_appends.size() * per_name / 2;
   for (const auto& [key, opaque] : opaque_members) bytes += key.size();
   for (const auto& [key, member] : pattern_members)
     bytes += key.size() + member.pattern.size() + (member.named ? member.named->size() * per_name / 2 : 0);

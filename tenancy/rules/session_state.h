@@ -19,7 +19,7 @@ class RE2;
 namespace tenantry {
 
 /// How this connection has written each topic. Replies that name a topic unasked follow it.
-class Spellings {
+class ClientNameCache {
  public:
   /// By how many bytes the spelling of a topic that this connection reads is longer than its cluster name.
   struct Growth {
@@ -58,7 +58,7 @@ class Spellings {
 
 /// The topic ids that this connection was allowed. A deleted topic's stays for a while, as a broker's session
 /// may still hold it.
-class AllowedIds {
+class TopicIdCache {
  public:
   const std::string* name_of(std::string_view id) const {
     const auto found = by_id_.find(id);
@@ -93,7 +93,7 @@ struct PatternMember {
 struct FetchSession {
   int32_t id = 0;
   /// The client believes that it holds a topic which was refused, so it must start afresh.
-  bool out_of_step = false;
+  bool must_restart = false;
 };
 
 struct StoredTopology;
@@ -112,9 +112,9 @@ struct SessionState {
   size_t footprint() const;
 
   Principal principal;
-  Spellings spellings;
-  AllowedIds topic_ids;
-  RateLimiter vain_lookups;
+  ClientNameCache client_names;
+  TopicIdCache topic_ids;
+  RateLimiter failed_lookups;
   std::vector<FetchSession> fetch_sessions;
   /// Only while a streams group is refusing this connection's topology.
   std::shared_ptr<StoredTopology> stored_topology;

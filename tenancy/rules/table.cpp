@@ -7,36 +7,36 @@ namespace tenantry {
 namespace {
 
 using namespace hooks;
-using enum Need;
+using enum Operation;
 using Paths = std::string_view;
 
 // clang-format off
 FieldRule is(Role role, Paths paths)  { return {paths, role}; }
 FieldRule plain(Paths paths)          { return {paths, Role::plain}; }
 FieldRule hooked(Paths paths)         { return {paths, Role::hooked}; }
-FieldRule label(Paths paths)          { return {paths, Role::label}; }
+FieldRule stored_topic(Paths paths)          { return {paths, Role::stored_topic}; }
 FieldRule error_text(Paths paths = "ErrorMessage") { return {paths, Role::error_text}; }
 FieldRule host()                      { return {"Host", Role::host}; }
-FieldRule topic(Paths paths, Need need = describe, Guard guard = nullptr) { return {paths, Role::topic, need, guard}; }
-FieldRule topic_id(Paths paths = "TopicId", Need need = describe, Guard guard = nullptr) { return {paths, Role::topic_id, need, guard}; }
-FieldRule resource(Need need = describe, Guard guard = nullptr) { return {"ResourceName", Role::resource, need, guard}; }
-FieldRule group(Paths paths = "GroupId", Need need = describe)            { return {paths, Role::group, need}; }
+FieldRule topic(Paths paths, Operation operation = describe, Guard guard = nullptr) { return {paths, Role::topic, operation, guard}; }
+FieldRule topic_id(Paths paths = "TopicId", Operation operation = describe, Guard guard = nullptr) { return {paths, Role::topic_id, operation, guard}; }
+FieldRule resource(Operation operation = describe, Guard guard = nullptr) { return {"ResourceName", Role::resource, operation, guard}; }
+FieldRule group(Paths paths = "GroupId", Operation operation = describe)            { return {paths, Role::group, operation}; }
 FieldRule transaction(Paths paths = "TransactionalId")                    { return {paths, Role::transaction}; }
 
 FieldRule quiet(FieldRule rule)       { rule.quiet = true; return rule; }
 FieldRule to_read(FieldRule rule)     { rule.to_read = true; return rule; }
-FieldRule in_passing(FieldRule rule)  { rule.in_passing = true; return rule; }
-FieldRule setting(Paths paths)        { return in_passing({paths, Role::setting, produce}); }
+FieldRule not_in_reply(FieldRule rule)  { rule.not_in_reply = true; return rule; }
+FieldRule setting(Paths paths)        { return not_in_reply({paths, Role::setting, produce}); }
 FieldRule listed(FieldRule rule)      { rule.listed = true; return rule; }
 FieldRule or_internal(FieldRule rule) { rule.internal = true; return rule; }
 /// Where Kafka answers an empty id with INVALID_GROUP_ID, and where with INVALID_REQUEST.
 FieldRule named(FieldRule rule)       { rule.when_empty = ErrorCode::invalid_group_id; return rule; }
 FieldRule required(FieldRule rule)    { rule.when_empty = ErrorCode::invalid_request; return rule; }
 
-ApiRule answered(Api api)    { return {api, Treatment::answered}; }
-ApiRule not_offered(Api api) { return {api, Treatment::not_offered}; }
+ApiRule answered(Api api)    { return {api, Handling::answered}; }
+ApiRule not_offered(Api api) { return {api, Handling::not_offered}; }
 ApiRule refused(Api api, std::vector<Entries> entries = {}, ErrorCode code = ErrorCode::cluster_authorization_failed) {
-  return {.api = api, .treatment = Treatment::refused, .refusal = code, .entries = std::move(entries)};
+  return {.api = api, .handling = Handling::refused, .refusal = code, .entries = std::move(entries)};
 }
 
 std::vector<ApiRule> record_rules() { return {
@@ -44,14 +44,14 @@ std::vector<ApiRule> record_rules() { return {
   {.api = Api::produce,
    .request = {transaction(), topic("Name", produce), topic_id("TopicId", produce), is(Role::records, "Records")},
    .response = {topic("Name"), topic_id(), error_text("ErrorMessage BatchIndexErrorMessage"), host(), plain("Rack")},
-   .entries = {{"TopicData", "Responses"}}, .inspect = check_repeats},
+   .entries = {{"TopicData", "Responses"}}, .inspect = check_duplicates},
   {.api = Api::fetch,
    .request = {to_read(topic("Topics.Topic", consume, guard_one_spelling)), topic_id("Topics.TopicId", consume),
-               in_passing(quiet(topic("ForgottenTopicsData.Topic", consume))),
+               not_in_reply(quiet(topic("ForgottenTopicsData.Topic", consume))),
                quiet(topic_id("ForgottenTopicsData.TopicId", consume)), plain("ClusterId RackId ReplicaDirectoryId")},
    .response = {topic("Topic"), topic_id(), is(Role::records, "Records"), host(), plain("Rack")},
    .entries = {{"Topics", "Responses"}}, .always_forward = true,
-   .prepare = prepare_fetch, .adjust = keep_session_in_step},
+   .prepare = prepare_fetch, .adjust = track_fetch_session},
   {.api = Api::list_offsets,
    .request = {topic("Name")}, .response = {topic("Name")}, .entries = {{"Topics", "Topics"}}},
   {.api = Api::offset_for_leader_epoch,
@@ -128,7 +128,7 @@ std::vector<ApiRule> classic_group_rules() { return {
    .request = {named(group()), is(Role::protocol_type, "ProtocolType"), is(Role::subscription, "Metadata"),
                plain("MemberId GroupInstanceId Name Reason")},
    .response = {is(Role::subscription, "Metadata"), plain("ProtocolType ProtocolName Leader MemberId GroupInstanceId")},
-   .prepare = prepare_join, .inspect = heed_protocol_type, .finish = remember_protocol_type},
+   .prepare = prepare_join, .inspect = read_protocol_type, .finish = remember_protocol_type},
   {.api = Api::heartbeat, .request = {named(group()), plain("MemberId GroupInstanceId")}},
   {.api = Api::leave_group,
    .request = {named(group()), plain("MemberId GroupInstanceId Reason")}, .response = {plain("MemberId GroupInstanceId")}},
@@ -205,14 +205,14 @@ std::vector<ApiRule> streams_group_rules() { return {
    .prepare = refuse_source_patterns, .adjust = bound_internal_topics, .inspect = retry_with_stored_topology},
   {.api = Api::streams_group_describe,
    .request = {named(group("GroupIds"))},
-   .response = {group(), error_text(), label("SourceTopics SinkTopic"),
+   .response = {group(), error_text(), stored_topic("SourceTopics SinkTopic"),
                 topic("RepartitionSinkTopics StateChangelogTopics.Name RepartitionSourceTopics.Name"),
                 is(Role::client_host, "ClientHost"), is(Role::group_operations, "AuthorizedOperations"),
                 plain("GroupState SubtopologyId Key Value MemberId InstanceId RackId ClientId ProcessId Host AssignorName"),
                 plain("Nodes.Name Source.Name Processor.Name Stores Successors")},
    .entries = {{"GroupIds", "Groups"}}, .inspect = note_stored_topology},
   {.api = Api::streams_group_topology_description_update,
-   .request = {required(group()), label("SourceTopics SinkTopic"), plain("MemberId SubtopologyId Name Stores Successors")},
+   .request = {required(group()), stored_topic("SourceTopics SinkTopic"), plain("MemberId SubtopologyId Name Stores Successors")},
    .response = {error_text()}},
 }; }
 

@@ -7,7 +7,7 @@
 namespace tenantry::fuzz {
 namespace {
 
-constexpr std::string_view disguise = "_tenantry.refused.";
+constexpr std::string_view refused_prefix = "_tenantry.refused.";
 
 bool is_at_home(std::string_view cluster_name) {
   return cluster_name.starts_with("acme.prod.") && !cluster_name.starts_with("acme.prod.inner_");
@@ -99,7 +99,7 @@ bool is_explained(std::string_view shown, const Heard& heard) {
   const std::string at_home = "acme.prod." + std::string(shown);
   return contains(heard.from_client, shown) ||
          (is_at_home(at_home) && contains(heard.from_broker, at_home)) ||
-         contains(heard.from_broker, disguise);
+         contains(heard.from_broker, refused_prefix);
 }
 
 bool quotes(std::string_view text, const std::string& word) {
@@ -118,7 +118,7 @@ void require_isolated_request(const Forwarded& sent) {
     if (holds == Holds::topic) {
       const Value* id = entry.find("TopicId");
       const bool id_decides = id != nullptr && !is_zero_id(id->text());
-      allowed = (id_decides ? is_visible_topic(text) : is_usable(text)) || text.starts_with(disguise) ||
+      allowed = (id_decides ? is_visible_topic(text) : is_usable(text)) || text.starts_with(refused_prefix) ||
                 text == "_tenantry.none";
     } else if (holds == Holds::topic_id) {
       const auto topic = cluster_topics.find(text);

@@ -47,7 +47,7 @@ void require_at_home(std::string_view cluster_name, const std::vector<std::strin
 }
 
 void try_topic(const Principal& principal, const std::vector<std::string_view>& parts) {
-  const OrRefusal<Topic> resolved = principal.resolve_topic(parts[name], Need::create);
+  const OrRefusal<Topic> resolved = principal.resolve_topic(parts[name], Operation::create);
   if (const auto* refusal = std::get_if<Refusal>(&resolved)) {
     require(!contains(refusal->reason, "\n"), "a name broke a log line");
   } else {
@@ -58,7 +58,7 @@ void try_topic(const Principal& principal, const std::vector<std::string_view>& 
   }
   if (const std::optional<Topic> found = principal.find_topic(parts[name])) {
     require_at_home(parts[name], parts);
-    const OrRefusal<Topic> again = principal.resolve_topic(principal.spelling_of(*found));
+    const OrRefusal<Topic> again = principal.resolve_topic(principal.listed_name_of(*found));
     require(std::holds_alternative<Topic>(again) && std::get<Topic>(again).cluster_name == parts[name],
             "a listed name does not resolve back", parts[name]);
   }

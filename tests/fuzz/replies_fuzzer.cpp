@@ -6,7 +6,7 @@ namespace tenantry::fuzz {
 
 std::vector<std::string> seeds() {
   std::vector<std::string> inputs;
-  for (const Sample& sample : samples_of(Treatment::mapped)) {
+  for (const Sample& sample : samples_of(Handling::mapped)) {
     const std::string request = part_of(sample.request(client_names), sample.dialect);
     const Value reply = sample.response(cluster_names);
     inputs.push_back(input_of(0, {request, part_of(reply, sample.dialect)}));

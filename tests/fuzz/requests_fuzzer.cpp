@@ -6,8 +6,8 @@ namespace tenantry::fuzz {
 
 std::vector<std::string> seeds() {
   std::vector<std::string> inputs;
-  for (const Treatment treatment : {Treatment::mapped, Treatment::refused, Treatment::answered}) {
-    for (const Sample& sample : samples_of(treatment)) {
+  for (const Handling handling : {Handling::mapped, Handling::refused, Handling::answered}) {
+    for (const Sample& sample : samples_of(handling)) {
       const Value request = sample.request(client_names);
       inputs.push_back(input_of(0, {part_of(request, sample.dialect)}));
       if (const auto large = with_large_records(request))

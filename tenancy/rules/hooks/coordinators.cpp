@@ -18,7 +18,7 @@ Verdict prepare_join(Context& context, Value& request) {
 }
 
 /// The members' bytes are mapped if either side says that they are a consumer's.
-void heed_protocol_type(Context& context, Value& response) {
+void read_protocol_type(Context& context, Value& response) {
   context.exchange.consumer_bytes |= response["ProtocolType"].text() == "consumer";
 }
 

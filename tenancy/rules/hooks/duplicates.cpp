@@ -31,9 +31,9 @@ struct Acknowledged {
   const Value& topic;
 };
 
-class RepeatCheck {
+class DuplicateCheck {
  public:
-  explicit RepeatCheck(Context& context)
+  explicit DuplicateCheck(Context& context)
       : context_(context),
         by_id_(context.exchange.dialect.api->response.find("Responses")
                    ->find("TopicId")
@@ -43,26 +43,26 @@ class RepeatCheck {
     std::vector<SentBatch>& batches = context_.exchange.batches;
     if (!std::ranges::is_sorted(batches, {}, &SentBatch::partition))
       std::ranges::stable_sort(batches, {}, &SentBatch::partition);
-    std::vector<Acknowledged> doubtful;
+    std::vector<Acknowledged> suspects;
     for (Value& topic : response["Responses"].edit_items()) {
       const size_t hash = TextHash{}(key_of(topic));
       for (Value& entry : topic["PartitionResponses"].edit_items()) {
         if (entry["ErrorCode"].error() != ErrorCode::none) continue;
         // The client cannot tell which of its spellings such an answer is for.
-        if (context_.exchange.doubled_ids.contains(key_of(topic))) {
+        if (context_.exchange.repeated_ids.contains(key_of(topic))) {
           set_error(entry, ErrorCode::invalid_topic_exception);
           continue;
         }
         // Of a partition that is given twice, the broker keeps the last.
         const PartitionKey key{hash, static_cast<int32_t>(entry["Index"].number())};
         const auto found = std::ranges::equal_range(batches, key, {}, &SentBatch::partition);
-        if (!found.empty() && may_be_repeat(found.back(), entry["LogAppendTimeMs"].number()))
-          doubtful.push_back({found.back(), entry, topic});
+        if (!found.empty() && may_be_duplicate(found.back(), entry["LogAppendTimeMs"].number()))
+          suspects.push_back({found.back(), entry, topic});
       }
     }
-    for (const Acknowledged& write : doubtful) ask_about(write);
+    for (const Acknowledged& write : suspects) ask_about(write);
     if (context_.must_rerun()) return;
-    for (const Acknowledged& write : doubtful) settle(write);
+    for (const Acknowledged& write : suspects) settle(write);
   }
 
  private:
@@ -115,7 +115,7 @@ class RepeatCheck {
                                                                 : ErrorCode::unknown_producer_id;
     set_error(write.entry, code);
     context_.environment.refused(
-        *context_.exchange.dialect.api, context_.label_for_client(cluster_name_of(write)).value_or(""),
+        *context_.exchange.dialect.api, context_.to_client_name(cluster_name_of(write)).value_or(""),
         {code,
          {},
          "the broker took a batch for a repeat of another; its producer spells the topic in two ways"});
@@ -138,9 +138,9 @@ Refusal refuse_doubled_id() {
   return refuse(ErrorCode::invalid_topic_exception, std::string(two_spellings));
 }
 
-void check_repeats(Context& context, Value& response) {
-  if (!context.exchange.batches.empty() || !context.exchange.doubled_ids.empty())
-    RepeatCheck(context).run(response);
+void check_duplicates(Context& context, Value& response) {
+  if (!context.exchange.batches.empty() || !context.exchange.repeated_ids.empty())
+    DuplicateCheck(context).run(response);
 }
 
 }  // namespace tenantry::hooks

@@ -28,7 +28,7 @@ bool is_consumer(const Value& replica_id) {
 Verdict prepare_fetch(Context& context, Value& request) {
   for (Value* replica_id : {&request["ReplicaId"], &request["ReplicaState"]["ReplicaId"]}) {
     if (is_consumer(*replica_id)) continue;
-    context.blanket_refusal = {
+    context.refusal_of_all_topics = {
         ErrorCode::topic_authorization_failed, {}, "a tenant may not fetch as a replica"};
     replica_id->set(int64_t{-1});
     request["SessionEpoch"].set(closing_epoch);
@@ -36,7 +36,7 @@ Verdict prepare_fetch(Context& context, Value& request) {
 
   const auto known = find_session(context.session, request["SessionId"].number());
   const bool ours = known != context.session.fetch_sessions.end();
-  if (!is_full(request) && (!ours || known->out_of_step))
+  if (!is_full(request) && (!ours || known->must_restart))
     return Refusal{ErrorCode::fetch_session_id_not_found};
   if (!ours) request["SessionId"].set(int64_t{0});
   return cut_fetch(context, request);
@@ -60,11 +60,11 @@ Verdict guard_one_spelling(Context& context, const Value& entry, const Topic& to
 }
 
 /// A session would drop a refused topic after its first error, so a client with one gets no session.
-void keep_session_in_step(Context& context, Value& request) {
+void track_fetch_session(Context& context, Value& request) {
   const bool refused = !context.exchange.refused.empty();
   const auto known = find_session(context.session, request["SessionId"].number());
   if (!is_full(request)) {
-    known->out_of_step = refused;
+    known->must_restart = refused;
     return;
   }
   if (known != context.session.fetch_sessions.end()) context.session.fetch_sessions.erase(known);

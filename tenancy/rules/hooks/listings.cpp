@@ -49,7 +49,8 @@ void list_from_cursor(Context& context, Value& request) {
   Value& topics = request["Topics"];
   context.for_each_listed(*context.answers.topic_list, [&](const Topic& topic) {
     // The broker pages in the order of cluster names.
-    if (start != nullptr ? topic.cluster_name >= start->cluster_name : principal.spelling_of(topic) >= from)
+    if (start != nullptr ? topic.cluster_name >= start->cluster_name
+                         : principal.listed_name_of(topic) >= from)
       topics.append()["Name"].set(topic.cluster_name);
   });
   if (start != nullptr && !topics.items().empty() &&
@@ -87,12 +88,12 @@ void confine_auto_creation(Context& context, Value& request) {
 
   exchange.broker_dialect = Dialect(Api::metadata, std::max(context.version(), metadata_with_creation_flag));
   if (!exchange.creatable.empty()) {
-    Aside creation{Exchange(exchange.broker_dialect, exchange.correlation_id),
-                   Value::element_of(request.field())};
-    creation.exchange.aside = true;
+    InternalRequest creation{Exchange(exchange.broker_dialect, exchange.correlation_id),
+                             Value::element_of(request.field())};
+    creation.exchange.is_internal = true;
     for (const std::string& name : exchange.creatable) creation.request["Topics"].append()["Name"].set(name);
     creation.exchange.creatable = std::exchange(exchange.creatable, {});
-    context.asides.push_back(std::move(creation));
+    context.internal_requests.push_back(std::move(creation));
   }
   request["AllowAutoTopicCreation"].set(int64_t{0});
 }
@@ -115,7 +116,7 @@ void confine_page(Context& context, Value& request) {
   if (at_refused_topic) {
     cursor.set_null();
   } else {
-    name.set(context.label_for_cluster(name.text()));
+    name.set(context.to_cluster_name(name.text()));
   }
 }
 

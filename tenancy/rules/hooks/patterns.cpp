@@ -20,27 +20,27 @@ using namespace std::chrono_literals;
 constexpr Clock::duration topic_list_age = 2s;
 constexpr char separator = '#';  // in no topic's name, and plain text in a pattern
 
-struct Carried {
+struct PatternSubscription {
   std::string pattern;
   std::vector<std::string> named;
 };
 
-std::string write_carrier(std::string_view pattern, const std::vector<std::string>& named) {
-  std::string carrier = separator + to_hex(pattern);
-  for (const std::string& name : named) carrier += separator + name;
-  return carrier;
+std::string encode_subscription(std::string_view pattern, const std::vector<std::string>& named) {
+  std::string encoded = separator + to_hex(pattern);
+  for (const std::string& name : named) encoded += separator + name;
+  return encoded;
 }
 
-std::optional<Carried> read_carrier(std::string_view carrier) {
+std::optional<PatternSubscription> decode_subscription(std::string_view encoded) {
   std::vector<std::string> parts;
-  while (carrier.starts_with(separator)) {
-    const size_t end = std::min(carrier.find(separator, 1), carrier.size());
-    parts.emplace_back(carrier.substr(1, end - 1));
-    carrier.remove_prefix(end);
+  while (encoded.starts_with(separator)) {
+    const size_t end = std::min(encoded.find(separator, 1), encoded.size());
+    parts.emplace_back(encoded.substr(1, end - 1));
+    encoded.remove_prefix(end);
   }
   std::optional<std::string> pattern = parts.empty() ? std::nullopt : from_hex(parts.front());
   if (!pattern) return std::nullopt;
-  return Carried{std::move(*pattern), {parts.begin() + 1, parts.end()}};
+  return PatternSubscription{std::move(*pattern), {parts.begin() + 1, parts.end()}};
 }
 
 std::shared_ptr<const RE2> compile(std::string_view pattern) {
@@ -78,19 +78,20 @@ PatternMember* find_member(Context& context) {
 
 /// Asks the coordinator what this member subscribed to on an earlier connection.
 void recover_member(Context& context, const Value& request) {
-  Aside describe{Exchange(Dialect(Api::consumer_group_describe, 0), context.exchange.correlation_id),
-                 new_request(Api::consumer_group_describe)};
+  InternalRequest describe{
+      Exchange(Dialect(Api::consumer_group_describe, 0), context.exchange.correlation_id),
+      new_request(Api::consumer_group_describe)};
   describe.request["GroupIds"].append().set(request["GroupId"].text());
-  describe.exchange.aside = true;
+  describe.exchange.is_internal = true;
   describe.exchange.member = context.exchange.member;
-  context.asides.push_back(std::move(describe));
+  context.internal_requests.push_back(std::move(describe));
 }
 
 /// The name by which the client lists a topic, if it does.
 std::optional<std::string> listed_name(const Principal& principal, std::string_view cluster_name) {
   const std::optional<Topic> topic =
       principal.may_list(cluster_name) ? principal.find_topic(cluster_name) : std::nullopt;
-  return topic && principal.lists(*topic) ? std::optional(principal.spelling_of(*topic)) : std::nullopt;
+  return topic && principal.lists(*topic) ? std::optional(principal.listed_name_of(*topic)) : std::nullopt;
 }
 
 /// Whether a topic that the client lists has come or gone since the member's pattern was matched. If none
@@ -117,12 +118,12 @@ Verdict prepare_subscription(Context& context, Value& request) {
   if (in_force.empty()) return std::nullopt;
 
   const Value& names = request["SubscribedTopicNames"];
-  size_t carrier_size =
-      write_carrier(in_force,
-                    names.is_null() && member != nullptr && member->named ? *member->named : texts_of(names))
+  size_t encoded_size =
+      encode_subscription(
+          in_force, names.is_null() && member != nullptr && member->named ? *member->named : texts_of(names))
           .size();
-  carrier_size += names.items().size() * context.principal().policy().longest_prefix();
-  if (carrier_size > max_string_size) {
+  encoded_size += names.items().size() * context.principal().policy().longest_prefix();
+  if (encoded_size > max_string_size) {
     return refuse(ErrorCode::invalid_regular_expression,
                   "The pattern, counted twice, and the topic names beside it exceed 32767 bytes.");
   }
@@ -176,10 +177,10 @@ void expand_pattern(Context& context, Value& request) {
   const std::vector<std::string> named = member.named.value_or(std::vector<std::string>{});
   std::set<std::string> subscribed(named.begin(), named.end());
   context.for_each_listed(*context.topics_to_match, [&](const Topic& topic) {
-    if (RE2::FullMatch(principal.spelling_of(topic), *compiled)) subscribed.insert(topic.cluster_name);
+    if (RE2::FullMatch(principal.listed_name_of(topic), *compiled)) subscribed.insert(topic.cluster_name);
   });
   set_texts(names, {subscribed.begin(), subscribed.end()});
-  pattern.set(write_carrier(member.pattern, named));
+  pattern.set(encode_subscription(member.pattern, named));
 }
 
 void resend_after_error(Context& context, Value& response) {
@@ -188,13 +189,13 @@ void resend_after_error(Context& context, Value& response) {
 }
 
 void restore_patterns(Context& context, Value& response) {
-  PatternMember* recovering = context.exchange.aside ? find_member(context) : nullptr;
+  PatternMember* recovering = context.exchange.is_internal ? find_member(context) : nullptr;
   for (Value& group : response["Groups"].edit_items()) {
     for (Value& member : group["Members"].edit_items()) {
       Value& pattern = member["SubscribedTopicRegex"];
-      if (const std::optional<Carried> carried = read_carrier(pattern.text())) {
-        pattern.set(carried->pattern);
-        set_texts(member["SubscribedTopicNames"], carried->named);
+      if (const std::optional<PatternSubscription> subscription = decode_subscription(pattern.text())) {
+        pattern.set(subscription->pattern);
+        set_texts(member["SubscribedTopicNames"], subscription->named);
       } else if (!pattern.text().empty()) {
         pattern.set_null();  // from a member that reached the broker directly, in cluster names
       }

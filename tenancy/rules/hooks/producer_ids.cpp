@@ -62,7 +62,7 @@ bool is_own_producer(Context& context, std::string_view transaction, int64_t pro
 namespace hooks {
 
 void remember_producer(Context& context, Value& response) {
-  const bool transactional = !context.exchange.spellings_of(Kind::transaction).empty();
+  const bool transactional = !context.exchange.find_names(Kind::transaction).empty();
   if (transactional && response["ErrorCode"].error() == ErrorCode::none &&
       response["ProducerId"].number() >= 0)
     context.environment.producers().add(response["ProducerId"].number(), context.principal().home().id());

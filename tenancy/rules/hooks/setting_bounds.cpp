@@ -73,12 +73,12 @@ std::vector<Value*> internal_topics_of(Value& topology) {
 }
 
 void describe_group(Context& context, std::string_view group) {
-  Aside describe{Exchange(Dialect(Api::streams_group_describe, 0), context.exchange.correlation_id),
-                 new_request(Api::streams_group_describe)};
+  InternalRequest describe{Exchange(Dialect(Api::streams_group_describe, 0), context.exchange.correlation_id),
+                           new_request(Api::streams_group_describe)};
   describe.request["GroupIds"].append().set(group);
-  describe.exchange.aside = true;
+  describe.exchange.is_internal = true;
   describe.exchange.member = group;
-  context.asides.push_back(std::move(describe));
+  context.internal_requests.push_back(std::move(describe));
 }
 
 }  // namespace
@@ -110,9 +110,10 @@ void bound_auto_creation(Context& context) {
   // The first version that can leave the partitions and the replication factor to the broker.
   constexpr int16_t with_broker_defaults = 4;
   constexpr int64_t timeout_ms = 5000;
-  Aside creation{Exchange(Dialect(Api::create_topics, with_broker_defaults), context.exchange.correlation_id),
-                 new_request(Api::create_topics)};
-  creation.exchange.aside = true;
+  InternalRequest creation{
+      Exchange(Dialect(Api::create_topics, with_broker_defaults), context.exchange.correlation_id),
+      new_request(Api::create_topics)};
+  creation.exchange.is_internal = true;
   creation.request["TimeoutMs"].set(timeout_ms);
   std::erase_if(context.exchange.creatable, [&](const std::string& name) {
     const Settings defaults = defaults_for(context, name);
@@ -124,7 +125,7 @@ void bound_auto_creation(Context& context) {
     complete_new_topic(topic, defaults);
     return true;
   });
-  if (!creation.request["Topics"].items().empty()) context.asides.push_back(std::move(creation));
+  if (!creation.request["Topics"].items().empty()) context.internal_requests.push_back(std::move(creation));
 }
 
 void bound_internal_topics(Context& context, Value& request) {
@@ -165,7 +166,7 @@ void retry_with_stored_topology(Context& context, Value& response) {
 
 void note_stored_topology(Context& context, Value& response) {
   const std::shared_ptr<StoredTopology>& stored = context.session.stored_topology;
-  if (!context.exchange.aside || !stored || stored->group != context.exchange.member) return;
+  if (!context.exchange.is_internal || !stored || stored->group != context.exchange.member) return;
   auto& by_topic = stored->settings.emplace();
   for (Value& group : response["Groups"].edit_items()) {
     for (const Value* topic : internal_topics_of(group["Topology"])) {

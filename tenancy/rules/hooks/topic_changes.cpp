@@ -93,7 +93,7 @@ void report(Context& context, std::string_view cluster_name) {
 
 Verdict guard_auto_creation(Context& context, const Value& entry, const Topic& topic) {
   if ((*context.request)["AllowAutoTopicCreation"].number() == 0) return std::nullopt;
-  if (context.principal().check(topic, Need::create)) return std::nullopt;
+  if (context.principal().check(topic, Operation::create)) return std::nullopt;
   const std::string_view written = entry["Name"].text();
   if (context.principal().find_alias(written) != nullptr) return std::nullopt;
   Verdict bad_name = context.principal().check_new_name(written, topic);
@@ -199,7 +199,8 @@ void report_changes(Context& context, Value& response) {
                           : succeeded(result);
     if (done) report(context, name);
     // No client sees this reply, so only the log can say why its topic does not appear.
-    if (context.exchange.aside && !done && result["ErrorCode"].error() != ErrorCode::topic_already_exists) {
+    if (context.exchange.is_internal && !done &&
+        result["ErrorCode"].error() != ErrorCode::topic_already_exists) {
       context.environment.refused(
           *context.exchange.dialect.api, name,
           refuse(result["ErrorCode"].error(),

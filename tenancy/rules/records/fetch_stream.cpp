@@ -51,11 +51,11 @@ class FetchStream final : public RecordStream {
     }
     if (by_id_) {
       writer.raw(given);
-    } else if (const std::span<Asked> asked = context.exchange.spellings_of(Kind::topic, given);
+    } else if (const std::span<RequestedName> asked = context.exchange.find_names(Kind::topic, given);
                !asked.empty()) {
       writer.string(asked.front().written, dialect_.flexible);
     } else {
-      writer.string(context.session.spellings.of(context.principal(), *topic), dialect_.flexible);
+      writer.string(context.session.client_names.of(context.principal(), *topic), dialect_.flexible);
     }
     return true;
   }
@@ -69,7 +69,7 @@ class FetchStream final : public RecordStream {
   /// count gives the length.
   std::optional<Growth> growth_of(const Context& context, size_t topics) const override {
     if (by_id_) return Growth{0, true};
-    const std::optional<Spellings::Growth> each = context.session.spellings.growth();
+    const std::optional<ClientNameCache::Growth> each = context.session.client_names.growth();
     if (!each) return std::nullopt;
     const auto count = static_cast<int64_t>(topics);
     if (!dialect_.flexible) return Growth{count * each->max, each->min == each->max};

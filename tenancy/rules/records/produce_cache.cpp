@@ -16,7 +16,7 @@ constexpr int16_t first_by_id = 13;
 /// How a flexible request ends whose last partition, last topic and self have no tagged fields.
 constexpr std::string_view no_tags{"\0\0\0", 3};
 
-std::pair<Kind, std::string_view> key_of(const Asked& name) {
+std::pair<Kind, std::string_view> key_of(const RequestedName& name) {
   return {name.kind, name.written};
 }
 
@@ -58,7 +58,7 @@ size_t encoded_size(std::string_view text, bool flexible) {
 
 }  // namespace
 
-LastRun::Status LastRun::feed(std::string_view& input, Output& output) {
+ProduceTail::Status ProduceTail::feed(std::string_view& input, Output& output) {
   const std::string_view run = input.substr(0, records_);
   if (!run.empty()) output.borrow(run);
   input.remove_prefix(run.size());
@@ -73,18 +73,18 @@ LastRun::Status LastRun::feed(std::string_view& input, Output& output) {
   return Status::done;
 }
 
-void KnownWrites::learn(const Exchange& exchange, std::span<const std::string> topic_ids) {
+void ProduceCache::learn(const Exchange& exchange, std::span<const std::string> topic_ids) {
   if (version_ != exchange.dialect.version) forget();
   version_ = exchange.dialect.version;
-  if (!known_layout.has(version_) || exchange.asked.size() + topic_ids.size() > capacity) return forget();
-  for (const Asked& name : exchange.asked) add(name.kind, name.written, name.cluster_name);
+  if (!known_layout.has(version_) || exchange.names.size() + topic_ids.size() > capacity) return forget();
+  for (const RequestedName& name : exchange.names) add(name.kind, name.written, name.cluster_name);
   for (const std::string& id : topic_ids) add(Kind::topic, id, id);
 }
 
-void KnownWrites::add(Kind kind, std::string_view written, std::string_view cluster_name) {
+void ProduceCache::add(Kind kind, std::string_view written, std::string_view cluster_name) {
   if (written.size() > max_topic_length || find(kind, written) != nullptr) return;
   // Two spellings of one name are the stream's to judge.
-  const auto is_same = [&](const Asked& name) {
+  const auto is_same = [&](const RequestedName& name) {
     return name.kind == kind && name.cluster_name == cluster_name;
   };
   if (names_.size() == capacity || std::ranges::any_of(names_, is_same)) names_.clear();
@@ -92,17 +92,17 @@ void KnownWrites::add(Kind kind, std::string_view written, std::string_view clus
                 {kind, std::string(cluster_name), std::string(written)});
 }
 
-const Asked* KnownWrites::find(Kind kind, std::string_view written) const {
+const RequestedName* ProduceCache::find(Kind kind, std::string_view written) const {
   const auto found = std::ranges::lower_bound(names_, std::pair(kind, written), {}, key_of);
   return found != names_.end() && key_of(*found) == std::pair(kind, written) ? &*found : nullptr;
 }
 
-[[gnu::flatten]] std::optional<KnownWrites::Begun> KnownWrites::begin(const RequestHeader& header,
-                                                                      Reader& body, bool whole,
-                                                                      Exchange& exchange,
-                                                                      Output& output) const {
+[[gnu::flatten]] std::optional<ProduceCache::Begun> ProduceCache::begin(const RequestHeader& header,
+                                                                        Reader& body, bool whole,
+                                                                        Exchange& exchange,
+                                                                        Output& output) const {
   struct Entry {
-    const Asked* name;
+    const RequestedName* name;
     const char* rest;  // its partitions and tags
     size_t rest_size;
   };
@@ -113,7 +113,7 @@ const Asked* KnownWrites::find(Kind kind, std::string_view written) const {
 
   const std::optional<std::string_view> transaction_id = body.nullable_string(flexible);
   const bool has_transaction = transaction_id && !transaction_id->empty();
-  const Asked* transaction = has_transaction ? find(Kind::transaction, *transaction_id) : nullptr;
+  const RequestedName* transaction = has_transaction ? find(Kind::transaction, *transaction_id) : nullptr;
   if (has_transaction && transaction == nullptr) return std::nullopt;
   const std::string_view acks_and_timeout = body.take(sizeof(int16_t) + sizeof(int32_t));
   const size_t count = body.count(flexible);
@@ -123,9 +123,9 @@ const Asked* KnownWrites::find(Kind kind, std::string_view written) const {
   const std::span entries(room.data(), count);
   std::bitset<capacity> seen;
   size_t topics_size = 0;
-  LastRun rest(0, 0);
+  ProduceTail rest(0, 0);
   for (Entry& entry : entries) {
-    const Asked* name = find(Kind::topic, by_id ? body.take(uuid_size) : body.string(flexible));
+    const RequestedName* name = find(Kind::topic, by_id ? body.take(uuid_size) : body.string(flexible));
     if (name == nullptr) return std::nullopt;
     const auto index = static_cast<size_t>(name - names_.data());
     if (seen[index]) return std::nullopt;
@@ -137,7 +137,7 @@ const Asked* KnownWrites::find(Kind kind, std::string_view written) const {
       expect_no_tags(body, flexible);
     } else {
       const size_t tags = flexible ? no_tags.size() : 0;
-      rest = LastRun(enter_only_partition(body, flexible, tags, hash, exchange.batches), tags);
+      rest = ProduceTail(enter_only_partition(body, flexible, tags, hash, exchange.batches), tags);
     }
     entry = {name, body.since(start).data(), body.position() - start};
     topics_size += (by_id ? uuid_size : encoded_size(name->cluster_name, flexible)) + entry.rest_size;
@@ -158,8 +158,8 @@ const Asked* KnownWrites::find(Kind kind, std::string_view written) const {
   writer.patch(start, static_cast<int32_t>(head_size + topics_size + tail_tags + rest.frame_left()));
 
   // Assigning to the names of an earlier request reuses their memory.
-  exchange.asked.resize((by_id ? 0 : count) + (has_transaction ? 1 : 0));
-  auto asked = exchange.asked.begin();
+  exchange.names.resize((by_id ? 0 : count) + (has_transaction ? 1 : 0));
+  auto asked = exchange.names.begin();
   if (has_transaction) *asked++ = *transaction;
   for (const Entry& entry : entries) {
     if (by_id) {

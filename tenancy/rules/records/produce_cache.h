@@ -12,11 +12,11 @@
 namespace tenantry {
 
 /// The end of a frame that has only one run of records to come, and then its empty lists of tagged fields.
-class LastRun {
+class ProduceTail {
  public:
   enum class Status : uint8_t { starved, failed, done };
 
-  LastRun(size_t records, size_t tags) : records_(records), tags_(tags) {}
+  ProduceTail(size_t records, size_t tags) : records_(records), tags_(tags) {}
 
   /// These mean what they do in `RecordStream`.
   Status feed(std::string_view& input, Output& output);
@@ -31,30 +31,30 @@ class LastRun {
 
 /// It decides nothing: it repeats the verdicts of the Produce stream, which gets whatever else comes. Its
 /// owner must call `forget` whenever one of them may have changed.
-class KnownWrites {
+class ProduceCache {
  public:
   static constexpr size_t capacity = 32;
 
   /// Notes the names in a request that the stream has accepted in full, and its topic ids.
   void learn(const Exchange& exchange, std::span<const std::string> topic_ids);
-  void forget() { names_ = std::vector<Asked>(); }
+  void forget() { names_ = std::vector<RequestedName>(); }
   bool speaks(Dialect dialect) const { return dialect.version == version_ && !names_.empty(); }
 
   struct Begun {
     bool wants_reply;
-    LastRun rest;
+    ProduceTail rest;
   };
   /// Takes a `whole` frame, or the start of one with a single partition. It adds to `exchange.batches`.
-  /// Unless it declines, it overwrites `exchange.asked`, and appends the frame up to the position of `body`
+  /// Unless it declines, it overwrites `exchange.names`, and appends the frame up to the position of `body`
   /// to `output`, which may borrow from it.
   std::optional<Begun> begin(const RequestHeader& header, Reader& body, bool whole, Exchange& exchange,
                              Output& output) const;
 
  private:
   void add(Kind kind, std::string_view written, std::string_view cluster_name);
-  const Asked* find(Kind kind, std::string_view written) const;
+  const RequestedName* find(Kind kind, std::string_view written) const;
 
-  std::vector<Asked> names_;  // sorted by kind and spelling; a topic id stands for both its names
+  std::vector<RequestedName> names_;  // sorted by kind and spelling; a topic id stands for both its names
   int16_t version_ = -1;
 };
 

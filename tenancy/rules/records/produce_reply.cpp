@@ -88,7 +88,7 @@ struct Layout {
 
 [[gnu::flatten]] bool rename_plain_produce_reply(const SessionState& session, Exchange& exchange,
                                                  Reader reader, std::string& frame) {
-  const auto lacks_time = [](const SentBatch& sent) { return may_be_repeat(sent, -1); };
+  const auto lacks_time = [](const SentBatch& sent) { return may_be_duplicate(sent, -1); };
   if (!exchange.refused.empty() || std::ranges::any_of(exchange.batches, lacks_time)) return false;
   const Dialect dialect = exchange.dialect;
   static const std::vector<Layout> layouts = layouts_by_version();
@@ -105,7 +105,7 @@ struct Layout {
     if (layout.by_id) {
       if (session.topic_ids.name_of(reader.take(uuid_size)) == nullptr)
         reader.fail("an id was not asked for");
-    } else if (const auto asked = exchange.spellings_of(Kind::topic, reader.string(dialect.flexible));
+    } else if (const auto asked = exchange.find_names(Kind::topic, reader.string(dialect.flexible));
                asked.size() == 1) {
       writer.string(asked.front().written, dialect.flexible);
       unchanged = reader.position();

@@ -45,7 +45,7 @@ class ProduceStream final : public RecordStream {
     if (std::string* id = std::get_if<std::string>(&resolved)) {
       writer.string(*id, dialect_.flexible);
       transaction_ = *id;
-      context.exchange.asked.push_back({Kind::transaction, std::move(*id), std::string(*written)});
+      context.exchange.names.push_back({Kind::transaction, std::move(*id), std::string(*written)});
     } else {
       writer.string(std::nullopt, dialect_.flexible);
       transaction_refusal_ = std::get<Refusal>(std::move(resolved));
@@ -67,12 +67,12 @@ class ProduceStream final : public RecordStream {
     }
     if (by_id_) {
       writer.raw(written);
-      if (outcome_.topic_ids.size() < KnownWrites::capacity) outcome_.topic_ids.emplace_back(written);
+      if (outcome_.topic_ids.size() < ProduceCache::capacity) outcome_.topic_ids.emplace_back(written);
     } else {
       writer.string(topic->cluster_name, dialect_.flexible);
-      context.exchange.asked.push_back({Kind::topic, topic->cluster_name, std::string(written)});
+      context.exchange.names.push_back({Kind::topic, topic->cluster_name, std::string(written)});
     }
-    kept_bytes_ += 2 * (sizeof(Asked) + topic->cluster_name.size() + written.size());
+    kept_bytes_ += 2 * (sizeof(RequestedName) + topic->cluster_name.size() + written.size());
     topic_hash_ = TextHash{}(by_id_ ? written : topic->cluster_name);
     const std::string_view spelling = by_id_ ? "" : written;
     confined_.reset();
@@ -86,11 +86,11 @@ class ProduceStream final : public RecordStream {
   OrRefusal<Topic> resolve(Context& context, std::string_view written) {
     if (transaction_refusal_) return *transaction_refusal_;
     const Principal& principal = context.principal();
-    OrRefusal<Topic> resolved = by_id_ ? context.resolve_topic_id(written, Need::produce)
-                                       : principal.resolve_topic(written, Need::produce);
+    OrRefusal<Topic> resolved = by_id_ ? context.resolve_topic_id(written, Operation::produce)
+                                       : principal.resolve_topic(written, Operation::produce);
     const Topic* topic = std::get_if<Topic>(&resolved);
     if (topic == nullptr) return resolved;
-    if (!by_id_) context.session.spellings.note(principal, *topic, written, false);
+    if (!by_id_) context.session.client_names.note(principal, *topic, written, false);
     if (!has_several_topics()) return resolved;
 
     // Of a partition that is given twice, the broker stores one batch and answers once.
@@ -100,7 +100,7 @@ class ProduceStream final : public RecordStream {
       return refuse(ErrorCode::not_enough_replicas,
                     "One request names this topic in two ways, so the second must be sent again.");
     }
-    context.exchange.doubled_ids.emplace(written);
+    context.exchange.repeated_ids.emplace(written);
     return hooks::refuse_doubled_id();
   }
 

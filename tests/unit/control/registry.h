@@ -57,7 +57,8 @@ class Registry : public PolicyFiles {
   }
 
   /// The cluster name that a client reaches, or the error that it gets.
-  std::string reach(const std::string& login, const std::string& written, Need need = Need::describe) const {
+  std::string reach(const std::string& login, const std::string& written,
+                    Operation need = Operation::describe) const {
     const Principal principal(effective->config->policy, *effective->policy().find_client(login));
     const OrRefusal<Topic> result = principal.resolve_topic(written, need);
     const Topic* topic = std::get_if<Topic>(&result);

@@ -18,7 +18,7 @@ class TenantBounds : public Registry {
 
   /// What an operator of acme is told; an empty object erases.
   std::string verdict(const std::string& key, const std::string& object,
-                      const ClusterNames& existing = {}) const {
+                      const ExistingNames& existing = {}) const {
     Draft draft(effective);
     object.empty() ? draft.erase(key) : draft.put(key, object);
     const EffectiveConfig after = draft.outcome(effective->files, *effective);
@@ -134,7 +134,7 @@ TEST(Faults, AreThePlatformsUnlessTheySayOtherwise) {
 
 TEST_F(TenantBounds, LetOnlyADefaultPrefixTakeNamesThatNobodyOwns) {
   start();
-  const ClusterNames existing{{{{"acme.legacy.x"}, {}, {}}}};
+  const ExistingNames existing{{{{"acme.legacy.x"}, {}, {}}}};
   EXPECT_EQ(verdict(key::space("acme/legacy"), "{}", existing), "allowed");
   EXPECT_EQ(verdict(key::space("acme/new"), R"({"prefix": "acme."})", existing),
             "take over existing names that nobody owns");

@@ -326,7 +326,7 @@ TEST(ClientSession, TheProxysOwnReplyWaitsItsTurn) {
 }
 
 TEST(ClientSession, NothingButALoginIsServedBeforeOne) {
-  for (const Sample& sample : samples_of(Treatment::mapped)) {
+  for (const Sample& sample : samples_of(Handling::mapped)) {
     StandInHost host(usual_policy());
     const std::string frame = frame_of(sample.request(client_names), sample.dialect);
     std::string_view input = frame;

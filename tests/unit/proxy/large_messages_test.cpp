@@ -131,24 +131,24 @@ TEST(SessionState, ForgetsTheSpellingsThatItNeedsLeast) {
   SessionState& session = *talk.client_session.authenticator().session();
   const auto note = [&](const std::string& written, bool to_read) {
     Topic topic = std::get<Topic>(session.principal.resolve_topic(written));
-    session.spellings.note(session.principal, topic, written, to_read);
+    session.client_names.note(session.principal, topic, written, to_read);
     return topic;
   };
   const Topic subscribed = note("acme.prod.orders", true);
   const Topic first = note("acme.prod.first", false);
-  for (size_t index = 0; index < 2 * Spellings::capacity; ++index)
+  for (size_t index = 0; index < 2 * ClientNameCache::capacity; ++index)
     note("acme.prod." + std::to_string(index), false);
   const Topic last = note("acme.prod.last", false);
-  EXPECT_EQ(session.spellings.of(session.principal, subscribed), "acme.prod.orders");
-  EXPECT_EQ(session.spellings.of(session.principal, first), "first");
-  EXPECT_EQ(session.spellings.of(session.principal, last), "acme.prod.last");
+  EXPECT_EQ(session.client_names.of(session.principal, subscribed), "acme.prod.orders");
+  EXPECT_EQ(session.client_names.of(session.principal, first), "first");
+  EXPECT_EQ(session.client_names.of(session.principal, last), "acme.prod.last");
   EXPECT_LT(session.footprint(), size_t{3} << 20U);
 }
 
 TEST(SessionState, ForgetsTheIdsOfDeletedTopics) {
   StandInHost host(usual_policy());
   host.learn_every_id();
-  AllowedIds ids;
+  TopicIdCache ids;
   ids.add(orders_id, "acme.prod.orders", host);
   for (int index = 0; index < 10'000; ++index) ids.add(std::to_string(index), "acme.prod.deleted", host);
   EXPECT_LT(ids.size(), 200U);

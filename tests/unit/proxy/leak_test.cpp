@@ -96,7 +96,7 @@ ErrorCode refusal_for(const Sample& sample, const Path& path) {
   const bool id_decides = sample.second_form && path.size() > 1 && role == Role::topic &&
                           path[path.size() - 2]->find("TopicId") != nullptr &&
                           path[path.size() - 2]->find("TopicId")->versions.has(sample.dialect.version);
-  if (plan_of(field).rule->quiet || id_decides || role == Role::label || role == Role::hooked ||
+  if (plan_of(field).rule->quiet || id_decides || role == Role::stored_topic || role == Role::hooked ||
       field.type == Type::bytes) {
     return ErrorCode::none;
   }
@@ -114,7 +114,7 @@ void try_foreign_names(bool uses_cluster_names) {
   spec.clients[0].uses_cluster_names = uses_cluster_names;
   const std::shared_ptr<const Policy> policy = policy_of(spec);
   size_t tried = 0;
-  for (const Sample& sample : samples_of(Treatment::mapped)) {
+  for (const Sample& sample : samples_of(Handling::mapped)) {
     const Value own = sample.request(uses_cluster_names ? cluster_names : client_names);
     for (const Path& path : sample.paths_in(own.field())) {
       const Field& field = *path.back();
@@ -148,7 +148,7 @@ TEST(Requests, NorDoesOneFromAClientThatWritesClusterNames) {
 }
 
 TEST(Requests, OwnNamesPassMappedAndUnknownTagsDoNot) {
-  for (const Sample& sample : samples_of(Treatment::mapped)) {
+  for (const Sample& sample : samples_of(Handling::mapped)) {
     SCOPED_TRACE(sample.title());
     Talk talk;
     talk.feed(Peer::client, frame_of(sample.request(client_names), sample.dialect, true));
@@ -163,7 +163,7 @@ TEST(Requests, OwnNamesPassMappedAndUnknownTagsDoNot) {
 }
 
 TEST(Requests, ARefusedApiGetsItsErrorAndSendsNothing) {
-  for (const Sample& sample : samples_of(Treatment::refused)) {
+  for (const Sample& sample : samples_of(Handling::refused)) {
     SCOPED_TRACE(sample.title());
     Talk talk;
     EXPECT_TRUE(talk.send(sample.dialect, sample.request(client_names)).empty());
@@ -206,7 +206,7 @@ TEST(Replies, NoForeignNameIdOrAddressReachesTheClient) {
                                                            {"acme.prod.inner_secret", inner_id},
                                                            {"_tenantry.secret", "id-of-no-secret-"}};
   size_t tried = 0;
-  for (const Sample& sample : samples_of(Treatment::mapped)) {
+  for (const Sample& sample : samples_of(Handling::mapped)) {
     const Value own = sample.response(cluster_names);
     for (const Path& path : sample.paths_in(own.field())) {
       for (const auto& stranger : strangers) {
@@ -233,7 +233,7 @@ TEST(Replies, NoForeignNameIdOrAddressReachesTheClient) {
 }
 
 TEST(Replies, OwnNamesAndAddressesPassMappedAndUnknownTagsDoNot) {
-  for (const Sample& sample : samples_of(Treatment::mapped)) {
+  for (const Sample& sample : samples_of(Handling::mapped)) {
     // Version 0 lists only the cluster's metrics subscriptions.
     if (sample.dialect.key() == Api::list_config_resources && sample.dialect.version == 0) continue;
     SCOPED_TRACE(sample.title());
@@ -340,7 +340,7 @@ void expect_rights_to_decide(Rights on_topic, Rights at_home, const std::vector<
 }
 
 TEST(Rights, EachApiNeedsExactlyItsDocumentedRights) {
-  const std::vector<Sample> samples = samples_of(Treatment::mapped);
+  const std::vector<Sample> samples = samples_of(Handling::mapped);
   for (const Action granted : all_actions) {
     SCOPED_TRACE("on the topic: " + std::string(name_of(granted)));
     expect_rights_to_decide({granted}, {}, samples);

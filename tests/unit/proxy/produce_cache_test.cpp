@@ -82,11 +82,11 @@ void for_each_version(const std::function<void(Dialect)>& check) {
   }
 }
 
-TEST(KnownWrites, TakesEveryVersionThatCarriesBatches) {
+TEST(ProduceCache, TakesEveryVersionThatCarriesBatches) {
   for_each_version([](Dialect dialect) {
     Exchange exchange(dialect, 1);
-    exchange.asked = {{Kind::topic, "acme.prod.orders", "orders"}};
-    KnownWrites known;
+    exchange.names = {{Kind::topic, "acme.prod.orders", "orders"}};
+    ProduceCache known;
     known.learn(exchange, {{orders_id}});
     const std::string body = encoded(write_to({orders}), dialect);
     Output output;
@@ -101,7 +101,7 @@ TEST(KnownWrites, TakesEveryVersionThatCarriesBatches) {
 }
 
 /// The stream pads a large frame with several topics, so an exact length shows which of the two took it.
-TEST(KnownWrites, TakesOverFromTheStreamUntilAnotherRequestComes) {
+TEST(ProduceCache, TakesOverFromTheStreamUntilAnotherRequestComes) {
   const Dialect dialect(Api::produce, 9);
   const std::string frame = frame_of(write_to({orders, items}, nullptr, RecordStream::small_frame), dialect);
   const size_t exact = frame.size() + 2 * std::string("acme.prod.").size();
@@ -117,7 +117,7 @@ TEST(KnownWrites, TakesOverFromTheStreamUntilAnotherRequestComes) {
   EXPECT_GT(forwarded_size(), exact);
 }
 
-TEST(KnownWrites, AgreesWithTheStream) {
+TEST(ProduceCache, AgreesWithTheStream) {
   const std::vector<std::vector<Name>> shapes{
       {},       {orders},         {rates, items, orders}, {orders, orders},
       {secret}, {orders, secret}, {orders, read_only}};
@@ -134,7 +134,7 @@ TEST(KnownWrites, AgreesWithTheStream) {
   });
 }
 
-TEST(KnownWrites, AgreesWithTheStreamOnAFrameThatIsSplitCutShortOrAlteredAtAnyByte) {
+TEST(ProduceCache, AgreesWithTheStreamOnAFrameThatIsSplitCutShortOrAlteredAtAnyByte) {
   for (const int16_t version : std::initializer_list<int16_t>{8, 9, 13}) {
     const Dialect dialect(Api::produce, version);
     const std::string frame = frame_of(write_to({orders, items}, "writer"), dialect);
@@ -152,7 +152,7 @@ TEST(KnownWrites, AgreesWithTheStreamOnAFrameThatIsSplitCutShortOrAlteredAtAnyBy
   }
 }
 
-TEST(KnownWrites, OnePartitionStreamsFromAnyByteAndIsNeverCompletedIfMalformed) {
+TEST(ProduceCache, OnePartitionStreamsFromAnyByteAndIsNeverCompletedIfMalformed) {
   for (const int16_t version : std::initializer_list<int16_t>{8, 9, 13}) {
     const Dialect dialect(Api::produce, version);
     Value request = write_to({orders});
@@ -174,7 +174,7 @@ TEST(KnownWrites, OnePartitionStreamsFromAnyByteAndIsNeverCompletedIfMalformed) 
   }
 }
 
-TEST(KnownWrites, ARefusedNameIsRefusedEveryTime) {
+TEST(ProduceCache, ARefusedNameIsRefusedEveryTime) {
   for_each_version([](Dialect dialect) {
     Talk talk;
     teach(talk, dialect);
@@ -183,7 +183,7 @@ TEST(KnownWrites, ARefusedNameIsRefusedEveryTime) {
   });
 }
 
-TEST(KnownWrites, ANameIsNotTakenForAnId) {
+TEST(ProduceCache, ANameIsNotTakenForAnId) {
   Talk talk;
   talk.host.learn_every_id();
   ASSERT_THAT(complete(talk, Dialect(Api::produce, 12), write_to({{foreign_id, zero_id}})), ElementsAre());
@@ -191,7 +191,7 @@ TEST(KnownWrites, ANameIsNotTakenForAnId) {
   EXPECT_EQ(talk.send(Dialect(Api::produce, 13), write_to({secret})).size(), 0U);
 }
 
-TEST(KnownWrites, ASecondSpellingLeavesTheFirstUsable) {
+TEST(ProduceCache, ASecondSpellingLeavesTheFirstUsable) {
   const Dialect dialect(Api::produce, 9);
   Talk talk;
   teach(talk, dialect);
@@ -199,7 +199,7 @@ TEST(KnownWrites, ASecondSpellingLeavesTheFirstUsable) {
   EXPECT_EQ(talk.send(dialect, write_to({orders})).size(), 1U);
 }
 
-TEST(KnownWrites, AVerdictEndsWithItsPolicyEvenInTheMiddleOfAFrame) {
+TEST(ProduceCache, AVerdictEndsWithItsPolicyEvenInTheMiddleOfAFrame) {
   const Dialect dialect(Api::produce, 9);
   const std::string frame = frame_of(write_to({orders}), dialect);
   PolicySpec pinned = two_tenants();
@@ -216,11 +216,11 @@ TEST(KnownWrites, AVerdictEndsWithItsPolicyEvenInTheMiddleOfAFrame) {
   }
 }
 
-TEST(KnownWrites, MoreTopicsThanItHoldsAreAllRenamed) {
+TEST(ProduceCache, MoreTopicsThanItHoldsAreAllRenamed) {
   const Dialect dialect(Api::produce, 9);
   Talk talk;
-  for (size_t index = 0; index < 5 * KnownWrites::capacity; ++index) {
-    const std::string name = "topic-" + std::to_string(index / 2 % (KnownWrites::capacity + 3));
+  for (size_t index = 0; index < 5 * ProduceCache::capacity; ++index) {
+    const std::string name = "topic-" + std::to_string(index / 2 % (ProduceCache::capacity + 3));
     const std::vector<Forwarded> sent = talk.send(dialect, write_to({{name, zero_id}}));
     ASSERT_EQ(sent.at(0).request["TopicData"].items().at(0)["Name"].text(), "acme.prod." + name);
     talk.accept(sent);

@@ -20,7 +20,7 @@ using testing::IsEmpty;
 /// Visits each field that can hold a name, in every message that is passed on.
 void for_each_passed_field(const std::function<void(const std::string& title, const Field&)>& visit) {
   for (const ApiRule& rule : rule_table()) {
-    if (rule.treatment != Treatment::mapped) continue;
+    if (rule.handling != Handling::mapped) continue;
     for (const Field* message : {&schema_of(rule.api).request, &schema_of(rule.api).response}) {
       for (const Path& path : leaves_of(*message, offered_versions(rule))) {
         if (holds_text(*path.back())) visit(std::string(message->name) + '.' + title_of(path), *path.back());
@@ -112,12 +112,12 @@ TEST(RuleTable, OnlyTelemetryAndBrokersVersionsAreWithheld) {
   EXPECT_THAT(narrowed, ElementsAre("AddPartitionsToTxn", "GetTelemetrySubscriptions", "PushTelemetry"));
 }
 
-std::string treatment_of(const ApiRule& rule) {
-  switch (rule.treatment) {
-    case Treatment::mapped: return "mapped";
-    case Treatment::answered: return "answered by the proxy";
-    case Treatment::refused: return "refused: `" + name_of(rule.refusal) + '`';
-    case Treatment::not_offered: break;
+std::string handling_of(const ApiRule& rule) {
+  switch (rule.handling) {
+    case Handling::mapped: return "mapped";
+    case Handling::answered: return "answered by the proxy";
+    case Handling::refused: return "refused: `" + name_of(rule.refusal) + '`';
+    case Handling::not_offered: break;
   }
   return "not offered";
 }
@@ -131,7 +131,7 @@ std::string api_table() {
     table << "| " << static_cast<int>(api.key) << " | " << api.name << " | ";
     table << (versions.empty() ? "none" : std::to_string(versions.min));
     if (versions.max > versions.min) table << " to " << versions.max;
-    table << " | " << treatment_of(rule) << " |\n";
+    table << " | " << handling_of(rule) << " |\n";
   }
   return table.str();
 }

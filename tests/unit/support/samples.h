@@ -108,10 +108,10 @@ struct Sample {
 };
 
 /// Every offered version of every API with this treatment, in each form that differs.
-inline std::vector<Sample> samples_of(Treatment treatment) {
+inline std::vector<Sample> samples_of(Handling handling) {
   std::vector<Sample> samples;
   for (const ApiRule& rule : rule_table()) {
-    if (rule.treatment != treatment) continue;
+    if (rule.handling != handling) continue;
     for (const Dialect dialect : dialects_of(schema_of(rule.api), offered_versions(rule))) {
       const Sample first{dialect, false};
       const Sample second{dialect, true};

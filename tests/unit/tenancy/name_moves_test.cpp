@@ -41,7 +41,7 @@ class Moves : public testing::Test, protected SamplePolicy {
     std::erase_if(spec.namespaces, [&](const Namespace& space) { return space.id() == id; });
   }
 
-  ClusterNames existing;
+  ExistingNames existing;
   bool asks_clusters = false;
   std::string refusal;
 };

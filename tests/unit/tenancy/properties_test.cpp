@@ -153,7 +153,7 @@ TEST(AnyPolicy, AListedNameResolvesBackToItsTopic) {
     const std::string name = random_cluster_name(sample);
     const std::optional<Topic> topic = principal.find_topic(name);
     if (!topic) return false;
-    const OrRefusal<Topic> again = principal.resolve_topic(principal.spelling_of(*topic));
+    const OrRefusal<Topic> again = principal.resolve_topic(principal.listed_name_of(*topic));
     RC_ASSERT(std::holds_alternative<Topic>(again));
     RC_ASSERT(std::get<Topic>(again).cluster_name == name);
     RC_ASSERT(Expected(sample.spec, Kind::topic, name).rights_of(sample.client()).covers(topic->rights));
@@ -163,7 +163,7 @@ TEST(AnyPolicy, AListedNameResolvesBackToItsTopic) {
 
 std::string as_listed(const Principal& principal, const std::string& name) {
   const std::optional<Topic> topic = principal.find_topic(name);
-  return topic && principal.lists(*topic) ? principal.spelling_of(*topic) : "";
+  return topic && principal.lists(*topic) ? principal.listed_name_of(*topic) : "";
 }
 
 TEST(AnyPolicy, AListedTopicPassesTheQuickFilters) {

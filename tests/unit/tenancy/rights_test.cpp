@@ -17,8 +17,9 @@ struct Access : testing::Test, SamplePolicy {
   std::string allowed(std::string_view written) const {
     std::string letters;
     for (const auto& [need, letter] :
-         {std::pair(Need::describe, 'd'), std::pair(Need::produce, 'p'), std::pair(Need::consume, 'c'),
-          std::pair(Need::manage, 'm'), std::pair(Need::create, '+')}) {
+         {std::pair(Operation::describe, 'd'), std::pair(Operation::produce, 'p'),
+          std::pair(Operation::consume, 'c'), std::pair(Operation::manage, 'm'),
+          std::pair(Operation::create, '+')}) {
       if (topic(written, need) != denied) letters += letter;
     }
     return letters;
@@ -97,9 +98,9 @@ TEST_F(Access, ConsumeAnywhereOpensTheHomesGroups) {
 TEST_F(Access, AlteringAGroupNeedsConsumeAtHome) {
   client().rights = manage;
   grant("beta/eu", Rights::all());
-  EXPECT_EQ(id(Kind::group, "g", Need::manage), group_denied);
+  EXPECT_EQ(id(Kind::group, "g", Operation::manage), group_denied);
   client().rights = consume;
-  EXPECT_EQ(id(Kind::group, "g", Need::manage), "acme.prod.g");
+  EXPECT_EQ(id(Kind::group, "g", Operation::manage), "acme.prod.g");
 }
 
 TEST_F(Access, ProduceAnywhereOpensTheHomesTransactionalIds) {
@@ -131,7 +132,7 @@ struct Listing : testing::Test, SamplePolicy {
 
 TEST_F(Listing, ShowsTheHomeAloneYetLimitsNoAccess) {
   EXPECT_THAT(shown(), ElementsAre("x"));
-  EXPECT_EQ(topic("beta.eu.x", Need::consume), "beta.eu.x");
+  EXPECT_EQ(topic("beta.eu.x", Operation::consume), "beta.eu.x");
 }
 
 TEST_F(Listing, AddsAllowedNamespacesOnlyWhereThereIsARight) {

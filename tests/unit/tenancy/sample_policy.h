@@ -63,15 +63,15 @@ struct SamplePolicy {
   }
 
   /// The cluster name, or the error.
-  std::string topic(std::string_view written, Need need = Need::describe) const {
-    const OrRefusal<Topic> result = principal().resolve_topic(written, need);
+  std::string topic(std::string_view written, Operation operation = Operation::describe) const {
+    const OrRefusal<Topic> result = principal().resolve_topic(written, operation);
     const Topic* found = std::get_if<Topic>(&result);
     return found != nullptr ? found->cluster_name : name_of(std::get<Refusal>(result).code);
   }
 
   /// The cluster name, or the error.
-  std::string id(Kind kind, std::string_view written, Need need = Need::describe) const {
-    const OrRefusal<std::string> result = principal().resolve_id(kind, written, need);
+  std::string id(Kind kind, std::string_view written, Operation operation = Operation::describe) const {
+    const OrRefusal<std::string> result = principal().resolve_id(kind, written, operation);
     const std::string* found = std::get_if<std::string>(&result);
     return found != nullptr ? *found : name_of(std::get<Refusal>(result).code);
   }
@@ -88,7 +88,7 @@ struct SamplePolicy {
     std::vector<std::string> names;
     for (const std::string& name : existing) {
       const std::optional<Topic> found = lister.find_topic(name);
-      if (found && lister.lists(*found)) names.push_back(lister.spelling_of(*found));
+      if (found && lister.lists(*found)) names.push_back(lister.listed_name_of(*found));
     }
     return names;
   }
