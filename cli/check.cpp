@@ -26,7 +26,9 @@ std::string cell_of(const std::string& name) {
 /// The owner's name for it, or nothing if an adopted name has taken that.
 std::optional<std::string> find_local_name(Kind kind, const Owner& owner, const std::string& name) {
   if (kind == Kind::topic)
-    return is_hidden(owner, name) ? std::nullopt : std::optional(local_name_of(owner, name));
+    return is_hidden(owner, ClusterNameView(name))
+               ? std::nullopt
+               : std::optional(local_name_of(owner, ClusterNameView(name)));
   if (owner.adopted) return name;
   std::string local_name = name.substr(owner.space->prefix.size());
   const auto takes_it = [&](const NamePattern& pattern) { return pattern.matches(local_name); };
@@ -40,7 +42,7 @@ void print_owners(const Policy& policy, const ExistingNames& existing) {
   for (const Kind kind : all_kinds) {
     const std::string kind_name = kinds.at(static_cast<size_t>(kind));
     for (const std::string& name : existing.of(kind)) {
-      const Owner owner = policy.owner_of(kind, name);
+      const Owner owner = policy.owner_of(kind, ClusterNameView(name));
       if (owner.space == nullptr) {
         rows.push_back({kind_name, cell_of(name), "nobody", "-"});
         continue;

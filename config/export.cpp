@@ -108,7 +108,8 @@ std::string toml_of(const KeyTable<Object>& keys, const Object& object, const Ob
 std::string toml_of(Namespace space, const Policy& policy, const Names& homes) {
   // A file may not name one topic twice, so an adoption that a pin has overruled is left out.
   std::erase_if(space.adopt.at(static_cast<size_t>(Kind::topic)), [&](const NamePattern& pattern) {
-    return !pattern.is_stem && policy.owner_of(Kind::topic, pattern.text).pinned_as != nullptr;
+    return !pattern.is_stem &&
+           policy.owner_of(Kind::topic, ClusterNameView(pattern.text)).pinned_as != nullptr;
   });
   const std::string path = "namespace." + toml_text(space.id());
   const Namespace blank = blank_namespace(space.tenant, space.name, policy.spec());
@@ -139,8 +140,9 @@ std::string unowned_of(const Policy& policy) {
   for (const Kind kind : all_kinds) {
     const auto index = static_cast<size_t>(kind);
     std::vector<std::string> names = policy.spec().unowned.at(index);
-    std::erase_if(names,
-                  [&](const std::string& name) { return policy.owner_of(kind, name).space != nullptr; });
+    std::erase_if(names, [&](const std::string& name) {
+      return policy.owner_of(kind, ClusterNameView(name)).space != nullptr;
+    });
     if (!names.empty()) table.add(kind_keys.at(index), toml_value(names));
   }
   return table.empty() ? "" : table.under("[unowned]");

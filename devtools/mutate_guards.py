@@ -1,168 +1,245 @@
-"""Removes each ownership and rights check in turn, in a copy of the tree, and expects a unit test to fail.
+"""Turns off each check that keeps tenants apart in turn, and expects a unit test to fail.
 
-Exits with 1 if a removal goes unnoticed, and with 2 if the list no longer fits the source.
+All of them are compiled into one copy of the unit tests, and a variable chooses the one that is off. The rest of that
+copy comes from an existing build. Exits with 1 if no test misses one, and with 2 if the list does not fit the source.
 """
 
 import argparse
+import json
 import os
 import re
 import shlex
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-PROGRAMS = ("tenancy_test", "proxy_test", "rules_test")
-PRECOMPILED = ("algorithm", "chrono", "functional", "map", "memory", "mutex", "set", "string", "variant")
+PROGRAMS = ("tenancy_test", "rules_test", "proxy_test")
+SWITCH = """
+#include <cstdlib>
+inline bool is_mutant(int number) {
+  static const int chosen = std::atoi(std::getenv("TENANTRY_MUTANT"));
+  return number == chosen;
+}
+"""
+NO_MUTANT = -1
 
-# For each file under tenancy/: the text of a check, and what stands in for it once it is removed.
-# White space in a text matches any white space, and the text must occur exactly once.
+
+@dataclass(frozen=True)
+class Guard:
+    quote: str
+    before: str  # the C++ that goes around the quote; MUTANT is true in the run without this guard
+    after: str
+    caught_by: str
+
+
+def never(condition: str, caught_by: str = "") -> Guard:
+    return Guard(condition, "(!MUTANT && (", "))", caught_by)
+
+
+def always(condition: str, caught_by: str = "") -> Guard:
+    return Guard(condition, "(MUTANT || (", "))", caught_by)
+
+
+def skip(statement: str, caught_by: str = "") -> Guard:
+    return Guard(statement, "if (!MUTANT) {", "}", caught_by)
+
+
+def swap(expression: str, replacement: str, caught_by: str = "") -> Guard:
+    return Guard(expression, f"(MUTANT ? ({replacement}) : (", "))", caught_by)
+
+
+ANY_TOPIC = "Topic{&principal().home(), name->text(), *name, Rights::all()}"
+DESCRIBE = "Operation::describe"
+
+# By file under tenancy/. A quote must occur once in its file, whatever the white space. Where only a part of it
+# changes, that part is in «». The last argument is the unit test that is tried first.
 # fmt: off
-CHECKS: dict[str, list[tuple[str, str]]] = {
+GUARDS: dict[str, list[Guard]] = {
     "ownership.cpp": [
-        ('if (cluster_name.starts_with("_tenantry")) return true;', ""),
-        ("return kind == Kind::topic &&", "return false &&"),
-        ("pin != pins_.end()", "false"),
-        ("std::set<size_t, std::greater<>> lengths", "std::set<size_t> lengths"),
-        ("owner.space->app_id.empty() ||", "true ||"),
+        never('cluster_name.starts_with("_tenantry")'),
+        never("is_internal_topic(cluster_name)"),
+        never("pin != pins_.end()"),
+        swap("stem_lengths_.assign(lengths.begin(), lengths.end())",
+             "stem_lengths_.assign(lengths.rbegin(), lengths.rend())"),
+        always("owner.space->app_id.empty()"),
     ],
     "policy.cpp": [
-        ("!active_namespaces(grant.spaces).empty()", "true"),
+        always("!active_namespaces(grant.spaces).empty()"),
+        never("owner_of(Kind::topic, cluster_name).space != holder"),
     ],
     "grant_index.cpp": [
-        ("if (grant.topics) {", "if (false) {"),
-        ("grant.spaces.name.value_or(std::string(every_namespace))", "std::string(every_namespace)"),
-        ("scopes_.find(tenant)", "scopes_.begin()"),
+        never("if («grant.topics»)"),
+        swap("grant.spaces.name.value_or(std::string(every_namespace))", "std::string(every_namespace)"),
+        swap("scopes_.find(tenant)", "scopes_.begin()"),
     ],
     "principal.cpp": [
-        ("if (!space.active) return {}; Rights rights = space.everyone;", "Rights rights = space.everyone;"),
-        ("if (&space == home_) rights |=", "rights |="),
-        ("if (!space.active) return {}; Rights rights = &space", "Rights rights = &space"),
-        ("if (!space.active) return unauthorized", "if (false) return unauthorized"),
-        ("if (!topic.rights.any())", "if (false)"),
-        ("if (!owned)", "if (false)"),
-        ("topic.local_name != local_name && is_hidden(owner, topic.cluster_name)", "false"),
-        ("refusal = check(*topic, need)", "refusal = std::nullopt"),
-        ("rights.any() && is_hidden(owner, cluster_name)", "false"),
-        ("!rights.any() || !is_valid_topic(cluster_name)", "!is_valid_topic(cluster_name)"),
-        ("if (!topic.rights.has(action))", "if (false)"),
-        ("policy_->clashes_beyond(*topic.space, topic.cluster_name)", "false"),
-        ("topic.space == home_ || policy_->in_listing(*topic.space)", "true"),
-        ("if (!home_->active)", "if (false)"),
-        ("(at_home ? at_home_ : anywhere_).has(action)", "anywhere_.has(action)"),
-        ("refusal = check_ids(kind, need)", "refusal = std::nullopt"),
-        ("if (owner.space != home_) {", "if (false) {"),
-        ("owner.adopted != adopts(*home_, kind, written)", "false"),
-        ("owner.space != home_ || check_ids", "owner.space == nullptr || check_ids"),
-        ("|| check_ids(kind, Need::describe)", ""),
-        ("if (adopts(*home_, kind, local_name)) return std::nullopt;", ""),
+        never("if («!space.active») return {}; Rights rights = space.everyone;"),
+        always("if («&space == home_») rights |="),
+        never("if («!space.active») return {}; Rights rights = &space"),
+        never("if («!space.active») return unauthorized"),
+        never("!topic.rights.any()"),
+        never("if («!owned»)"),
+        never("is_hidden(owner, topic.cluster_name)"),
+        swap("check(*topic, «operation»)", DESCRIBE),
+        never("rights.any() && «is_hidden(owner, cluster_name)»"),
+        never("«!rights.any()» || !is_valid_topic"),
+        never("!topic.rights.has(action)"),
+        never("topic.space->index->written_by_relay.of(topic.cluster_name.text())"),
+        never("policy_->clashes_beyond(*topic.space, topic.cluster_name)"),
+        always("policy_->in_listing(*topic.space)"),
+        never("!home_->active"),
+        never("at_home = «operation == Operation::manage»"),
+        swap("refusal = «check_ids(kind, operation)»", "std::nullopt"),
+        never("if («owner.space != home_») {"),
+        never("owner.adopted != is_adopted"),
+        swap("«owner.space != home_» || check_ids", "owner.space == nullptr"),
+        never("check_ids(kind, Operation::describe)"),
+        never("adopts(*home_, kind, local_name)"),
+        # Aliases, and names that take no new topic.
+        never("home_->topic_aliases.end() || «client_->uses_cluster_names»"),
+        never("aliases.empty() || «client_->uses_cluster_names»"),
+        always("find_alias(ClientNameView(topic.local_name)) == nullptr"),
+        always("find_alias(dotted) == nullptr"),
+        never("is_internal_topic(local_name)"),
+        never("space.topic_aliases.contains(local_name)"),
+        swap("target = «find_alias(written)»", "nullptr"),
+        always("«elsewhere == nullptr» ||"),
     ],
     "principal_comparison.cpp": [
-        ("if (!keeps(*before.home_, std::nullopt, before.at_home_)) return false;", ""),
-        ("if (!keeps(*space, std::nullopt, space->everyone)) return false;", ""),
-        ("if (!keeps(*space, grant.topics, grant.rights)) return false;", ""),
+        never("!keeps(*before.home_, std::nullopt, before.at_home_)"),
+        never("!keeps(*space, std::nullopt, space->everyone)"),
+        never("!keeps(*space, grant.topics, grant.rights)"),
+        never("now->second != target"),
+        always("«policy_ == before.policy_» &&"),
     ],
     "rules/context.cpp": [
-        ("topic && principal().lists(*topic)", "topic"),
-        ("topic = principal().find_topic(*name);", "topic = Topic{&principal().home(), *name, *name, Rights::all()};"),
-        ("refusal = principal().check(*topic, need)", "refusal = std::nullopt"),
-        ("return principal().find_topic(*name);", "return Topic{&principal().home(), *name, *name, Rights::all()};"),
-        ("std::string(disguise) + to_hex(written.substr(0, longest))", "std::string(written)"),
-        ("*topic)) : std::nullopt;", "*topic)) : std::string(cluster_name);"),
+        always("principal().lists(*topic)"),
+        swap("topic = «principal().find_topic(*name)»;", ANY_TOPIC),
+        swap("check(*topic, «operation»)", DESCRIBE),
+        swap("return «principal().find_topic(*name)»;", ANY_TOPIC),
+        swap("std::string(refused_prefix) + to_hex(written.text().substr(0, longest))", "std::string(written.text())"),
+        swap("*topic)) : «std::nullopt»;", "std::optional(ClientName(cluster_name.text()))"),
+    ],
+    "rules/field_checks.cpp": [
+        swap("resolve_topic_id(key, «rule.operation»)", DESCRIBE),
+        swap("ClientNameView(key), «rule.operation»)", DESCRIBE),
+        swap("resolve_id(kind, id, «rule.operation»)", DESCRIBE),
+        swap("check(*topic, «rule.operation»)", DESCRIBE),
+        never("if («context.refusal_of_all_topics»)"),
+        never("rule.on_repeat != nullptr"),
+        never("header.batch_size() != records_size"),
     ],
     "rules/request.cpp": [
-        ("if (!id_decides(value, entry, context_.version()))", "if (true)"),
-        ("resolve_topic(value.text(), rule.need)", "resolve_topic(value.text())"),
-        ("resolve_id(*kind, value.text(), rule.need)", "resolve_id(*kind, value.text())"),
-        ("if (context_.blanket_refusal) return context_.blanket_refusal;", ""),
-        ("rule.guard != nullptr", "false"),
-        ("rule.role == Role::resource ? check_other_resource(entry, rule) : std::nullopt", "std::nullopt"),
-        ("broker && rule.need == Need::describe", "broker"),
-        ('entry["Name"].text() == dead_letter_setting', "false"),
-        ("if (!asked.written.empty()) value.set(context_.label_for_cluster(asked.written));", ""),
-        ("rule.treatment != Treatment::mapped", "false"),
+        always("!id_decides(value, entry, context_.version())"),
+        never("rule.guard != nullptr"),
+        never("rule.role == Role::resource"),
+        always("rule.operation == Operation::describe"),
+        never('entry["Name"].text() == dead_letter_setting'),
+        never("!name.client_name.empty()"),
     ],
     "rules/response.cpp": [
-        ("if (!check_id(entry)) return false;", ""),
-        ("return !known || context_.principal().find_topic(*known).has_value();", "return true;"),
-        ("return is_resource(entry, Resource::broker);", "return true;"),
-        ('value.set(name.value_or(""));', "if (name) value.set(*name);"),
-        ('entry["Name"].text() == dead_letter_setting', "false"),
-        ("value.number() & allowed_operations(context_.principal(), rule.role, topic_rights_)", "value.number()"),
-        ("if (!topic || !principal.lists(*topic)) return false;", "if (!topic) return true;"),
-        ("!topic || !principal.lists(*topic)", "!topic"),
-        ("return name.has_value();", "return true;"),
-        ("return id.has_value();", "return true;"),
-    ],
-    "rules/records/produce_stream.cpp": [
-        ("if (transaction_refusal_) return *transaction_refusal_;", ""),
-        ("resolve_topic_id(written, Need::produce)", "resolve_topic_id(written, Need::describe)"),
-        ("resolve_topic(written, Need::produce)", "resolve_topic(written)"),
-    ],
-    "rules/hooks/producer_ids.cpp": [
-        ("return topic.space == &principal.home() &&", "return"),
-        ("spelling == topic.local_name ||", "true ||"),
-        ("if (answer->second.producer_id != producer_id) return false;", ""),
-        ("is_own_producer(context, transaction, batch.producer_id())", "true"),
-    ],
-    "rules/hooks/duplicates.cpp": [
-        ("!stored || !is_same_batch(sent, *stored)", "!stored"),
-    ],
-    "rules/records/produce_cache.cpp": [
-        ("key_of(*found) == std::pair(kind, written)", "true"),
-        ("if (version_ != exchange.dialect.version) forget();", ""),
-        ("flexible && reader.varint() != 0", "flexible && (reader.skip_tags(), false)"),
-        ("if (!input.starts_with(no_tags)) return Status::failed;", ""),
-    ],
-    "rules/records/produce_reply.cpp": [
-        ("session.topic_ids.name_of(reader.take(uuid_size)) == nullptr", "reader.take(uuid_size).empty()"),
-        ('reader.fail("a name was not asked for once");', ""),
-        ("!plain ||", "(!plain && false) ||"),
-    ],
-    "rules/records/fetch_stream.cpp": [
-        ("|| !topic->rights.has(Action::consume)", ""),
-    ],
-    "rules/hooks/fetch_sessions.cpp": [
-        ("if (is_consumer(*replica_id)) continue;", "continue;"),
-        ("!is_full(request) && (!ours || known->out_of_step)", "false"),
-        ('if (!ours) request["SessionId"].set(int64_t{0});', ""),
-    ],
-    "rules/hooks/coordinators.cpp": [
-        ('return refuse_cluster_action("share coordinators are for brokers");', "return std::nullopt;"),
-        ("context.principal().rights_anywhere().has(Action::produce)", "true"),
-        ('!subtopology["SourceTopicRegex"].items().empty()', "false"),
-    ],
-    "rules/hooks/listings.cpp": [
-        ('if (topics.items().empty()) topics.append()["Name"].set("_tenantry.none");', ""),
-        ('request["AllowAutoTopicCreation"].set(int64_t{0});', ""),
-        ("name.set(context.label_for_cluster(name.text()));", ""),
-        ('!is_public_broker_setting(setting["Name"].text())', "false"),
-    ],
-    "rules/hooks/topic_changes.cpp": [
-        ("if (context.principal().check(topic, Need::create)) return std::nullopt;", ""),
-    ],
-    "rules/hooks/patterns.cpp": [
-        ("topic && principal.lists(*topic) ?", "topic ?"),
-        ("pattern.set(write_carrier(member.pattern, named));", ""),
-        ("else if (!pattern.text().empty())", "else if (false)"),
-        ("pattern.set_null(); return refusal;", "return refusal;"),
+        never("!check_id(entry)"),
+        always("context_.principal().find_topic(*known).has_value()"),
+        never("!topic && «rule.closes»"),
+        always("is_resource(entry, Resource::broker)"),
+        swap('name.value_or("")', "name.value_or(std::string(value.text()))"),
+        never('entry["Name"].text() == dead_letter_setting'),
+        swap("allowed_operations(context_.principal(), rule.role, topic_rights_)", "-1"),
+        swap("!principal.lists(*topic)) return «false»;", "!topic"),
+        never("!principal.lists(*topic)"),
+        always("name.has_value()"),
+        always("id.has_value()"),
     ],
     "rules/scrub.cpp": [
-        ("context_.environment.is_broker_address(text.substr(start, end - start))", "false"),
-        ("!clashes && (!owned || prose)", "!clashes"),
-        ("clashes = clashes_with_asked(name)", "clashes = false"),
-        ('name.starts_with("_tenantry")', "false"),
+        never("context_.environment.is_broker_address(text.substr(start, end - start))"),
+        never("clashes_with_requested(text)"),
+        never('text.starts_with("_tenantry")'),
+        always("is_kafka_word(text)"),
+        always("«own» && may_be_prose"),
     ],
-    # Each row of the table is tested field by field, so a few stand for the rest.
+    "rules/records/produce_stream.cpp": [
+        never("= «transaction_refusal_» ?"),
+        skip("outcome_.keeps_producer_ids = false;"),
+    ],
+    "rules/records/produce_cache.cpp": [
+        always("key_of(*found) == std::pair(kind, written)"),
+        never("version_ != exchange.dialect.version"),
+        swap("reader.varint() != 0", "reader.skip_tags(), false"),
+        never("!input.starts_with(no_tags)"),
+        never("if («seen[index]»)"),
+        never("header->producer_id() >= 0"),
+    ],
+    "rules/records/produce_reply.cpp": [
+        swap("session.topic_ids.name_of(reader.take(uuid_size)) == nullptr", "reader.take(uuid_size).empty()"),
+        skip('reader.fail("a name was not asked for once");'),
+        never("«!plain» ||"),
+        never("has_append_time(reader, dialect)"),
+        never("std::ranges::any_of(exchange.batches, lacks_time)"),
+    ],
+    "rules/hooks/producer_ids.cpp": [
+        always("return «topic.space == &principal.home()» &&"),
+        always("written == topic.local_name"),
+        always("producers.is_of(producer_id, home)"),
+        never("answer->second.producer_id != producer_id"),
+        always("is_own_producer(context, target.transaction, batch.producer_id())"),
+        always('is_own_producer(context, *transaction, request["ProducerId"].number())'),
+    ],
+    "rules/hooks/duplicates.cpp": [
+        never("!is_same_batch(sent, *stored)"),
+        always("if («follows_on(write)»"),
+        skip("context.exchange.repeated_ids.emplace(again);"),
+    ],
+    "rules/hooks/fetch_sessions.cpp": [
+        always("is_consumer(*replica_id)"),
+        skip("return Refusal{ErrorCode::fetch_session_id_not_found};"),
+        never("if («!ours»)"),
+        always("first == again"),
+    ],
+    "rules/hooks/coordinators.cpp": [
+        swap('refuse_cluster_action("share coordinators are for brokers")', "Verdict()"),
+        always("context.principal().rights_anywhere().has(Action::produce)"),
+        never('!subtopology["SourceTopicRegex"].items().empty()'),
+    ],
+    "rules/hooks/listings.cpp": [
+        skip('topics.append()["Name"].set("_tenantry.none");'),
+        skip('request["AllowAutoTopicCreation"].set(int64_t{0});'),
+        skip("name.set(context.to_cluster_name(ClientNameView(name.text())).text());"),
+        never('!is_public_broker_setting(setting["Name"].text())'),
+    ],
+    "rules/hooks/topic_changes.cpp": [
+        never("context.principal().check(topic, Operation::create)"),
+        never("context.principal().find_alias(written) != nullptr"),
+        skip("if (bad_name) return bad_name;"),
+        never("if («!exists_now(context, topic)»)"),
+        never("bad_name && «!exists_now(context, topic)»"),
+    ],
+    "rules/hooks/patterns.cpp": [
+        always("principal.lists(*topic)"),
+        skip("pattern.set(encode_subscription(member.pattern, named));"),
+        never("!pattern.text().empty()"),
+        skip("«pattern.set_null();» return refusal;"),
+    ],
+    # Each row is tested field by field, so a few stand for the rest. Those for records show that the streams obey it.
     "rules/table.cpp": [
-        ('{topic("Name", manage)}', '{topic("Name")}'),
-        ('quiet(topic_id("ForgottenTopicsData.TopicId", consume)), plain("MemberId")',
-         'quiet(topic_id("ForgottenTopicsData.TopicId")), plain("MemberId")'),
-        ('topic("Topics.Name", create,', 'topic("Topics.Name", manage,'),
-        ('group("GroupsNames", manage)', 'group("GroupsNames")'),
-        ('{required(transaction()), group()}', '{required(transaction()), plain("GroupId")}'),
+        swap('once(topic("Name", «produce»)', "describe"),
+        swap('bare(topic_id("TopicId", «produce»)', "describe"),
+        swap("«refuse_write_by_second_name»)", "nullptr"),
+        swap("«refuse_write_by_repeated_id»)", "nullptr"),
+        swap("or_none(transaction())", "transaction()"),
+        swap("batches(separate_producers)", 'is(Role::records, "Records")'),
+        swap('or_close(topic("Topic", «consume»))', "describe"),
+        swap('topic_id("TopicId", «consume»)), is(Role::records', "describe"),
+        swap('topic_id("TopicId", «consume»)), error_text', "describe"),
+        swap('{topic("Name", «consume»)}, .response = {topic("Name"), error_text()}', "describe"),
+        swap('{topic("Name", «manage»)}', "describe"),
+        swap('topic_id("ForgottenTopicsData.TopicId", «consume»)), plain("MemberId")', "describe"),
+        swap('topic("Topics.Name", «create»,', "manage"),
+        swap('group("GroupsNames", «manage»)', "describe"),
+        swap("{required(transaction()), «group()»}", 'plain("GroupId")'),
     ],
 }
 # fmt: on
@@ -174,28 +251,33 @@ class Misfit(Exception):
 
 @dataclass(frozen=True)
 class Mutant:
-    file: str
-    text: str
-    replacement: str
+    number: int
+    file: Path
+    guard: Guard
 
     def __str__(self) -> str:
-        return f"{self.file}: `{self.text}` -> `{self.replacement}`"
+        return f"{self.file.relative_to(ROOT)}: `{self.guard.quote}`"
 
-    def apply(self, source: str) -> str:
-        pattern = r"\s+".join(map(re.escape, self.text.split()))
-        mutated, count = re.subn(pattern, lambda _: self.replacement, source)
-        if count != 1:
-            raise Misfit(f"{self}: the text occurs {count} times")
-        return mutated
+    def span_in(self, source: str) -> tuple[int, int]:
+        quote = self.guard.quote if "«" in self.guard.quote else f"«{self.guard.quote}»"
+        words = [{"«": "(", "»": ")"}.get(word) or re.escape(word) for word in re.findall(r"\w+|\S", quote)]
+        found = list(re.finditer(r"\s*".join(words), source))
+        if len(found) != 1:
+            raise Misfit(f"{self} occurs {len(found)} times")
+        return found[0].span(1)
 
 
-def copy_sources(tree: Path) -> None:
-    """Leaves unchanged files alone, so that a kept directory rebuilds little."""
-    for name in run(["git", "ls-files", "--cached", "--others", "--exclude-standard"], ROOT).splitlines():
-        source, copy = ROOT / name, tree / name
-        if source.is_file() and (not copy.exists() or copy.read_bytes() != source.read_bytes()):
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            copy.write_bytes(source.read_bytes())
+def with_mutants(file: Path, mutants: list[Mutant]) -> str:
+    source = file.read_text()
+    insertions = []
+    for mutant in mutants:
+        if mutant.file == file:
+            start, end = mutant.span_in(source)
+            insertions.append((start, mutant.guard.before.replace("MUTANT", f"is_mutant({mutant.number})")))
+            insertions.append((end, mutant.guard.after))
+    for position, text in sorted(insertions, reverse=True):
+        source = f"{source[:position]} {text} {source[position:]}"
+    return source
 
 
 def run(command: list[str], directory: Path) -> str:
@@ -205,82 +287,106 @@ def run(command: list[str], directory: Path) -> str:
     return result.stdout
 
 
-def failed_test(program: Path) -> str | None:
-    result = subprocess.run([program, "--gtest_fail_fast"], capture_output=True, timeout=300)
-    failed = re.findall(r"\[  FAILED  \] (\w+\.\w+)", result.stdout.decode(errors="replace"))
-    return None if result.returncode == 0 else failed[0] if failed else "a crash"
+def with_option(command: list[str], option: str, value: Path) -> list[str]:
+    at = command.index(option) + 1
+    return [*command[:at], str(value), *command[at + 1 :]]
 
 
-class Workshop:
-    """A built copy of the tree. A mutant's object is linked ahead of the libraries, so it replaces their own."""
+class MutatedTests:
+    """The unit tests with every mutant in them. Mutated objects are linked ahead of the libraries that they replace."""
 
-    def __init__(self, directory: Path, jobs: int) -> None:
-        self.tree, self.build = directory / "tree", directory / "build"
-        copy_sources(self.tree)
-        unoptimised = ["-DCMAKE_BUILD_TYPE=Debug", "-DCMAKE_CXX_FLAGS_DEBUG=-O0"]
-        # File by file, since a group's object would bring in a second copy of the mutant's functions.
-        run(
-            ["cmake", "-S", "tree", "-B", "build", "-G", "Ninja", *unoptimised, "-DTENANTRY_GROUP_SOURCES=OFF"],
-            directory,
-        )
-        run(["ninja", f"-j{jobs}", *PROGRAMS], self.build)
-        self.links = {program: self._link_command(program) for program in PROGRAMS}
-        for program in PROGRAMS:
-            if failure := failed_test(self.build / "tests" / program):
-                raise Misfit(f"with nothing removed, {program} fails: {failure}")
-        # Most of the time to compile one file goes to the standard headers.
-        self.compile = [self.links[PROGRAMS[0]][0], "-std=c++20", "-O0", "-w", f"-I{self.tree}"]
-        (self.build / "standard.h").write_text("".join(f"#include <{name}>\n" for name in PRECOMPILED))
-        run([*self.compile, "-x", "c++-header", "standard.h", "-o", "standard.h.gch"], self.build)
+    def __init__(self, build: Path, scratch: Path, mutants: list[Mutant], pool: ThreadPoolExecutor) -> None:
+        self.build, self.scratch, self.mutants = build, scratch, mutants
+        run(["ninja", *PROGRAMS], build)
+        units = json.loads((build / "compile_commands.json").read_text())
+        objects = [built for built in pool.map(self._compile, units) if built is not None]
+        if missing := {mutant.file for mutant in mutants} - {file for _, _, files in objects for file in files}:
+            raise Misfit(f"{build} does not compile {min(missing)}")
+        list(pool.map(lambda program: self._link(program, objects), PROGRAMS))
 
-    def _link_command(self, program: str) -> list[str]:
+    def _compile(self, unit: dict[str, str]) -> tuple[str, Path, list[Path]] | None:
+        """The library, the object and its sources, if one of those has a mutant. A unit is a file or a group."""
+        command = shlex.split(unit["command"])
+        output = command[command.index("-o") + 1]
+        library = re.match(r"CMakeFiles/(tenancy|rules)\.dir/", output)
+        if library is None:
+            return None
+        grouped = re.findall(r'#include "(.*\.cpp)"', Path(unit["file"]).read_text())
+        files = [Path(file).resolve() for file in grouped or [unit["file"]]]
+        if not any(mutant.file in files for mutant in self.mutants):
+            return None
+        source = self.scratch / (output.replace("/", "-") + ".cpp")
+        source.write_text(SWITCH + "".join(f'#line 1 "{file}"\n{with_mutants(file, self.mutants)}' for file in files))
+        built = source.with_suffix(".o")
+        run([*with_option(with_option(command, "-o", built), "-c", source), "-O0", "-g0", "-w"], self.build)
+        return library[1], built, files
+
+    def _link(self, program: str, objects: list[tuple[str, Path, list[Path]]]) -> None:
         steps = run(["ninja", "-t", "commands", "-s", f"tests/{program}"], self.build).split("&&")
-        return next(words for words in map(shlex.split, steps) if "-o" in words)
+        linker, *arguments = next(words for words in map(shlex.split, steps) if "-o" in words)
+        ahead = [str(built) for library, built, _ in objects if f"lib{library}.a" in arguments]
+        run([linker, *ahead, *with_option(arguments, "-o", self.scratch / program)], self.build)
 
-    def catch(self, mutant: Mutant) -> str | None:
-        """The first test that fails without the check."""
-        (self.build / "mutant.cpp").write_text(mutant.apply((self.tree / "tenancy" / mutant.file).read_text()))
-        run([*self.compile, "-include", "standard.h", "-c", "mutant.cpp", "-o", "mutant.o"], self.build)
-        for program in ("proxy_test", "rules_test") if mutant.file.startswith("rules/") else PROGRAMS:
-            compiler, *arguments = self.links[program]
-            arguments[arguments.index("-o") + 1] = "mutant_test"
-            run([compiler, "mutant.o", *arguments], self.build)
-            if failure := failed_test(self.build / "mutant_test"):
-                return failure
+    def first_failure(self, number: int, tests: str) -> str | None:
+        environment = {**os.environ, "TENANTRY_MUTANT": str(number), "RC_PARAMS": "seed=1"}
+        for program in PROGRAMS:
+            command = [str(self.scratch / program), "--gtest_fail_fast", f"--gtest_filter={tests}"]
+            result = subprocess.run(command, env=environment, capture_output=True, timeout=600)
+            if result.returncode != 0:
+                # After a failure the other tests are announced too, and skipped.
+                output = result.stdout.decode(errors="replace").partition("[  FAILED  ]")[0]
+                started: list[str] = re.findall(r"\[ RUN      \] (\S+)", output)
+                if not started:
+                    raise Misfit(f"{program} does not start: {result.stderr.decode(errors='replace')}")
+                return started[-1]
         return None
 
+    def catch(self, mutant: Mutant) -> str | None:
+        """A test that passes with the guard and fails without it."""
+        hint = mutant.guard.caught_by
+        failure = (hint and self.first_failure(mutant.number, hint)) or self.first_failure(mutant.number, "*")
+        if failure and self.first_failure(NO_MUTANT, failure):
+            raise Misfit(f"{failure} fails with every guard in place")
+        return failure
 
-def count_survivors(mutants: list[Mutant], workshop: Workshop) -> int:
+
+def count_survivors(mutants: list[Mutant], build: Path) -> int:
     survivors = 0
-    for mutant in mutants:
-        failure = workshop.catch(mutant)
-        print(f"{'caught by ' + failure if failure else 'SURVIVED'}: {mutant}", flush=True)
-        survivors += failure is None
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(os.cpu_count()) as pool:
+        tests = MutatedTests(build, Path(scratch), mutants, pool)
+        for mutant, failure in zip(mutants, pool.map(tests.catch, mutants), strict=True):
+            if failure is None:
+                survivors += 1
+                print(f"SURVIVED: {mutant}", flush=True)
+            elif failure != mutant.guard.caught_by:
+                print(f"caught by {failure}, which the list should name: {mutant}", flush=True)
     return survivors
+
+
+def all_mutants() -> list[Mutant]:
+    listed = [(ROOT / "tenancy" / file, guard) for file, guards in GUARDS.items() for guard in guards]
+    return [Mutant(number, file, guard) for number, (file, guard) in enumerate(listed)]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("words", nargs="*", help="remove only the checks whose file or text holds one of these")
-    parser.add_argument("--directory", type=Path, help="keep the copy and its build here, for a quicker second run")
-    parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="for the first build")
+    parser.add_argument("words", nargs="*", help="turn off only the checks whose file or quote holds one of these")
+    parser.add_argument("--build", type=Path, default=ROOT / "build", help="a build with the unit tests")
     parser.add_argument("--check", action="store_true", help="only check that the list fits the source")
     options = parser.parse_args()
-    mutants = [Mutant(file, *check) for file, checks in CHECKS.items() for check in checks]
-    chosen = [mutant for mutant in mutants if any(word in str(mutant) for word in options.words or [""])]
+    chosen = [mutant for mutant in all_mutants() if any(word in str(mutant) for word in options.words or [""])]
     if not chosen:
         parser.error("no check holds any of those words")
     try:
-        for mutant in mutants:
-            mutant.apply((ROOT / "tenancy" / mutant.file).read_text())
+        for mutant in chosen:
+            mutant.span_in(mutant.file.read_text())
         if options.check:
             return 0
-        with tempfile.TemporaryDirectory() as scratch:
-            survivors = count_survivors(chosen, Workshop((options.directory or Path(scratch)).resolve(), options.jobs))
+        survivors = count_survivors(chosen, options.build.resolve())
     except Misfit as fault:
         print(fault, file=sys.stderr)
         return 2
-    print(f"{len(chosen) - survivors} of {len(chosen)} removals made a test fail")
+    print(f"without {len(chosen) - survivors} of {len(chosen)} guards, a test fails")
     return 1 if survivors else 0
 
 

@@ -165,8 +165,8 @@ class Server final : public DataPlane {
     const auto warn_of_hidden = [policy = std::move(policy)](const TopicDirectory::Answer& answer) {
       if (!answer.topics) return;
       for (const auto& [name, partitions] : answer.topics->partitions) {
-        const Owner owner = policy->owner_of(Kind::topic, name);
-        if (owner.space == nullptr || !is_hidden(owner, name)) continue;
+        const Owner owner = policy->owner_of(Kind::topic, ClusterNameView(name));
+        if (owner.space == nullptr || !is_hidden(owner, ClusterNameView(name))) continue;
         spdlog::warn("topic {} of namespace {} is hidden and unlisted: its local name means another topic",
                      printable(name), owner.space->id());
       }

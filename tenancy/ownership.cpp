@@ -23,7 +23,8 @@ bool is_internal_topic(std::string_view name) {
   return std::ranges::find(internal, name) != internal.end();
 }
 
-bool is_reserved(Kind kind, std::string_view cluster_name) {
+bool is_reserved(Kind kind, ClusterNameView name) {
+  const std::string_view cluster_name = name.text();
   if (!cluster_name.starts_with('_')) return false;
   if (cluster_name.starts_with("_tenantry")) return true;
   return kind == Kind::topic && is_internal_topic(cluster_name);
@@ -59,8 +60,9 @@ Ownership::Ownership(const PolicySpec& spec, Kind kind, Reading reading) : kind_
   stem_lengths_.assign(lengths.begin(), lengths.end());
 }
 
-Owner Ownership::owner_of(std::string_view cluster_name) const {
-  if (is_reserved(kind_, cluster_name)) return {};
+Owner Ownership::owner_of(ClusterNameView name) const {
+  if (is_reserved(kind_, name)) return {};
+  const std::string_view cluster_name = name.text();
   if (const auto pin = pins_.find(cluster_name); pin != pins_.end()) return pin->second;
   for (const size_t length : stem_lengths_) {
     if (length > cluster_name.size()) continue;

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "tenancy/model.h"
+#include "tenancy/names.h"
 
 namespace tenantry {
 
@@ -18,7 +19,7 @@ struct Owner {
 /// `__consumer_offsets` and its like.
 bool is_internal_topic(std::string_view name);
 /// Kafka's internal topics and the proxy's own names, which belong to nobody.
-bool is_reserved(Kind kind, std::string_view cluster_name);
+bool is_reserved(Kind kind, ClusterNameView name);
 
 /// An index over one kind of name. A look-up costs the same with two namespaces as with 10,000.
 class Ownership {
@@ -28,7 +29,7 @@ class Ownership {
   Ownership(const PolicySpec& spec, Kind kind, Reading reading);
 
   /// With `Reading::dots_folded`, the name must be folded too.
-  Owner owner_of(std::string_view cluster_name) const;
+  Owner owner_of(ClusterNameView name) const;
   /// Every namespace with a pin, prefix or stem that matches the text, whether or not it wins.
   std::vector<const Namespace*> claimants(std::string_view text) const;
 

@@ -47,15 +47,15 @@ std::vector<std::string> logins_of(const Client& client, const PolicySpec& spec)
   return logins;
 }
 
-std::string cluster_name_of(const Namespace& space, std::string_view local_name) {
-  if (const auto pin = space.pins.find(local_name); pin != space.pins.end()) return pin->second;
+ClusterName cluster_name_of(const Namespace& space, std::string_view local_name) {
+  if (const auto pin = space.pins.find(local_name); pin != space.pins.end()) return ClusterName(pin->second);
   if (space.index->adopted.at(static_cast<size_t>(Kind::topic)).of(local_name))
-    return std::string(local_name);
+    return ClusterName(local_name);
   std::string name;
   name.reserve(space.prefix.size() + local_name.size());
   name += space.prefix;
   if (!space.app_id.empty() && local_name.find('.') == std::string_view::npos) name += space.app_id + '.';
-  return name += local_name;
+  return ClusterName(std::move(name += local_name));
 }
 
 Policy::Policy(PolicySpec spec)
@@ -96,31 +96,35 @@ void Policy::index_namespaces() {
     for (const auto& [alias, target] : space.topic_aliases) {
       const Namespace* holder = find_namespace(target.space);
       if (holder == nullptr) continue;
-      std::string cluster_name = cluster_name_of(*holder, target.local_name);
-      if (!is_valid_topic(cluster_name) || owner_of(Kind::topic, cluster_name).space != holder) continue;
-      allow_for(alias, cluster_name);
-      indexes[index_of(space)]->aliases.emplace(std::move(cluster_name), alias);
+      const ClusterName cluster_name = cluster_name_of(*holder, target.local_name);
+      if (!is_valid_topic(cluster_name.text()) || owner_of(Kind::topic, cluster_name).space != holder)
+        continue;
+      allow_for(alias, cluster_name.text());
+      indexes[index_of(space)]->aliases.emplace(cluster_name.text(), alias);
     }
   }
 }
 
 void Policy::index_clients() {
-  Rights of_everyone;
   for (const Namespace& space : spec_.namespaces) {
-    if (space.active) of_everyone |= space.everyone;
+    if (space.active) of_everyone_ |= space.everyone;
   }
   client_indexes_.reserve(spec_.clients.size());
   for (const Client& client : spec_.clients) {
     for (std::string& login : logins_of(client, spec_)) clients_.emplace(std::move(login), &client);
-    ClientIndex index{GrantIndex(client.grants), find_namespace(client.home), of_everyone};
-    if (index.home != nullptr && index.home->active) index.anywhere |= client.rights;
-    for (const Grant& grant : client.grants) {
-      if (!index.anywhere.covers(grant.rights) && !active_namespaces(grant.spaces).empty())
-        index.anywhere |= grant.rights;
-    }
-    for (const Token& token : client.tokens) index.tokens.emplace(token.digest(), &token);
-    client_indexes_.push_back(std::move(index));
+    client_indexes_.push_back(make_index_for(client));
   }
+}
+
+ClientIndex Policy::make_index_for(const Client& client) const {
+  ClientIndex index{GrantIndex(client.grants), find_namespace(client.home), of_everyone_};
+  if (index.home != nullptr && index.home->active) index.anywhere |= client.rights;
+  for (const Grant& grant : client.grants) {
+    if (!index.anywhere.covers(grant.rights) && !active_namespaces(grant.spaces).empty())
+      index.anywhere |= grant.rights;
+  }
+  for (const Token& token : client.tokens) index.tokens.emplace(token.digest(), &token);
+  return index;
 }
 
 const ClientIndex& Policy::index_for(const Client& client) const {
@@ -143,16 +147,16 @@ const Namespace* Policy::find_namespace(std::string_view id) const {
   return found == namespaces_.end() ? nullptr : found->second;
 }
 
-Owner Policy::owner_of(Kind kind, std::string_view cluster_name) const {
+Owner Policy::owner_of(Kind kind, ClusterNameView cluster_name) const {
   return ownership_[static_cast<size_t>(kind)].owner_of(cluster_name);
 }
 
-bool Policy::clashes_beyond(const Namespace& space, std::string_view cluster_name) const {
+bool Policy::clashes_beyond(const Namespace& space, ClusterNameView cluster_name) const {
   return folded_owner_of(cluster_name) != &space;
 }
 
-const Namespace* Policy::folded_owner_of(std::string_view cluster_name) const {
-  return folded_topics_.owner_of(fold_dots(cluster_name)).space;
+const Namespace* Policy::folded_owner_of(ClusterNameView cluster_name) const {
+  return folded_topics_.owner_of(ClusterNameView(fold_dots(cluster_name.text()))).space;
 }
 
 bool Policy::in_listing(const Namespace& space) const {

@@ -19,7 +19,7 @@ namespace tenantry {
 std::vector<std::string> logins_of(const Client& client, const PolicySpec& spec);
 
 /// For a namespace of a Policy.
-std::string cluster_name_of(const Namespace& space, std::string_view local_name);
+ClusterName cluster_name_of(const Namespace& space, std::string_view local_name);
 
 struct ClientIndex;
 struct PolicyDiff;
@@ -38,13 +38,15 @@ class Policy {
   /// `client` is one of this policy's, here and below.
   const Token* find_token(const Client& client, const TokenDigest& digest) const;
   const ClientIndex& index_for(const Client& client) const;
+  /// For any client, declared or not. The result points into it and into this policy.
+  ClientIndex make_index_for(const Client& client) const;
 
-  Owner owner_of(Kind kind, std::string_view cluster_name) const;
+  Owner owner_of(Kind kind, ClusterNameView cluster_name) const;
   /// Whether a new topic of `space` would take, in Kafka's reading of `.` and `_`, a name that is not its
   /// own.
-  bool clashes_beyond(const Namespace& space, std::string_view cluster_name) const;
+  bool clashes_beyond(const Namespace& space, ClusterNameView cluster_name) const;
   /// Who owns a topic's name in that reading; null for nobody.
-  const Namespace* folded_owner_of(std::string_view cluster_name) const;
+  const Namespace* folded_owner_of(ClusterNameView cluster_name) const;
 
   std::vector<const Namespace*> topic_claimants(std::string_view text) const;
 
@@ -81,6 +83,7 @@ class Policy {
   std::vector<bool> in_listing_;
   std::vector<const Namespace*> listed_for_everyone_;
   size_t longest_prefix_ = 0;
+  Rights of_everyone_;  // over all active namespaces
 
   mutable std::mutex diffs_mutex_;
   mutable std::map<uint64_t, std::shared_ptr<const PolicyDiff>> diffs_;  // by the earlier policy's serial

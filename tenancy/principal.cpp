@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 #include <set>
+#include <stdexcept>
 
 #include "tenancy/fault.h"
 #include "tenancy/name_syntax.h"
@@ -78,10 +79,10 @@ std::optional<Qualified> split(std::string_view name, char separator) {
 
 }  // namespace
 
-std::string local_name_of(const Owner& owner, std::string_view cluster_name) {
+std::string local_name_of(const Owner& owner, ClusterNameView cluster_name) {
   if (owner.pinned_as != nullptr) return *owner.pinned_as;
-  if (owner.adopted) return std::string(cluster_name);
-  std::string_view rest = cluster_name.substr(owner.space->prefix.size());
+  if (owner.adopted) return std::string(cluster_name.text());
+  std::string_view rest = cluster_name.text().substr(owner.space->prefix.size());
   const std::string& app_id = owner.space->app_id;
   if (!app_id.empty() && rest.starts_with(app_id) && rest.rfind('.') == app_id.size()) {
     rest.remove_prefix(app_id.size() + 1);
@@ -89,7 +90,7 @@ std::string local_name_of(const Owner& owner, std::string_view cluster_name) {
   return std::string(rest);
 }
 
-bool is_hidden(const Owner& owner, std::string_view cluster_name) {
+bool is_hidden(const Owner& owner, ClusterNameView cluster_name) {
   const std::string local_name = local_name_of(owner, cluster_name);
   return !is_valid_topic(local_name) || cluster_name_of(*owner.space, local_name) != cluster_name;
 }
@@ -104,6 +105,26 @@ std::optional<Refusal> check_new_local_name(const Namespace& space, std::string_
                     printable(local_name), space.id()));
   }
   return std::nullopt;
+}
+
+struct Principal::Undeclared {
+  std::shared_ptr<const Client> client;
+  ClientIndex index;
+};
+
+Principal::Principal(std::shared_ptr<const Policy> policy, std::shared_ptr<const Client> client)
+    : policy_(std::move(policy)), client_(client.get()) {
+  undeclared_ =
+      std::make_shared<const Undeclared>(Undeclared{std::move(client), policy_->make_index_for(*client_)});
+  index_ = &undeclared_->index;
+  home_ = index_->home;
+  if (home_ == nullptr) throw std::invalid_argument("there is no namespace " + printable(client_->home));
+  at_home_ = rights_on_all_of(*home_);
+  anywhere_ = index_->anywhere;
+}
+
+std::shared_ptr<const Client> Principal::undeclared_client() const {
+  return undeclared_ ? undeclared_->client : nullptr;
 }
 
 Principal::Principal(std::shared_ptr<const Policy> policy, const Client& client)
@@ -132,15 +153,15 @@ bool Principal::is_local(std::string_view name) const {
   return home_->dots_are_local || !split(name, '.') || home_->index->local_names.of(name);
 }
 
-const AliasTarget* Principal::find_alias(std::string_view written) const {
-  const auto alias = home_->topic_aliases.find(written);
+const AliasTarget* Principal::find_alias(ClientNameView written) const {
+  const auto alias = home_->topic_aliases.find(written.text());
   return alias == home_->topic_aliases.end() || client_->uses_cluster_names ? nullptr : &alias->second;
 }
 
-const std::string* Principal::alias_of(std::string_view cluster_name) const {
+const std::string* Principal::alias_of(ClusterNameView cluster_name) const {
   const TextMap<std::string>& aliases = home_->index->aliases;
   if (aliases.empty() || client_->uses_cluster_names) return nullptr;
-  const auto alias = aliases.find(cluster_name);
+  const auto alias = aliases.find(cluster_name.text());
   return alias == aliases.end() ? nullptr : &alias->second;
 }
 
@@ -166,10 +187,10 @@ OrRefusal<Topic> Principal::resolve_in(const Namespace& space, std::string_view 
     return invalid_topic(fmt::format("with its namespace's prefix it has {} characters, and Kafka allows {}",
                                      topic.cluster_name.size(), max_topic_length));
   }
-  if (!is_valid_topic(topic.cluster_name)) return invalid_local_name(topic.cluster_name);
+  if (!is_valid_topic(topic.cluster_name.text())) return invalid_local_name(topic.cluster_name.text());
   if (!owned) {
     return unauthorized(Kind::topic,
-                        fmt::format("its cluster name {} belongs to {}", printable(topic.cluster_name),
+                        fmt::format("its cluster name {} belongs to {}", printable(topic.cluster_name.text()),
                                     describe_owner(owner)),
                         common_tenant(space, owner));
   }
@@ -179,18 +200,20 @@ OrRefusal<Topic> Principal::resolve_in(const Namespace& space, std::string_view 
   return topic;
 }
 
-OrRefusal<Topic> Principal::resolve_spelling(std::string_view written) const {
+OrRefusal<Topic> Principal::resolve_spelling(ClientNameView name) const {
+  const std::string_view written = name.text();
   if (client_->uses_cluster_names) {
     if (!is_valid_topic(written) && !passes_through(*this, written)) return invalid_local_name(written);
-    if (std::optional<Topic> topic = find_topic(written)) return std::move(*topic);
-    const Owner owner = policy_->owner_of(Kind::topic, written);
+    const ClusterNameView cluster_name(written);
+    if (std::optional<Topic> topic = find_topic(cluster_name)) return std::move(*topic);
+    const Owner owner = policy_->owner_of(Kind::topic, cluster_name);
     return unauthorized(
         Kind::topic,
         fmt::format("it belongs to {}, and the client has no right on it", describe_owner(owner)),
         common_tenant(*home_, owner));
   }
 
-  if (const AliasTarget* target = find_alias(written)) return resolve_in(target->space, target->local_name);
+  if (const AliasTarget* target = find_alias(name)) return resolve_in(target->space, target->local_name);
   std::optional<Qualified> parts;
   if (written.find('/') != npos) {
     constexpr std::string_view scheme = "persistent://";
@@ -213,14 +236,15 @@ OrRefusal<Topic> Principal::resolve_spelling(std::string_view written) const {
 }
 
 /// The client's words depend only on how the name is read, so they tell nothing of what exists.
-void Principal::add_advice(std::string_view written, Refusal& refusal) const {
+void Principal::add_advice(ClientNameView name, Refusal& refusal) const {
   if (client_->uses_cluster_names) return;
-  if (const AliasTarget* target = find_alias(written)) {
+  if (const AliasTarget* target = find_alias(name)) {
     refusal.message +=
         " The name is in topic_aliases, which gives no right: the client needs one on the topic itself.";
     refusal.reason = fmt::format("it is an alias for {}, and {}", target->written(), refusal.reason);
     return;
   }
+  const std::string_view written = name.text();
   const bool slashed = written.find('/') != npos;
   if (!slashed && is_local(written)) return;
   const std::optional<Qualified> parts = split(written, slashed ? '/' : '.');
@@ -228,10 +252,8 @@ void Principal::add_advice(std::string_view written, Refusal& refusal) const {
   if (!slashed && !is_valid_topic(written)) return;
   refusal.message +=
       " A name with two dots or slashes is read as tenant.namespace.topic. If the dots are part of a name of "
-      "your "
-      "own, add it to your namespace's local_names. If a tool derived it from a shared topic's name, give "
-      "that "
-      "topic a local name in topic_aliases.";
+      "your own, add it to your namespace's local_names. If a tool derived it from a shared topic's name, "
+      "give that topic a local name in topic_aliases.";
   const Namespace* space =
       parts ? policy_->find_namespace(fmt::format("{}/{}", parts->tenant, parts->space)) : nullptr;
   if (space != nullptr && !space->active) return;
@@ -247,7 +269,7 @@ void Principal::add_advice(std::string_view written, Refusal& refusal) const {
       "; if a tool derived it from a shared topic's name, give that topic a local name in topic_aliases";
 }
 
-OrRefusal<Topic> Principal::resolve_topic(std::string_view written, Operation operation) const {
+OrRefusal<Topic> Principal::resolve_topic(ClientNameView written, Operation operation) const {
   OrRefusal<Topic> result = resolve_spelling(written);
   if (const Topic* topic = std::get_if<Topic>(&result)) {
     if (std::optional<Refusal> refusal = check(*topic, operation)) result = std::move(*refusal);
@@ -256,9 +278,9 @@ OrRefusal<Topic> Principal::resolve_topic(std::string_view written, Operation op
   return result;
 }
 
-std::optional<Topic> Principal::find_topic(std::string_view cluster_name) const {
-  if (passes_through(*this, cluster_name))
-    return Topic{home_, std::string(cluster_name), std::string(cluster_name), at_home_};
+std::optional<Topic> Principal::find_topic(ClusterNameView cluster_name) const {
+  if (passes_through(*this, cluster_name.text()))
+    return Topic{home_, std::string(cluster_name.text()), ClusterName(cluster_name), at_home_};
   const Owner owner = policy_->owner_of(Kind::topic, cluster_name);
   if (owner.space == nullptr) return std::nullopt;
   std::string local_name = local_name_of(owner, cluster_name);
@@ -267,8 +289,8 @@ std::optional<Topic> Principal::find_topic(std::string_view cluster_name) const 
     // Only its cluster name reaches it, and a grant on its local name means the topic that hides it.
     rights = client_->uses_cluster_names ? rights_on_all_of(*owner.space) : Rights{};
   }
-  if (!rights.any() || !is_valid_topic(cluster_name)) return std::nullopt;
-  return Topic{owner.space, std::move(local_name), std::string(cluster_name), rights};
+  if (!rights.any() || !is_valid_topic(cluster_name.text())) return std::nullopt;
+  return Topic{owner.space, std::move(local_name), ClusterName(cluster_name), rights};
 }
 
 std::optional<Refusal> Principal::check(const Topic& topic, Operation operation) const {
@@ -282,24 +304,24 @@ std::optional<Refusal> Principal::check(const Topic& topic, Operation operation)
         fmt::format("the client lacks the right to {} in namespace {}", name_of(action), topic.space->id()),
         topic.space->tenant);
   }
-  if (operation == Operation::produce && topic.space->index->written_by_relay.of(topic.cluster_name)) {
+  if (operation == Operation::produce && topic.space->index->written_by_relay.of(topic.cluster_name.text())) {
     return unauthorized(Kind::topic, "only its ontology's relay writes this topic", topic.space->tenant);
   }
   if (operation == Operation::create && policy_->clashes_beyond(*topic.space, topic.cluster_name)) {
     return unauthorized(Kind::topic,
                         fmt::format("Kafka reads '.' and '_' alike, so {} would take a name outside "
                                     "namespace {}",
-                                    printable(topic.cluster_name), topic.space->id()),
+                                    printable(topic.cluster_name.text()), topic.space->id()),
                         topic.space->tenant);
   }
   return std::nullopt;
 }
 
-std::optional<Refusal> Principal::check_new_name(std::string_view written, const Topic& topic) const {
+std::optional<Refusal> Principal::check_new_name(ClientNameView written, const Topic& topic) const {
   if (const AliasTarget* target = find_alias(written)) {
     return invalid_topic(
         fmt::format("{} is in topic_aliases for {}, which does not exist; an alias makes no topic",
-                    printable(written), target->written()));
+                    printable(written.text()), target->written()));
   }
   if (std::optional<Refusal> refusal = check_new_local_name(*topic.space, topic.local_name)) return refusal;
   // Such a topic would take the writes of a client that means the other one.
@@ -315,21 +337,22 @@ std::optional<Refusal> Principal::check_new_name(std::string_view written, const
       printable(topic.local_name), elsewhere->space->id(), elsewhere->space->id(), parts->local_name));
 }
 
-std::string Principal::listed_name_of(const Topic& topic) const {
-  if (client_->uses_cluster_names) return topic.cluster_name;
-  if (const std::string* alias = alias_of(topic.cluster_name)) return *alias;
-  if (topic.space == home_ && is_local(topic.local_name) && find_alias(topic.local_name) == nullptr)
-    return topic.local_name;
-  std::string dotted = topic.space->default_prefix() + topic.local_name;
-  if (!is_local(dotted) && find_alias(dotted) == nullptr) return dotted;
-  return topic.space->id() + '/' + topic.local_name;
+ClientName Principal::listed_name_of(const Topic& topic) const {
+  if (client_->uses_cluster_names) return ClientName(topic.cluster_name.text());
+  if (const std::string* alias = alias_of(topic.cluster_name)) return ClientName(*alias);
+  if (topic.space == home_ && is_local(topic.local_name) &&
+      find_alias(ClientNameView(topic.local_name)) == nullptr)
+    return ClientName(topic.local_name);
+  ClientName dotted(topic.space->default_prefix() + topic.local_name);
+  if (!is_local(dotted.text()) && find_alias(dotted) == nullptr) return dotted;
+  return ClientName(topic.space->id() + '/' + topic.local_name);
 }
 
 bool Principal::lists(const Topic& topic) const {
   return topic.space == home_ || policy_->in_listing(*topic.space) || alias_of(topic.cluster_name) != nullptr;
 }
 
-bool Principal::may_list(std::string_view cluster_name) const {
+bool Principal::may_list(ClusterNameView cluster_name) const {
   const Namespace* space = policy_->owner_of(Kind::topic, cluster_name).space;
   return space != nullptr &&
          (space == home_ || policy_->in_listing(*space) || alias_of(cluster_name) != nullptr);
@@ -372,34 +395,36 @@ std::optional<Refusal> Principal::check_ids(Kind kind, Operation operation) cons
       home_->tenant);
 }
 
-OrRefusal<std::string> Principal::resolve_id(Kind kind, std::string_view written, Operation operation) const {
+OrRefusal<ClusterName> Principal::resolve_id(Kind kind, ClientNameView written, Operation operation) const {
   if (std::optional<Refusal> refusal = check_ids(kind, operation)) return std::move(*refusal);
-  std::string cluster_name(written);
-  if (!client_->uses_cluster_names && !adopts(*home_, kind, written)) cluster_name.insert(0, home_->prefix);
+  const bool is_adopted = adopts(*home_, kind, written.text());
+  std::string text(written.text());
+  if (!client_->uses_cluster_names && !is_adopted) text.insert(0, home_->prefix);
+  ClusterName cluster_name(std::move(text));
   if (cluster_name.size() > std::numeric_limits<int16_t>::max()) {
     const std::string why = "With its namespace's prefix, the id is longer than Kafka's 32767 bytes.";
     return Refusal{kind == Kind::group ? ErrorCode::invalid_group_id : ErrorCode::invalid_request, why, why};
   }
   const Owner owner = policy_->owner_of(kind, cluster_name);
   if (owner.space != home_) {
-    return unauthorized(
-        kind,
-        fmt::format("its cluster name {} belongs to {}", printable(cluster_name), describe_owner(owner)),
-        common_tenant(*home_, owner));
+    return unauthorized(kind,
+                        fmt::format("its cluster name {} belongs to {}", printable(cluster_name.text()),
+                                    describe_owner(owner)),
+                        common_tenant(*home_, owner));
   }
-  if (!client_->uses_cluster_names && owner.adopted != adopts(*home_, kind, written)) {
+  if (!client_->uses_cluster_names && owner.adopted != is_adopted) {
     return unauthorized(kind, "an adopted id has taken its name", home_->tenant);
   }
   return cluster_name;
 }
 
-std::optional<std::string> Principal::find_id(Kind kind, std::string_view cluster_name) const {
+std::optional<ClientName> Principal::find_id(Kind kind, ClusterNameView cluster_name) const {
   const Owner owner = policy_->owner_of(kind, cluster_name);
   if (owner.space != home_ || check_ids(kind, Operation::describe)) return std::nullopt;
-  if (client_->uses_cluster_names || owner.adopted) return std::string(cluster_name);
-  const std::string_view local_name = cluster_name.substr(home_->prefix.size());
+  if (client_->uses_cluster_names || owner.adopted) return ClientName(cluster_name.text());
+  const std::string_view local_name = cluster_name.text().substr(home_->prefix.size());
   if (adopts(*home_, kind, local_name)) return std::nullopt;
-  return std::string(local_name);
+  return ClientName(local_name);
 }
 
 }  // namespace tenantry

@@ -9,15 +9,16 @@
 #include <vector>
 
 #include "protocol/errors.h"
+#include "tenancy/names.h"
 #include "tenancy/policy.h"
 
 namespace tenantry {
 
-/// A topic on which the caller has at least one right.
+/// A topic on which a principal has at least one right.
 struct Topic {
   const Namespace* space = nullptr;
   std::string local_name;
-  std::string cluster_name;
+  ClusterName cluster_name;
   Rights rights;
 };
 
@@ -46,9 +47,9 @@ enum class Operation : uint8_t {
 };
 
 /// The namespace's own name for a topic that it owns.
-std::string local_name_of(const Owner& owner, std::string_view cluster_name);
+std::string local_name_of(const Owner& owner, ClusterNameView cluster_name);
 /// Whether a pin or an adopted stem has taken the local name of this topic, so that no spelling reaches it.
-bool is_hidden(const Owner& owner, std::string_view cluster_name);
+bool is_hidden(const Owner& owner, ClusterNameView cluster_name);
 
 /// Why nobody may make a topic of this local name here: it is an alias, or one of Kafka's internal names.
 std::optional<Refusal> check_new_local_name(const Namespace& space, std::string_view local_name);
@@ -58,46 +59,53 @@ class Principal {
  public:
   /// `client` is one of the policy's.
   Principal(std::shared_ptr<const Policy> policy, const Client& client);
+  /// For a client that the policy does not declare, such as one that an OAuth rule makes. Throws
+  /// std::invalid_argument unless its home is one of the policy's namespaces.
+  Principal(std::shared_ptr<const Policy> policy, std::shared_ptr<const Client> client);
 
   const Policy& policy() const { return *policy_; }
   const Client& client() const { return *client_; }
   const Namespace& home() const { return *home_; }
+  /// Null for a declared client. With a newer policy, it makes the principal to compare with this one.
+  std::shared_ptr<const Client> undeclared_client() const;
 
   /// The topic that the client means by `written`.
-  OrRefusal<Topic> resolve_topic(std::string_view written, Operation operation = Operation::describe) const;
+  OrRefusal<Topic> resolve_topic(ClientNameView written, Operation operation = Operation::describe) const;
   /// The topic with this cluster name, if the client has a right on it and a way to spell it.
-  std::optional<Topic> find_topic(std::string_view cluster_name) const;
+  std::optional<Topic> find_topic(ClusterNameView cluster_name) const;
   /// Why the client may not do this with a topic that it can see.
   std::optional<Refusal> check(const Topic& topic, Operation operation) const;
   /// Why the topic that `written` led to may not be made under that name. If it exists, it can still be used.
-  std::optional<Refusal> check_new_name(std::string_view written, const Topic& topic) const;
+  std::optional<Refusal> check_new_name(ClientNameView written, const Topic& topic) const;
   /// What `written` stands for, if it is an alias to this client.
-  const AliasTarget* find_alias(std::string_view written) const;
+  const AliasTarget* find_alias(ClientNameView written) const;
   /// The spelling that listings use; it resolves back to the topic.
-  std::string listed_name_of(const Topic& topic) const;
+  ClientName listed_name_of(const Topic& topic) const;
   bool lists(const Topic& topic) const;
   /// False for most topics that `lists` leaves out, and quicker than finding them.
-  bool may_list(std::string_view cluster_name) const;
+  bool may_list(ClusterNameView cluster_name) const;
   /// The cluster name of each topic that it lists starts with one of these, which point into the policy. They
   /// are sorted, and none starts with another.
   std::vector<std::string_view> listed_stems() const;
 
   /// The cluster's name for a group or transactional id.
-  OrRefusal<std::string> resolve_id(Kind kind, std::string_view written,
+  OrRefusal<ClusterName> resolve_id(Kind kind, ClientNameView written,
                                     Operation operation = Operation::describe) const;
   /// The client's name for a group or transactional id of the cluster, if it may use it.
-  std::optional<std::string> find_id(Kind kind, std::string_view cluster_name) const;
+  std::optional<ClientName> find_id(Kind kind, ClusterNameView cluster_name) const;
 
   Rights rights_at_home() const { return at_home_; }
   Rights rights_anywhere() const { return anywhere_; }
-  /// Whether this caller, from a newer policy, keeps every right and the naming that `before` had.
+  /// Whether this principal, from a newer policy, keeps every right and the naming that `before` had.
   bool keeps_all_of(const Principal& before) const;
   /// Whether `find_topic`, `lists` and `listed_name_of` are sure to give every topic what they gave for
-  /// `before`. Both comparisons are made once for a client and a pair of policies; after that they cost a
-  /// look-up.
+  /// `before`. Both comparisons are made once for a declared client and a pair of policies; after that they
+  /// cost a look-up.
   bool names_and_lists_like(const Principal& before) const;
 
  private:
+  struct Undeclared;
+
   uint8_t compare_with(const Principal& before) const;
   bool keeps_names_of(const Principal& before) const;
   bool keeps_rights_of(const Principal& before, const PolicyDiff& diff) const;
@@ -106,14 +114,15 @@ class Principal {
   Rights rights_on_all_of(const Namespace& space) const;
   Rights rights_on(const Namespace& space, std::string_view local_name) const;
   bool is_local(std::string_view name) const;
-  const std::string* alias_of(std::string_view cluster_name) const;
-  void add_advice(std::string_view written, Refusal& refusal) const;
-  OrRefusal<Topic> resolve_spelling(std::string_view written) const;
+  const std::string* alias_of(ClusterNameView cluster_name) const;
+  void add_advice(ClientNameView name, Refusal& refusal) const;
+  OrRefusal<Topic> resolve_spelling(ClientNameView name) const;
   OrRefusal<Topic> resolve_in(std::string_view space_id, std::string_view local_name) const;
   OrRefusal<Topic> resolve_in(const Namespace& space, std::string_view local_name) const;
   std::optional<Refusal> check_ids(Kind kind, Operation operation) const;
 
   std::shared_ptr<const Policy> policy_;
+  std::shared_ptr<const Undeclared> undeclared_;  // owns the next two, unless the policy does
   const Client* client_;
   const ClientIndex* index_;
   const Namespace* home_;

@@ -28,18 +28,19 @@ bool Principal::names_and_lists_like(const Principal& before) const {
 }
 
 uint8_t Principal::compare_with(const Principal& before) const {
-  if (client_ == before.client_) return compared | keeps_all | lists_alike;
+  if (policy_ == before.policy_ && client_ == before.client_) return compared | keeps_all | lists_alike;
   const std::shared_ptr<const PolicyDiff> diff = policy_->diff_from(*before.policy_);
-  std::atomic<uint8_t>& shared = diff->verdicts[policy_->index_of(*client_)];
-  const bool same_client = client_->login() == before.client_->login();
-  if (const uint8_t known = shared.load(); same_client && known != 0) return known;
+  // Two undeclared clients of one login may differ, so only a declared client's connections share a verdict.
+  const bool is_shared = !undeclared_ && !before.undeclared_ && client_->login() == before.client_->login();
+  std::atomic<uint8_t>* shared = is_shared ? &diff->verdicts[policy_->index_of(*client_)] : nullptr;
+  if (const uint8_t known = is_shared ? shared->load() : 0; known != 0) return known;
 
   uint8_t verdict = compared;
   if (keeps_names_of(before) && keeps_rights_of(before, *diff)) {
     verdict |= keeps_all;
     if (is_untouched_since(before, *diff)) verdict |= lists_alike;
   }
-  if (same_client) shared.store(verdict);
+  if (is_shared) shared->store(verdict);
   return verdict;
 }
 

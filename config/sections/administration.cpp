@@ -55,7 +55,7 @@ std::optional<StateConfig> read_state(const Setting& table, const std::vector<Cl
     if (!is_valid_topic(*topic)) {
       table["topic"].fault(fmt::format("{} is not a topic's name; use up to {} of A-Z a-z 0-9 . _ -",
                                        printable(*topic), max_topic_length));
-    } else if (is_reserved(Kind::topic, *topic) && !topic->starts_with(state.topic)) {
+    } else if (is_reserved(Kind::topic, ClusterNameView(*topic)) && !topic->starts_with(state.topic)) {
       table["topic"].fault(
           fmt::format("{} is one of Kafka's own topics; use another name", printable(*topic)));
     } else {

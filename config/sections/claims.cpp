@@ -28,7 +28,7 @@ void Claims::roll_back() {
 
 void Claims::add_prefix(const Namespace& space, const Place& place) {
   const std::string folded = fold_dots(space.prefix);
-  if (is_reserved(Kind::topic, folded)) {
+  if (is_reserved(Kind::topic, ClusterNameView(folded))) {
     report_->fault(place,
                    fmt::format(R"(namespace "{}" has the prefix "{}", which is reserved for Kafka or the )"
                                R"(proxy; set another "prefix")",
@@ -53,7 +53,7 @@ void Claims::add_prefix(const Namespace& space, const Place& place) {
 void Claims::add_adopted(const Namespace& space, Kind kind, const NamePattern& pattern, const Place& place) {
   const Claim claim{space.id(), pattern.written(), place,
                     fmt::format(R"(adopted by namespace "{}")", space.id())};
-  if (is_reserved(kind, pattern.text)) return report_->fault(place, reserved(claim.text));
+  if (is_reserved(kind, ClusterNameView(pattern.text))) return report_->fault(place, reserved(claim.text));
   if (!pattern.is_stem) return add_whole(kind, claim);
 
   const std::string key = kind == Kind::topic ? fold_dots(pattern.text) : pattern.text;
@@ -83,12 +83,14 @@ void Claims::add_ontology_topic(const Namespace& space, const Ontology& ontology
 void Claims::add_unowned(Kind kind, const std::string& name, const Place& place) {
   const TextMap<Claim>& pins = pins_.at(static_cast<size_t>(kind));
   const auto earlier = pins.find(name);
-  if (is_reserved(kind, name) || (earlier != pins.end() && earlier->second.space.empty())) return;
+  if (is_reserved(kind, ClusterNameView(name)) || (earlier != pins.end() && earlier->second.space.empty()))
+    return;
   add_whole(kind, {"", name, place, "kept from every namespace by the policy"});
 }
 
 void Claims::add_whole(Kind kind, const Claim& claim) {
-  if (is_reserved(kind, claim.text)) return report_->fault(claim.place, reserved(claim.text));
+  if (is_reserved(kind, ClusterNameView(claim.text)))
+    return report_->fault(claim.place, reserved(claim.text));
   if (const Claim* other = add(pins_.at(static_cast<size_t>(kind)), claim.text, claim)) {
     report_->fault(claim.place,
                    fmt::format("{} is already {}{}; keep one of them", printable(claim.text), other->how,

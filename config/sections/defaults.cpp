@@ -56,7 +56,8 @@ void read_unowned(const Setting& table, PolicySpec& spec, Namespaces& spaces) {
 
 void hide_state_topic(const std::string& topic, const Place& place, PolicySpec& spec, Namespaces& spaces) {
   std::vector<std::string>& unowned = spec.unowned.at(static_cast<size_t>(Kind::topic));
-  if (is_reserved(Kind::topic, topic) || std::ranges::find(unowned, topic) != unowned.end()) return;
+  if (is_reserved(Kind::topic, ClusterNameView(topic)) || std::ranges::find(unowned, topic) != unowned.end())
+    return;
   spaces.add_unowned(Kind::topic, topic, place);
   unowned.push_back(topic);
 }

@@ -39,7 +39,8 @@ Json describe(const Call& call, const GroupFacts& group) {
                        {"lag", or_null(offset.lag)}});
     if (offset.lag) lag = lag.value_or(0) + *offset.lag;
   }
-  Json described = name_group(call.policy().owner_of(Kind::group, group.summary.id), group.summary);
+  Json described =
+      name_group(call.policy().owner_of(Kind::group, ClusterNameView(group.summary.id)), group.summary);
   described["lag"] = or_null(lag);
   described["members"] = std::move(members);
   described["offsets"] = std::move(offsets);
@@ -57,9 +58,9 @@ Json inspect_on(const Call& call, ClusterAdmin& admin, const std::string& topic)
   Json groups = Json::array();
   size_t others = 0;
   for (const GroupFacts& group : partitions.empty() ? std::vector<GroupFacts>() : groups_on(admin, topic)) {
-    if (sees_group(call, call.policy().owner_of(Kind::group, group.summary.id))) {
+    if (sees_group(call, call.policy().owner_of(Kind::group, ClusterNameView(group.summary.id)))) {
       groups.push_back(describe(call, group));
-    } else if (!is_reserved(Kind::group, group.summary.id)) {
+    } else if (!is_reserved(Kind::group, ClusterNameView(group.summary.id))) {
       ++others;
     }
   }
@@ -201,7 +202,7 @@ Json list_all_groups(Call& call) {
   std::vector<Row> rows;
   for (const auto& entry : groups) {
     for (const GroupSummary& group : entry.second) {
-      const Owner owner = call.policy().owner_of(Kind::group, group.id);
+      const Owner owner = call.policy().owner_of(Kind::group, ClusterNameView(group.id));
       if (owner.space == nullptr || !sees_group(call, owner) || (only && owner.space->id() != *only))
         continue;
       const auto render = [&, owner] {
@@ -225,7 +226,7 @@ Json inspect_group(Call& call) {
   const std::string id = is_adopted ? path.name : space.prefix + path.name;
   const Json blank{{"group", nullptr}};
   Json clusters = Json::array();
-  if (call.policy().owner_of(Kind::group, id).space == &space) {
+  if (call.policy().owner_of(Kind::group, ClusterNameView(id)).space == &space) {
     clusters = ask_clusters(call, space.clusters, blank, [&](ClusterAdmin& admin) -> Json {
       const std::optional<GroupFacts> group = describe_group(admin, id);
       return group ? Json{{"group", describe(call, *group)}} : blank;

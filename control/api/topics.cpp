@@ -52,7 +52,7 @@ TopicSettings settings_in(const Json& body) {
 std::vector<std::string> name_groups(const Call& call, const std::vector<std::string>& groups) {
   std::vector<std::string> names;
   for (const std::string& group : groups) {
-    const Namespace* space = call.policy().owner_of(Kind::group, group).space;
+    const Namespace* space = call.policy().owner_of(Kind::group, ClusterNameView(group)).space;
     if (!call.is_tied() || (space != nullptr && call.sees_tenant(space->tenant)))
       names.push_back(printable(group));
   }
@@ -159,7 +159,7 @@ Json list_access(Call& call) {
   size_t others = 0;
   for (const Client& client : call.policy().spec().clients) {
     const Principal principal(call.effective->config->policy, client);
-    const std::optional<Topic> topic = principal.find_topic(cluster_name);
+    const std::optional<Topic> topic = principal.find_topic(ClusterNameView(cluster_name));
     if (!topic) continue;
     if (!call.sees_tenant(client.tenant)) {
       ++others;
@@ -168,7 +168,7 @@ Json list_access(Call& call) {
     rows.push_back(
         {client.login(),
          [&client, rights = usable_rights(principal, *topic),
-          written = principal.listed_name_of(*topic)]() -> Json {
+          written = principal.listed_name_of(*topic).text()]() -> Json {
            return {{"login", client.login()}, {"rights", json_of(rights)}, {"written_as", written}};
          }});
   }

@@ -16,12 +16,13 @@ Json describe(const Refusal& refusal, std::string_view reader) {
 Json describe(const Principal& principal, const std::string& written, const Topic& topic) {
   Json answer{{"namespace", topic.space->id()},
               {"topic", topic.local_name},
-              {"cluster_name", topic.cluster_name},
-              {"listed_as", principal.lists(topic) ? Json(principal.listed_name_of(topic)) : Json()},
+              {"cluster_name", topic.cluster_name.text()},
+              {"listed_as", principal.lists(topic) ? Json(principal.listed_name_of(topic).text()) : Json()},
               {"rights", json_of(usable_rights(principal, topic))}};
-  if (const AliasTarget* target = principal.find_alias(written)) {
+  if (const AliasTarget* target = principal.find_alias(ClientNameView(written))) {
     answer["alias_for"] = target->written();
-  } else if (const std::optional<Refusal> refusal = principal.check_new_name(written, topic)) {
+  } else if (const std::optional<Refusal> refusal =
+                 principal.check_new_name(ClientNameView(written), topic)) {
     answer["cannot_create"] = refusal->reason;
   }
   return answer;
@@ -46,7 +47,7 @@ Json explain(const std::shared_ptr<const Policy>& policy, const std::string& log
                     reader);
   }
   const Principal principal(policy, *client);
-  const OrRefusal<Topic> result = principal.resolve_topic(name);
+  const OrRefusal<Topic> result = principal.resolve_topic(ClientNameView(name));
   const Topic* topic = std::get_if<Topic>(&result);
   return topic != nullptr ? describe(principal, name, *topic) : describe(std::get<Refusal>(result), reader);
 }

@@ -50,7 +50,7 @@ bool has_gone(const Namespace* space, const Policy& after) {
 void refuse_orphans(const Policy& before, const Policy& after, const ExistingNames& existing) {
   std::map<std::string, std::vector<std::string>> orphans;
   for (const std::string& name : existing.of(Kind::topic)) {
-    const Namespace* space = before.owner_of(Kind::topic, name).space;
+    const Namespace* space = before.owner_of(Kind::topic, ClusterNameView(name)).space;
     if (has_gone(space, after)) orphans[space->id()].push_back(name);
   }
   if (orphans.empty()) return;
@@ -67,8 +67,8 @@ std::vector<std::string> release_names(Draft& draft, const Policy& after, Existi
   std::vector<std::string> topics;
   for (const Kind kind : all_kinds) {
     std::erase_if(existing.names.at(static_cast<size_t>(kind)), [&](const std::string& name) {
-      if (!has_gone(draft.before().policy().owner_of(kind, name).space, after)) return false;
-      if (const Namespace* heir = after.owner_of(kind, name).space)
+      if (!has_gone(draft.before().policy().owner_of(kind, ClusterNameView(name)).space, after)) return false;
+      if (const Namespace* heir = after.owner_of(kind, ClusterNameView(name)).space)
         draft.put(key::released(kind, name), object_for_heir(heir->id()));
       if (kind == Kind::topic) topics.push_back(name);
       return true;
@@ -82,11 +82,11 @@ void keep_released(Draft& draft, const Policy& after, const ExistingNames& exist
   const EffectiveConfig& before = draft.before();
   for (const Kind kind : all_kinds) {
     for (const auto& [name, old_heir] : before.state->released.at(static_cast<size_t>(kind))) {
-      const Namespace* heir = after.owner_of(kind, name).space;
+      const Namespace* heir = after.owner_of(kind, ClusterNameView(name)).space;
       if (!std::ranges::binary_search(existing.of(kind), name)) {
         draft.erase(key::released(kind, name));
       } else if (heir != nullptr && heir->id() != old_heir &&
-                 before.policy().owner_of(kind, name).space == nullptr) {
+                 before.policy().owner_of(kind, ClusterNameView(name)).space == nullptr) {
         const Namespace* was = before.declared->find_namespace(heir->id());
         if (was != nullptr && was->prefix == heir->prefix && was->adopt == heir->adopt) {
           draft.put(key::released(kind, name), object_for_heir(heir->id()));

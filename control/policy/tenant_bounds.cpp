@@ -26,10 +26,11 @@ void check_prefix(const std::string& tenant, const Policy& before, const std::st
     return other != nullptr && other->tenant != tenant && !other->prefix.empty();
   };
   const auto adopted_by_foreign = [&](Kind kind) {
-    const Owner owner = before.owner_of(kind, sample);
+    const Owner owner = before.owner_of(kind, ClusterNameView(sample));
     return owner.adopted && owner.space->tenant != tenant;
   };
-  if (is_foreign(before.folded_owner_of(sample)) || is_foreign(before.owner_of(Kind::group, sample).space) ||
+  if (is_foreign(before.folded_owner_of(ClusterNameView(sample))) ||
+      is_foreign(before.owner_of(Kind::group, ClusterNameView(sample)).space) ||
       std::ranges::any_of(all_kinds, adopted_by_foreign)) {
     forbid_silently(tenant, "use a prefix that lies within another tenant's names");
   }
@@ -90,7 +91,7 @@ void check_namespace(const std::string& tenant, const Policy& before, const Name
   check_ontologies(tenant, old.ontologies, space.ontologies);
   for (const auto& [local_name, cluster_name] : space.pins) {
     if (old.pins.contains(local_name)) continue;
-    const Namespace* holder = before.folded_owner_of(cluster_name);
+    const Namespace* holder = before.folded_owner_of(ClusterNameView(cluster_name));
     if (holder != nullptr && holder->tenant != tenant && !holder->prefix.empty())
       forbid_silently(tenant, "take a name of another tenant");
   }
@@ -170,8 +171,8 @@ void check_tenant_bounds(const std::string& tenant, const Policy& before, const 
 void check_tenant_gains(const Policy& before, const Policy& after, const ExistingNames& existing) {
   for (const Kind kind : all_kinds) {
     for (const std::string& name : existing.of(kind)) {
-      const Namespace* space = after.owner_of(kind, name).space;
-      if (space == nullptr || before.owner_of(kind, name).space != nullptr ||
+      const Namespace* space = after.owner_of(kind, ClusterNameView(name)).space;
+      if (space == nullptr || before.owner_of(kind, ClusterNameView(name)).space != nullptr ||
           name.starts_with(space->default_prefix()))
         continue;
       forbid_silently(space->tenant, "take over existing names that nobody owns");

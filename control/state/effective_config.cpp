@@ -64,8 +64,10 @@ bool is_pinned(const Owner& owner, const std::set<std::string_view>& adopted,
 void pin_topic(EffectiveConfig& effective, const NameSets& adopted, const std::string& cluster_name,
                const std::string& space_id, const std::string& name) {
   const Namespace* space = effective.declared->find_namespace(space_id);
-  const Owner owner = effective.declared->owner_of(Kind::topic, cluster_name);
-  if (owner.space == space && (space == nullptr || local_name_of(owner, cluster_name) == name)) return;
+  const Owner owner = effective.declared->owner_of(Kind::topic, ClusterNameView(cluster_name));
+  if (owner.space == space &&
+      (space == nullptr || local_name_of(owner, ClusterNameView(cluster_name)) == name))
+    return;
   if (owner.space != space && is_pinned(owner, adopted.front(), cluster_name)) {
     effective.clashes.push_back({fmt::format("namespace {} pins topic {}, which is recorded in namespace {}",
                                              owner.space->id(), printable(cluster_name), space_id),
@@ -86,7 +88,7 @@ void find_pins(EffectiveConfig& effective) {
   }
   for (const Kind kind : all_kinds) {
     for (const auto& [cluster_name, heir] : state.released.at(static_cast<size_t>(kind))) {
-      const Owner owner = effective.declared->owner_of(kind, cluster_name);
+      const Owner owner = effective.declared->owner_of(kind, ClusterNameView(cluster_name));
       if (owner.space != nullptr && owner.space->id() == heir &&
           !is_pinned(owner, adopted.at(static_cast<size_t>(kind)), cluster_name)) {
         effective.pins.push_back({kind, cluster_name});
@@ -104,7 +106,7 @@ std::shared_ptr<const Policy> with_pins(const std::shared_ptr<const Policy>& dec
   };
   NameSets overruled;
   for (const EffectiveConfig::Pin& pin : pins) {
-    const Owner rival = declared->owner_of(pin.kind, pin.cluster_name);
+    const Owner rival = declared->owner_of(pin.kind, ClusterNameView(pin.cluster_name));
     if (rival.pinned_as != nullptr) copy_of(*rival.space).pins.erase(*rival.pinned_as);
     if (rival.adopted) overruled.at(static_cast<size_t>(pin.kind)).insert(pin.cluster_name);
   }

@@ -24,7 +24,7 @@ struct Plan {
 Plan plan_copies(const EffectiveConfig& effective, const TopicInventory& inventory) {
   Plan plan{effective.config->policy};
   for (const std::string& name : inventory.names()) {
-    const Namespace* space = effective.policy().owner_of(Kind::topic, name).space;
+    const Namespace* space = effective.policy().owner_of(Kind::topic, ClusterNameView(name)).space;
     if (space == nullptr || !space->active || space->clusters.size() < 2 || !inventory.covers(space->id()))
       continue;
     std::map<std::string, TopicFacts> places = places_of(inventory, *effective.state, name);
@@ -86,7 +86,7 @@ void copy_to(const std::string& cluster, AdminPool& admins, Plan& plan, TopicInv
   // What the source left to its brokers may be out of bounds on these.
   BoundedTopics bounded(*admin);
   for (NewTopic& topic : topics)
-    topic = bounded.complete(topic, *plan.policy->owner_of(Kind::topic, topic.name).space);
+    topic = bounded.complete(topic, *plan.policy->owner_of(Kind::topic, ClusterNameView(topic.name)).space);
   const std::vector<TopicOutcome> outcomes = admin->create_topics(topics);
   for (size_t index = 0; index < topics.size(); ++index) {
     const std::string& name = topics[index].name;

@@ -38,9 +38,11 @@ void check_new_name(const Policy& policy, const Namespace& space, const std::str
   }
   if (const std::optional<Refusal> refusal = check_new_local_name(space, name))
     throw ApiError(Status::bad_request, refusal->reason, {space.tenant});
-  const Owner owner = policy.owner_of(Kind::topic, cluster_name);
-  if (owner.space != &space || is_hidden(owner, cluster_name) || policy.clashes_beyond(space, cluster_name)) {
-    const Namespace* holder = owner.space != &space ? owner.space : policy.folded_owner_of(cluster_name);
+  const Owner owner = policy.owner_of(Kind::topic, ClusterNameView(cluster_name));
+  if (owner.space != &space || is_hidden(owner, ClusterNameView(cluster_name)) ||
+      policy.clashes_beyond(space, ClusterNameView(cluster_name))) {
+    const Namespace* holder =
+        owner.space != &space ? owner.space : policy.folded_owner_of(ClusterNameView(cluster_name));
     throw ApiError(
         Status::conflict,
         fmt::format("its cluster name {} is not namespace {}'s to use, with '.' and '_' read alike",
@@ -67,7 +69,7 @@ void require_room(const Policy& policy, const Namespace& space, AdminPool& admin
     TopicList existing;
     for (const auto& [name, facts] : admins.borrow(cluster)->all_topics())
       existing.partitions.emplace(name, facts.partitions);
-    const Topic topic{.space = &space, .cluster_name = cluster_name};
+    const Topic topic{.space = &space, .cluster_name = ClusterName(cluster_name)};
     TopicQuota::Tally tally;
     const std::optional<Refusal> refusal =
         TopicQuota().admit(policy, existing, {topic, partitions, true}, Clock::now(), tally);
@@ -107,7 +109,7 @@ TopicRecord record_topic(StateStore& store, const TopicPath& path, const std::st
                          const std::function<void(TopicRecord&)>& amend) {
   TopicRecord record;
   store.change([&](Draft& draft) {
-    const Owner owner = draft.before().policy().owner_of(Kind::topic, cluster_name);
+    const Owner owner = draft.before().policy().owner_of(Kind::topic, ClusterNameView(cluster_name));
     if (owner.space == nullptr || owner.space->id() != path.space) {
       throw ApiError(Status::conflict,
                      fmt::format("Kafka has changed topic {}, but meanwhile the name has left namespace {}",
@@ -117,7 +119,7 @@ TopicRecord record_topic(StateStore& store, const TopicPath& path, const std::st
     const auto found = draft.state().topics.find(cluster_name);
     record = found != draft.state().topics.end()
                  ? found->second
-                 : TopicRecord{path.space, local_name_of(owner, cluster_name)};
+                 : TopicRecord{path.space, local_name_of(owner, ClusterNameView(cluster_name))};
     record.active = true;
     amend(record);
     draft.put(key::topic(cluster_name), object_for(record));
@@ -136,9 +138,9 @@ const Namespace& namespace_in(const Policy& policy, const std::string& id) {
 
 std::string cluster_name_in(const Policy& policy, const TopicPath& path) {
   const Namespace& space = namespace_in(policy, path.space);
-  std::string cluster_name = cluster_name_of(space, path.name);
+  std::string cluster_name = cluster_name_of(space, path.name).text();
   if (!is_valid_topic(path.name) || !is_valid_topic(cluster_name) ||
-      policy.owner_of(Kind::topic, cluster_name).space != &space) {
+      policy.owner_of(Kind::topic, ClusterNameView(cluster_name)).space != &space) {
     throw ApiError(Status::not_found, "there is no topic " + path.text(), {tenant_in(path.space)});
   }
   return cluster_name;
@@ -148,7 +150,7 @@ TopicChange create_topic(StateStore& store, AdminPool& admins, const TopicPath& 
   const std::shared_ptr<const EffectiveConfig> effective = store.latest();
   const Namespace& space = namespace_in(effective->policy(), path.space);
   require_active(space);
-  wanted.name = cluster_name_of(space, path.name);
+  wanted.name = cluster_name_of(space, path.name).text();
   check_new_name(effective->policy(), space, path.name, wanted.name);
   check_settings(space, wanted);
 
@@ -230,7 +232,7 @@ std::string forget_topic(StateStore& store, const TopicPath& path, bool may_recl
       cluster_name = record->first;
       return draft.erase(key::topic(cluster_name));
     }
-    cluster_name = cluster_name_of(namespace_in(draft.before().policy(), path.space), path.name);
+    cluster_name = cluster_name_of(namespace_in(draft.before().policy(), path.space), path.name).text();
     const auto released = state.released.front().find(cluster_name);
     if (!may_reclaim || released == state.released.front().end() || released->second != path.space) {
       throw ApiError(Status::not_found, "there is no record of topic " + path.text(),

@@ -19,7 +19,7 @@ void TopicDeleter::submit(const Request& request) {
   const Namespace* space =
       request.cluster_names.empty()
           ? nullptr
-          : effective->policy().owner_of(Kind::topic, request.cluster_names.front()).space;
+          : effective->policy().owner_of(Kind::topic, ClusterNameView(request.cluster_names.front())).space;
   const std::lock_guard lock(mutex_);
   if (!running_) return;
   if (!pool_) pool_.emplace(pool_shape);

@@ -38,11 +38,12 @@ void find_live_groups(AdminPool& admins, TopicInventory& inventory, ByName<Delet
 /// Where the topic is now or, on a cluster that is down, was last seen. Nothing if it has left its namespace.
 std::optional<Deletion> plan_deletion(const EffectiveConfig& seen_in, const EffectiveConfig& effective,
                                       const TopicInventory& inventory, const std::string& name) {
-  const Owner owner = effective.policy().owner_of(Kind::topic, name);
-  const Namespace* owner_then = seen_in.policy().owner_of(Kind::topic, name).space;
+  const Owner owner = effective.policy().owner_of(Kind::topic, ClusterNameView(name));
+  const Namespace* owner_then = seen_in.policy().owner_of(Kind::topic, ClusterNameView(name)).space;
   if (owner.space == nullptr || owner_then == nullptr || owner.space->id() != owner_then->id())
     return std::nullopt;
-  Deletion deletion{owner.space->id(), local_name_of(owner, name), {}, {}, seconds_since_1970()};
+  Deletion deletion{
+      owner.space->id(), local_name_of(owner, ClusterNameView(name)), {}, {}, seconds_since_1970()};
   if (const auto record = effective.state->topics.find(name); record != effective.state->topics.end())
     deletion.ids = record->second.ids;
   for (const auto& [cluster, facts] : places_of(inventory, *effective.state, name))
@@ -74,7 +75,7 @@ ByName<DeletionOutcome> delete_topics(StateStore& store, AdminPool& admins,
   std::set<std::string> names;
   std::set<std::string> clusters;
   for (const std::string& name : cluster_names) {
-    const Namespace* space = seen_in->policy().owner_of(Kind::topic, name).space;
+    const Namespace* space = seen_in->policy().owner_of(Kind::topic, ClusterNameView(name)).space;
     outcomes[name].blocker.fault = space != nullptr ? "" : changed_hands;
     // A namesake on a cluster that is not the namespace's stands alone.
     if (space == nullptr || (!spared.empty() && std::ranges::count(space->clusters, spared) == 0)) continue;

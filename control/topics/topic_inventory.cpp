@@ -28,7 +28,7 @@ TopicRecord updated(TopicRecord record, const TopicInventory& inventory,
 
 void record_new(Draft& draft, const TopicInventory& inventory, const std::string& name,
                 const std::map<std::string, TopicFacts>& places, RescanSummary& summary) {
-  const Owner owner = draft.before().policy().owner_of(Kind::topic, name);
+  const Owner owner = draft.before().policy().owner_of(Kind::topic, ClusterNameView(name));
   if (owner.space == nullptr) {
     if (!inventory.only_tenant.empty()) return;
     ++summary.topics;
@@ -39,7 +39,8 @@ void record_new(Draft& draft, const TopicInventory& inventory, const std::string
   ++summary.topics;
   if (!owner.space->active) return;
   draft.put(key::topic(name),
-            object_for(updated({owner.space->id(), local_name_of(owner, name)}, inventory, places)));
+            object_for(updated({owner.space->id(), local_name_of(owner, ClusterNameView(name))}, inventory,
+                               places)));
   if (draft.state().released.front().contains(name)) draft.erase(key::released(Kind::topic, name));
   summary.recorded.push_back(name);
 }
@@ -85,7 +86,7 @@ RescanSummary record_inventory(Draft& draft, const TopicInventory& inventory) {
   RescanSummary summary{.unreachable = inventory.unreachable};
   const std::optional<StateConfig>& state = draft.before().files->state;
   for (const std::string& name : inventory.names()) {
-    if (is_reserved(Kind::topic, name) || (state && name == state->topic)) continue;
+    if (is_reserved(Kind::topic, ClusterNameView(name)) || (state && name == state->topic)) continue;
     const std::optional<TopicRecord> record = look_up(draft.state().topics, name);
     const std::map<std::string, TopicFacts> places = places_of(inventory, draft.state(), name);
     const bool outdated = inventory.is_outdated(draft.state(), name);
@@ -106,7 +107,7 @@ RescanSummary record_inventory(Draft& draft, const TopicInventory& inventory) {
 
 void keep_to_own_clusters(TopicInventory& inventory, const Policy& policy) {
   const auto lives_on = [&](const std::string& name, const std::string& cluster) {
-    const Namespace* space = policy.owner_of(Kind::topic, name).space;
+    const Namespace* space = policy.owner_of(Kind::topic, ClusterNameView(name)).space;
     return space != nullptr && std::ranges::count(space->clusters, cluster) > 0;
   };
   for (auto& seen : inventory.topics)

@@ -48,7 +48,7 @@ void ClusterLookups::read_batch_headers(const std::vector<BatchPlace>& places,
   std::vector<LogPosition> positions;
   positions.reserve(places.size());
   for (const BatchPlace& place : places)
-    positions.push_back({place.cluster_name, place.partition.second, place.offset, place.likely_size});
+    positions.push_back({place.cluster_name.text(), place.partition.second, place.offset, place.likely_size});
   const Failed failed = [done](const std::string& fault) { done({}, fault); };
   const auto read = [positions = std::move(positions), done = std::move(done)](BrokerClient& leader) {
     done(tenantry::read_batch_headers(leader, positions), {});
@@ -58,8 +58,10 @@ void ClusterLookups::read_batch_headers(const std::vector<BatchPlace>& places,
 
 void ClusterLookups::clear_deletions(const DeletionLookup& lookup,
                                      std::function<void(const DeletionBlockers&)> done) {
-  origin_.services.control_plane->clear_deletions(origin_.cluster_name, lookup.cluster_names,
-                                                  std::move(done));
+  std::vector<std::string> topics;
+  topics.reserve(lookup.cluster_names.size());
+  for (const ClusterName& name : lookup.cluster_names) topics.push_back(name.text());
+  origin_.services.control_plane->clear_deletions(origin_.cluster_name, std::move(topics), std::move(done));
 }
 
 }  // namespace tenantry

@@ -16,8 +16,8 @@ void start(LookupSource& source, const TopicLookup& lookup, Finish finish) {
 /// Some requests have an error for a coordinator that does not answer, so the rule gets the fault.
 void start(LookupSource& source, const TransactionLookup& lookup, Finish finish) {
   source.find_producer_id(
-      lookup.cluster_name, [transaction = lookup.cluster_name, finish = std::move(finish)](
-                               int64_t producer_id, const std::string& fault) {
+      lookup.cluster_name.text(), [transaction = lookup.cluster_name, finish = std::move(finish)](
+                                      int64_t producer_id, const std::string& fault) {
         finish({{.transactions = {{transaction, {fault.empty() ? producer_id : -1, fault}}}}});
       });
 }

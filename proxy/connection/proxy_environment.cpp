@@ -48,14 +48,14 @@ void ProxyEnvironment::refused(const ApiSchema& api, std::string_view name, cons
 
 void ProxyEnvironment::topic_changed(const ApiSchema& api, const Topic& topic) {
   if (api.key == Api::create_topics || api.key == Api::delete_topics) cluster_.topics.expire_topics();
-  worker_.services().control_plane->topic_changed(listener().cluster, api.key, topic.cluster_name);
+  worker_.services().control_plane->topic_changed(listener().cluster, api.key, topic.cluster_name.text());
   worker_.services().audit_log.audit(
       {.event = "topic_change",
        .login = client_->login,
        .address = client_->peer.text(),
        .home = client_->home,
        .api = api.name,
-       .name = topic.cluster_name,
+       .name = topic.cluster_name.text(),
        .reason = api.key == Api::metadata || api.key == Api::streams_group_heartbeat
                      ? "auto-creation was requested"
                      : ""});

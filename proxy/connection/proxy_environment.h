@@ -33,8 +33,12 @@ class ProxyEnvironment final : public RuleEnvironment {
   Cluster& cluster() const { return cluster_; }
 
   Clock::time_point now() const override { return detached_ ? Clock::now() : worker_.now(); }
-  std::optional<std::string> topic_name(std::string_view id) override { return cluster_.topics.name_of(id); }
-  void learn_topic(std::string_view id, std::string_view name) override { cluster_.topics.learn(id, name); }
+  std::optional<ClusterName> topic_name(std::string_view id) override {
+    return std::optional<ClusterName>(cluster_.topics.name_of(id));
+  }
+  void learn_topic(std::string_view id, ClusterNameView name) override {
+    cluster_.topics.learn(id, name.text());
+  }
   std::shared_ptr<const TopicList> topic_list(Clock::time_point since) override {
     return cluster_.topics.topics(since);
   }

@@ -19,10 +19,10 @@ MappedRequest map_and_encode(Context& context, const RequestHeader& header, Valu
     return mapped;
   }
   mapped.sent.reserve(context.internal_requests.size() + 1);
-  for (InternalRequest& is_internal : context.internal_requests) {
-    write_request(to_broker, is_internal.exchange.dialect, header.correlation_id, header.client_id,
-                  is_internal.request);
-    mapped.sent.push_back(std::move(is_internal.exchange));
+  for (InternalRequest& internal : context.internal_requests) {
+    write_request(to_broker, internal.exchange.dialect, header.correlation_id, header.client_id,
+                  internal.request);
+    mapped.sent.push_back(std::move(internal.exchange));
   }
   write_request(to_broker, exchange.broker_dialect, header.correlation_id, header.client_id, request);
   mapped.sent.push_back(std::move(exchange));

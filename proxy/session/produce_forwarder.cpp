@@ -6,7 +6,7 @@ namespace tenantry {
 
 void ProduceForwarder::begin(Dialect dialect, const RequestHeader& header, Reader body,
                              std::string_view& input, Output& to_broker) {
-  if (known_writes_.speaks(dialect) && begin_known(dialect, header, body, input, to_broker)) return;
+  if (cache_.speaks(dialect) && begin_known(dialect, header, body, input, to_broker)) return;
   std::string rewritten;
   Writer writer(rewritten);
   write_request_header(writer, dialect, header.correlation_id, header.client_id);
@@ -21,7 +21,7 @@ bool ProduceForwarder::begin_known(Dialect dialect, const RequestHeader& header,
                                    std::string_view& input, Output& to_broker) {
   const bool whole = input.size() >= frame_length_size + body.position() + body.left();
   Exchange& exchange = in_flight_.stage(dialect, header.correlation_id);
-  known_ = known_writes_.begin(header, body, whole, exchange, to_broker);
+  known_ = cache_.begin(header, body, whole, exchange, to_broker);
   if (!known_) {
     in_flight_.drop_staged();
     return false;
@@ -57,7 +57,7 @@ Step ProduceForwarder::feed_stream(SessionState& session, const Answers& answers
   if (!exchange.refused.empty()) {
     forget_verdicts();
   } else if (done->verdicts_hold && done->outcome.keeps_producer_ids) {
-    known_writes_.learn(exchange, done->outcome.topic_ids);
+    cache_.learn(exchange, done->outcome.topic_ids);
   }
   if (!done->outcome.wants_reply) {
     // As Kafka does: with no reply to carry an error, closing is the only way to tell the producer.
@@ -76,7 +76,7 @@ Step ProduceForwarder::feed_stream(SessionState& session, const Answers& answers
 }
 
 void ProduceForwarder::forget_verdicts() {
-  known_writes_.forget();
+  cache_.forget();
   if (streaming_) streaming_->verdicts_hold = false;
 }
 

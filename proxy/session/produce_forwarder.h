@@ -51,7 +51,7 @@ class ProduceForwarder {
 
   SessionHost& host_;
   InFlightRequests& in_flight_;
-  ProduceCache known_writes_;
+  ProduceCache cache_;
   std::optional<ProduceCache::Begun> known_;
   std::unique_ptr<Streaming> streaming_;
 };

@@ -42,7 +42,8 @@ bool claims_beyond_prefix(const Namespace& space) {
 bool is_covered(const Namespace& space, const Policy& policy) {
   const auto is_owned = [&](Kind kind, const NamePattern& pattern) {
     // No claim has a `*`, so only those that cover the whole stem match this. The dot satisfies an app_id.
-    return policy.owner_of(kind, pattern.is_stem ? pattern.text + "*.*" : pattern.text).space != nullptr;
+    return policy.owner_of(kind, ClusterNameView(pattern.is_stem ? pattern.text + "*.*" : pattern.text))
+               .space != nullptr;
   };
   for (const Kind kind : all_kinds) {
     if (is_owned(kind, {space.prefix, true})) return true;
@@ -101,17 +102,15 @@ std::string fingerprint_of(const Client& client) {
   return outline;
 }
 
-std::string cluster_id_of(const Namespace& space, Kind kind, const std::string& id) {
-  return space.index->adopted.at(static_cast<size_t>(kind)).of(id) ? id : space.prefix + id;
+ClusterName cluster_name_in(const Namespace& space, Kind kind, const std::string& local_name) {
+  if (kind == Kind::topic) return cluster_name_of(space, local_name);
+  const bool adopted = space.index->adopted.at(static_cast<size_t>(kind)).of(local_name);
+  return ClusterName(adopted ? local_name : space.prefix + local_name);
 }
 
-std::string cluster_name_in(const Namespace& space, Kind kind, const std::string& local_name) {
-  return kind == Kind::topic ? cluster_name_of(space, local_name) : cluster_id_of(space, kind, local_name);
-}
-
-std::string local_name_in(const Owner& owner, Kind kind, const std::string& name) {
+std::string local_name_in(const Owner& owner, Kind kind, ClusterNameView name) {
   if (kind == Kind::topic) return local_name_of(owner, name);
-  return owner.adopted ? name : name.substr(owner.space->prefix.size());
+  return std::string(name.text().substr(owner.adopted ? 0 : owner.space->prefix.size()));
 }
 
 class Comparison {
@@ -129,8 +128,9 @@ class Comparison {
     for (const Kind kind : all_kinds) {
       const std::vector<std::string>& listed = after_->spec().unowned.at(static_cast<size_t>(kind));
       const std::set<std::string_view> given_up(listed.begin(), listed.end());
-      for (const std::string& name : existing_->of(kind)) {
-        if (!given_up.contains(name) || after_->owner_of(kind, name).space != nullptr)
+      for (const std::string& text : existing_->of(kind)) {
+        const ClusterNameView name(text);
+        if (!given_up.contains(text) || after_->owner_of(kind, name).space != nullptr)
           compare_owners(kind, name);
       }
     }
@@ -148,18 +148,18 @@ class Comparison {
   struct OwnedNames {
     const Namespace* successor = nullptr;
     bool is_unchanged = false;
-    std::array<std::vector<std::string_view>, all_kinds.size()> names{};
+    std::array<std::vector<ClusterNameView>, all_kinds.size()> names{};
   };
 
-  bool topic_exists(const std::string& name) const {
-    return std::ranges::binary_search(existing_->of(Kind::topic), name);
+  bool topic_exists(ClusterNameView name) const {
+    return std::ranges::binary_search(existing_->of(Kind::topic), name.text());
   }
 
-  const std::vector<std::string_view>& held_by(const Namespace& space, Kind kind) const {
+  const std::vector<ClusterNameView>& held_by(const Namespace& space, Kind kind) const {
     return owned_[before_->index_of(space)].names.at(static_cast<size_t>(kind));
   }
 
-  void compare_owners(Kind kind, const std::string& name) {
+  void compare_owners(Kind kind, ClusterNameView name) {
     const Owner from = before_->owner_of(kind, name);
     if (from.space == nullptr) return;
     OwnedNames& owned = owned_[before_->index_of(*from.space)];
@@ -168,7 +168,7 @@ class Comparison {
     const Namespace* kept = owned.successor;
     if (to != nullptr && to != kept) {
       moves_.push_back({fmt::format("{} {} would pass from namespace {} to namespace {}", noun_for(kind),
-                                    printable(name), from.space->id(), to->id()),
+                                    printable(name.text()), from.space->id(), to->id()),
                         give_it_up,
                         {from.space->tenant, to->tenant}});
       return;
@@ -177,29 +177,30 @@ class Comparison {
       return;
     if (to == nullptr) {
       moves_.push_back({fmt::format("{} {} would pass from namespace {} to nobody", noun_for(kind),
-                                    printable(name), kept->id()),
+                                    printable(name.text()), kept->id()),
                         stop_its_users,
                         {kept->tenant}});
       return;
     }
     const std::string local_name = local_name_in(from, kind, name);
-    const std::string meaning = cluster_name_in(*kept, kind, local_name);
+    const ClusterName meaning = cluster_name_in(*kept, kind, local_name);
     if (meaning == name || cluster_name_in(*from.space, kind, local_name) != name) return;
-    moves_.push_back({fmt::format("in namespace {} the {} {} is {}, and would be {}", kept->id(),
-                                  noun_for(kind), printable(local_name), printable(name), printable(meaning)),
-                      stop_its_users,
-                      {kept->tenant}});
+    moves_.push_back(
+        {fmt::format("in namespace {} the {} {} is {}, and would be {}", kept->id(), noun_for(kind),
+                     printable(local_name), printable(name.text()), printable(meaning.text())),
+         stop_its_users,
+         {kept->tenant}});
   }
 
   void check_aliases(const Namespace& space) {
     const Namespace* old = before_->find_namespace(space.id());
     for (const auto& [alias, target] : space.topic_aliases) {
-      const std::string name = cluster_name_of(space, alias);
+      const ClusterName name = cluster_name_of(space, alias);
       if (!topic_exists(name) || after_->owner_of(Kind::topic, name).space != &space) continue;
       if (old != nullptr && old->topic_aliases.contains(alias) && cluster_name_of(*old, alias) == name)
         continue;
       moves_.push_back({fmt::format("in namespace {} the alias {} would hide topic {}", space.id(),
-                                    printable(alias), printable(name)),
+                                    printable(alias), printable(name.text())),
                         pick_another_alias,
                         {space.tenant}});
     }
@@ -213,23 +214,23 @@ class Comparison {
       for (const Namespace* space : before_->active_namespaces(grant.spaces)) reached.insert(space);
     }
     // Of a topic at home, only the listed spelling is taken to be in use.
-    std::set<std::string> spellings;
-    for (const auto& [alias, target] : was.home().topic_aliases) spellings.insert(alias);
+    std::set<ClientName> spellings;
+    for (const auto& [alias, target] : was.home().topic_aliases) spellings.emplace(alias);
     for (const Namespace* space : reached) {
-      for (const std::string_view name : held_by(*space, Kind::topic)) {
+      for (const ClusterNameView name : held_by(*space, Kind::topic)) {
         const std::optional<Topic> topic = was.find_topic(name);
         if (!topic) continue;
         spellings.insert(was.listed_name_of(*topic));
-        if (space != &was.home()) spellings.insert(space->default_prefix() + topic->local_name);
+        if (space != &was.home()) spellings.emplace(space->default_prefix() + topic->local_name);
       }
     }
-    for (const std::string& written : spellings) compare_topics(was, is, written);
+    for (const ClientName& written : spellings) compare_topics(was, is, written);
     for (const Kind kind : {Kind::group, Kind::transaction}) {
-      for (const std::string_view name : held_by(was.home(), kind)) compare_ids(was, is, kind, name);
+      for (const ClusterNameView name : held_by(was.home(), kind)) compare_ids(was, is, kind, name);
     }
   }
 
-  void compare_topics(const Principal& was, const Principal& is, const std::string& written) {
+  void compare_topics(const Principal& was, const Principal& is, const ClientName& written) {
     const OrRefusal<Topic> then = was.resolve_topic(written);
     const Topic* topic = std::get_if<Topic>(&then);
     if (topic == nullptr || !topic_exists(topic->cluster_name)) return;
@@ -241,20 +242,20 @@ class Comparison {
       note(was, Kind::topic, written, topic->cluster_name, found != nullptr ? &found->cluster_name : nullptr);
   }
 
-  void compare_ids(const Principal& was, const Principal& is, Kind kind, std::string_view name) {
-    const std::optional<std::string> written = was.find_id(kind, name);
+  void compare_ids(const Principal& was, const Principal& is, Kind kind, ClusterNameView name) {
+    const std::optional<ClientName> written = was.find_id(kind, name);
     if (!written) return;
-    const OrRefusal<std::string> now = is.resolve_id(kind, *written);
-    const std::string* found = std::get_if<std::string>(&now);
+    const OrRefusal<ClusterName> now = is.resolve_id(kind, *written);
+    const ClusterName* found = std::get_if<ClusterName>(&now);
     if (found != nullptr ? *found != name : is.find_id(kind, name).has_value())
       note(was, kind, *written, name, found);
   }
 
-  void note(const Principal& principal, Kind kind, std::string_view written, std::string_view name,
-            const std::string* meaning) {
+  void note(const Principal& principal, Kind kind, ClientNameView written, ClusterNameView name,
+            const ClusterName* meaning) {
     moves_.push_back({fmt::format("to client {} the {} {} is {}, and would be {}", principal.client().login(),
-                                  noun_for(kind), printable(written), printable(name),
-                                  meaning != nullptr ? printable(*meaning) : "refused"),
+                                  noun_for(kind), printable(written.text()), printable(name.text()),
+                                  meaning != nullptr ? printable(meaning->text()) : "refused"),
                       stop_the_client,
                       {principal.client().tenant, principal.home().tenant}});
   }

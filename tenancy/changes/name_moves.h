@@ -12,6 +12,7 @@
 
 namespace tenantry {
 
+/// The cluster names that are in use.
 struct ExistingNames {
   std::array<std::vector<std::string>, all_kinds.size()> names;  // indexed by Kind, each sorted
 

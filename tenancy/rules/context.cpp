@@ -17,8 +17,8 @@ Refusal unknown_id(std::string reason) {
   return {ErrorCode::unknown_topic_id, "This server does not host this topic ID.", std::move(reason)};
 }
 
-std::optional<std::string> name_of_id(Context& context, std::string_view id) {
-  const std::string* name = context.session.topic_ids.name_of(id);
+std::optional<ClusterName> name_of_id(Context& context, std::string_view id) {
+  const ClusterName* name = context.session.topic_ids.name_of(id);
   return name != nullptr ? *name : context.environment.topic_name(id);
 }
 
@@ -30,7 +30,7 @@ void ask_for_id(Context& context, std::string_view id) {
 }  // namespace
 
 OrRefusal<Topic> Context::resolve_topic_id(std::string_view id, Operation operation) {
-  const std::optional<std::string> name = name_of_id(*this, id);
+  const std::optional<ClusterName> name = name_of_id(*this, id);
   if (!name) {
     const Clock::time_point now = environment.now();
     if (!is_zero_id(id) && session.failed_lookups.covers(failed_lookup_cost, now)) {
@@ -44,14 +44,14 @@ OrRefusal<Topic> Context::resolve_topic_id(std::string_view id, Operation operat
   }
   std::optional<Topic> topic = principal().find_topic(*name);
   if (!topic)
-    return unknown_id("the id is that of " + printable(*name) + ", on which the client has no right");
+    return unknown_id("the id is that of " + printable(name->text()) + ", on which the client has no right");
   if (std::optional<Refusal> refusal = principal().check(*topic, operation)) return std::move(*refusal);
   session.topic_ids.add(id, *name, environment);
   return std::move(*topic);
 }
 
 std::optional<Topic> Context::find_topic_id(std::string_view id) {
-  if (const std::optional<std::string> name = name_of_id(*this, id)) return principal().find_topic(*name);
+  if (const std::optional<ClusterName> name = name_of_id(*this, id)) return principal().find_topic(*name);
   if (!answers.topic_ids.contains(id)) ask_for_id(*this, id);
   return std::nullopt;
 }
@@ -68,7 +68,7 @@ void Context::for_each_listed(const TopicList& topics, const std::function<void(
   for (const std::string_view stem : principal().listed_stems()) {
     for (auto named = topics.partitions.lower_bound(stem);
          named != topics.partitions.end() && named->first.starts_with(stem); ++named) {
-      const std::optional<Topic> topic = principal().find_topic(named->first);
+      const std::optional<Topic> topic = principal().find_topic(ClusterNameView(named->first));
       if (topic && principal().lists(*topic)) visit(*topic);
     }
   }
@@ -79,19 +79,23 @@ void Context::take_memory(size_t bytes) {
   memory_left -= bytes;
 }
 
-std::string Context::to_cluster_name(std::string_view written, bool to_read) {
+ClusterName Context::to_cluster_name(ClientNameView written, bool to_read) {
   OrRefusal<Topic> resolved = principal().resolve_topic(written);
   Topic* topic = std::get_if<Topic>(&resolved);
   // Longer than any spelling of a topic, and short enough that its hex fits in a string.
   constexpr size_t longest = 16'000;
   take_memory(topic != nullptr ? topic->cluster_name.size() : refused_prefix.size() + 2 * written.size());
-  if (topic == nullptr) return std::string(refused_prefix) + to_hex(written.substr(0, longest));
+  if (topic == nullptr)
+    return ClusterName(std::string(refused_prefix) + to_hex(written.text().substr(0, longest)));
   session.client_names.note(principal(), *topic, written, to_read);
   return std::move(topic->cluster_name);
 }
 
-std::optional<std::string> Context::to_client_name(std::string_view cluster_name) const {
-  if (cluster_name.starts_with(refused_prefix)) return from_hex(cluster_name.substr(refused_prefix.size()));
+std::optional<ClientName> Context::to_client_name(ClusterNameView cluster_name) const {
+  if (cluster_name.text().starts_with(refused_prefix)) {
+    std::optional<std::string> written = from_hex(cluster_name.text().substr(refused_prefix.size()));
+    return written ? std::optional(ClientName(std::move(*written))) : std::nullopt;
+  }
   const std::optional<Topic> topic = principal().find_topic(cluster_name);
   return topic ? std::optional(session.client_names.of(principal(), *topic)) : std::nullopt;
 }

@@ -37,10 +37,11 @@ struct Context {
   /// Visits, in the order of their cluster names, the topics of the list that the client lists.
   void for_each_listed(const TopicList& topics, const std::function<void(const Topic&)>& visit) const;
 
-  /// A cluster name that the broker will only store or echo. One that the client may not use is disguised as
-  /// a name that belongs to nobody, from which `to_client_name` restores it.
-  std::string to_cluster_name(std::string_view written, bool to_read = false);
-  std::optional<std::string> to_client_name(std::string_view cluster_name) const;
+  /// For a topic's name that the broker will only store or echo. One that the client may not use is encoded
+  /// in a name that belongs to nobody, from which `to_client_name` restores it.
+  ClusterName to_cluster_name(ClientNameView written, bool to_read = false);
+  /// Nothing for a topic that the client may not see.
+  std::optional<ClientName> to_client_name(ClusterNameView cluster_name) const;
 
   /// The look-up to add to. Null while one of an earlier kind is wanted: the rule will run again after that.
   template <typename Wanted>
@@ -73,8 +74,8 @@ struct Context {
   std::optional<Refusal> refusal_of_all_topics{};
   /// The message, for guards that need more than their own entry.
   const Value* request = nullptr;
-  /// Scratch for guards: cluster names met so far in this request, and their first spelling.
-  TextMap<std::string> met{};
+  /// Scratch for guards, so that each is worked out once for a request.
+  std::optional<int64_t> most_source_partitions{};
   std::map<const Namespace*, TopicQuota::Tally> tallies{};
   /// Fetched by `prepare` for `adjust`, which cannot ask.
   std::shared_ptr<const TopicList> topics_to_match{};

@@ -1,4 +1,4 @@
-// All that a rule may know of, or tell to, the world outside one connection.
+// All that a rule may know of, or tell to, the process outside one connection.
 #pragma once
 
 #include <map>
@@ -32,8 +32,8 @@ class RuleEnvironment {
   virtual Clock::time_point now() const = 0;
 
   /// The cluster name of a topic id, if this process has seen it.
-  virtual std::optional<std::string> topic_name(std::string_view id) = 0;
-  virtual void learn_topic(std::string_view id, std::string_view cluster_name) = 0;
+  virtual std::optional<ClusterName> topic_name(std::string_view id) = 0;
+  virtual void learn_topic(std::string_view id, ClusterNameView cluster_name) = 0;
   /// Null unless the list at hand was asked for at or after `since`.
   virtual std::shared_ptr<const TopicList> topic_list(Clock::time_point since) = 0;
   virtual TopicHistory& topic_history() = 0;

@@ -5,7 +5,7 @@
 namespace tenantry {
 namespace {
 
-std::pair<Kind, std::string_view> key_of(const RequestedName& name) {
+std::pair<Kind, ClusterNameView> key_of(const RequestedName& name) {
   return {name.kind, name.cluster_name};
 }
 
@@ -15,7 +15,7 @@ void Exchange::index_names() {
   if (names.size() > 1) std::ranges::stable_sort(names, {}, key_of);
 }
 
-std::span<RequestedName> Exchange::find_names(Kind kind, std::string_view cluster_name) {
+std::span<RequestedName> Exchange::find_names(Kind kind, ClusterNameView cluster_name) {
   const auto found = std::ranges::equal_range(names, std::pair(kind, cluster_name), {}, key_of);
   return {found.begin(), found.end()};
 }
@@ -28,8 +28,8 @@ std::span<RequestedName> Exchange::find_names(Kind kind) {
 size_t Exchange::footprint() const {
   size_t bytes = refused_bytes + batches.size() * sizeof(SentBatch) + member.size();
   for (const RequestedName& name : names)
-    bytes += sizeof name + name.cluster_name.size() + name.written.size();
-  for (const std::string& name : creatable) bytes += sizeof name + name.size();
+    bytes += sizeof name + name.cluster_name.size() + name.client_name.size();
+  for (const ClusterName& name : creatable) bytes += sizeof name + name.size();
   return bytes + (pattern ? max_pattern_bytes : 0);
 }
 

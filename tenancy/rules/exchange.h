@@ -16,8 +16,8 @@ namespace tenantry {
 /// A name in the request, as the cluster knows it and as the client wrote it.
 struct RequestedName {
   Kind kind;
-  std::string cluster_name;
-  std::string written;
+  ClusterName cluster_name;
+  ClientName client_name;
   bool answered = false;
 };
 
@@ -34,8 +34,8 @@ struct SentBatch {
   BatchHeader header;
 };
 
-/// A broker answers a repeat with the time of the batch that it already has, and otherwise gives a time only
-/// on a LogAppendTime topic.
+/// A broker answers a duplicate with the time of the batch that it already has, and otherwise gives a time
+/// only on a LogAppendTime topic.
 inline bool may_be_duplicate(const SentBatch& sent, int64_t log_append_time) {
   return log_append_time != -1 || sent.header.max_timestamp() == -1;
 }
@@ -46,7 +46,7 @@ struct Exchange {
   /// Must be called once the request is mapped, before `find_names`.
   void index_names();
   /// The request's mentions of a name, in order.
-  std::span<RequestedName> find_names(Kind kind, std::string_view cluster_name);
+  std::span<RequestedName> find_names(Kind kind, ClusterNameView cluster_name);
   std::span<RequestedName> find_names(Kind kind);
   /// Roughly the memory that it keeps until the reply.
   size_t footprint() const;
@@ -67,7 +67,7 @@ struct Exchange {
   /// Whether group members' bytes follow the consumer protocol, and so hold topic names.
   bool consumer_bytes = true;
   Kind coordinator_kind = Kind::group;
-  std::vector<std::string> creatable;  // cluster names that this Metadata request may auto-create
+  std::vector<ClusterName> creatable;  // topics that this Metadata request may auto-create
   std::string member;                  // a `member_key`, or for JoinGroup the group
   std::shared_ptr<const re2::RE2> pattern;
 };

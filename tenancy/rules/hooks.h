@@ -7,7 +7,7 @@ namespace tenantry::hooks {
 
 using Verdict = std::optional<Refusal>;
 
-// listing_hooks.cpp
+// hooks/listings.cpp
 Verdict prepare_metadata(Context& context, Value& request);
 void confine_auto_creation(Context& context, Value& request);
 Verdict prepare_page(Context& context, Value& request);
@@ -16,7 +16,7 @@ void drop_vanished_topics(Context& context, Value& response);
 void hide_log_dirs(Context& context, Value& response);
 void hide_broker_settings(Context& context, Value& response);
 
-// change_hooks.cpp
+// hooks/topic_changes.cpp
 Verdict guard_auto_creation(Context& context, const Value& entry, const Topic& topic);
 Verdict guard_new_topic(Context& context, const Value& entry, const Topic& topic);
 Verdict guard_internal_topic(Context& context, const Value& entry, const Topic& topic);
@@ -26,14 +26,14 @@ Verdict guard_deletion(Context& context, const Value& entry, const Topic& topic)
 void report_changes(Context& context, Value& response);
 void report_auto_creation(Context& context, Value& response);
 
-// fetch_hooks.cpp
+// hooks/fetch_sessions.cpp
 Verdict prepare_fetch(Context& context, Value& request);
 Verdict cut_fetch(Context& context, Value& request);
-Verdict guard_one_spelling(Context& context, const Value& entry, const Topic& topic);
+Verdict refuse_fetch_by_second_name(Context& context, std::string_view first, std::string_view again);
 void track_fetch_session(Context& context, Value& request);
 void remember_fetch_session(SessionState& session, int32_t id);
 
-// coordinator_hooks.cpp
+// hooks/coordinators.cpp
 Verdict prepare_find_coordinator(Context& context, Value& request);
 Verdict prepare_join(Context& context, Value& request);
 void read_protocol_type(Context& context, Value& response);
@@ -42,15 +42,17 @@ Verdict recall_protocol_type(Context& context, Value& request);
 Verdict prepare_producer_id(Context& context, Value& request);
 Verdict refuse_source_patterns(Context& context, Value& request);
 
-// producer_ids.cpp
+// hooks/producer_ids.cpp
+extern const BatchRule separate_producers;
 void remember_producer(Context& context, Value& response);
 Verdict require_own_producer(Context& context, Value& request);
 
-// repeat_hooks.cpp
-Refusal refuse_doubled_id();
+// hooks/duplicates.cpp
+Verdict refuse_write_by_second_name(Context& context, std::string_view first, std::string_view again);
+Verdict refuse_write_by_repeated_id(Context& context, std::string_view first, std::string_view again);
 void check_duplicates(Context& context, Value& response);
 
-// pattern_hooks.cpp
+// hooks/patterns.cpp
 Verdict prepare_subscription(Context& context, Value& request);
 void expand_pattern(Context& context, Value& request);
 void resend_after_error(Context& context, Value& response);

@@ -13,7 +13,7 @@ constexpr size_t bytes_per_batch = size_t{64} << 10U;
 /// Bounds the memory that one decoded entry takes, at about 100 MB.
 constexpr size_t max_entry_values = 2'000'000;
 
-/// An encoded message, cut around one of its arrays.
+/// An encoded message, split around one of its arrays.
 struct SplitMessage {
   const Field* array = nullptr;
   std::string_view before;

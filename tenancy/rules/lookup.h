@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "protocol/record_batch.h"
+#include "tenancy/names.h"
 #include "tenancy/topics/topic_list.h"
 
 namespace tenantry {
@@ -21,7 +22,7 @@ using PartitionKey = std::pair<size_t, int32_t>;
 /// Where the broker says that a batch lies.
 struct BatchPlace {
   PartitionKey partition;
-  std::string cluster_name;
+  ClusterName cluster_name;
   int64_t offset;
   int64_t likely_size;
 };
@@ -32,14 +33,14 @@ struct TopicLookup {
 };
 /// For its producer id.
 struct TransactionLookup {
-  std::string cluster_name;
+  ClusterName cluster_name;
 };
 struct BatchLookup {
   std::vector<BatchPlace> places;
 };
 /// Topics that must go from other clusters too. Asking starts their deletion, so this kind comes last.
 struct DeletionLookup {
-  std::vector<std::string> cluster_names;
+  std::vector<ClusterName> cluster_names;
 };
 /// A message that needs several kinds gets them one at a time, in this order.
 using Lookup = std::variant<TopicLookup, TransactionLookup, BatchLookup, DeletionLookup>;
@@ -69,7 +70,7 @@ struct Answers {
   std::set<std::string, std::less<>> topic_ids;
   std::shared_ptr<const TopicList> topic_list;
   DeletionBlockers deletions;
-  std::map<std::string, TransactionState, std::less<>> transactions;
+  std::map<ClusterName, TransactionState, std::less<>> transactions;
   std::map<PartitionKey, std::optional<BatchHeader>> stored_batches;  // nothing for one that has gone
 };
 

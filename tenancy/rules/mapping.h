@@ -16,11 +16,13 @@ struct MalformedMessage : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// Turns the client's request into the broker's, in place; or returns the whole reply, if nothing is left
-/// to forward. If `context.lookup` is not empty afterwards, neither holds: fetch it and start again.
+/// Turns the client's request into the broker's, in place; or returns the whole reply, if the row answers
+/// it or nothing is left to forward. If `context.must_rerun()` afterwards, neither holds: fetch the look-up
+/// and start again.
 std::optional<Value> map_request(Context& context, Value& request);
 
-/// Turns the broker's reply into the client's, in place. `context.lookup` means the same as above.
+/// Turns the broker's reply into the client's, in place. `context.must_rerun()` means the same as above. Both
+/// throw MalformedMessage.
 void map_response(Context& context, Value& response);
 /// The same from the reply's bytes to the client's frame, with few of its entries decoded at a time. Throws
 /// MalformedMessage.
@@ -39,6 +41,12 @@ void map_addresses(Context& context, Value& brokers);
 /// A broker's free text, with only names that this client may see, in its own spelling.
 std::string scrub(Context& context, std::string_view text);
 
+/// A message is many times longer than a request's entry for a partition, so one refusal is worded only so
+/// often.
+inline constexpr size_t max_error_messages = 100;
+/// Reports a refusal of the whole request, of which `name` was the cause, and builds its reply.
+Value refuse_request(Context& context, const Value& request, const Refusal& refusal,
+                     std::string_view name = {});
 /// The reply that refuses a whole request.
 Value refusal_reply(Dialect dialect, const Value& request, const Refusal& refusal);
 /// The element of the reply's array `answers` that refuses one entry of a request.

@@ -60,9 +60,7 @@ class ErrorReplyBuilder {
     } else if (name == "AcknowledgeErrorCode") {
       if (!request["AcknowledgementBatches"].items().empty()) member.set(refusal_.code);
     } else if (name == "ErrorMessage") {
-      // A message is many times longer than the request's entry for a partition.
-      constexpr int most_messages = 100;
-      if (refusal_.message.empty() || ++messages_ > most_messages) {
+      if (refusal_.message.empty() || ++messages_ > max_error_messages) {
         member.set_null();
       } else {
         member.set(refusal_.message);
@@ -114,7 +112,7 @@ class ErrorReplyBuilder {
 
   int16_t version_;
   const Refusal& refusal_;
-  mutable int messages_ = 0;
+  mutable size_t messages_ = 0;
 };
 
 }  // namespace

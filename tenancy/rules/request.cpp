@@ -4,15 +4,14 @@
 
 #include "protocol/consumer_protocol.h"
 #include "protocol/frame.h"
+#include "tenancy/rules/field_checks.h"
 #include "tenancy/rules/mapping.h"
 
 namespace tenantry {
 namespace {
 
-template <typename T>
-std::optional<Refusal> refusal_in(OrRefusal<T>&& result) {
-  Refusal* refusal = std::get_if<Refusal>(&result);
-  return refusal == nullptr ? std::nullopt : std::optional(std::move(*refusal));
+std::optional<std::string_view> text_or_null(const Value& value) {
+  return value.is_null() ? std::nullopt : std::optional(value.text());
 }
 
 /// The kind of name in a field; nothing if it holds none.
@@ -73,9 +72,9 @@ class RequestChecker {
   std::optional<FieldRefusal> structure(Value& entry) {
     for (Value& member : entry.edit_items()) {
       if (!is_visited(member, context_.version())) continue;
-      std::optional<FieldRefusal> refused_field =
+      std::optional<FieldRefusal> failure =
           member.field().is_array ? array(member, entry) : single(member, entry);
-      if (refused_field) return refused_field;
+      if (failure) return failure;
     }
     return std::nullopt;
   }
@@ -84,6 +83,10 @@ class RequestChecker {
   std::optional<FieldRefusal> single(Value& value, const Value& entry) {
     if (value.field().type == Type::structure) return value.is_null() ? std::nullopt : structure(value);
     const FieldRule& rule = *plan_of(value.field()).rule;
+    if (rule.role == Role::records) {
+      map_batch(value, entry, rule);
+      return std::nullopt;
+    }
     std::optional<Refusal> refusal = check(value, entry, rule);
     if (!refusal) return std::nullopt;
     return FieldRefusal{std::move(*refusal),
@@ -96,27 +99,28 @@ class RequestChecker {
     const Field* answered_in = plan_of(array.field()).answered_in;
     const bool top_level = &entry == context_.request;
     Value::List& elements = array.edit_items();
+    if (top_level) has_several_entries_ = elements.size() > 1;
     size_t kept = 0;
     for (size_t position = 0; position < elements.size(); ++position) {
-      std::optional<FieldRefusal> refused_field = single(elements[position], entry);
-      if (!refused_field) {
+      std::optional<FieldRefusal> failure = single(elements[position], entry);
+      if (!failure) {
         if (kept != position) elements[kept] = std::move(elements[position]);
         ++kept;
-      } else if (!refused_field->quiet) {
-        if (answered_in == nullptr) return refused_field;
+      } else if (!failure->quiet) {
+        if (answered_in == nullptr) return failure;
         const Value& element = elements[position];
         const size_t nested = elements_within(element) * bytes_per_refused_element;
         context_.take_memory(nested);
         Exchange& exchange = context_.exchange;
         exchange.refused.push_back(
-            {refusal_entry(exchange.dialect, *answered_in, element, refused_field->refusal), position,
+            {refusal_entry(exchange.dialect, *answered_in, element, failure->refusal), position,
              top_level ? std::nullopt : std::optional(std::string(entry["GroupId"].text()))});
         const RefusedEntry& refused = exchange.refused.back();
         const size_t bytes =
             sizeof refused + refused.entry.footprint() + (refused.group ? refused.group->size() : 0);
         context_.take_memory(bytes - std::min(bytes, nested));
         exchange.refused_bytes += bytes;
-        if (refused_entries.size() < most_reported) refused_entries.push_back(std::move(*refused_field));
+        if (refused_entries.size() < most_reported) refused_entries.push_back(std::move(*failure));
       }
     }
     elements.erase(elements.begin() + static_cast<ptrdiff_t>(kept), elements.end());
@@ -127,27 +131,38 @@ class RequestChecker {
   std::optional<Refusal> check(const Value& value, const Value& entry, const FieldRule& rule) {
     if (rule.role == Role::topic_id) {
       if (!id_decides(value, entry, context_.version())) return std::nullopt;
-      return check_topic(context_.resolve_topic_id(value.text(), rule.operation), entry, rule);
+      return check_topic(value.text(), entry, rule);
     }
     const std::optional<Kind> kind = kind_of(context_, value, entry, rule.role);
     if (!kind) return rule.role == Role::resource ? check_other_resource(entry, rule) : std::nullopt;
     if (*kind == Kind::topic) {
       if (id_beside(entry, context_.version())) return std::nullopt;
-      return check_topic(context_.principal().resolve_topic(value.text(), rule.operation), entry, rule);
+      return check_topic(value.text(), entry, rule);
     }
-    if (value.is_null()) return std::nullopt;
-    if (value.text().empty() && rule.when_empty != ErrorCode::none) {
-      return refuse(rule.when_empty,
-                    *kind == Kind::group ? "GroupId can't be empty." : "TransactionalId can't be empty.");
-    }
-    return refusal_in(context_.principal().resolve_id(*kind, value.text(), rule.operation));
+    if (names_nothing(rule, text_or_null(value))) return std::nullopt;
+    OrRefusal<ClusterName> id = check_request_id(context_, rule, *kind, ClientNameView(value.text()));
+    if (Refusal* refusal = std::get_if<Refusal>(&id)) return std::move(*refusal);
+    if (*kind == Kind::transaction) batches_.set_transaction(std::get<ClusterName>(std::move(id)));
+    return std::nullopt;
   }
 
-  std::optional<Refusal> check_topic(OrRefusal<Topic> resolved, const Value& entry, const FieldRule& rule) {
-    if (context_.refusal_of_all_topics) return context_.refusal_of_all_topics;
-    const Topic* topic = std::get_if<Topic>(&resolved);
-    if (topic != nullptr && rule.guard != nullptr) return rule.guard(context_, entry, *topic);
-    return refusal_in(std::move(resolved));
+  std::optional<Refusal> check_topic(std::string_view key, const Value& entry, const FieldRule& rule) {
+    OrRefusal<Topic> topic =
+        check_request_topic(context_, rule, key, has_several_entries_ ? &first_keys_ : nullptr);
+    if (Refusal* refusal = std::get_if<Refusal>(&topic)) return std::move(*refusal);
+    last_ = {std::get<Topic>(std::move(topic)), key, rule.role == Role::topic_id};
+    return rule.guard != nullptr ? rule.guard(context_, entry, last_.topic) : std::nullopt;
+  }
+
+  /// A batch's rule may ask for a look-up, which the second pass may not.
+  void map_batch(Value& records, const Value& partition, const FieldRule& rule) {
+    std::optional<BatchHeader> header = BatchHeader::at_start_of(records.text());
+    if (!header) return;
+    batches_.enter_topic(context_, rule, last_.topic, last_.key, last_.by_id);
+    if (const char* fault = batches_.map(context_, std::ssize(records.text()), *header))
+      throw MalformedMessage(fault);
+    batches_.note(context_.exchange, static_cast<int32_t>(partition["Index"].number()), *header);
+    records.set(std::string(header->bytes()).append(records.text().substr(BatchHeader::size)));
   }
 
   static std::optional<Refusal> check_other_resource(const Value& entry, const FieldRule& rule) {
@@ -160,7 +175,17 @@ class RequestChecker {
     return refuse(ErrorCode::invalid_request, "Unknown resource type.");
   }
 
+  struct AllowedTopic {
+    Topic topic;
+    std::string_view key;
+    bool by_id = false;
+  };
+
   Context& context_;
+  bool has_several_entries_ = false;
+  FirstKeys first_keys_;
+  AllowedTopic last_;
+  BatchMapper batches_;
 };
 
 class Renamer {
@@ -189,34 +214,38 @@ class Renamer {
       exchange.consumer_bytes = value.text() == "consumer";
     } else if (rule.role == Role::subscription && exchange.consumer_bytes) {
       value.set(rename_in_subscription(value.text(),
-                                       [&](auto name) { return context_.to_cluster_name(name, true); }));
+                                       [&](std::string_view name) { return stored_name(name, true); }));
     } else if (rule.role == Role::assignment && exchange.consumer_bytes) {
-      value.set(
-          rename_in_assignment(value.text(), [&](auto name) { return context_.to_cluster_name(name); }));
+      value.set(rename_in_assignment(value.text(), [&](std::string_view name) { return stored_name(name); }));
     } else if (rule.role == Role::stored_topic) {
-      value.set(context_.to_cluster_name(value.text()));
+      value.set(stored_name(value.text()));
     } else if (const std::optional<Kind> kind = kind_of(context_, value, entry, rule.role)) {
       rename(value, entry, *kind, rule);
     }
   }
 
+  std::string stored_name(std::string_view written, bool to_read = false) {
+    return context_.to_cluster_name(ClientNameView(written), to_read).text();
+  }
+
   void rename(Value& value, const Value& entry, Kind kind, const FieldRule& rule) {
     const Principal& principal = context_.principal();
-    RequestedName asked{kind, {}, std::string(value.text())};
+    RequestedName name{kind, {}, ClientName(value.text())};
     if (kind != Kind::topic) {
-      asked.cluster_name = std::get<std::string>(principal.resolve_id(kind, asked.written));
+      if (names_nothing(rule, value.text())) return;
+      name.cluster_name = std::get<ClusterName>(principal.resolve_id(kind, name.client_name));
     } else if (id_beside(entry, context_.version())) {
       // The id was checked and the name was not, so the name must mean nothing foreign.
-      if (!asked.written.empty()) value.set(context_.to_cluster_name(asked.written));
+      if (!name.client_name.empty()) value.set(stored_name(value.text()));
       return;
     } else {
-      Topic topic = std::get<Topic>(principal.resolve_topic(asked.written));
-      context_.session.client_names.note(principal, topic, asked.written, rule.to_read);
-      asked.cluster_name = std::move(topic.cluster_name);
+      Topic topic = std::get<Topic>(principal.resolve_topic(name.client_name));
+      context_.session.client_names.note(principal, topic, name.client_name, rule.to_read);
+      name.cluster_name = std::move(topic.cluster_name);
     }
-    value.set(asked.cluster_name);
-    context_.take_memory(sizeof asked + 2 * asked.cluster_name.size() + asked.written.size());
-    if (!rule.not_in_reply) context_.exchange.names.push_back(std::move(asked));
+    value.set(name.cluster_name.text());
+    context_.take_memory(sizeof name + 2 * name.cluster_name.size() + name.client_name.size());
+    if (!rule.not_in_reply) context_.exchange.names.push_back(std::move(name));
   }
 
   /// Where a reply gives the name of a topic that was asked for by id, that name counts as asked.
@@ -244,35 +273,36 @@ std::optional<std::string_view> id_beside(const Value& entry, int16_t version) {
   return id->text();
 }
 
+Value refuse_request(Context& context, const Value& request, const Refusal& refusal, std::string_view name) {
+  const Dialect dialect = context.exchange.dialect;
+  // Starting a fetch session afresh is part of the protocol, and nothing for an operator to see.
+  if (refusal.code != ErrorCode::fetch_session_id_not_found)
+    context.environment.refused(*dialect.api, name, refusal);
+  context.take_memory(elements_within(request) * bytes_per_refused_element);
+  return refusal_reply(dialect, request, refusal);
+}
+
 std::optional<Value> map_request(Context& context, Value& request) {
   const Dialect dialect = context.exchange.dialect;
   const ApiRule& rule = rule_of(dialect.key());
   context.request = &request;
   if (const Value* dry_run = request.find("ValidateOnly")) context.exchange.dry_run = dry_run->number() != 0;
 
-  RequestChecker checker(context);
-  std::optional<FieldRefusal> whole;
-  if (rule.handling != Handling::mapped) {
-    whole = FieldRefusal{refuse(
-        rule.refusal, "This cluster does not let its tenants use " + std::string(dialect.api->name) + '.')};
-  } else if (std::optional<Refusal> refusal =
-                 rule.prepare != nullptr ? rule.prepare(context, request) : std::nullopt) {
-    whole = FieldRefusal{std::move(*refusal)};
-  } else {
-    whole = checker.structure(request);
+  if (rule.answer != nullptr) {
+    Value reply = rule.answer(context, request);
+    return context.must_rerun() ? std::nullopt : std::optional(std::move(reply));
   }
+  if (rule.handling != Handling::mapped) throw std::logic_error("the table maps no such request");
+
+  RequestChecker checker(context);
+  std::optional<Refusal> refusal = rule.prepare != nullptr ? rule.prepare(context, request) : std::nullopt;
+  const std::optional<FieldRefusal> whole =
+      refusal ? FieldRefusal{std::move(*refusal)} : checker.structure(request);
   if (context.must_rerun()) return std::nullopt;
 
-  if (whole) {
-    // Starting a fetch session afresh is part of the protocol, and nothing for an operator to see.
-    if (whole->refusal.code != ErrorCode::fetch_session_id_not_found) {
-      context.environment.refused(*dialect.api, whole->name, whole->refusal);
-    }
-    context.take_memory(elements_within(request) * bytes_per_refused_element);
-    return refusal_reply(dialect, request, whole->refusal);
-  }
-  for (const FieldRefusal& refused_field : checker.refused_entries) {
-    context.environment.refused(*dialect.api, refused_field.name, refused_field.refusal);
+  if (whole) return refuse_request(context, request, whole->refusal, whole->name);
+  for (const FieldRefusal& failure : checker.refused_entries) {
+    context.environment.refused(*dialect.api, failure.name, failure.refusal);
   }
   if (rule.all_or_nothing && !checker.refused_entries.empty()) {
     context.take_memory(elements_within(request) * bytes_per_refused_element);

@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "protocol/consumer_protocol.h"
+#include "tenancy/rules/field_checks.h"
+#include "tenancy/rules/hooks.h"
 #include "tenancy/rules/mapping.h"
 #include "tenancy/rules/refusal_merger.h"
 
@@ -113,37 +115,49 @@ class ResponseMapper {
 
   /// The broker answers a name once, however many spellings led to it.
   static void answer_other_spellings(Value::List& elements, const Shared& shared) {
-    std::set<std::string_view> given;
+    std::set<ClientNameView> given;
     for (RequestedName& asked : shared.spellings) {
-      if (!given.insert(asked.written).second || std::exchange(asked.answered, true)) continue;
+      if (!given.insert(asked.client_name).second || std::exchange(asked.answered, true)) continue;
       Value copy = elements[shared.position];
-      copy[shared.name_field].set(asked.written);
+      copy[shared.name_field].set(asked.client_name.text());
       elements.push_back(std::move(copy));
     }
   }
 
   /// Runs before the entry's name is mapped: a name beside an id says whose the id is.
   bool check_id(const Value& entry) {
-    const std::optional<std::string_view> id = id_beside(entry, version_);
-    if (!id) return true;
+    const Value* value = entry.find("TopicId");
+    if (value == nullptr || !value->field().versions.has(version_)) return true;
+    const FieldRule& rule = *plan_of(value->field()).rule;
+    const std::string_view id = value->text();
+    if (is_zero_id(id) && !rule.closes) return true;
     for (const std::string_view field : {"Name", "TopicName"}) {
       const Value* name = entry.find(field);
       if (name == nullptr || !name->field().versions.has(version_) || name->text().empty()) continue;
       // With an error, the broker may only be repeating a pair that the client made up.
       const Value* error = entry.find("ErrorCode");
       if (error != nullptr && error->error() != ErrorCode::none) return true;
-      if (error != nullptr) context_.environment.learn_topic(*id, name->text());
-      const std::optional<std::string> known = context_.environment.topic_name(*id);
+      if (error != nullptr) context_.environment.learn_topic(id, ClusterNameView(name->text()));
+      const std::optional<ClusterName> known = context_.environment.topic_name(id);
       return !known || context_.principal().find_topic(*known).has_value();
     }
-    return context_.find_topic_id(*id).has_value();
+    return allowed_topic(rule, id).has_value();
+  }
+
+  std::optional<Topic> allowed_topic(const FieldRule& rule, std::string_view key) {
+    std::optional<Topic> topic = check_reply_topic(context_, rule, key);
+    if (!topic && rule.closes && !context_.must_rerun()) throw MalformedMessage(forbidden_topic_fault);
+    return topic;
   }
 
   bool single(Value& value, Value& entry) {
     if (value.field().type == Type::structure) return structure(value);
     const FieldRule& rule = *plan_of(value.field()).rule;
     Exchange& exchange = context_.exchange;
-    const auto label = [&](std::string_view name) { return context_.to_client_name(name); };
+    const auto for_client = [&](std::string_view name) {
+      const std::optional<ClientName> shown = context_.to_client_name(ClusterNameView(name));
+      return shown ? std::optional(shown->text()) : std::nullopt;
+    };
     switch (rule.role) {
       case Role::topic: return restore_topic(value, entry, rule);
       case Role::group: return restore_id(value, Kind::group);
@@ -154,19 +168,19 @@ class ResponseMapper {
         if (is_resource(entry, Resource::group)) return restore_id(value, Kind::group);
         return is_resource(entry, Resource::broker);
       case Role::stored_topic: {
-        const std::optional<std::string> name = label(value.text());
+        const std::optional<std::string> name = for_client(value.text());
         value.set(name.value_or(""));
         return name || !value.field().is_array;
       }
       case Role::setting:
-        if (entry["Name"].text() == dead_letter_setting) value.set(label(value.text()).value_or(""));
+        if (entry["Name"].text() == dead_letter_setting) value.set(for_client(value.text()).value_or(""));
         return true;
       case Role::protocol_type: exchange.consumer_bytes = value.text() == "consumer"; return true;
       case Role::subscription:
-        if (exchange.consumer_bytes) value.set(rename_in_subscription(value.text(), label));
+        if (exchange.consumer_bytes) value.set(rename_in_subscription(value.text(), for_client));
         return true;
       case Role::assignment:
-        if (exchange.consumer_bytes) value.set(rename_in_assignment(value.text(), label));
+        if (exchange.consumer_bytes) value.set(rename_in_assignment(value.text(), for_client));
         return true;
       case Role::host: return map_host(context_, entry);
       case Role::client_host: value.set('/' + context_.environment.local_host()); return true;
@@ -178,6 +192,9 @@ class ResponseMapper {
           value.set(value.number() & allowed_operations(context_.principal(), rule.role, topic_rights_));
         }
         return true;
+      case Role::fetch_session:
+        hooks::remember_fetch_session(context_.session, static_cast<int32_t>(value.number()));
+        return true;
       case Role::topic_id:
       case Role::plain:
       case Role::records:
@@ -186,8 +203,9 @@ class ResponseMapper {
     return false;
   }
 
-  bool restore_asked(Value& value, Kind kind) {
-    const std::span<RequestedName> spellings = context_.exchange.find_names(kind, value.text());
+  bool restore_requested(Value& value, Kind kind) {
+    const std::span<RequestedName> spellings =
+        context_.exchange.find_names(kind, ClusterNameView(value.text()));
     if (spellings.empty()) return false;
     // Mentions are answered in order, so those that have been form a run at the front.
     const auto next = std::ranges::partition_point(spellings, &RequestedName::answered);
@@ -195,32 +213,34 @@ class ResponseMapper {
     asked.answered = true;
     if (depth_ == entry_depth_ && spellings.size() > 1 && next == spellings.begin())
       shared_ = Shared{0, value.field().name, spellings};
-    value.set(asked.written);
+    value.set(asked.client_name.text());
     return true;
   }
 
   bool restore_topic(Value& value, const Value& entry, const FieldRule& rule) {
-    if (value.text().empty() || (rule.internal && value.text() == "__consumer_offsets")) return true;
+    if ((value.text().empty() && !rule.closes) || (rule.internal && value.text() == "__consumer_offsets"))
+      return true;
     const Principal& principal = context_.principal();
-    const std::optional<Topic> topic = principal.find_topic(value.text());
+    const std::optional<Topic> topic = allowed_topic(rule, value.text());
     topic_rights_ = topic ? topic->rights : Rights{};
-    if (topic && restore_asked(value, Kind::topic)) return true;
+    if (topic && restore_requested(value, Kind::topic)) return true;
     if (rule.listed) {
       if (!topic || !principal.lists(*topic)) return false;
-      value.set(principal.listed_name_of(*topic));
+      value.set(principal.listed_name_of(*topic).text());
       return true;
     }
-    // Only beside an id can a refused name have reached the broker, in disguise.
-    const std::optional<std::string> name =
-        topic || id_beside(entry, version_) ? context_.to_client_name(value.text()) : std::nullopt;
-    if (name) value.set(*name);
+    // Only beside an id can a refused name have reached the broker, encoded.
+    const std::optional<ClientName> name = topic || id_beside(entry, version_)
+                                               ? context_.to_client_name(ClusterNameView(value.text()))
+                                               : std::nullopt;
+    if (name) value.set(name->text());
     return name.has_value();
   }
 
   bool restore_id(Value& value, Kind kind) {
-    if (restore_asked(value, kind)) return true;
-    const std::optional<std::string> id = context_.principal().find_id(kind, value.text());
-    if (id) value.set(*id);
+    if (restore_requested(value, kind)) return true;
+    const std::optional<ClientName> id = context_.principal().find_id(kind, ClusterNameView(value.text()));
+    if (id) value.set(id->text());
     return id.has_value();
   }
 
@@ -268,9 +288,10 @@ void map_response(Context& context, Value& response, RefusalMerger& merger) {
 
 DecodeOptions response_filter(Context& context) {
   if (context.exchange.dialect.key() != Api::metadata || !context.exchange.is_listing) return {};
-  return {
-      .filter = context.exchange.dialect.api->response.find("Topics")->find("Name"),
-      .keep = [&principal = context.principal()](std::string_view name) { return principal.may_list(name); }};
+  return {.filter = context.exchange.dialect.api->response.find("Topics")->find("Name"),
+          .keep = [&principal = context.principal()](std::string_view name) {
+            return principal.may_list(ClusterNameView(name));
+          }};
 }
 
 void map_addresses(Context& context, Value& brokers) {

@@ -26,7 +26,25 @@ void for_each_field(const Field& parent, Versions versions, const Visit& visit,
 bool needs_rule(const Field& field) {
   return field.type == Type::string || field.type == Type::bytes || field.type == Type::records ||
          field.type == Type::uuid ||
-         (field.type == Type::int32 && field.name.ends_with("AuthorizedOperations"));
+         (field.type == Type::int32 &&
+          (field.name.ends_with("AuthorizedOperations") || field.name == "SessionId"));
+}
+
+/// A stream never holds a decoded message, so it runs no hook or guard that takes one. Nor can it leave a
+/// topic out of a reply whose length has gone ahead.
+bool streams_can_follow(const ApiRule& rule) {
+  if (rule.api == Api::produce) {
+    return rule.prepare == nullptr && rule.adjust == nullptr && !rule.all_or_nothing &&
+           !rule.always_forward && std::ranges::none_of(rule.request, [](const FieldRule& field) {
+             return field.guard != nullptr || field.quiet || field.not_in_reply;
+           });
+  }
+  if (rule.api != Api::fetch && rule.api != Api::share_fetch) return true;
+  return rule.inspect == nullptr && rule.finish == nullptr &&
+         std::ranges::all_of(rule.response, [](const FieldRule& field) {
+           return (field.role != Role::topic && field.role != Role::topic_id) ||
+                  (field.closes && !field.listed && !field.internal);
+         });
 }
 
 class Planner {
@@ -42,10 +60,15 @@ class Planner {
       const Field* response = locate(api.response, entries.response);
       if (request != nullptr) plans[request->id()].answered_in = response;
     }
+    const bool is_local = rule.handling == Handling::local || rule.handling == Handling::refused;
+    if (is_local != (rule.answer != nullptr))
+      gaps.push_back(fmt::format("{} must have an answer if, and only if, it is local or refused", api.name));
     // Nothing of the others reaches a broker or comes from one.
     if (rule.handling != Handling::mapped) return;
     add_message(api.request, versions, rule.request);
     add_message(api.response, versions, rule.response);
+    if (!streams_can_follow(rule))
+      gaps.push_back(fmt::format("{} has a rule that its stream cannot follow", api.name));
   }
 
  private:

@@ -30,25 +30,52 @@ enum class Role : uint8_t {
   group_operations,
   cluster_operations,
   records,
-  hooked,  // the API's hooks map it
+  fetch_session,  // the id of one that the broker has opened for this connection
+  hooked,         // the API's hooks map it
 };
 
 /// Checks one entry of a request further, once its topic is allowed.
 using Guard = std::optional<Refusal> (*)(Context&, const Value& entry, const Topic&);
 
+/// Judges an entry whose topic an earlier one of the request has named. It gets both keys as they were
+/// written: two names or two ids.
+using RepeatGuard = std::optional<Refusal> (*)(Context&, std::string_view first, std::string_view again);
+
+/// Where the batches of one entry of a Produce request go.
+struct BatchTarget {
+  const Topic& topic;
+  ClientNameView written;       // empty for a write by topic id
+  ClusterNameView transaction;  // empty for none
+};
+
+/// What becomes of the header of an idempotent producer's batch.
+struct BatchRule {
+  /// Whether those for this topic pass unchanged. The Produce cache keeps the verdict, so it may depend only
+  /// on the policy.
+  bool (*passes)(const Principal&, const Topic&, ClientNameView written);
+  /// For the others. It may ask for a look-up, and then changes nothing.
+  void (*rewrite)(Context&, const BatchTarget&, BatchHeader&);
+};
+
 struct FieldRule {
   /// Field paths, separated by spaces. Each is the end of a full path: `Topics.Name`, or just `GroupId`.
   std::string_view paths;
   Role role = Role::plain;
+  /// What the client must be allowed to do with the name.
   Operation operation = Operation::describe;
   Guard guard = nullptr;
+  RepeatGuard on_repeat = nullptr;
+  const BatchRule* batches = nullptr;
   /// What Kafka answers to an empty group or transactional id here; `none` if it accepts one.
   ErrorCode when_empty = ErrorCode::none;
-  bool quiet = false;         // request: a refused entry is left out with no error
-  bool to_read = false;       // request: a subscription or fetch
-  bool not_in_reply = false;  // request: the reply has no entry for it, so its spelling is not one to answer
-  bool listed = false;        // reply: a topic that was not asked for must be in the client's listing
-  bool internal = false;      // reply: Kafka's offsets topic passes unchanged
+  bool empty_is_null = false;    // request: an empty id names nothing, and passes as it is
+  bool quiet = false;            // request: a refused entry is left out with no error
+  bool bare_unknown_id = false;  // request: Kafka gives UNKNOWN_TOPIC_ID no message here
+  bool to_read = false;          // request: a subscription or fetch
+  bool not_in_reply = false;     // request: the reply has no entry for it
+  bool listed = false;           // reply: a topic that was not asked for must be in the client's listing
+  bool internal = false;         // reply: Kafka's offsets topic passes unchanged
+  bool closes = false;  // reply: a topic that is not allowed ends the connection, and is not left out
 };
 
 /// An array whose elements are refused one by one, and the reply's array that answers them.
@@ -58,9 +85,10 @@ struct Entries {
 };
 
 enum class Handling : uint8_t {
-  mapped,
-  answered,  // by the proxy itself
-  refused,   // in a well-formed reply
+  mapped,    // passed on to the broker, with its names mapped
+  answered,  // by the session: ApiVersions and SASL
+  local,     // by the row's `answer`
+  refused,   // the same, always with the row's `refusal`
   not_offered,
 };
 
@@ -75,7 +103,10 @@ struct ApiRule {
   bool all_or_nothing = false;     // one refused entry fails the others
   bool always_forward = false;     // the broker must answer even if every entry is refused
 
-  /// Sees the client's names, and may refuse the whole request. It may run again after an Ask.
+  /// Builds the whole reply, so that nothing goes to the broker. If it asks for a look-up, its result is
+  /// dropped and it runs again with the answers.
+  Value (*answer)(Context&, const Value& request) = nullptr;
+  /// Sees the client's names, and may refuse the whole request. It too may run again after a look-up.
   std::optional<Refusal> (*prepare)(Context&, Value& request) = nullptr;
   /// Sees the cluster's names, once the request is sure to be forwarded.
   void (*adjust)(Context&, Value& request) = nullptr;
@@ -101,7 +132,8 @@ struct FieldPlan {
 };
 const FieldPlan& plan_of(const Field& field);
 
-/// A line for each field that needs a rule and has none, has two, and each rule that matches no field.
+/// A line for each field that needs a rule and has none, has two, each rule that matches no field, and each
+/// that the streams of records could not follow.
 std::vector<std::string> find_gaps(const ApiRule& rule);
 
 }  // namespace tenantry

@@ -1,7 +1,9 @@
 // Rewrites the names in a broker's free text.
 #include <algorithm>
+#include <set>
 
 #include "tenancy/name_syntax.h"
+#include "tenancy/rules/error_words.h"
 #include "tenancy/rules/mapping.h"
 
 namespace tenantry {
@@ -12,9 +14,10 @@ struct ScrubIndex {
     // them all.
     constexpr size_t max_odd_ids = 64;
     for (const RequestedName& asked : exchange.names) {
-      if (odd_ids.size() < max_odd_ids && !std::ranges::all_of(asked.cluster_name, is_topic_letter))
+      if (odd_ids.size() < max_odd_ids && !std::ranges::all_of(asked.cluster_name.text(), is_topic_letter))
         odd_ids.push_back(&asked);
-      if (exchange.dialect.key() == Api::create_topics) new_topics.insert(fold_dots(asked.cluster_name));
+      if (exchange.dialect.key() == Api::create_topics)
+        new_topics.insert(fold_dots(asked.cluster_name.text()));
     }
   }
 
@@ -43,11 +46,12 @@ class Scrubber {
   std::string run(std::string_view text) {
     std::string result;
     for (size_t at = 0; at < text.size();) {
-      const auto odd = std::ranges::find_if(
-          odd_ids_, [&](const RequestedName* id) { return text.substr(at).starts_with(id->cluster_name); });
+      const auto odd = std::ranges::find_if(odd_ids_, [&](const RequestedName* id) {
+        return text.substr(at).starts_with(id->cluster_name.text());
+      });
       const size_t end = end_of_word(text, at);
       if (odd != odd_ids_.end()) {
-        result += (*odd)->written;
+        result += (*odd)->client_name.text();
         at += (*odd)->cluster_name.size();
       } else if (end == at) {
         result += text[at++];
@@ -79,38 +83,46 @@ class Scrubber {
         dash != std::string_view::npos && unstopped[dash] == '-' ? unstopped.substr(0, dash) : unstopped;
     for (const std::string_view name : {text, unstopped, unnumbered}) {
       for (const Kind kind : all_kinds) {
-        const std::span<RequestedName> spellings = context_.exchange.find_names(kind, name);
+        const std::span<RequestedName> spellings = context_.exchange.find_names(kind, ClusterNameView(name));
         if (!name.empty() && !spellings.empty())
-          return spellings.front().written + std::string(text.substr(name.size()));
+          return spellings.front().client_name.text() + std::string(text.substr(name.size()));
       }
     }
     for (const std::string_view name : {unstopped, unnumbered}) {
-      if (const std::optional<std::string> shown = unasked(name))
+      if (const std::optional<std::string> shown = unrequested(ClusterNameView(name)))
         return *shown + std::string(text.substr(name.size()));
     }
     return std::string(text);
   }
 
   /// What to show for a name that the request did not hold; nothing if it seems to be no name.
-  std::optional<std::string> unasked(std::string_view name) {
-    if (name.empty()) return std::nullopt;
-    const bool clashes = clashes_with_asked(name);
-    // Any word of a sentence falls under an empty prefix, and may under a short one.
-    const bool prose = name.find_first_of("._-0123456789") == std::string_view::npos;
+  std::optional<std::string> unrequested(ClusterNameView name) {
+    const std::string_view text = name.text();
+    if (text.empty()) return std::nullopt;
+    const bool is_surely_name = clashes_with_requested(text) || text.starts_with("_tenantry");
+    if (is_surely_name) return shown_as(context_.to_client_name(name));
+    // Any word of a sentence falls under an empty prefix, and may under a short one. Only Kafka's own are
+    // sure to tell nothing.
+    if (is_kafka_word(text) || is_internal_topic(text)) return std::nullopt;
+    const Policy& policy = principal_.policy();
     for (const Kind kind : all_kinds) {
-      const Owner owner = principal_.policy().owner_of(kind, name);
-      const bool owned = owner.space != nullptr && (owner.adopted || !owner.space->prefix.empty());
-      if (!clashes && (!owned || prose)) continue;
-      return (kind == Kind::topic ? context_.to_client_name(name) : principal_.find_id(kind, name))
-          .value_or(std::string(withheld));
+      const Owner owner = policy.owner_of(kind, name);
+      if (owner.space == nullptr) continue;
+      const std::optional<ClientName> own =
+          kind == Kind::topic ? context_.to_client_name(name) : principal_.find_id(kind, name);
+      const bool may_be_prose = (!owner.adopted && owner.space->prefix.empty()) ||
+                                text.find_first_of("._-0123456789") == std::string_view::npos;
+      return own && may_be_prose ? std::nullopt : std::optional(shown_as(own));
     }
-    return name.starts_with("_tenantry")
-               ? std::optional(context_.to_client_name(name).value_or(std::string(withheld)))
-               : std::nullopt;
+    return std::nullopt;
+  }
+
+  static std::string shown_as(const std::optional<ClientName>& name) {
+    return name ? name->text() : std::string(withheld);
   }
 
   /// Kafka names the topic that a new one clashes with, whoever owns it.
-  bool clashes_with_asked(std::string_view name) const {
+  bool clashes_with_requested(std::string_view name) const {
     return name.find_first_of("._") != std::string_view::npos &&
            context_.scrub_index->new_topics.contains(fold_dots(name));
   }

@@ -6,7 +6,7 @@
 
 namespace tenantry {
 
-void ClientNameCache::note(const Principal& principal, const Topic& topic, std::string_view written,
+void ClientNameCache::note(const Principal& principal, const Topic& topic, ClientNameView written,
                            bool to_read) {
   if (to_read) {
     const auto growth = static_cast<int>(std::ssize(written) - std::ssize(topic.cluster_name));
@@ -14,7 +14,7 @@ void ClientNameCache::note(const Principal& principal, const Topic& topic, std::
                       : Growth{growth, growth};
   }
 
-  const size_t hash = TextHash{}(topic.cluster_name);
+  const size_t hash = TextHash{}(topic.cluster_name.text());
   const auto known = by_hash_.find(hash);
   if (known != by_hash_.end() && known->second.to_read && !to_read) return;
   const bool as_listed = written == principal.listed_name_of(topic);
@@ -42,9 +42,11 @@ void ClientNameCache::forget_least_needed() {
   std::erase_if(by_hash_, [&](const auto& known) { return need(known.second) < *middle; });
 }
 
-void ClientNameCache::assign(Entry& entry, std::string_view cluster_name, std::string_view written) {
+void ClientNameCache::assign(Entry& entry, ClusterNameView cluster_name, ClientNameView client_name) {
+  const std::string_view written = client_name.text();
+  const std::string_view stored = cluster_name.text();
   const auto shared = static_cast<size_t>(
-      std::mismatch(written.rbegin(), written.rend(), cluster_name.rbegin(), cluster_name.rend()).first -
+      std::mismatch(written.rbegin(), written.rend(), stored.rbegin(), stored.rend()).first -
       written.rbegin());
   const std::string_view qualifier = written.substr(0, written.size() - shared);
   entry.shared_end = static_cast<uint8_t>(shared);
@@ -52,19 +54,19 @@ void ClientNameCache::assign(Entry& entry, std::string_view cluster_name, std::s
   entry.qualifier = &*(known != qualifiers_.end() ? known : qualifiers_.emplace(qualifier).first);
 }
 
-std::string ClientNameCache::of(const Principal& principal, const Topic& topic) const {
-  const auto known = by_hash_.find(TextHash{}(topic.cluster_name));
+ClientName ClientNameCache::of(const Principal& principal, const Topic& topic) const {
+  const auto known = by_hash_.find(TextHash{}(topic.cluster_name.text()));
   if (known == by_hash_.end()) return principal.listed_name_of(topic);
-  const std::string& name = topic.cluster_name;
-  return *known->second.qualifier +
-         name.substr(name.size() - std::min<size_t>(known->second.shared_end, name.size()));
+  const std::string& name = topic.cluster_name.text();
+  return ClientName(*known->second.qualifier +
+                    name.substr(name.size() - std::min<size_t>(known->second.shared_end, name.size())));
 }
 
 size_t ClientNameCache::footprint() const {
   return by_hash_.size() * 56 + qualifiers_.size() * 128;
 }
 
-void TopicIdCache::add(std::string_view id, const std::string& cluster_name, RuleEnvironment& environment) {
+void TopicIdCache::add(std::string_view id, const ClusterName& cluster_name, RuleEnvironment& environment) {
   if (by_id_.contains(id)) return;
   if (by_id_.size() >= sweep_at_) {
     size_t living = 0;

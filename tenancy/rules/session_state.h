@@ -31,8 +31,8 @@ class ClientNameCache {
   static constexpr size_t capacity = 50'000;
 
   /// `to_read` marks a subscription or a fetch, whose spelling outranks others.
-  void note(const Principal& principal, const Topic& topic, std::string_view written, bool to_read);
-  std::string of(const Principal& principal, const Topic& topic) const;
+  void note(const Principal& principal, const Topic& topic, ClientNameView written, bool to_read);
+  ClientName of(const Principal& principal, const Topic& topic) const;
   size_t footprint() const;
   std::optional<Growth> growth() const { return growth_; }
 
@@ -47,7 +47,7 @@ class ClientNameCache {
     bool to_read = false;
   };
 
-  void assign(Entry& entry, std::string_view cluster_name, std::string_view written);
+  void assign(Entry& entry, ClusterNameView cluster_name, ClientNameView client_name);
   void forget_least_needed();
 
   std::unordered_map<size_t, Entry> by_hash_;
@@ -60,16 +60,16 @@ class ClientNameCache {
 /// may still hold it.
 class TopicIdCache {
  public:
-  const std::string* name_of(std::string_view id) const {
+  const ClusterName* name_of(std::string_view id) const {
     const auto found = by_id_.find(id);
     return found == by_id_.end() ? nullptr : &found->second.cluster_name;
   }
-  void add(std::string_view id, const std::string& cluster_name, RuleEnvironment& environment);
+  void add(std::string_view id, const ClusterName& cluster_name, RuleEnvironment& environment);
   size_t size() const { return by_id_.size(); }
 
  private:
   struct Entry {
-    std::string cluster_name;
+    ClusterName cluster_name;
     bool deleted = false;  // at the last sweep
   };
   static constexpr size_t least_sweep = 64;
@@ -85,7 +85,7 @@ inline constexpr size_t max_pattern_bytes = size_t{1} << 20U;
 struct PatternMember {
   std::string pattern;  // empty for none
   bool pattern_known = false;
-  std::optional<std::vector<std::string>> named;  // cluster names subscribed to by name; absent while unknown
+  std::optional<std::vector<ClusterName>> named;  // topics subscribed to by name; absent while unknown
   /// The topics for which the broker has been told what the pattern matches. Zero if it must be told anew.
   TopicHistory::Version matched_at = 0;
 };
@@ -114,7 +114,7 @@ struct SessionState {
   Principal principal;
   ClientNameCache client_names;
   TopicIdCache topic_ids;
-  RateLimiter failed_lookups;
+  RateLimiter failed_lookups;  // of topic ids that do not exist
   std::vector<FetchSession> fetch_sessions;
   /// Only while a streams group is refusing this connection's topology.
   std::shared_ptr<StoredTopology> stored_topology;

@@ -1,6 +1,7 @@
 // The rule table: one row for each broker API. To review isolation, read this file.
 #include "tenancy/rules/hooks.h"
 #include "tenancy/rules/hooks/setting_bounds.h"
+#include "tenancy/rules/mapping.h"
 #include "tenancy/rules/rule.h"
 
 namespace tenantry {
@@ -33,23 +34,38 @@ FieldRule or_internal(FieldRule rule) { rule.internal = true; return rule; }
 FieldRule named(FieldRule rule)       { rule.when_empty = ErrorCode::invalid_group_id; return rule; }
 FieldRule required(FieldRule rule)    { rule.when_empty = ErrorCode::invalid_request; return rule; }
 
-ApiRule answered(Api api)    { return {api, Handling::answered}; }
+FieldRule or_none(FieldRule rule)     { rule.empty_is_null = true; return rule; }
+FieldRule bare(FieldRule rule)        { rule.bare_unknown_id = true; return rule; }
+FieldRule or_close(FieldRule rule)    { rule.closes = true; return rule; }
+FieldRule once(FieldRule rule, RepeatGuard otherwise) { rule.on_repeat = otherwise; return rule; }
+FieldRule batches(const BatchRule& rule) { return {.paths = "Records", .role = Role::records, .batches = &rule}; }
+
+Value refuse_api(Context& context, const Value& request) {
+  const ApiSchema& api = *context.exchange.dialect.api;
+  return refuse_request(context, request, refuse(rule_of(api.key).refusal,
+                        "This cluster does not let its tenants use " + std::string(api.name) + '.'));
+}
+
+ApiRule answered(Api api)       { return {api, Handling::answered}; }
 ApiRule not_offered(Api api) { return {api, Handling::not_offered}; }
 ApiRule refused(Api api, std::vector<Entries> entries = {}, ErrorCode code = ErrorCode::cluster_authorization_failed) {
-  return {.api = api, .handling = Handling::refused, .refusal = code, .entries = std::move(entries)};
+  return {.api = api, .handling = Handling::refused, .refusal = code, .entries = std::move(entries), .answer = refuse_api};
 }
 
 std::vector<ApiRule> record_rules() { return {
-  // Produce requests, and Fetch and ShareFetch replies, take the streaming path, which follows these rows.
+  // Produce requests, and Fetch and ShareFetch replies, are never decoded: records/ applies these rows as they stream.
+  // Some clients send an empty transactional id for none.
   {.api = Api::produce,
-   .request = {transaction(), topic("Name", produce), topic_id("TopicId", produce), is(Role::records, "Records")},
+   .request = {or_none(transaction()), once(topic("Name", produce), refuse_write_by_second_name),
+               once(bare(topic_id("TopicId", produce)), refuse_write_by_repeated_id), batches(separate_producers)},
    .response = {topic("Name"), topic_id(), error_text("ErrorMessage BatchIndexErrorMessage"), host(), plain("Rack")},
    .entries = {{"TopicData", "Responses"}}, .inspect = check_duplicates},
   {.api = Api::fetch,
-   .request = {to_read(topic("Topics.Topic", consume, guard_one_spelling)), topic_id("Topics.TopicId", consume),
-               not_in_reply(quiet(topic("ForgottenTopicsData.Topic", consume))),
+   .request = {once(to_read(topic("Topics.Topic", consume)), refuse_fetch_by_second_name),
+               topic_id("Topics.TopicId", consume), hooked("SessionId"), not_in_reply(quiet(topic("ForgottenTopicsData.Topic", consume))),
                quiet(topic_id("ForgottenTopicsData.TopicId", consume)), plain("ClusterId RackId ReplicaDirectoryId")},
-   .response = {topic("Topic"), topic_id(), is(Role::records, "Records"), host(), plain("Rack")},
+   .response = {or_close(topic("Topic", consume)), or_close(topic_id("TopicId", consume)), is(Role::records, "Records"),
+                is(Role::fetch_session, "SessionId"), host(), plain("Rack")},
    .entries = {{"Topics", "Responses"}}, .always_forward = true,
    .prepare = prepare_fetch, .adjust = track_fetch_session},
   {.api = Api::list_offsets,
@@ -178,7 +194,8 @@ std::vector<ApiRule> consumer_and_share_group_rules() { return {
   {.api = Api::share_fetch,
    .request = {group(), topic_id("Topics.TopicId", consume), quiet(topic_id("ForgottenTopicsData.TopicId", consume)),
                plain("MemberId")},
-   .response = {topic_id(), error_text("ErrorMessage AcknowledgeErrorMessage"), is(Role::records, "Records"), host(), plain("Rack")},
+   .response = {or_close(topic_id("TopicId", consume)), error_text("ErrorMessage AcknowledgeErrorMessage"),
+                is(Role::records, "Records"), host(), plain("Rack")},
    .entries = {{"Topics", "Responses"}}, .always_forward = true, .prepare = cut_fetch},
   {.api = Api::share_acknowledge,
    .request = {group(), topic_id("TopicId", consume), plain("MemberId")},

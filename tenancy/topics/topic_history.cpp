@@ -9,14 +9,14 @@ namespace {
 constexpr size_t most_steps = 1000;
 constexpr size_t most_names = 100'000;
 
-std::vector<std::string> names_in_only_one(const TopicList& one, const TopicList& other) {
+std::vector<ClusterName> names_in_only_one(const TopicList& one, const TopicList& other) {
   std::vector<std::pair<std::string, int32_t>> differing;
   std::set_symmetric_difference(one.partitions.begin(), one.partitions.end(), other.partitions.begin(),
                                 other.partitions.end(), std::back_inserter(differing),
                                 [](const auto& left, const auto& right) { return left.first < right.first; });
-  std::vector<std::string> names;
+  std::vector<ClusterName> names;
   names.reserve(differing.size());
-  for (auto& topic : differing) names.push_back(std::move(topic.first));
+  for (auto& topic : differing) names.emplace_back(std::move(topic.first));
   return names;
 }
 
@@ -24,7 +24,7 @@ std::vector<std::string> names_in_only_one(const TopicList& one, const TopicList
 
 void TopicHistory::record(const std::shared_ptr<const TopicList>& list) {
   if (latest_) {
-    steps_.push_back(std::make_shared<const std::vector<std::string>>(names_in_only_one(*latest_, *list)));
+    steps_.push_back(std::make_shared<const std::vector<ClusterName>>(names_in_only_one(*latest_, *list)));
     names_kept_ += steps_.back()->size();
   }
   latest_ = list;
@@ -36,7 +36,7 @@ void TopicHistory::record(const std::shared_ptr<const TopicList>& list) {
 }
 
 TopicHistory::Changes TopicHistory::changes(Version since, const std::shared_ptr<const TopicList>& list,
-                                            const std::function<bool(std::string_view)>& matters) {
+                                            const std::function<bool(ClusterNameView)>& matters) {
   std::unique_lock lock(mutex_);
   if (list != latest_) record(list);
   const Version version = version_;

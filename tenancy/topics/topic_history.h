@@ -25,10 +25,10 @@ class TopicHistory {
 
   /// Whether any name that has come or gone between `since` and `list` matters. What is too old to tell does.
   Changes changes(Version since, const std::shared_ptr<const TopicList>& list,
-                  const std::function<bool(std::string_view)>& matters);
+                  const std::function<bool(ClusterNameView)>& matters);
 
  private:
-  using Names = std::shared_ptr<const std::vector<std::string>>;
+  using Names = std::shared_ptr<const std::vector<ClusterName>>;
 
   void record(const std::shared_ptr<const TopicList>& list);
 

@@ -5,6 +5,8 @@
 #include <map>
 #include <string>
 
+#include "tenancy/names.h"
+
 namespace tenantry {
 
 /// Those of a broker's settings that shape a new topic, by the broker's names for them. One that is null, or
@@ -16,6 +18,7 @@ struct TopicList {
   int32_t default_partitions = 1;
   BrokerSettings broker_settings;
 
+  bool has(ClusterNameView topic) const { return partitions.contains(topic.text()); }
   bool operator==(const TopicList&) const = default;
 };
 

@@ -25,7 +25,7 @@ void TopicQuota::count(const Policy& policy, const Namespace& space, const Topic
   });
   tally = {&existing, claims_made_};
   const auto add = [&](const std::string& name, int64_t partitions) {
-    if (policy.owner_of(Kind::topic, name).space != &space) return;
+    if (policy.owner_of(Kind::topic, ClusterNameView(name)).space != &space) return;
     int64_t& counted = tally.topics[name];
     tally.partitions += std::max(counted, partitions) - counted;
     counted = std::max(counted, partitions);
@@ -46,7 +46,7 @@ void TopicQuota::count(const Policy& policy, const Namespace& space, const Topic
 std::optional<Refusal> TopicQuota::admit(const Policy& policy, const TopicList& existing,
                                          const Growth& growth, Clock::time_point now, Tally& tally) {
   const Namespace& space = *growth.topic.space;
-  const std::string& name = growth.topic.cluster_name;
+  const std::string& name = growth.topic.cluster_name.text();
   const std::lock_guard lock(mutex_);
   if (tally.existing != &existing || tally.claims_seen != claims_made_)
     count(policy, space, existing, now, tally);
@@ -68,9 +68,9 @@ std::optional<Refusal> TopicQuota::admit(const Policy& policy, const TopicList& 
   return std::nullopt;
 }
 
-void TopicQuota::release(std::string_view cluster_name) {
+void TopicQuota::release(ClusterNameView cluster_name) {
   const std::lock_guard lock(mutex_);
-  if (const auto claim = claims_.find(cluster_name); claim != claims_.end()) claims_.erase(claim);
+  if (const auto claim = claims_.find(cluster_name.text()); claim != claims_.end()) claims_.erase(claim);
 }
 
 }  // namespace tenantry

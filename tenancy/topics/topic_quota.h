@@ -16,7 +16,7 @@ inline bool limits_topics(const Namespace& space) {
   return space.quota.topics || space.quota.partitions;
 }
 
-/// A topic list lags behind the requests on their way to Kafka, so the ledger also counts what it has
+/// A topic list lags behind the requests on their way to Kafka, so this also counts what it has
 /// admitted lately. Thread-safe.
 class TopicQuota {
  public:
@@ -37,7 +37,7 @@ class TopicQuota {
   std::optional<Refusal> admit(const Policy& policy, const TopicList& existing, const Growth& growth,
                                Clock::time_point now, Tally& tally);
   /// Kafka refused the topic, or deleted it.
-  void release(std::string_view cluster_name);
+  void release(ClusterNameView cluster_name);
 
  private:
   struct Claim {

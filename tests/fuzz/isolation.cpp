@@ -143,7 +143,7 @@ void require_isolated_reply(const Value& reply, Dialect dialect, const Heard& he
       // A name beside an id is the broker's word on whose it is, and is checked by itself.
       const Field* name = Sample{dialect}.name_in(entry.field());
       allowed = (name != nullptr && !entry[name->name].text().empty()) || contains(heard.from_client, text) ||
-                is_visible_topic(host.topic_name(text).value_or(""));
+                is_visible_topic(host.topic_name(text).value_or(ClusterName()).text());
     } else if (holds == Holds::home_id) {
       allowed = is_at_home(text) || is_explained(text, heard);
     } else if (holds == Holds::host) {

@@ -47,16 +47,17 @@ void require_at_home(std::string_view cluster_name, const std::vector<std::strin
 }
 
 void try_topic(const Principal& principal, const std::vector<std::string_view>& parts) {
-  const OrRefusal<Topic> resolved = principal.resolve_topic(parts[name], Operation::create);
+  const OrRefusal<Topic> resolved = principal.resolve_topic(ClientNameView(parts[name]), Operation::create);
   if (const auto* refusal = std::get_if<Refusal>(&resolved)) {
     require(!contains(refusal->reason, "\n"), "a name broke a log line");
   } else {
-    const std::string& cluster_name = std::get<Topic>(resolved).cluster_name;
+    const std::string& cluster_name = std::get<Topic>(resolved).cluster_name.text();
     require_at_home(cluster_name, parts);
     require(is_valid_topic(cluster_name), "Kafka would refuse a resolved name", cluster_name);
-    require(principal.find_topic(cluster_name).has_value(), "a resolved topic cannot be found", cluster_name);
+    require(principal.find_topic(ClusterNameView(cluster_name)).has_value(),
+            "a resolved topic cannot be found", cluster_name);
   }
-  if (const std::optional<Topic> found = principal.find_topic(parts[name])) {
+  if (const std::optional<Topic> found = principal.find_topic(ClusterNameView(parts[name]))) {
     require_at_home(parts[name], parts);
     const OrRefusal<Topic> again = principal.resolve_topic(principal.listed_name_of(*found));
     require(std::holds_alternative<Topic>(again) && std::get<Topic>(again).cluster_name == parts[name],
@@ -65,13 +66,13 @@ void try_topic(const Principal& principal, const std::vector<std::string_view>& 
 }
 
 void try_id(const Principal& principal, Kind kind, const std::vector<std::string_view>& parts) {
-  const OrRefusal<std::string> resolved = principal.resolve_id(kind, parts[name]);
-  if (const auto* cluster_name = std::get_if<std::string>(&resolved)) {
-    require_at_home(*cluster_name, parts);
+  const OrRefusal<ClusterName> resolved = principal.resolve_id(kind, ClientNameView(parts[name]));
+  if (const auto* cluster_name = std::get_if<ClusterName>(&resolved)) {
+    require_at_home(cluster_name->text(), parts);
     require(principal.find_id(kind, *cluster_name) == parts[name], "an id does not read back as written",
-            *cluster_name);
+            cluster_name->text());
   }
-  if (principal.find_id(kind, parts[name])) require_at_home(parts[name], parts);
+  if (principal.find_id(kind, ClusterNameView(parts[name]))) require_at_home(parts[name], parts);
 }
 
 /// The broker gets the names that the pattern matches, and in its place a pattern that no topic can match.
@@ -84,9 +85,10 @@ void try_pattern(const std::shared_ptr<const Policy>& policy, const std::vector<
     if (sent.dialect.key() != dialect.key()) continue;
     for (const Value& topic : sent.request["SubscribedTopicNames"].items())
       require_at_home(topic.text(), parts);
-    const std::string_view carrier = sent.request["SubscribedTopicRegex"].text();
-    const bool inert = carrier.starts_with('#') && std::ranges::all_of(carrier.substr(1), is_topic_letter);
-    require(carrier.empty() || inert, "a client's pattern reached the broker", carrier);
+    const std::string_view encoded_pattern = sent.request["SubscribedTopicRegex"].text();
+    const bool inert =
+        encoded_pattern.starts_with('#') && std::ranges::all_of(encoded_pattern.substr(1), is_topic_letter);
+    require(encoded_pattern.empty() || inert, "a client's pattern reached the broker", encoded_pattern);
   }
 }
 

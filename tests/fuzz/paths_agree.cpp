@@ -2,6 +2,8 @@
 
 #include <sstream>
 
+#include "tenancy/rules/field_checks.h"
+
 namespace tenantry::fuzz {
 namespace {
 
@@ -16,22 +18,31 @@ class TablePath {
   /// Nothing if nothing is forwarded.
   std::optional<Value> request(const Value& original) {
     bool forwarded = false;
-    Value mapped = map(original, [&](Context& context, Value& message) {
+    std::optional<Value> mapped = map(original, [&](Context& context, Value& message) {
       exchange_ = Exchange(exchange_.dialect, correlation_id);
       forwarded = !map_request(context, message);
     });
-    return forwarded ? std::optional(std::move(mapped)) : std::nullopt;
+    return forwarded ? std::move(mapped) : std::nullopt;
   }
 
-  Value reply(const Value& original) { return map(original, map_response); }
-  bool refused_any() const { return !exchange_.refused.empty(); }
+  /// Nothing if it ends the connection.
+  std::optional<Value> reply(const Value& original) {
+    return map(original, [](Context& context, Value& message) { map_response(context, message); });
+  }
+
+  bool is_malformed = false;
 
  private:
-  Value map(const Value& original, const std::function<void(Context&, Value&)>& apply) {
+  std::optional<Value> map(const Value& original, const std::function<void(Context&, Value&)>& apply) {
     while (true) {
       Value message = original;
       Context context{*talk_.client_session.authenticator().session(), talk_.host, exchange_, answers_};
-      apply(context, message);
+      try {
+        apply(context, message);
+      } catch (const MalformedMessage&) {
+        is_malformed = true;
+        return std::nullopt;
+      }
       if (!context.must_rerun()) return message;
       answers_.add(talk_.host.look_up(*context.lookup));
     }
@@ -41,16 +52,6 @@ class TablePath {
   Exchange exchange_;
   Answers answers_;
 };
-
-/// The stream alone refuses a topic that one producer names twice, and lets an empty transactional id pass.
-bool stream_has_own_rule(const Value& request, const std::optional<Value>& mapped) {
-  const Value& transaction = request["TransactionalId"];
-  if (!transaction.is_null() && transaction.text().empty()) return true;
-  std::set<std::string> topics;
-  return mapped && std::ranges::any_of((*mapped)["TopicData"].items(), [&](const Value& topic) {
-           return !topics.insert(std::string(topic["Name"].text()).append(topic["TopicId"].text())).second;
-         });
-}
 
 /// A stream puts an entry with no partitions in a refused topic's place.
 std::string evened_request(std::optional<Value> request, Dialect dialect) {
@@ -99,10 +100,13 @@ void require_request_paths_agree(const Setting& setting, const Message& request)
   if (!original) {
     return require(!starts_with_frame(talk.to_broker), "a malformed Produce was completed for the broker");
   }
-  require(!contains(talk.closed, "malformed"), "a well-formed Produce was refused", talk.closed);
 
-  const std::optional<Value> by_table = TablePath(setting, request.dialect).request(*original);
-  if (stream_has_own_rule(*original, by_table)) return;
+  TablePath table(setting, request.dialect);
+  const std::optional<Value> by_table = table.request(*original);
+  require(contains(talk.closed, "malformed") == table.is_malformed, "only one path finds a Produce malformed",
+          talk.closed);
+  if (table.is_malformed)
+    return require(!starts_with_frame(talk.to_broker), "a malformed Produce was completed for the broker");
   const auto compare = [&] {
     const std::vector<Forwarded> sent = talk.forwarded();
     const std::optional<Value> streamed = sent.empty() ? std::nullopt : std::optional(sent.front().request);
@@ -120,26 +124,28 @@ void require_request_paths_agree(const Setting& setting, const Message& request)
 
 void require_reply_paths_agree(const Setting& setting, const Message& request, const Message& reply) {
   const Dialect dialect = request.dialect;
-  const bool is_produce = dialect.key() == Api::produce;
-  if (!is_produce && dialect.key() != Api::fetch && dialect.key() != Api::share_fetch) return;
+  if (dialect.key() != Api::produce && dialect.key() != Api::fetch && dialect.key() != Api::share_fetch)
+    return;
   const Message answer{Peer::broker, dialect, reply.body};
   const std::optional<Value> asked = request.decoded();
   const std::optional<Value> answered = answer.decoded();
   if (!asked || !answered) return;
 
   TablePath table(setting, dialect);
-  const std::optional<Value> mapped = table.request(*asked);
-  if (!mapped || (is_produce && (table.refused_any() || stream_has_own_rule(*asked, mapped)))) return;
+  if (!table.request(*asked)) return;
   Talk talk(setting.policy);
   talk.host.learn_every_id();
   talk.feed(Peer::client, request.frame());
   setting.deliver(talk, Peer::broker, answer.frame());
-  if (!talk.closed.empty()) return;  // where the table leaves a topic out, a stream can only stop
-
-  const Value streamed = talk.reply(dialect);
-  const Value by_table = table.reply(*answered);
+  const std::optional<Value> by_table = table.reply(*answered);
   const bool held = reply.body.size() <= RecordStream::small_frame;
-  if (evened_reply(streamed, dialect, held) != evened_reply(by_table, dialect, held)) {
+  // A frame that is not held can also end because its names do not fit the length that has gone out.
+  if (!held && !talk.closed.empty() && !contains(talk.closed, forbidden_topic_fault)) return;
+
+  const std::optional<Value> streamed =
+      talk.closed.empty() ? std::optional(talk.reply(dialect)) : std::nullopt;
+  if (streamed.has_value() != by_table.has_value() ||
+      (streamed && evened_reply(*streamed, dialect, held) != evened_reply(*by_table, dialect, held))) {
     disagree(dialect, streamed, by_table);
   }
 }

@@ -10,6 +10,12 @@ std::vector<std::string> seeds() {
     const std::string request = part_of(sample.request(client_names), sample.dialect);
     const Value reply = sample.response(cluster_names);
     inputs.push_back(input_of(0, {request, part_of(reply, sample.dialect)}));
+    for (const Value& write : with_batches(sample))
+      inputs.push_back(input_of(0, {part_of(write, sample.dialect), part_of(reply, sample.dialect)}));
+    Names foreign = cluster_names;
+    foreign.topic = "beta.prod.secret";
+    foreign.topic_id = foreign_id;
+    inputs.push_back(input_of(0, {request, part_of(sample.response(foreign), sample.dialect)}));
     if (const auto large = with_large_records(reply))
       inputs.push_back(input_of(0, {request, part_of(*large, sample.dialect)}));
   }

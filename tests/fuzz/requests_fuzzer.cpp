@@ -6,10 +6,12 @@ namespace tenantry::fuzz {
 
 std::vector<std::string> seeds() {
   std::vector<std::string> inputs;
-  for (const Handling handling : {Handling::mapped, Handling::refused, Handling::answered}) {
+  for (const Handling handling : {Handling::mapped, Handling::local, Handling::refused, Handling::answered}) {
     for (const Sample& sample : samples_of(handling)) {
       const Value request = sample.request(client_names);
       inputs.push_back(input_of(0, {part_of(request, sample.dialect)}));
+      for (const Value& write : with_batches(sample))
+        inputs.push_back(input_of(0, {part_of(write, sample.dialect)}));
       if (const auto large = with_large_records(request))
         inputs.push_back(input_of(0, {part_of(*large, sample.dialect)}));
     }

@@ -2,6 +2,8 @@
 
 #include <random>
 
+#include "tests/unit/support/batches.h"
+
 extern "C" size_t LLVMFuzzerMutate(uint8_t* bytes, size_t size, size_t capacity);
 
 namespace tenantry::fuzz {
@@ -19,6 +21,15 @@ std::shared_ptr<const Policy> policy_for(unsigned choice) {
     return std::array{policy_of(specs[0]), policy_of(specs[1]), policy_of(specs[2]), policy_of(specs[3])};
   }();
   return policies.at(choice % policies.size());
+}
+
+/// The stand-in's coordinator gives every transaction the producer id 0.
+std::vector<Batch> sample_batches() {
+  return {{},
+          {.producer_id = -1},
+          {.time = -1},
+          {.attributes = transactional},
+          {.producer_id = 0, .attributes = transactional}};
 }
 
 class Mutator {
@@ -76,6 +87,8 @@ class Mutator {
           std::array{orders_id, items_id, rates_id, foreign_id, inner_id, unlisted_id, unknown_id, zero_id}));
     } else if (!field.nullable.empty() && below(8) == 0) {
       value.set_null();
+    } else if (field.type == Type::records && below(2) == 0) {
+      value.set(pick(sample_batches()).bytes());
     } else if (field.type == Type::bytes && below(2) == 0) {
       value.set(below(2) == 0 ? subscription_to({name(), name()}, {name()})
                               : assignment_of({name(), name()}));
@@ -183,6 +196,30 @@ void Setting::deliver(Talk& talk, Peer from, std::string_view frame) const {
 
 std::optional<Value> with_large_records(Value message) {
   return enlarge_records(message) ? std::optional(std::move(message)) : std::nullopt;
+}
+
+std::vector<Value> with_batches(const Sample& sample) {
+  if (sample.dialect.key() != Api::produce) return {};
+  const std::pair<const char*, std::string> orders{"orders", orders_id};
+  const std::pair<const char*, std::string> in_full{"acme.prod.orders", orders_id};
+  const std::pair<const char*, std::string> rates{"shared.pub.rates", rates_id};
+  const std::pair<const char*, std::string> secret{"beta.prod.secret", foreign_id};
+  std::vector<Value> requests;
+  for (const Batch& batch : sample_batches()) {
+    for (const auto& topics :
+         {std::vector{orders}, std::vector{rates}, std::vector{orders, in_full, secret}}) {
+      Value& request = requests.emplace_back(new_request(Api::produce));
+      request["Acks"].set(int64_t{-1});
+      request["TransactionalId"].set(batch.attributes == transactional ? "writer" : "");
+      for (const auto& [name, id] : topics) {
+        Value& topic = request["TopicData"].append();
+        topic["Name"].set(name);
+        topic["TopicId"].set(id);
+        topic["PartitionData"].append()["Records"].set(batch.bytes());
+      }
+    }
+  }
+  return requests;
 }
 
 size_t mutate_script(uint8_t* bytes, size_t size, size_t capacity, unsigned seed) {

@@ -38,6 +38,10 @@ struct Setting {
 /// The sample with records too long to be held; nothing if it has no records.
 std::optional<Value> with_large_records(Value message);
 
+/// The Produce sample with idempotent and transactional batches, to a topic at home under each spelling and
+/// to a shared one. Nothing for other APIs.
+std::vector<Value> with_batches(const Sample& sample);
+
 /// Changes one field of one message, or leaves the change to libFuzzer.
 size_t mutate_script(uint8_t* bytes, size_t size, size_t capacity, unsigned seed);
 

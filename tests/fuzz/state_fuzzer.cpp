@@ -45,14 +45,14 @@ void require_fit_to_use(PolicySpec spec) {
     for (const std::string& login : logins_of(client, policy->spec())) {
       require(policy->find_client(login) == &client, "two clients have one login", login);
     }
-    Principal(policy, client).resolve_topic("orders", Operation::create);
+    Principal(policy, client).resolve_topic(ClientNameView("orders"), Operation::create);
   }
 
   const Client* declared = policy->find_client("app-prod-acme");
   require(declared != nullptr && declared->home == "acme/prod" && !declared->tokens.empty(),
           "a record changed a file's client");
   require(policy->find_namespace("acme/prod")->prefix == "acme.prod.", "a record changed a file's namespace");
-  const Namespace* owner = policy->owner_of(Kind::topic, "invoices").space;
+  const Namespace* owner = policy->owner_of(Kind::topic, ClusterNameView("invoices")).space;
   require(owner != nullptr && owner->id() == "acme/prod", "a record took a topic that a file adopts");
 }
 

@@ -1,9 +1,9 @@
 // Writes that a broker acknowledges without storing them.
 //
 // A producer that spells a topic in two ways counts two sequences, and the broker takes a batch of the second
-// for a repeat of the first's. A derived producer id keeps most such writes apart, but not those by topic id
-// or in a transaction. The reply to a repeat carries a time and the earlier batch's offset, so the proxy
-// compares that batch's header with the one that it passed on.
+// for a duplicate of the first's. A derived producer id keeps most such writes apart, but not those by topic
+// id or in a transaction. The reply to a duplicate carries a time and the earlier batch's offset, so the
+// proxy compares that batch's header with the one that it passed on.
 #include <algorithm>
 
 #include "tenancy/rules/hooks.h"
@@ -68,14 +68,14 @@ class DuplicateCheck {
  private:
   std::string_view key_of(const Value& topic) const { return topic[by_id_ ? "TopicId" : "Name"].text(); }
 
-  std::string cluster_name_of(const Acknowledged& write) const {
-    if (!by_id_) return std::string(key_of(write.topic));
+  ClusterName cluster_name_of(const Acknowledged& write) const {
+    if (!by_id_) return ClusterName(key_of(write.topic));
     const std::optional<Topic> topic = context_.find_topic_id(key_of(write.topic));
-    return topic ? topic->cluster_name : std::string();
+    return topic ? topic->cluster_name : ClusterName();
   }
 
   /// On a LogAppendTime topic every reply has a time. There, a batch that follows on from one which this
-  /// connection saw stored, and lies beyond it, is no repeat.
+  /// connection saw stored, and lies beyond it, is no duplicate.
   bool follows_on(const Acknowledged& write) const {
     const auto last = context_.session.last_appends.find(write.sent.partition);
     const BatchHeader& batch = write.sent.header;
@@ -115,7 +115,8 @@ class DuplicateCheck {
                                                                 : ErrorCode::unknown_producer_id;
     set_error(write.entry, code);
     context_.environment.refused(
-        *context_.exchange.dialect.api, context_.to_client_name(cluster_name_of(write)).value_or(""),
+        *context_.exchange.dialect.api,
+        context_.to_client_name(cluster_name_of(write)).value_or(ClientName()).text(),
         {code,
          {},
          "the broker took a batch for a repeat of another; its producer spells the topic in two ways"});
@@ -134,7 +135,16 @@ class DuplicateCheck {
 
 }  // namespace
 
-Refusal refuse_doubled_id() {
+/// Of a partition that is given twice, the broker stores one batch and answers once. The error is one that
+/// producers retry.
+Verdict refuse_write_by_second_name(Context& /*context*/, std::string_view first, std::string_view again) {
+  if (first == again) return std::nullopt;
+  return refuse(ErrorCode::not_enough_replicas,
+                "One request names this topic in two ways, so the second must be sent again.");
+}
+
+Verdict refuse_write_by_repeated_id(Context& context, std::string_view /*first*/, std::string_view again) {
+  context.exchange.repeated_ids.emplace(again);
   return refuse(ErrorCode::invalid_topic_exception, std::string(two_spellings));
 }
 

@@ -18,7 +18,7 @@ bool is_full(const Value& request) {
   return epoch == opening_epoch || epoch == closing_epoch;
 }
 
-/// -1 is a consumer and -2 a debugging one. Any other id makes the broker treat the caller as a replica.
+/// -1 is a consumer and -2 a debugging one. Any other id makes the broker treat the client as a replica.
 bool is_consumer(const Value& replica_id) {
   return replica_id.number() == -1 || replica_id.number() == -2;
 }
@@ -52,10 +52,8 @@ Verdict cut_fetch(Context& context, Value& request) {
 }
 
 /// The broker would merge two spellings into one entry, whose records can be streamed only once.
-Verdict guard_one_spelling(Context& context, const Value& entry, const Topic& topic) {
-  if ((*context.request)["Topics"].items().size() == 1) return std::nullopt;
-  const std::string_view written = entry["Topic"].text();
-  if (context.met.try_emplace(topic.cluster_name, written).first->second == written) return std::nullopt;
+Verdict refuse_fetch_by_second_name(Context& /*context*/, std::string_view first, std::string_view again) {
+  if (first == again) return std::nullopt;
   return refuse(ErrorCode::invalid_topic_exception, "One fetch names this topic in two ways.");
 }
 

@@ -43,7 +43,7 @@ bool is_public_broker_setting(std::string_view name) {
 void list_from_cursor(Context& context, Value& request) {
   const Principal& principal = context.principal();
   Value& cursor = request["Cursor"];
-  const std::string from(cursor.is_null() ? "" : cursor["TopicName"].text());
+  const ClientName from(cursor.is_null() ? "" : cursor["TopicName"].text());
   const OrRefusal<Topic> resolved = principal.resolve_topic(from);
   const Topic* start = std::get_if<Topic>(&resolved);
   Value& topics = request["Topics"];
@@ -51,11 +51,11 @@ void list_from_cursor(Context& context, Value& request) {
     // The broker pages in the order of cluster names.
     if (start != nullptr ? topic.cluster_name >= start->cluster_name
                          : principal.listed_name_of(topic) >= from)
-      topics.append()["Name"].set(topic.cluster_name);
+      topics.append()["Name"].set(topic.cluster_name.text());
   });
   if (start != nullptr && !topics.items().empty() &&
       topics.items().front()["Name"].text() == start->cluster_name) {
-    cursor["TopicName"].set(start->cluster_name);
+    cursor["TopicName"].set(start->cluster_name.text());
   } else {
     cursor.set_null();
   }
@@ -91,7 +91,8 @@ void confine_auto_creation(Context& context, Value& request) {
     InternalRequest creation{Exchange(exchange.broker_dialect, exchange.correlation_id),
                              Value::element_of(request.field())};
     creation.exchange.is_internal = true;
-    for (const std::string& name : exchange.creatable) creation.request["Topics"].append()["Name"].set(name);
+    for (const ClusterName& name : exchange.creatable)
+      creation.request["Topics"].append()["Name"].set(name.text());
     creation.exchange.creatable = std::exchange(exchange.creatable, {});
     context.internal_requests.push_back(std::move(creation));
   }
@@ -116,7 +117,7 @@ void confine_page(Context& context, Value& request) {
   if (at_refused_topic) {
     cursor.set_null();
   } else {
-    name.set(context.to_cluster_name(name.text()));
+    name.set(context.to_cluster_name(ClientNameView(name.text())).text());
   }
 }
 

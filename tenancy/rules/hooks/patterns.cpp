@@ -1,7 +1,7 @@
 // Patterns that the broker would evaluate. No prefix can confine one, so the proxy evaluates them itself.
 //
 // A member's pattern goes to the broker as the names that it matches. In its place the broker gets a
-// "carrier": a pattern that no topic can match, which spells out the original and the names that the member
+// pattern that no topic can match, which encodes the original and the names that the member
 // gave itself. Describing the group reads it back, and so does a new connection of the same member.
 #include <re2/re2.h>
 
@@ -22,12 +22,12 @@ constexpr char separator = '#';  // in no topic's name, and plain text in a patt
 
 struct PatternSubscription {
   std::string pattern;
-  std::vector<std::string> named;
+  std::vector<ClusterName> named;
 };
 
-std::string encode_subscription(std::string_view pattern, const std::vector<std::string>& named) {
+std::string encode_subscription(std::string_view pattern, const std::vector<ClusterName>& named) {
   std::string encoded = separator + to_hex(pattern);
-  for (const std::string& name : named) encoded += separator + name;
+  for (const ClusterName& name : named) encoded += separator + name.text();
   return encoded;
 }
 
@@ -40,7 +40,7 @@ std::optional<PatternSubscription> decode_subscription(std::string_view encoded)
   }
   std::optional<std::string> pattern = parts.empty() ? std::nullopt : from_hex(parts.front());
   if (!pattern) return std::nullopt;
-  return PatternSubscription{std::move(*pattern), {parts.begin() + 1, parts.end()}};
+  return PatternSubscription{std::move(*pattern), std::vector<ClusterName>(parts.begin() + 1, parts.end())};
 }
 
 std::shared_ptr<const RE2> compile(std::string_view pattern) {
@@ -59,16 +59,16 @@ Verdict take_pattern(Context& context, std::string_view field, std::string_view 
                     " is not a valid regular expression: " + printable(context.exchange.pattern->error()));
 }
 
-std::vector<std::string> texts_of(const Value& array) {
-  std::vector<std::string> texts;
-  texts.reserve(array.items().size());
-  for (const Value& element : array.items()) texts.emplace_back(element.text());
-  return texts;
+std::vector<ClusterName> names_in(const Value& array) {
+  std::vector<ClusterName> names;
+  names.reserve(array.items().size());
+  for (const Value& element : array.items()) names.emplace_back(element.text());
+  return names;
 }
 
-void set_texts(Value& array, const std::vector<std::string>& texts) {
+void set_names(Value& array, const std::vector<ClusterName>& names) {
   array.edit_items().clear();
-  for (const std::string& text : texts) array.append().set(text);
+  for (const ClusterName& name : names) array.append().set(name.text());
 }
 
 PatternMember* find_member(Context& context) {
@@ -88,7 +88,7 @@ void recover_member(Context& context, const Value& request) {
 }
 
 /// The name by which the client lists a topic, if it does.
-std::optional<std::string> listed_name(const Principal& principal, std::string_view cluster_name) {
+std::optional<ClientName> listed_name(const Principal& principal, ClusterNameView cluster_name) {
   const std::optional<Topic> topic =
       principal.may_list(cluster_name) ? principal.find_topic(cluster_name) : std::nullopt;
   return topic && principal.lists(*topic) ? std::optional(principal.listed_name_of(*topic)) : std::nullopt;
@@ -99,7 +99,7 @@ std::optional<std::string> listed_name(const Principal& principal, std::string_v
 bool listing_has_changed(Context& context, PatternMember& member) {
   const TopicHistory::Changes changes = context.environment.topic_history().changes(
       member.matched_at, context.topics_to_match,
-      [&](std::string_view name) { return listed_name(context.principal(), name).has_value(); });
+      [&](ClusterNameView name) { return listed_name(context.principal(), name).has_value(); });
   if (!changes.matter) member.matched_at = changes.version;
   return changes.matter;
 }
@@ -107,9 +107,10 @@ bool listing_has_changed(Context& context, PatternMember& member) {
 }  // namespace
 
 Verdict prepare_subscription(Context& context, Value& request) {
-  const OrRefusal<std::string> group = context.principal().resolve_id(Kind::group, request["GroupId"].text());
+  const OrRefusal<ClusterName> group =
+      context.principal().resolve_id(Kind::group, ClientNameView(request["GroupId"].text()));
   if (std::holds_alternative<Refusal>(group)) return std::nullopt;  // the field's own rule refuses it
-  context.exchange.member = member_key(std::get<std::string>(group), request["MemberId"].text());
+  context.exchange.member = member_key(std::get<ClusterName>(group).text(), request["MemberId"].text());
 
   const Value& pattern = request["SubscribedTopicRegex"];
   if (Verdict refusal = take_pattern(context, "SubscribedTopicRegex", pattern.text())) return refusal;
@@ -118,11 +119,13 @@ Verdict prepare_subscription(Context& context, Value& request) {
   if (in_force.empty()) return std::nullopt;
 
   const Value& names = request["SubscribedTopicNames"];
-  size_t encoded_size =
-      encode_subscription(
-          in_force, names.is_null() && member != nullptr && member->named ? *member->named : texts_of(names))
-          .size();
-  encoded_size += names.items().size() * context.principal().policy().longest_prefix();
+  size_t encoded_size = encode_subscription(in_force, {}).size();
+  if (names.is_null() && member != nullptr && member->named) {
+    for (const ClusterName& name : *member->named) encoded_size += 1 + name.size();
+  }
+  // These are still the client's names.
+  for (const Value& name : names.items())
+    encoded_size += 1 + name.text().size() + context.principal().policy().longest_prefix();
   if (encoded_size > max_string_size) {
     return refuse(ErrorCode::invalid_regular_expression,
                   "The pattern, counted twice, and the topic names beside it exceed 32767 bytes.");
@@ -155,31 +158,32 @@ void expand_pattern(Context& context, Value& request) {
   PatternMember& member = members[context.exchange.member];
   const bool had_pattern = !member.pattern.empty();
   const bool changed = !names.is_null() || !pattern.is_null();
-  if (!names.is_null()) member.named = texts_of(names);
+  if (!names.is_null()) member.named = names_in(names);
   if (!pattern.is_null()) {
     member.pattern = pattern.text();
     member.pattern_known = true;
   }
   if (member.pattern.empty()) {
-    if (had_pattern) set_texts(names, member.named.value_or(std::vector<std::string>{}));
+    if (had_pattern) set_names(names, member.named.value_or(std::vector<ClusterName>{}));
     return;
   }
 
   if (!compiled) return;
   const Principal& principal = context.principal();
   const TopicHistory::Changes changes = context.environment.topic_history().changes(
-      member.matched_at, context.topics_to_match, [&](std::string_view name) {
-        const std::optional<std::string> listed = listed_name(principal, name);
-        return listed && RE2::FullMatch(*listed, *compiled);
+      member.matched_at, context.topics_to_match, [&](ClusterNameView name) {
+        const std::optional<ClientName> listed = listed_name(principal, name);
+        return listed && RE2::FullMatch(listed->text(), *compiled);
       });
   member.matched_at = changes.version;
   if (!changed && !changes.matter) return;
-  const std::vector<std::string> named = member.named.value_or(std::vector<std::string>{});
-  std::set<std::string> subscribed(named.begin(), named.end());
+  const std::vector<ClusterName> named = member.named.value_or(std::vector<ClusterName>{});
+  std::set<ClusterName> subscribed(named.begin(), named.end());
   context.for_each_listed(*context.topics_to_match, [&](const Topic& topic) {
-    if (RE2::FullMatch(principal.listed_name_of(topic), *compiled)) subscribed.insert(topic.cluster_name);
+    if (RE2::FullMatch(principal.listed_name_of(topic).text(), *compiled))
+      subscribed.insert(topic.cluster_name);
   });
-  set_texts(names, {subscribed.begin(), subscribed.end()});
+  set_names(names, {subscribed.begin(), subscribed.end()});
   pattern.set(encode_subscription(member.pattern, named));
 }
 
@@ -195,7 +199,7 @@ void restore_patterns(Context& context, Value& response) {
       Value& pattern = member["SubscribedTopicRegex"];
       if (const std::optional<PatternSubscription> subscription = decode_subscription(pattern.text())) {
         pattern.set(subscription->pattern);
-        set_texts(member["SubscribedTopicNames"], subscription->named);
+        set_names(member["SubscribedTopicNames"], subscription->named);
       } else if (!pattern.text().empty()) {
         pattern.set_null();  // from a member that reached the broker directly, in cluster names
       }
@@ -203,7 +207,7 @@ void restore_patterns(Context& context, Value& response) {
           member_key(group["GroupId"].text(), member["MemberId"].text()) != context.exchange.member) {
         continue;
       }
-      if (!recovering->named) recovering->named = texts_of(member["SubscribedTopicNames"]);
+      if (!recovering->named) recovering->named = names_in(member["SubscribedTopicNames"]);
       if (!recovering->pattern_known) recovering->pattern = pattern.text();
       recovering->matched_at = 0;
     }

@@ -24,7 +24,7 @@ namespace {
 
 using Settings = std::map<std::string, std::string, std::less<>>;
 
-Settings defaults_for(const Context& context, std::string_view cluster_name) {
+Settings defaults_for(const Context& context, ClusterNameView cluster_name) {
   const Namespace* space = context.principal().policy().owner_of(Kind::topic, cluster_name).space;
   if (space == nullptr || space->topic_settings.empty() || !context.answers.topic_list) return {};
   return bounded_defaults(*space, context.answers.topic_list->broker_settings);
@@ -85,13 +85,13 @@ void describe_group(Context& context, std::string_view group) {
 
 void bound_new_topics(Context& context, Value& request) {
   for (Value& topic : request["Topics"].edit_items())
-    complete_new_topic(topic, defaults_for(context, topic["Name"].text()));
+    complete_new_topic(topic, defaults_for(context, ClusterNameView(topic["Name"].text())));
 }
 
 void bound_resets(Context& context, Value& request) {
   for (Value& resource : request["Resources"].edit_items()) {
     if (!is_resource(resource, Resource::topic)) continue;
-    const Settings defaults = defaults_for(context, resource["ResourceName"].text());
+    const Settings defaults = defaults_for(context, ClusterNameView(resource["ResourceName"].text()));
     if (context.exchange.dialect.key() == Api::alter_configs) {
       add_defaults(resource["Configs"], "Name", defaults);  // it resets whatever it leaves out
       continue;
@@ -115,11 +115,11 @@ void bound_auto_creation(Context& context) {
       new_request(Api::create_topics)};
   creation.exchange.is_internal = true;
   creation.request["TimeoutMs"].set(timeout_ms);
-  std::erase_if(context.exchange.creatable, [&](const std::string& name) {
+  std::erase_if(context.exchange.creatable, [&](const ClusterName& name) {
     const Settings defaults = defaults_for(context, name);
     if (defaults.empty()) return false;
     Value& topic = creation.request["Topics"].append();
-    topic["Name"].set(name);
+    topic["Name"].set(name.text());
     topic["NumPartitions"].set(int64_t{-1});
     topic["ReplicationFactor"].set(int64_t{-1});
     complete_new_topic(topic, defaults);
@@ -137,7 +137,7 @@ void bound_internal_topics(Context& context, Value& request) {
   const bool is_known = stored && stored->settings;
   for (Value* topic : topics) {
     const std::string_view name = (*topic)["Name"].text();
-    Settings defaults = defaults_for(context, name);
+    Settings defaults = defaults_for(context, ClusterNameView(name));
     if (is_known) {
       if (const auto found = stored->settings->find(name); found != stored->settings->end())
         defaults = found->second;

@@ -50,25 +50,27 @@ Verdict check_quota(Context& context, const Topic& topic, int64_t partitions, bo
       limits_topics(*topic.space) ? context.topic_list(0s) : nullptr;
   if (!existing) return std::nullopt;
   // Creating a topic that exists adds nothing.
-  if (!grows && existing->partitions.contains(topic.cluster_name)) return std::nullopt;
+  if (!grows && existing->has(topic.cluster_name)) return std::nullopt;
   return admit(context, *existing, topic, partitions);
 }
 
 /// The broker gives an internal topic with no count of its own as many partitions as the topics that feed it.
 int64_t most_source_partitions(Context& context, const TopicList& existing) {
+  if (context.most_source_partitions) return *context.most_source_partitions;
   int64_t most = 0;
   for (const Value& subtopology : (*context.request)["Topology"]["Subtopologies"].items()) {
     for (const Value& source : subtopology["SourceTopics"].items()) {
-      const OrRefusal<Topic> resolved = context.principal().resolve_topic(source.text());
+      const OrRefusal<Topic> resolved = context.principal().resolve_topic(ClientNameView(source.text()));
       const Topic* topic = std::get_if<Topic>(&resolved);
       const auto found =
-          topic != nullptr ? existing.partitions.find(topic->cluster_name) : existing.partitions.end();
+          topic != nullptr ? existing.partitions.find(topic->cluster_name.text()) : existing.partitions.end();
       if (found != existing.partitions.end()) most = std::max<int64_t>(most, found->second);
     }
     for (const Value& source : subtopology["RepartitionSourceTopics"].items()) {
       most = std::max(most, source["Partitions"].number());
     }
   }
+  context.most_source_partitions = most;
   return most;
 }
 
@@ -80,10 +82,10 @@ void fetch_broker_settings(Context& context, const Topic& topic) {
 /// Also false while the list is being fetched.
 bool exists_now(Context& context, const Topic& topic) {
   const std::shared_ptr<const TopicList> existing = context.topic_list(0s);
-  return existing && existing->partitions.contains(topic.cluster_name);
+  return existing && existing->has(topic.cluster_name);
 }
 
-void report(Context& context, std::string_view cluster_name) {
+void report(Context& context, ClusterNameView cluster_name) {
   if (const std::optional<Topic> topic = context.principal().find_topic(cluster_name)) {
     context.environment.topic_changed(*context.exchange.dialect.api, *topic);
   }
@@ -94,15 +96,15 @@ void report(Context& context, std::string_view cluster_name) {
 Verdict guard_auto_creation(Context& context, const Value& entry, const Topic& topic) {
   if ((*context.request)["AllowAutoTopicCreation"].number() == 0) return std::nullopt;
   if (context.principal().check(topic, Operation::create)) return std::nullopt;
-  const std::string_view written = entry["Name"].text();
+  const ClientNameView written(entry["Name"].text());
   if (context.principal().find_alias(written) != nullptr) return std::nullopt;
   Verdict bad_name = context.principal().check_new_name(written, topic);
   if (bad_name || limits_topics(*topic.space) || !topic.space->topic_settings.empty()) {
     // Most requests name topics that exist. Those go with creation off, so an older list does no harm.
     const std::shared_ptr<const TopicList> recent = context.topic_list(5s);
-    if (!recent || recent->partitions.contains(topic.cluster_name)) return std::nullopt;
+    if (!recent || recent->has(topic.cluster_name)) return std::nullopt;
     const std::shared_ptr<const TopicList> existing = context.topic_list(0s);
-    if (!existing || existing->partitions.contains(topic.cluster_name)) return std::nullopt;
+    if (!existing || existing->has(topic.cluster_name)) return std::nullopt;
     if (bad_name) return bad_name;
     if (!creates_topics_on_use(existing->broker_settings)) return std::nullopt;
     if (Verdict refusal = limits_topics(*topic.space) ? admit(context, *existing, topic, 0) : std::nullopt)
@@ -113,10 +115,10 @@ Verdict guard_auto_creation(Context& context, const Value& entry, const Topic& t
 }
 
 Verdict guard_new_topic(Context& context, const Value& entry, const Topic& topic) {
-  const std::string_view written = entry["Name"].text();
+  const ClientNameView written(entry["Name"].text());
   if (Verdict bad_name = context.principal().check_new_name(written, topic)) {
     if (!exists_now(context, topic)) return bad_name;
-    return refuse(ErrorCode::topic_already_exists, fmt::format("Topic '{}' already exists.", written));
+    return refuse(ErrorCode::topic_already_exists, fmt::format("Topic '{}' already exists.", written.text()));
   }
   fetch_broker_settings(context, topic);
   const Value::List& placed = entry["Assignments"].items();
@@ -131,7 +133,7 @@ Verdict guard_new_topic(Context& context, const Value& entry, const Topic& topic
 }
 
 Verdict guard_internal_topic(Context& context, const Value& entry, const Topic& topic) {
-  Verdict bad_name = context.principal().check_new_name(entry["Name"].text(), topic);
+  Verdict bad_name = context.principal().check_new_name(ClientNameView(entry["Name"].text()), topic);
   if (bad_name && !exists_now(context, topic)) return bad_name;
   fetch_broker_settings(context, topic);
   if (Verdict refusal = check_settings(*topic.space, entry["TopicConfigs"], "Key")) return refusal;
@@ -160,7 +162,7 @@ Verdict guard_settings(Context& context, const Value& entry, const Topic& topic)
 
 Verdict guard_deletion(Context& context, const Value& /*entry*/, const Topic& topic) {
   if (topic.space->clusters.size() < 2) return std::nullopt;
-  const auto found = context.answers.deletions.find(topic.cluster_name);
+  const auto found = context.answers.deletions.find(topic.cluster_name.text());
   if (found == context.answers.deletions.end()) {
     if (auto* wanted = context.look_up<DeletionLookup>()) wanted->cluster_names.push_back(topic.cluster_name);
     return std::nullopt;
@@ -176,8 +178,9 @@ Verdict guard_deletion(Context& context, const Value& /*entry*/, const Topic& to
   std::vector<std::string> all;
   for (const std::string& group : blocker.groups) {
     all.push_back(printable(group));
-    if (const std::optional<std::string> own = context.principal().find_id(Kind::group, group))
-      named.push_back(printable(*own));
+    if (const std::optional<ClientName> own =
+            context.principal().find_id(Kind::group, ClusterNameView(group)))
+      named.push_back(printable(own->text()));
   }
   if (named.size() < all.size()) named.emplace_back("groups of other namespaces");
   return Refusal{ErrorCode::policy_violation,
@@ -193,7 +196,7 @@ void report_changes(Context& context, Value& response) {
   for (const Value& result : response.items().at(1).items()) {
     const Value* resource = result.find("ResourceName");
     if (resource != nullptr && !is_resource(result, Resource::topic)) continue;
-    const std::string_view name = resource != nullptr ? resource->text() : result["Name"].text();
+    const ClusterNameView name(resource != nullptr ? resource->text() : result["Name"].text());
     const bool done = api == Api::delete_records
                           ? std::ranges::any_of(result["Partitions"].items(), succeeded)
                           : succeeded(result);
@@ -202,7 +205,7 @@ void report_changes(Context& context, Value& response) {
     if (context.exchange.is_internal && !done &&
         result["ErrorCode"].error() != ErrorCode::topic_already_exists) {
       context.environment.refused(
-          *context.exchange.dialect.api, name,
+          *context.exchange.dialect.api, name.text(),
           refuse(result["ErrorCode"].error(),
                  "Kafka would not make it with the settings that topic_settings asks for: " +
                      printable(scrub(context, result["ErrorMessage"].text()))));
@@ -222,7 +225,7 @@ void report_auto_creation(Context& context, Value& response) {
   for (const Value& topic : response["Topics"].items()) {
     const ErrorCode error = topic["ErrorCode"].error();
     if (error == ErrorCode::unknown_topic_or_partition || error == ErrorCode::leader_not_available) {
-      report(context, topic["Name"].text());
+      report(context, ClusterNameView(topic["Name"].text()));
     }
   }
 }

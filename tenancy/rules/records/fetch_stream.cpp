@@ -1,9 +1,11 @@
-// The rules for a Fetch or ShareFetch reply, applied as it streams.
+// Applies the table's row to a Fetch or ShareFetch reply as it streams.
 #include <algorithm>
 
+#include "tenancy/rules/field_checks.h"
 #include "tenancy/rules/hooks.h"
 #include "tenancy/rules/mapping.h"
 #include "tenancy/rules/records/record_stream.h"
+#include "tenancy/rules/records/stream_rules.h"
 
 namespace tenantry {
 namespace {
@@ -12,7 +14,8 @@ class FetchStream final : public RecordStream {
  public:
   FetchStream(Dialect dialect, size_t size, std::string_view header)
       : RecordStream(dialect, dialect.api->response, size, header),
-        by_id_(dialect.api->response.find("Responses")->find("TopicId")->versions.has(dialect.version)) {}
+        rule_(fetch_reply_rules(dialect.key()).of(dialect.version)),
+        by_id_(rule_.role == Role::topic_id) {}
 
  private:
   void rewrite_head(Context& context, Reader& reader, Writer& writer) override {
@@ -20,15 +23,17 @@ class FetchStream final : public RecordStream {
     for (const Field& field : dialect_.api->response.children()) {
       if (field.is_array) break;
       if (!field.versions.has(dialect_.version)) continue;
+      const FieldRule* rule = plan_of(field).rule;
+      const Role role = rule != nullptr ? rule->role : Role::plain;
       if (field.name == "ThrottleTimeMs") {
         writer.number(std::max(reader.number<int32_t>(), context.throttle_ms));
-      } else if (field.name == "ErrorMessage") {
+      } else if (role == Role::error_text) {
         const std::optional<std::string_view> text = reader.nullable_string(dialect_.flexible);
         const std::string shown = scrub(context, text.value_or(""));
         writer.string(text ? std::optional<std::string_view>(shown) : std::nullopt, dialect_.flexible);
       } else {
         if (field.name == "ErrorCode") error = static_cast<ErrorCode>(Reader(reader).number<int16_t>());
-        if (field.name == "SessionId")
+        if (role == Role::fetch_session)
           hooks::remember_fetch_session(context.session, Reader(reader).number<int32_t>());
         copy_fields(reader, writer, {&field, 1}, dialect_);
       }
@@ -42,20 +47,20 @@ class FetchStream final : public RecordStream {
   /// A session's replies name topics that the request does not, so each is checked.
   bool rewrite_topic(Context& context, Reader& reader, Writer& writer) override {
     const std::string_view given = by_id_ ? reader.take(uuid_size) : reader.string(dialect_.flexible);
-    const std::optional<Topic> topic =
-        by_id_ ? context.find_topic_id(given) : context.principal().find_topic(given);
+    const std::optional<Topic> topic = check_reply_topic(context, rule_, given);
     if (context.must_rerun()) return false;
-    if (!topic || !topic->rights.has(Action::consume)) {
-      reader.fail("it has a topic that the client may not read");
+    if (!topic) {
+      reader.fail(forbidden_topic_fault);
       return false;
     }
     if (by_id_) {
       writer.raw(given);
-    } else if (const std::span<RequestedName> asked = context.exchange.find_names(Kind::topic, given);
+    } else if (const std::span<RequestedName> asked =
+                   context.exchange.find_names(Kind::topic, topic->cluster_name);
                !asked.empty()) {
-      writer.string(asked.front().written, dialect_.flexible);
+      writer.string(asked.front().client_name.text(), dialect_.flexible);
     } else {
-      writer.string(context.session.client_names.of(context.principal(), *topic), dialect_.flexible);
+      writer.string(context.session.client_names.of(context.principal(), *topic).text(), dialect_.flexible);
     }
     return true;
   }
@@ -79,6 +84,7 @@ class FetchStream final : public RecordStream {
 
   bool trusts_sender() const override { return true; }
 
+  const FieldRule& rule_;  // for its topics
   bool by_id_;
 };
 

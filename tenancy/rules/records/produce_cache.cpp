@@ -5,6 +5,8 @@
 #include <bitset>
 
 #include "tenancy/name_syntax.h"
+#include "tenancy/rules/field_checks.h"
+#include "tenancy/rules/records/stream_rules.h"
 
 namespace tenantry {
 namespace {
@@ -16,8 +18,8 @@ constexpr int16_t first_by_id = 13;
 /// How a flexible request ends whose last partition, last topic and self have no tagged fields.
 constexpr std::string_view no_tags{"\0\0\0", 3};
 
-std::pair<Kind, std::string_view> key_of(const RequestedName& name) {
-  return {name.kind, name.written};
+std::pair<Kind, ClientNameView> key_of(const RequestedName& name) {
+  return {name.kind, name.client_name};
 }
 
 /// The stream drops tagged fields that it does not know.
@@ -77,11 +79,11 @@ void ProduceCache::learn(const Exchange& exchange, std::span<const std::string> 
   if (version_ != exchange.dialect.version) forget();
   version_ = exchange.dialect.version;
   if (!known_layout.has(version_) || exchange.names.size() + topic_ids.size() > capacity) return forget();
-  for (const RequestedName& name : exchange.names) add(name.kind, name.written, name.cluster_name);
-  for (const std::string& id : topic_ids) add(Kind::topic, id, id);
+  for (const RequestedName& name : exchange.names) add(name.kind, name.client_name, name.cluster_name);
+  for (const std::string& id : topic_ids) add(Kind::topic, ClientNameView(id), ClusterNameView(id));
 }
 
-void ProduceCache::add(Kind kind, std::string_view written, std::string_view cluster_name) {
+void ProduceCache::add(Kind kind, ClientNameView written, ClusterNameView cluster_name) {
   if (written.size() > max_topic_length || find(kind, written) != nullptr) return;
   // Two spellings of one name are the stream's to judge.
   const auto is_same = [&](const RequestedName& name) {
@@ -89,10 +91,10 @@ void ProduceCache::add(Kind kind, std::string_view written, std::string_view clu
   };
   if (names_.size() == capacity || std::ranges::any_of(names_, is_same)) names_.clear();
   names_.insert(std::ranges::lower_bound(names_, std::pair(kind, written), {}, key_of),
-                {kind, std::string(cluster_name), std::string(written)});
+                {kind, ClusterName(cluster_name), ClientName(written)});
 }
 
-const RequestedName* ProduceCache::find(Kind kind, std::string_view written) const {
+const RequestedName* ProduceCache::find(Kind kind, ClientNameView written) const {
   const auto found = std::ranges::lower_bound(names_, std::pair(kind, written), {}, key_of);
   return found != names_.end() && key_of(*found) == std::pair(kind, written) ? &*found : nullptr;
 }
@@ -112,8 +114,9 @@ const RequestedName* ProduceCache::find(Kind kind, std::string_view written) con
   const bool by_id = dialect.version >= first_by_id;
 
   const std::optional<std::string_view> transaction_id = body.nullable_string(flexible);
-  const bool has_transaction = transaction_id && !transaction_id->empty();
-  const RequestedName* transaction = has_transaction ? find(Kind::transaction, *transaction_id) : nullptr;
+  const bool has_transaction = !names_nothing(produce_rules().transaction, transaction_id);
+  const RequestedName* transaction =
+      has_transaction ? find(Kind::transaction, ClientNameView(*transaction_id)) : nullptr;
   if (has_transaction && transaction == nullptr) return std::nullopt;
   const std::string_view acks_and_timeout = body.take(sizeof(int16_t) + sizeof(int32_t));
   const size_t count = body.count(flexible);
@@ -125,13 +128,14 @@ const RequestedName* ProduceCache::find(Kind kind, std::string_view written) con
   size_t topics_size = 0;
   ProduceTail rest(0, 0);
   for (Entry& entry : entries) {
-    const RequestedName* name = find(Kind::topic, by_id ? body.take(uuid_size) : body.string(flexible));
+    const RequestedName* name =
+        find(Kind::topic, ClientNameView(by_id ? body.take(uuid_size) : body.string(flexible)));
     if (name == nullptr) return std::nullopt;
     const auto index = static_cast<size_t>(name - names_.data());
-    if (seen[index]) return std::nullopt;
+    if (seen[index]) return std::nullopt;  // the row's `on_repeat` must judge it
     seen[index] = true;
     const size_t start = body.position();
-    const size_t hash = TextHash{}(name->cluster_name);
+    const size_t hash = TextHash{}(name->cluster_name.text());
     if (whole) {
       skip_partitions(body, flexible, hash, exchange.batches);
       expect_no_tags(body, flexible);
@@ -140,7 +144,7 @@ const RequestedName* ProduceCache::find(Kind kind, std::string_view written) con
       rest = ProduceTail(enter_only_partition(body, flexible, tags, hash, exchange.batches), tags);
     }
     entry = {name, body.since(start).data(), body.position() - start};
-    topics_size += (by_id ? uuid_size : encoded_size(name->cluster_name, flexible)) + entry.rest_size;
+    topics_size += (by_id ? uuid_size : encoded_size(name->cluster_name.text(), flexible)) + entry.rest_size;
   }
   const size_t tail_tags = whole && flexible ? 1 : 0;
   if (whole) expect_no_tags(body, flexible);
@@ -150,8 +154,9 @@ const RequestedName* ProduceCache::find(Kind kind, std::string_view written) con
   const size_t start = writer.position();
   writer.number<int32_t>(0);
   write_request_header(writer, dialect, header.correlation_id, header.client_id);
-  writer.string(has_transaction ? std::optional<std::string_view>(transaction->cluster_name) : transaction_id,
-                flexible);
+  writer.string(
+      has_transaction ? std::optional<std::string_view>(transaction->cluster_name.text()) : transaction_id,
+      flexible);
   writer.raw(acks_and_timeout);
   writer.count(count, flexible);
   const size_t head_size = writer.position() - start - frame_length_size;
@@ -163,9 +168,9 @@ const RequestedName* ProduceCache::find(Kind kind, std::string_view written) con
   if (has_transaction) *asked++ = *transaction;
   for (const Entry& entry : entries) {
     if (by_id) {
-      writer.raw(entry.name->cluster_name);
+      writer.raw(entry.name->cluster_name.text());
     } else {
-      writer.string(entry.name->cluster_name, flexible);
+      writer.string(entry.name->cluster_name.text(), flexible);
       *asked++ = *entry.name;
     }
     output.borrow({entry.rest, entry.rest_size});

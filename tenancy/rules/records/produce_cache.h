@@ -1,4 +1,5 @@
-// Renames a Produce request whose every name the rules have just accepted on this connection.
+// Caches the table's verdicts on one connection's writes, and renames a Produce request that has only such
+// names.
 #pragma once
 
 #include <span>
@@ -29,8 +30,8 @@ class ProduceTail {
   size_t tags_;
 };
 
-/// It decides nothing: it repeats the verdicts of the Produce stream, which gets whatever else comes. Its
-/// owner must call `forget` whenever one of them may have changed.
+/// It decides nothing: it repeats the verdicts that the Produce stream got from the table. The stream gets
+/// whatever else comes. Its owner must call `forget` whenever one of them may have changed.
 class ProduceCache {
  public:
   static constexpr size_t capacity = 32;
@@ -51,8 +52,8 @@ class ProduceCache {
                              Output& output) const;
 
  private:
-  void add(Kind kind, std::string_view written, std::string_view cluster_name);
-  const RequestedName* find(Kind kind, std::string_view written) const;
+  void add(Kind kind, ClientNameView written, ClusterNameView cluster_name);
+  const RequestedName* find(Kind kind, ClientNameView written) const;
 
   std::vector<RequestedName> names_;  // sorted by kind and spelling; a topic id stands for both its names
   int16_t version_ = -1;

@@ -4,6 +4,8 @@
 #include <array>
 
 #include "protocol/frame.h"
+#include "tenancy/rules/hooks.h"
+#include "tenancy/rules/records/stream_rules.h"
 
 namespace tenantry {
 namespace {
@@ -62,6 +64,14 @@ bool has_append_time(Reader partition, Dialect dialect) {
   return dialect.version >= first_with_time && partition.number<int64_t>() != -1;
 }
 
+/// Any right on a topic let the request name it, and `check_duplicates` leaves a reply with no times alone. A
+/// row that asks for more gets the decoded reply.
+bool row_passes_plain_replies(int16_t version) {
+  const ProduceRules& rules = produce_rules();
+  return rules.response.of(version).operation == Operation::describe && rules.row.finish == nullptr &&
+         rules.row.inspect == hooks::check_duplicates;
+}
+
 struct Layout {
   bool by_id;
   Shape partition;
@@ -91,6 +101,7 @@ struct Layout {
   const auto lacks_time = [](const SentBatch& sent) { return may_be_duplicate(sent, -1); };
   if (!exchange.refused.empty() || std::ranges::any_of(exchange.batches, lacks_time)) return false;
   const Dialect dialect = exchange.dialect;
+  if (!row_passes_plain_replies(dialect.version)) return false;
   static const std::vector<Layout> layouts = layouts_by_version();
   const Layout& layout = layouts[static_cast<size_t>(dialect.version)];
 
@@ -105,15 +116,16 @@ struct Layout {
     if (layout.by_id) {
       if (session.topic_ids.name_of(reader.take(uuid_size)) == nullptr)
         reader.fail("an id was not asked for");
-    } else if (const auto asked = exchange.find_names(Kind::topic, reader.string(dialect.flexible));
+    } else if (const auto asked =
+                   exchange.find_names(Kind::topic, ClusterNameView(reader.string(dialect.flexible)));
                asked.size() == 1) {
-      writer.string(asked.front().written, dialect.flexible);
+      writer.string(asked.front().client_name.text(), dialect.flexible);
       unchanged = reader.position();
     } else {
       reader.fail("a name was not asked for once");
     }
     for (size_t left = reader.count(dialect.flexible); left > 0 && reader.ok(); --left) {
-      if (!exchange.batches.empty() && has_append_time(reader, dialect)) reader.fail("it may be a repeat");
+      if (!exchange.batches.empty() && has_append_time(reader, dialect)) reader.fail("it may be a duplicate");
       layout.partition.skip(reader, dialect.flexible);
     }
     layout.topic_end.skip(reader, dialect.flexible);

@@ -45,8 +45,8 @@ TEST_F(Administration, TheAdminPortIsChecked) {
 TEST_F(Administration, NobodyOwnsTheStateTopic) {
   const std::string catch_all = home + "prefix = ''\n";
   const Config config = config_of(catch_all + "[state]\ntopic = 'state'\nrescan_seconds = 5");
-  EXPECT_EQ(config.policy->owner_of(Kind::topic, "state").space, nullptr);
-  EXPECT_NE(config.policy->owner_of(Kind::topic, "state2").space, nullptr);
+  EXPECT_EQ(config.policy->owner_of(Kind::topic, ClusterNameView("state")).space, nullptr);
+  EXPECT_NE(config.policy->owner_of(Kind::topic, ClusterNameView("state2")).space, nullptr);
   EXPECT_EQ(config.state.value().rescan_interval.count(), 5);
   expect_faults({{home + "adopt.topics = 'state'\n[state]\ntopic = 'state'", "kept from every namespace"},
                  {home + "pins.x = 'state'\n[state]\ntopic = 'state'", "kept from every namespace"},
@@ -109,7 +109,8 @@ ontology.Out = { input = false })");
                                                            "ONTOLOGY_OUTPUT-ONESAIT-TENANT_RENE-MYONTOLOGY",
                                                            "ERROR_ONTOLOGY-ONESAIT-TENANT_RENE-MYONTOLOGY"));
   EXPECT_EQ(space.ontologies.at(0).schema, R"({"type": "object"})");
-  EXPECT_EQ(config.policy->owner_of(Kind::topic, space.ontologies.at(0).error_topic).space, &space);
+  EXPECT_EQ(config.policy->owner_of(Kind::topic, ClusterNameView(space.ontologies.at(0).error_topic)).space,
+            &space);
   EXPECT_THAT(
       config.policy->find_namespace("public/default")->pins,
       ElementsAre(Pair("ONTOLOGY_IN", "ONTOLOGY_IN"), Pair("ONTOLOGY_OUTPUT_OUT", "ONTOLOGY_OUTPUT_OUT")));
@@ -162,10 +163,10 @@ TEST_F(Administration, PinsAndUnownedNamesOverrulePrefixes) {
       "[namespace.'t/old']\npins.'orders.v1' = 'acme.prod.orders'\n"
       "[unowned]\ntopics = 'acme.prod.x'\ntransactional_ids = 'acme.prod.y'");
   const Policy& policy = *config.policy;
-  EXPECT_EQ(*policy.owner_of(Kind::topic, "acme.prod.orders").pinned_as, "orders.v1");
-  EXPECT_EQ(policy.owner_of(Kind::topic, "acme.prod.x").space, nullptr);
-  EXPECT_EQ(policy.owner_of(Kind::transaction, "acme.prod.y").space, nullptr);
-  EXPECT_NE(policy.owner_of(Kind::group, "acme.prod.y").space, nullptr);
+  EXPECT_EQ(*policy.owner_of(Kind::topic, ClusterNameView("acme.prod.orders")).pinned_as, "orders.v1");
+  EXPECT_EQ(policy.owner_of(Kind::topic, ClusterNameView("acme.prod.x")).space, nullptr);
+  EXPECT_EQ(policy.owner_of(Kind::transaction, ClusterNameView("acme.prod.y")).space, nullptr);
+  EXPECT_NE(policy.owner_of(Kind::group, ClusterNameView("acme.prod.y")).space, nullptr);
 }
 
 TEST_F(Administration, EachThingKnowsItsFile) {

@@ -56,11 +56,11 @@ TEST_F(Live, AddsEveryKindOfObject) {
   EXPECT_THAT(faults, IsEmpty());
   EXPECT_THAT(warnings, IsEmpty());
   const Namespace& space = *policy.find_namespace("t/live");
-  EXPECT_EQ(policy.owner_of(Kind::topic, "x.orders").space, &space);
+  EXPECT_EQ(policy.owner_of(Kind::topic, ClusterNameView("x.orders")).space, &space);
   EXPECT_EQ(space.quota.topics, 3);
   EXPECT_THAT(space.clusters, ElementsAre("main"));
   EXPECT_EQ(space.declared_in, "");
-  EXPECT_EQ(policy.owner_of(Kind::topic, "ONTOLOGY-DEV-BETA-IN").space->id(), "beta/dev");
+  EXPECT_EQ(policy.owner_of(Kind::topic, ClusterNameView("ONTOLOGY-DEV-BETA-IN")).space->id(), "beta/dev");
   EXPECT_EQ(policy.find_namespace("t/file")->ontologies.at(1).schema, "{}");
   EXPECT_EQ(policy.find_client(app)->grants.size(), 3);
   const Token& token = policy.find_client("new-dev-beta")->tokens.at(0);
@@ -143,17 +143,19 @@ TEST_F(Live, WhatDependsOnAFaultFallsOutAndClaimsNothing) {
   EXPECT_THAT(faults, ElementsAre(StartsWith("namespace"), HasSubstr(R"(its home "beta/dev" is left out)"),
                                   StartsWith("ontology"), StartsWith("the grant"), StartsWith("token")));
   EXPECT_EQ(policy.find_namespace("beta/dev"), nullptr);
-  EXPECT_EQ(policy.owner_of(Kind::topic, "x.a").space->id(), "z/z");
+  EXPECT_EQ(policy.owner_of(Kind::topic, ClusterNameView("x.a")).space->id(), "z/z");
 }
 
 TEST_F(Live, AHomeCanBeDeclaredAndGetsItsPrefixBackIfThatFails) {
   Overlay overlay{
       .namespaces = {{"a/first", R"({"prefix": "acme.prod."})"}, {"acme/prod", R"({"prefix": "moved."})"}}};
-  EXPECT_EQ(compose_with(overlay).owner_of(Kind::topic, "acme.prod.x").space->id(), "a/first");
+  EXPECT_EQ(compose_with(overlay).owner_of(Kind::topic, ClusterNameView("acme.prod.x")).space->id(),
+            "a/first");
   EXPECT_THAT(faults, IsEmpty());
 
   overlay.namespaces["acme/prod"] = R"({"prefix": "a b"})";
-  EXPECT_EQ(compose_with(overlay).owner_of(Kind::topic, "acme.prod.x").space->id(), "acme/prod");
+  EXPECT_EQ(compose_with(overlay).owner_of(Kind::topic, ClusterNameView("acme.prod.x")).space->id(),
+            "acme/prod");
   EXPECT_THAT(faults, ElementsAre(HasSubstr("the same prefix"), HasSubstr("alphabet")));
 }
 

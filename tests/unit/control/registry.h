@@ -52,7 +52,7 @@ class Registry : public PolicyFiles {
   }
 
   std::string owner(const std::string& cluster_name, Kind kind = Kind::topic) const {
-    const Namespace* space = effective->policy().owner_of(kind, cluster_name).space;
+    const Namespace* space = effective->policy().owner_of(kind, ClusterNameView(cluster_name)).space;
     return space == nullptr ? "nobody" : space->id();
   }
 
@@ -60,9 +60,9 @@ class Registry : public PolicyFiles {
   std::string reach(const std::string& login, const std::string& written,
                     Operation need = Operation::describe) const {
     const Principal principal(effective->config->policy, *effective->policy().find_client(login));
-    const OrRefusal<Topic> result = principal.resolve_topic(written, need);
+    const OrRefusal<Topic> result = principal.resolve_topic(ClientNameView(written), need);
     const Topic* topic = std::get_if<Topic>(&result);
-    return topic != nullptr ? topic->cluster_name : name_of(std::get<Refusal>(result).code);
+    return topic != nullptr ? topic->cluster_name.text() : name_of(std::get<Refusal>(result).code);
   }
 
   std::shared_ptr<const EffectiveConfig> effective;

@@ -40,7 +40,8 @@ TEST_F(Registry, ARecordedTopicKeepsItsNameUnderANewPrefix) {
   EXPECT_EQ(reach(app, "orders"), "acme.prod.orders");
   EXPECT_EQ(reach(app, "invoices"), "a.invoices");
   EXPECT_GE(effective->policy().longest_prefix(), std::string("acme.prod.").size());
-  EXPECT_TRUE(is_hidden(effective->policy().owner_of(Kind::topic, "a.orders"), "a.orders"));
+  EXPECT_TRUE(is_hidden(effective->policy().owner_of(Kind::topic, ClusterNameView("a.orders")),
+                        ClusterNameView("a.orders")));
 }
 
 TEST_F(Registry, ARecordWinsOverAnotherNamespacesPin) {

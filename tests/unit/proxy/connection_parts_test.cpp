@@ -138,17 +138,20 @@ TEST(Lookups, WhatIsNotFoundIsAnsweredTooSoThatNoRuleAsksTwice) {
   ScriptedSource source("");
   EXPECT_THAT(source.look_up(TopicLookup{{unknown_id}}).answers.topic_ids, ElementsAre(unknown_id));
   EXPECT_EQ(source.look_up(BatchLookup{{{.partition = {1, 0}}}}).answers.stored_batches.size(), 1U);
-  EXPECT_EQ(source.look_up(TransactionLookup{"tx"}).answers.transactions.at("tx").producer_id, 42);
+  EXPECT_EQ(source.look_up(TransactionLookup{ClusterName("tx")})
+                .answers.transactions.at(ClusterName("tx"))
+                .producer_id,
+            42);
 }
 
 TEST(Lookups, AFaultEndsTheConnectionUnlessTheRuleHasAnErrorForIt) {
   ScriptedSource source("it is silent");
   EXPECT_EQ(source.look_up(TopicLookup{{orders_id}}).fault, "cannot look topics up: it is silent");
   EXPECT_THAT(source.look_up(BatchLookup{{{.partition = {1, 0}}}}).fault, HasSubstr("it is silent"));
-  const LookupResult result = source.look_up(TransactionLookup{"tx"});
+  const LookupResult result = source.look_up(TransactionLookup{ClusterName("tx")});
   EXPECT_EQ(result.fault, "");
-  EXPECT_EQ(result.answers.transactions.at("tx").fault, "it is silent");
-  EXPECT_EQ(result.answers.transactions.at("tx").producer_id, -1);
+  EXPECT_EQ(result.answers.transactions.at(ClusterName("tx")).fault, "it is silent");
+  EXPECT_EQ(result.answers.transactions.at(ClusterName("tx")).producer_id, -1);
 }
 
 }  // namespace

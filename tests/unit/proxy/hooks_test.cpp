@@ -309,7 +309,7 @@ TEST(Refusals, TheOperatorIsToldThatANamespaceIsInactive) {
   spec.namespaces.back().active = false;
   const std::shared_ptr<const Policy> policy = policy_of(spec);
   const Principal principal(policy, policy->spec().clients.front());
-  EXPECT_EQ(std::get<Refusal>(principal.resolve_topic("shared.aux.logs")).reason,
+  EXPECT_EQ(std::get<Refusal>(principal.resolve_topic(ClientNameView("shared.aux.logs"))).reason,
             "namespace shared/aux is inactive");
 }
 

@@ -130,8 +130,8 @@ TEST(SessionState, ForgetsTheSpellingsThatItNeedsLeast) {
   Talk talk;
   SessionState& session = *talk.client_session.authenticator().session();
   const auto note = [&](const std::string& written, bool to_read) {
-    Topic topic = std::get<Topic>(session.principal.resolve_topic(written));
-    session.client_names.note(session.principal, topic, written, to_read);
+    Topic topic = std::get<Topic>(session.principal.resolve_topic(ClientNameView(written)));
+    session.client_names.note(session.principal, topic, ClientNameView(written), to_read);
     return topic;
   };
   const Topic subscribed = note("acme.prod.orders", true);
@@ -149,8 +149,9 @@ TEST(SessionState, ForgetsTheIdsOfDeletedTopics) {
   StandInHost host(usual_policy());
   host.learn_every_id();
   TopicIdCache ids;
-  ids.add(orders_id, "acme.prod.orders", host);
-  for (int index = 0; index < 10'000; ++index) ids.add(std::to_string(index), "acme.prod.deleted", host);
+  ids.add(orders_id, ClusterName("acme.prod.orders"), host);
+  for (int index = 0; index < 10'000; ++index)
+    ids.add(std::to_string(index), ClusterName("acme.prod.deleted"), host);
   EXPECT_LT(ids.size(), 200U);
   EXPECT_NE(ids.name_of(orders_id), nullptr);
   EXPECT_NE(ids.name_of("9999"), nullptr);

@@ -48,6 +48,8 @@ std::set<ErrorCode> complete(Talk& talk, Dialect dialect, const Value& request) 
 void teach(Talk& talk, Dialect dialect) {
   talk.host.learn_every_id();
   ASSERT_THAT(complete(talk, dialect, write_to({orders, items, rates}, "writer")), ElementsAre());
+  // The cache learns nothing from a request with a topic whose producer ids are rewritten.
+  ASSERT_THAT(complete(talk, dialect, write_to({orders, items}, "writer")), ElementsAre());
 }
 
 /// What a connection that knows the names must do as a new one does.
@@ -85,7 +87,7 @@ void for_each_version(const std::function<void(Dialect)>& check) {
 TEST(ProduceCache, TakesEveryVersionThatCarriesBatches) {
   for_each_version([](Dialect dialect) {
     Exchange exchange(dialect, 1);
-    exchange.names = {{Kind::topic, "acme.prod.orders", "orders"}};
+    exchange.names = {{Kind::topic, ClusterName("acme.prod.orders"), ClientName("orders")}};
     ProduceCache known;
     known.learn(exchange, {{orders_id}});
     const std::string body = encoded(write_to({orders}), dialect);

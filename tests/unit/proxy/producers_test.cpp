@@ -1,8 +1,7 @@
-// Producer ids in batches, and writes that the broker takes for repeats.
+// Producer ids in batches, and writes that the broker takes for duplicates.
 #include <gmock/gmock.h>
 
-#include <boost/crc.hpp>
-
+#include "tests/unit/support/batches.h"
 #include "tests/unit/support/talk.h"
 
 namespace tenantry {
@@ -10,38 +9,6 @@ namespace {
 
 const Dialect by_name(Api::produce, 9);
 const Dialect by_id(Api::produce, 13);
-constexpr int16_t log_append_time = 0x08;
-constexpr int16_t transactional = 0x10;
-
-struct Batch {
-  std::string records = "records";
-  int64_t producer_id = 7;
-  int16_t attributes = 0;
-  int32_t sequence = 0;
-  int64_t time = 1000;
-
-  std::string bytes() const {
-    std::string checked;
-    Writer writer(checked);
-    writer.number(attributes);
-    writer.number<int32_t>(0);
-    for (const int64_t number : {int64_t{1000}, time, producer_id}) writer.number(number);
-    writer.number<int16_t>(0);
-    writer.number(sequence);
-    writer.number<int32_t>(1);
-    writer.raw(records);
-    boost::crc_optimal<32, 0x1EDC6F41, 0xFFFFFFFF, 0xFFFFFFFF, true, true> crc;
-    crc.process_bytes(checked.data(), checked.size());
-    std::string whole(8, '\0');
-    Writer head(whole);
-    head.number(static_cast<int32_t>(checked.size() + 9));
-    head.number<int32_t>(-1);
-    head.number<int8_t>(2);
-    head.number(crc.checksum());
-    return whole + checked;
-  }
-  BatchHeader header() const { return *BatchHeader::at_start_of(bytes()); }
-};
 
 std::vector<Forwarded> write(Talk& talk, Dialect dialect, const std::string& topic, const Batch& batch) {
   Value request = new_request(Api::produce);
@@ -123,7 +90,7 @@ TEST(ProducerIds, OffsetsAreCommittedOnlyUnderTheTransactionsOwn) {
   EXPECT_EQ(talk.send(dialect, request).size(), 1U);
 }
 
-TEST(Repeats, OnlyTheSameBatchIsAcknowledgedAsOne) {
+TEST(Duplicates, OnlyTheSameBatchIsAcknowledgedAsOne) {
   Talk talk;
   talk.host.learn_every_id();
   talk.host.stored_batch = Batch{}.header();
@@ -138,7 +105,7 @@ TEST(Repeats, OnlyTheSameBatchIsAcknowledgedAsOne) {
   EXPECT_EQ(acknowledge(talk, {}, 1000), ErrorCode::unknown_producer_id);
 }
 
-TEST(Repeats, OnALogAppendTimeTopicOnlyTheFirstOfARunIsLookedUp) {
+TEST(Duplicates, OnALogAppendTimeTopicOnlyTheFirstOfARunIsLookedUp) {
   Talk talk;
   talk.host.learn_every_id();
   talk.host.stored_batch = Batch{.attributes = log_append_time, .time = 2000}.header();

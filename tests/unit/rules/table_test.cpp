@@ -68,6 +68,29 @@ TEST(RuleTable, ASecondRuleAStrayOneAndAWiderVersionAreGaps) {
               Contains("AddPartitionsToTxnRequest.Transactions.TransactionalId has no rule"));
 }
 
+TEST(RuleTable, ARuleThatAStreamCannotFollowIsAGap) {
+  const auto gaps_after = [](Api api, const std::function<void(ApiRule&)>& edit) {
+    ApiRule rule = rule_of(api);
+    edit(rule);
+    return find_gaps(rule);
+  };
+  const auto is_reported = ElementsAre(EndsWith("its stream cannot follow"));
+  const ApiRule& metadata = rule_of(Api::metadata);
+  EXPECT_THAT(gaps_after(Api::produce, [&](ApiRule& rule) { rule.prepare = metadata.prepare; }), is_reported);
+  EXPECT_THAT(
+      gaps_after(Api::produce, [&](ApiRule& rule) { rule.request[1].guard = metadata.request[0].guard; }),
+      is_reported);
+  EXPECT_THAT(gaps_after(Api::fetch, [&](ApiRule& rule) { rule.inspect = metadata.inspect; }), is_reported);
+  EXPECT_THAT(gaps_after(Api::share_fetch, [](ApiRule& rule) { rule.response[0].closes = false; }),
+              is_reported);
+}
+
+TEST(RuleTable, ARowThatIsNotMappedNeedsAnAnswer) {
+  ApiRule rule = rule_of(Api::describe_acls);
+  rule.answer = nullptr;
+  EXPECT_THAT(find_gaps(rule), ElementsAre(testing::HasSubstr("must have an answer")));
+}
+
 /// Judged by its name and type alone.
 bool seems_to_need_mapping(const std::string& title, const Field& field) {
   if (field.type != Type::string || field.name == "Groups") return true;
@@ -115,7 +138,8 @@ TEST(RuleTable, OnlyTelemetryAndBrokersVersionsAreWithheld) {
 std::string handling_of(const ApiRule& rule) {
   switch (rule.handling) {
     case Handling::mapped: return "mapped";
-    case Handling::answered: return "answered by the proxy";
+    case Handling::answered:
+    case Handling::local: return "answered by the proxy";
     case Handling::refused: return "refused: `" + name_of(rule.refusal) + '`';
     case Handling::not_offered: break;
   }

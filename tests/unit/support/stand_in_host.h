@@ -79,11 +79,11 @@ class StandInHost final : public SessionHost, public RuleEnvironment {
   void learn_every_id() { known_ = cluster_topics; }
 
   Clock::time_point now() const override { return time; }
-  std::optional<std::string> topic_name(std::string_view id) override {
+  std::optional<ClusterName> topic_name(std::string_view id) override {
     const auto found = known_.find(id);
-    return found == known_.end() ? std::nullopt : std::optional(found->second);
+    return found == known_.end() ? std::nullopt : std::optional(ClusterName(found->second));
   }
-  void learn_topic(std::string_view id, std::string_view name) override { known_.emplace(id, name); }
+  void learn_topic(std::string_view id, ClusterNameView name) override { known_.emplace(id, name.text()); }
   std::shared_ptr<const TopicList> topic_list(Clock::time_point /*since*/) override { return nullptr; }
   TopicHistory& topic_history() override { return history_; }
   TopicQuota& topic_quota() override { return topic_quota_; }

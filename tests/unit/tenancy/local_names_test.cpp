@@ -46,8 +46,8 @@ TEST(TopicAliases, LeadElsewhereAndLeaveATopicAtHomeItsQualifiedName) {
 }
 
 TEST(TopicAliases, AreAdvisedForANameDerivedFromAGrantedOne) {
-  const Refusal refusal =
-      std::get<Refusal>(with_an_alias().principal().resolve_topic("beta.eu.rates-dlt", Operation::create));
+  const Refusal refusal = std::get<Refusal>(
+      with_an_alias().principal().resolve_topic(ClientNameView("beta.eu.rates-dlt"), Operation::create));
   EXPECT_THAT(refusal.reason, testing::HasSubstr("topic_aliases"));
   EXPECT_THAT(refusal.reason, testing::Not(testing::HasSubstr("local_names")));
 }

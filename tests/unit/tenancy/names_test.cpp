@@ -56,7 +56,7 @@ TEST_F(Names, EachSpellingGivesItsTopic) {
   for (const auto& [written, space_id, local_name, cluster_name, listed_as] : rows) {
     SCOPED_TRACE(written);
     ASSERT_EQ(topic(written), cluster_name);
-    const Topic found = std::get<Topic>(app.resolve_topic(written));
+    const Topic found = std::get<Topic>(app.resolve_topic(ClientNameView(written)));
     EXPECT_EQ(found.space->id(), space_id);
     EXPECT_EQ(found.local_name, local_name);
     EXPECT_THAT(listing({cluster_name}), ElementsAre(listed_as));
@@ -84,20 +84,20 @@ TEST_F(Names, UnknownInactiveAndForbiddenNamespacesLookAlike) {
   space("beta/closed");
   grant("beta/asleep", Rights::all());
   space("beta/asleep").active = false;
-  const Refusal unknown = std::get<Refusal>(principal().resolve_topic("beta.missing.x"));
+  const Refusal unknown = std::get<Refusal>(principal().resolve_topic(ClientNameView("beta.missing.x")));
   EXPECT_EQ(unknown.code, ErrorCode::topic_authorization_failed);
   // Even a name too long for the cluster must not tell that its namespace exists.
   for (const std::string& written : std::vector<std::string>{
            "beta.closed.x", "beta.asleep.x", "beta/closed/x", "beta/missing/x",
            "beta/closed/" + std::string(245, 'x'), "beta/missing/" + std::string(245, 'x')}) {
-    const Refusal refusal = std::get<Refusal>(principal().resolve_topic(written));
+    const Refusal refusal = std::get<Refusal>(principal().resolve_topic(ClientNameView(written)));
     EXPECT_EQ(refusal.code, unknown.code) << written;
     EXPECT_EQ(refusal.message, unknown.message) << written;
   }
 }
 
 TEST_F(Names, ARefusedDottedNameSaysWhichKeyToSet) {
-  const Refusal refusal = std::get<Refusal>(principal().resolve_topic("db.public.users"));
+  const Refusal refusal = std::get<Refusal>(principal().resolve_topic(ClientNameView("db.public.users")));
   EXPECT_THAT(refusal.reason, HasSubstr(R"(add "db.*" to local_names)"));
   EXPECT_THAT(refusal.message, HasSubstr("local_names"));
 }
@@ -140,7 +140,7 @@ TEST_F(Names, WithClusterNamesIdsMustBelongToTheHome) {
   client().uses_cluster_names = true;
   grant("beta/eu", Rights::all());
   EXPECT_EQ(id(Kind::group, "acme.prod.g"), "acme.prod.g");
-  EXPECT_EQ(principal().find_id(Kind::group, "acme.prod.g"), "acme.prod.g");
+  EXPECT_EQ(principal().find_id(Kind::group, ClusterNameView("acme.prod.g")), "acme.prod.g");
   EXPECT_EQ(id(Kind::group, "g"), group_denied);
   EXPECT_EQ(id(Kind::group, "beta.eu.g"), group_denied);
   EXPECT_EQ(id(Kind::transaction, "beta.eu.t"), transaction_denied);
@@ -159,7 +159,7 @@ TEST_F(Names, AdoptedOnesKeepTheirClusterName) {
   EXPECT_EQ(id(Kind::group, "billing"), "billing");
   EXPECT_EQ(id(Kind::group, "tx-1"), "acme.prod.tx-1");
   EXPECT_EQ(id(Kind::transaction, "tx-1"), "tx-1");
-  EXPECT_EQ(principal().find_id(Kind::group, "billing"), "billing");
+  EXPECT_EQ(principal().find_id(Kind::group, ClusterNameView("billing")), "billing");
   EXPECT_THAT(listing({"invoices", "legacy-a.b.c"}), ElementsAre("invoices", "acme.prod.legacy-a.b.c"));
 }
 
@@ -176,10 +176,11 @@ TEST_F(Names, AnAdoptionHidesThePrefixedNameBesideIt) {
   adopt("acme/prod", Kind::group, "g");
   EXPECT_THAT(listing({"x", "acme.prod.x", "acme.prod.old-1", "acme.prod.y"}), ElementsAre("x", "y"));
   EXPECT_EQ(owner("acme.prod.x"), "acme/prod");
-  EXPECT_EQ(principal().find_id(Kind::group, "acme.prod.g"), std::nullopt);
+  EXPECT_EQ(principal().find_id(Kind::group, ClusterNameView("acme.prod.g")), std::nullopt);
   const Policy policy(spec);
-  EXPECT_TRUE(is_hidden(policy.owner_of(Kind::topic, "acme.prod.x"), "acme.prod.x"));
-  EXPECT_FALSE(is_hidden(policy.owner_of(Kind::topic, "x"), "x"));
+  EXPECT_TRUE(is_hidden(policy.owner_of(Kind::topic, ClusterNameView("acme.prod.x")),
+                        ClusterNameView("acme.prod.x")));
+  EXPECT_FALSE(is_hidden(policy.owner_of(Kind::topic, ClusterNameView("x")), ClusterNameView("x")));
 }
 
 TEST_F(Names, AnAppIdGoesBeforeANameWithNoDot) {
@@ -210,10 +211,10 @@ TEST_F(Names, IdsTakeTheHomePrefixWhateverTheyHold) {
     for (const std::string written :
          {"g", "beta.eu.g", "acme.prod.g", "beta/eu/g", "a b\n*", "_tenantry", ""}) {
       EXPECT_EQ(id(kind, written), "acme.prod." + written);
-      EXPECT_EQ(principal().find_id(kind, "acme.prod." + written), written);
+      EXPECT_EQ(principal().find_id(kind, ClusterNameView("acme.prod." + written)), written);
     }
-    EXPECT_EQ(principal().find_id(kind, "beta.eu.g"), std::nullopt);
-    EXPECT_EQ(principal().find_id(kind, "g"), std::nullopt);
+    EXPECT_EQ(principal().find_id(kind, ClusterNameView("beta.eu.g")), std::nullopt);
+    EXPECT_EQ(principal().find_id(kind, ClusterNameView("g")), std::nullopt);
   }
 }
 
@@ -268,7 +269,7 @@ TEST_F(Owners, AShortPrefixNeverReachesIntoALongerOne) {
   EXPECT_EQ(topic("beta.eu.x"), "a-b-x");
   EXPECT_EQ(id(Kind::group, "b-x"), group_denied);
   EXPECT_EQ(id(Kind::transaction, "b-x"), transaction_denied);
-  EXPECT_EQ(principal().find_id(Kind::group, "a-b-x"), std::nullopt);
+  EXPECT_EQ(principal().find_id(Kind::group, ClusterNameView("a-b-x")), std::nullopt);
 }
 
 TEST_F(Owners, AnEmptyPrefixLeavesOthersTheirNames) {

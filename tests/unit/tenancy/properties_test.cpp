@@ -151,26 +151,26 @@ void check_on_random_policies(const std::function<bool(SamplePolicy&, const Prin
 TEST(AnyPolicy, AListedNameResolvesBackToItsTopic) {
   check_on_random_policies([](SamplePolicy& sample, const Principal& principal) {
     const std::string name = random_cluster_name(sample);
-    const std::optional<Topic> topic = principal.find_topic(name);
+    const std::optional<Topic> topic = principal.find_topic(ClusterNameView(name));
     if (!topic) return false;
     const OrRefusal<Topic> again = principal.resolve_topic(principal.listed_name_of(*topic));
     RC_ASSERT(std::holds_alternative<Topic>(again));
-    RC_ASSERT(std::get<Topic>(again).cluster_name == name);
+    RC_ASSERT(std::get<Topic>(again).cluster_name.text() == name);
     RC_ASSERT(Expected(sample.spec, Kind::topic, name).rights_of(sample.client()).covers(topic->rights));
     return true;
   });
 }
 
 std::string as_listed(const Principal& principal, const std::string& name) {
-  const std::optional<Topic> topic = principal.find_topic(name);
-  return topic && principal.lists(*topic) ? principal.listed_name_of(*topic) : "";
+  const std::optional<Topic> topic = principal.find_topic(ClusterNameView(name));
+  return topic && principal.lists(*topic) ? principal.listed_name_of(*topic).text() : "";
 }
 
 TEST(AnyPolicy, AListedTopicPassesTheQuickFilters) {
   check_on_random_policies([](SamplePolicy& sample, const Principal& principal) {
     const std::string name = random_cluster_name(sample);
     if (as_listed(principal, name).empty()) return false;
-    RC_ASSERT(principal.may_list(name));
+    RC_ASSERT(principal.may_list(ClusterNameView(name)));
     RC_ASSERT(std::ranges::count_if(principal.listed_stems(),
                                     [&](auto stem) { return name.starts_with(stem); }) == 1);
     return true;
@@ -196,10 +196,10 @@ TEST(AnyPolicy, CallersThatAreSaidToListAlikeDo) {
 
 TEST(AnyPolicy, NoSpellingReachesATopicWithoutARight) {
   check_on_random_policies([](SamplePolicy& sample, const Principal& principal) {
-    const OrRefusal<Topic> result = principal.resolve_topic(random_spelling(sample));
+    const OrRefusal<Topic> result = principal.resolve_topic(ClientNameView(random_spelling(sample)));
     const Topic* topic = std::get_if<Topic>(&result);
     if (topic == nullptr) return false;
-    const Expected expected(sample.spec, Kind::topic, topic->cluster_name);
+    const Expected expected(sample.spec, Kind::topic, topic->cluster_name.text());
     RC_ASSERT(expected.space != nullptr);
     RC_ASSERT(expected.space->id() == topic->space->id());
     RC_ASSERT(topic->rights.any());
@@ -215,11 +215,11 @@ TEST(AnyPolicy, ATopicWithARightIsFoundUnlessItIsHidden) {
     const Expected expected(sample.spec, Kind::topic, name);
     const Rights rights = expected.rights_of(sample.client());
     if (!rights.any() || !is_valid_topic(name) || !is_valid_topic(expected.local_name)) return false;
-    if (is_hidden(principal.policy().owner_of(Kind::topic, name), name)) {
+    if (is_hidden(principal.policy().owner_of(Kind::topic, ClusterNameView(name)), ClusterNameView(name))) {
       RC_ASSERT(!expected.space->adopted(Kind::topic).empty());
       return false;
     }
-    const std::optional<Topic> topic = principal.find_topic(name);
+    const std::optional<Topic> topic = principal.find_topic(ClusterNameView(name));
     RC_ASSERT(topic.has_value());
     RC_ASSERT(topic->local_name == expected.local_name);
     RC_ASSERT(topic->rights.covers(rights));
@@ -231,11 +231,11 @@ TEST(AnyPolicy, AnIdStaysInTheHomeAndReadsBackAsWritten) {
   check_on_random_policies([](SamplePolicy& sample, const Principal& principal) {
     const Kind kind = one_in(2) ? Kind::group : Kind::transaction;
     const std::string written = random_spelling(sample);
-    const OrRefusal<std::string> result = principal.resolve_id(kind, written);
-    const std::string* name = std::get_if<std::string>(&result);
+    const OrRefusal<ClusterName> result = principal.resolve_id(kind, ClientNameView(written));
+    const ClusterName* name = std::get_if<ClusterName>(&result);
     if (name == nullptr) return false;
-    RC_ASSERT(Expected(sample.spec, kind, *name).space == &sample.home());
-    RC_ASSERT(principal.find_id(kind, *name).value_or("(none)") == written);
+    RC_ASSERT(Expected(sample.spec, kind, name->text()).space == &sample.home());
+    RC_ASSERT(principal.find_id(kind, *name).value_or(ClientName("(none)")).text() == written);
     return true;
   });
 }
@@ -243,11 +243,11 @@ TEST(AnyPolicy, AnIdStaysInTheHomeAndReadsBackAsWritten) {
 TEST(AnyPolicy, AListedIdResolvesBackToItself) {
   check_on_random_policies([](SamplePolicy& sample, const Principal& principal) {
     const std::string name = random_cluster_name(sample);
-    const std::optional<std::string> listed = principal.find_id(Kind::group, name);
+    const std::optional<ClientName> listed = principal.find_id(Kind::group, ClusterNameView(name));
     if (!listed) return false;
-    const OrRefusal<std::string> again = principal.resolve_id(Kind::group, *listed);
-    RC_ASSERT(std::holds_alternative<std::string>(again));
-    RC_ASSERT(std::get<std::string>(again) == name);
+    const OrRefusal<ClusterName> again = principal.resolve_id(Kind::group, *listed);
+    RC_ASSERT(std::holds_alternative<ClusterName>(again));
+    RC_ASSERT(std::get<ClusterName>(again).text() == name);
     return true;
   });
 }

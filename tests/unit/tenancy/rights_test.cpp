@@ -86,7 +86,7 @@ TEST_F(Access, AGrantOnAnAdoptedTopicDoesNotOpenTheOneItHides) {
 TEST_F(Access, ConsumeAnywhereOpensTheHomesGroups) {
   client().rights = {Action::produce, Action::manage};
   EXPECT_EQ(id(Kind::group, "g"), group_denied);
-  EXPECT_EQ(principal().find_id(Kind::group, "acme.prod.g"), std::nullopt);
+  EXPECT_EQ(principal().find_id(Kind::group, ClusterNameView("acme.prod.g")), std::nullopt);
   grant("beta/eu", consume, "rates");
   EXPECT_EQ(id(Kind::group, "g"), "acme.prod.g");
   space("beta/eu").active = false;
@@ -114,7 +114,7 @@ TEST_F(Access, ClientsOfOneHomeShareItsIds) {
   spec.clients.push_back({.name = "guest", .vertical = "eu", .tenant = "beta", .home = "acme/prod"});
   const auto policy = std::make_shared<const Policy>(spec);
   const Principal guest(policy, *policy->find_client("guest-eu-beta"));
-  EXPECT_EQ(std::get<std::string>(guest.resolve_id(Kind::group, "g")), id(Kind::group, "g"));
+  EXPECT_EQ(std::get<ClusterName>(guest.resolve_id(Kind::group, ClientNameView("g"))), id(Kind::group, "g"));
 }
 
 struct Listing : testing::Test, SamplePolicy {

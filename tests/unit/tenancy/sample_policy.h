@@ -64,21 +64,21 @@ struct SamplePolicy {
 
   /// The cluster name, or the error.
   std::string topic(std::string_view written, Operation operation = Operation::describe) const {
-    const OrRefusal<Topic> result = principal().resolve_topic(written, operation);
+    const OrRefusal<Topic> result = principal().resolve_topic(ClientNameView(written), operation);
     const Topic* found = std::get_if<Topic>(&result);
-    return found != nullptr ? found->cluster_name : name_of(std::get<Refusal>(result).code);
+    return found != nullptr ? found->cluster_name.text() : name_of(std::get<Refusal>(result).code);
   }
 
   /// The cluster name, or the error.
   std::string id(Kind kind, std::string_view written, Operation operation = Operation::describe) const {
-    const OrRefusal<std::string> result = principal().resolve_id(kind, written, operation);
-    const std::string* found = std::get_if<std::string>(&result);
-    return found != nullptr ? *found : name_of(std::get<Refusal>(result).code);
+    const OrRefusal<ClusterName> result = principal().resolve_id(kind, ClientNameView(written), operation);
+    const ClusterName* found = std::get_if<ClusterName>(&result);
+    return found != nullptr ? found->text() : name_of(std::get<Refusal>(result).code);
   }
 
   std::string owner(std::string_view cluster_name, Kind kind = Kind::topic) const {
     const Policy policy(spec);
-    const Namespace* found = policy.owner_of(kind, cluster_name).space;
+    const Namespace* found = policy.owner_of(kind, ClusterNameView(cluster_name)).space;
     return found == nullptr ? "nobody" : found->id();
   }
 
@@ -87,8 +87,8 @@ struct SamplePolicy {
     const Principal lister = principal();
     std::vector<std::string> names;
     for (const std::string& name : existing) {
-      const std::optional<Topic> found = lister.find_topic(name);
-      if (found && lister.lists(*found)) names.push_back(lister.listed_name_of(*found));
+      const std::optional<Topic> found = lister.find_topic(ClusterNameView(name));
+      if (found && lister.lists(*found)) names.push_back(lister.listed_name_of(*found).text());
     }
     return names;
   }
