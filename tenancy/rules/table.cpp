@@ -26,7 +26,7 @@ FieldRule transaction(Paths paths = "TransactionalId")                    { retu
 
 FieldRule quiet(FieldRule rule)       { rule.quiet = true; return rule; }
 FieldRule to_read(FieldRule rule)     { rule.to_read = true; return rule; }
-FieldRule not_in_reply(FieldRule rule)  { rule.not_in_reply = true; return rule; }
+FieldRule not_in_reply(FieldRule rule) { rule.not_in_reply = true; return rule; }
 FieldRule setting(Paths paths)        { return not_in_reply({paths, Role::setting, produce}); }
 FieldRule listed(FieldRule rule)      { rule.listed = true; return rule; }
 FieldRule or_internal(FieldRule rule) { rule.internal = true; return rule; }
@@ -46,7 +46,7 @@ Value refuse_api(Context& context, const Value& request) {
                         "This cluster does not let its tenants use " + std::string(api.name) + '.'));
 }
 
-ApiRule answered(Api api)       { return {api, Handling::answered}; }
+ApiRule answered(Api api)    { return {api, Handling::answered}; }
 ApiRule not_offered(Api api) { return {api, Handling::not_offered}; }
 ApiRule refused(Api api, std::vector<Entries> entries = {}, ErrorCode code = ErrorCode::cluster_authorization_failed) {
   return {.api = api, .handling = Handling::refused, .refusal = code, .entries = std::move(entries), .answer = refuse_api};
@@ -62,7 +62,8 @@ std::vector<ApiRule> record_rules() { return {
    .entries = {{"TopicData", "Responses"}}, .inspect = check_duplicates},
   {.api = Api::fetch,
    .request = {once(to_read(topic("Topics.Topic", consume)), refuse_fetch_by_second_name),
-               topic_id("Topics.TopicId", consume), hooked("SessionId"), not_in_reply(quiet(topic("ForgottenTopicsData.Topic", consume))),
+               topic_id("Topics.TopicId", consume), hooked("SessionId"),
+               not_in_reply(quiet(topic("ForgottenTopicsData.Topic", consume))),
                quiet(topic_id("ForgottenTopicsData.TopicId", consume)), plain("ClusterId RackId ReplicaDirectoryId")},
    .response = {or_close(topic("Topic", consume)), or_close(topic_id("TopicId", consume)), is(Role::records, "Records"),
                 is(Role::fetch_session, "SessionId"), host(), plain("Rack")},

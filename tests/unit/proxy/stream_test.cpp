@@ -221,7 +221,7 @@ TEST(Stream, SplitInTwoAtAnyByteGivesTheSameBytes) {
 TEST(Stream, LargeFramesPassUnseenWheneverTheirLengthCanBeKnown) {
   for_each_case({"a", "ab", "as"}, [](const Case& one) {
     const std::string frame = one.frame();
-    const size_t seen = one.is_produce() ? BatchHeader::size : 0;
+    const size_t seen = one.is_produce() && one.records == large ? BatchHeader::size : 0;
     const size_t first_record = frame.find("######") + seen;
     Talk talk;
     talk.splicing = true;
