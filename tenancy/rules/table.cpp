@@ -1,8 +1,8 @@
 // The rule table: one row for each broker API. To review isolation, read this file.
 #include "tenancy/rules/hooks.h"
-#include "tenancy/rules/hooks/setting_bounds.h"
 #include "tenancy/rules/mapping.h"
 #include "tenancy/rules/rule.h"
+#include "tenancy/rules/setting_hooks.h"
 
 namespace tenantry {
 namespace {

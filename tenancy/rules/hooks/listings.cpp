@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "tenancy/rules/hooks.h"
-#include "tenancy/rules/hooks/setting_bounds.h"
 #include "tenancy/rules/mapping.h"
+#include "tenancy/rules/setting_hooks.h"
 
 namespace tenantry::hooks {
 namespace {

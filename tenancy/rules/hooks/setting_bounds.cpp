@@ -1,4 +1,4 @@
-#include "tenancy/rules/hooks/setting_bounds.h"
+#include "tenancy/rules/setting_hooks.h"
 
 #include <algorithm>
 #include <map>

@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "tenancy/rules/hooks.h"
-#include "tenancy/rules/hooks/setting_bounds.h"
 #include "tenancy/rules/mapping.h"
+#include "tenancy/rules/setting_hooks.h"
 #include "tenancy/topics/topic_settings.h"
 
 namespace tenantry::hooks {
