@@ -106,11 +106,11 @@ Exit run_check(const Arguments& arguments) {
   if (!loaded.config) return Exit::bad_input;
   for (const std::string& warning : loaded.warnings) std::cerr << "warning: " + warning + '\n';
   const Config& config = *loaded.config;
-  const PolicySpec& spec = config.policy->spec();
+  const Policy& policy = *config.policy;
   std::cout << fmt::format(
       "{} is valid: {}, {}, {}, {}\n", file.empty() ? "the environment" : file.string(),
       count_of(config.clusters.size(), "cluster"), count_of(config.listeners.size(), "listener"),
-      count_of(spec.namespaces.size(), "namespace"), count_of(spec.clients.size(), "client"));
+      count_of(policy.spec().namespaces.size(), "namespace"), count_of(policy.client_count(), "client"));
   return arguments.has("--cluster") ? survey_clusters(config) : Exit::done;
 }
 

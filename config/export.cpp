@@ -124,8 +124,8 @@ std::string toml_of(const Client& client) {
   return "\n[[client]]\n" + toml_of(client_keys(), client, &blank, "client");
 }
 
-std::string toml_of(const KeyTable<PolicySpec>& keys, const PolicySpec& spec, const std::string& name) {
-  return fmt::format("\n[{}]\n{}", name, toml_of<PolicySpec>(keys, spec, nullptr, name));
+std::string toml_of(const KeyTable<SharedSpec>& keys, const SharedSpec& spec, const std::string& name) {
+  return fmt::format("\n[{}]\n{}", name, toml_of<SharedSpec>(keys, spec, nullptr, name));
 }
 
 std::string toml_of(const Operator& person) {
@@ -172,16 +172,16 @@ std::shared_ptr<const Declarations> keep_declarations(const Documents& documents
 
 std::string export_policy(const Config& config) {
   const Policy& policy = *config.policy;
-  const PolicySpec& spec = policy.spec();
+  const SharedSpec& spec = policy.spec();
   std::string text = "# An exported Tenantry policy. Keep it as private as the policy files.\n";
   if (config.declarations) text += config.declarations->deployment;
   for (const Operator& person : config.operators) text += toml_of(person);
   text += toml_of(defaults_keys(), spec, "defaults") + toml_of(listing_keys(), spec, "listing") +
           unowned_of(policy);
   Names homes;
-  for (const Client& client : spec.clients) homes.insert(client.home);
+  for (const Client& client : policy.clients()) homes.insert(client.home);
   for (const Namespace& space : spec.namespaces) text += toml_of(space, policy, homes);
-  for (const Client& client : spec.clients) text += toml_of(client);
+  for (const Client& client : policy.clients()) text += toml_of(client);
   return text;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "config/document/json_document.h"
 #include "config/document/secrets.h"
@@ -27,8 +28,20 @@ class Composer {
   /// default prefix back, which another may have taken, so the caller starts again with the new `bad_homes`.
   bool add_namespaces(NamespaceFaults& bad_homes);
   Composition add_the_rest() &&;
+  Composition add_one_client(const Policy& running, const std::string& login) &&;
 
  private:
+  void keep_client(Client client);
+  void add_clients();
+  void add_grants_and_tokens();
+  /// Notes the login if `add` finds anything to report.
+  template <typename Add>
+  void on_behalf_of(const std::string& login, Add add) {
+    const size_t known = result_.faults.size() + result_.warnings.size();
+    add();
+    if (result_.faults.size() + result_.warnings.size() > known) result_.logins_with_findings.insert(login);
+  }
+
   void add_client(const std::string& login, const std::string& json);
   void add_ontology(const std::string& id, const std::string& json);
   void add_grant(const std::string& login, const std::string& target, const std::string& json);
@@ -45,7 +58,7 @@ class Composer {
   const Overlay* overlay_;
   Report report_;
   Namespaces spaces_;
-  TextMap<size_t> live_logins_;                // into the spec's clients
+  TextMap<size_t> logins_;                     // into the spec's clients
   TextMap<std::string_view> file_ontologies_;  // from id to file
   Composition result_;
 };
@@ -67,7 +80,7 @@ void Composer::yield_to_file(const std::string& object, std::string_view file) {
 }
 
 bool Composer::add_namespaces(NamespaceFaults& bad_homes) {
-  const PolicySpec& base = files_->spec();
+  const SharedSpec& base = files_->spec();
   for (const Kind kind : all_kinds) {
     for (const std::string& name : base.unowned.at(static_cast<size_t>(kind)))
       spaces_.add_unowned(kind, name, {});
@@ -103,7 +116,7 @@ void Composer::add_client(const std::string& login, const std::string& json) {
   const Client* in_files = files_->find_client(login);
   if (in_files != nullptr && in_files->login() == login) return yield_to_file(object, in_files->declared_in);
 
-  PolicySpec& spec = result_.spec;
+  const SharedSpec& spec = files_->spec();
   Client client;
   if (const std::optional<Node> node = parse_json_object(json, "client", report_)) {
     client = read_client({&*node, report_}, spec, spaces_);
@@ -114,14 +127,14 @@ void Composer::add_client(const std::string& login, const std::string& json) {
   }
   if (report_.fault_count() == 0) {
     // A home with the defaults in place of a faulty one would put the client's topics under another prefix.
-    if (spaces_.is_uncommitted(client.home) && overlay_->namespaces.contains(client.home)) {
+    if (overlay_->namespaces.contains(client.home) && spaces_.is_uncommitted(client.home)) {
       report_.fault({}, fmt::format("its home {} is left out", printable(client.home)),
                     {tenant_in(client.home)});
     }
     for (const std::string& name : logins_of(client, spec)) {
-      const auto live = live_logins_.find(name);
+      const auto taken = logins_.find(name);
       const Client* holder =
-          live == live_logins_.end() ? files_->find_client(name) : &spec.clients[live->second];
+          taken == logins_.end() ? files_->find_client(name) : &result_.spec.clients[taken->second];
       if (holder == nullptr) continue;
       report_.fault({},
                     fmt::format("the login {} already belongs to client {}; rename one of them",
@@ -130,10 +143,13 @@ void Composer::add_client(const std::string& login, const std::string& json) {
       break;
     }
   }
-  if (!accept(object, client.tenant)) return;
-  for (std::string& name : logins_of(client, spec))
-    live_logins_.emplace(std::move(name), spec.clients.size());
-  spec.clients.push_back(std::move(client));
+  if (accept(object, client.tenant)) keep_client(std::move(client));
+}
+
+void Composer::keep_client(Client client) {
+  for (std::string& name : logins_of(client, files_->spec()))
+    logins_.emplace(std::move(name), result_.spec.clients.size());
+  result_.spec.clients.push_back(std::move(client));
 }
 
 void Composer::add_ontology(const std::string& id, const std::string& json) {
@@ -153,13 +169,8 @@ void Composer::add_ontology(const std::string& id, const std::string& json) {
 }
 
 Client* Composer::expect_client(const std::string& login) {
-  std::vector<Client>& clients = result_.spec.clients;
-  Client* client = nullptr;
-  if (const Client* in_files = files_->find_client(login)) {
-    client = &clients[static_cast<size_t>(in_files - files_->spec().clients.data())];
-  } else if (const auto live = live_logins_.find(login); live != live_logins_.end()) {
-    client = &clients[live->second];
-  }
+  const auto found = logins_.find(login);
+  Client* client = found == logins_.end() ? nullptr : &result_.spec.clients[found->second];
   if (client != nullptr && client->login() == login) return client;
   report_.fault({}, "no client has this full login");
   return nullptr;
@@ -211,19 +222,47 @@ void Composer::set_listing(const std::string& json) {
   result_.spec.list_granted = listing.list_granted;
 }
 
+void Composer::add_clients() {
+  for (const auto& live : overlay_->clients)
+    on_behalf_of(live.first, [&] { add_client(live.first, live.second); });
+}
+
+void Composer::add_grants_and_tokens() {
+  for (const auto& live : overlay_->grants)
+    on_behalf_of(live.first.first, [&] { add_grant(live.first.first, live.first.second, live.second); });
+  for (const auto& live : overlay_->tokens)
+    on_behalf_of(live.first.first, [&] { add_token(live.first.first, live.first.second, live.second); });
+}
+
+Composition Composer::add_one_client(const Policy& running, const std::string& login) && {
+  spaces_.assume(running);
+  if (const Client* in_files = files_->find_client(login)) keep_client(*in_files);
+  add_clients();
+  add_grants_and_tokens();
+  result_.spec.namespaces = std::move(spaces_).finish();
+  return std::move(result_);
+}
+
 Composition Composer::add_the_rest() && {
-  result_.spec = files_->spec();
-  for (const auto& [login, json] : overlay_->clients) add_client(login, json);
+  result_.spec = PolicySpec{files_->spec()};
+  for (const Client& client : files_->clients()) keep_client(client);
+  add_clients();
   for (const Namespace& space : files_->spec().namespaces) {
     for (const Ontology& ontology : space.ontologies)
       file_ontologies_.emplace(space.id() + '/' + ontology.name, ontology.declared_in);
   }
   // Only now is every home known.
   for (const auto& [id, json] : overlay_->ontologies) add_ontology(id, json);
-  for (const auto& [key, json] : overlay_->grants) add_grant(key.first, key.second, json);
-  for (const auto& [key, json] : overlay_->tokens) add_token(key.first, key.second, json);
+  add_grants_and_tokens();
   if (overlay_->listing) set_listing(*overlay_->listing);
-  result_.spec.namespaces = std::move(spaces_).finish();
+  std::vector<Namespace>& spaces = result_.spec.namespaces;
+  spaces = std::move(spaces_).finish();
+  // The live clients' homes come last. Their order must not depend on which clients live there.
+  const auto homes = std::ranges::find_if(spaces, [&](const Namespace& space) {
+    return files_->find_namespace(space.id()) == nullptr && !overlay_->namespaces.contains(space.id());
+  });
+  std::ranges::sort(homes, spaces.end(), {},
+                    [](const Namespace& space) { return std::tie(space.tenant, space.name); });
   return std::move(result_);
 }
 
@@ -235,6 +274,20 @@ Composition compose(const Config& files, const Overlay& overlay) {
     Composer composer(files, overlay);
     if (composer.add_namespaces(bad_homes)) return std::move(composer).add_the_rest();
   }
+}
+
+std::optional<Client> compose_client(const Config& files, const Policy& running, const std::string& login,
+                                     const Overlay& own) {
+  Composition composed = Composer(files, own).add_one_client(running, login);
+  if (!composed.logins_with_findings.empty() || !composed.spec.namespaces.empty() ||
+      composed.spec.clients.empty())
+    return std::nullopt;
+  Client& client = composed.spec.clients.front();
+  for (const std::string& name : logins_of(client, running.spec())) {
+    const Client* holder = running.find_client(name);
+    if (holder != nullptr && holder->login() != login) return std::nullopt;
+  }
+  return std::move(client);
 }
 
 }  // namespace tenantry

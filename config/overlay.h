@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -30,9 +31,17 @@ struct Composition {
   std::vector<Fault> faults;
   /// One line for each live object that a file has come to declare. The file's is used.
   std::vector<std::string> warnings;
+  /// The logins whose client, grants or tokens have a fault or a warning.
+  std::set<std::string> logins_with_findings;
 };
 
 /// Reads no file and no environment variable, whatever the overlay says.
 Composition compose(const Config& files, const Overlay& overlay);
+
+/// One client as `compose` would make it, at the cost of that client alone. `own` holds its live objects and
+/// no others, and `running` has the namespaces and the other clients. Gives nothing if there is a fault or a
+/// warning, or if the client needs a new home; only `compose` can judge those.
+std::optional<Client> compose_client(const Config& files, const Policy& running, const std::string& login,
+                                     const Overlay& own);
 
 }  // namespace tenantry

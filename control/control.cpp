@@ -6,10 +6,10 @@
 #include "control/api/open_pages.h"
 #include "control/policy/file_changes.h"
 #include "control/policy/port_agreement.h"
+#include "control/state/kafka_state_log.h"
 #include "control/topics/topic_deleter.h"
 #include "http/server.h"
 #include "ontology/relay.h"
-#include "proxy/services/services.h"
 
 namespace tenantry {
 namespace {
@@ -33,7 +33,7 @@ class Control final : public ControlPlane {
         admins_(
             cluster_names_of(*files),
             [&data_plane](const std::string& cluster) { return data_plane.brokers_of(cluster).upstream(); }),
-        store_(files, admins_),
+        store_(files, files->state ? make_kafka_state_log(*files->state, admins_) : nullptr),
         file_changes_(store_, admins_),
         ports_(store_, data_plane),
         registrar_(store_, admins_),
@@ -54,6 +54,8 @@ class Control final : public ControlPlane {
   bool reload_if_safe(const std::shared_ptr<const Config>& files) override {
     std::optional<TlsContext> tls = admin_tls_of(*files);
     if (!file_changes_.reload_if_safe(files)) return false;
+    // Nothing is published until the state has been read, which may take these addresses or this login.
+    data_plane_.configure_clusters(files->clusters);
     set_admin_tls(std::move(tls));
     return true;
   }
@@ -110,7 +112,8 @@ class Control final : public ControlPlane {
   void publish(const std::shared_ptr<const Config>& config) {
     data_plane_.publish(config);
     const std::lock_guard lock(mutex_);
-    if (relays_) relays_->follow(config);
+    if (relays_ && !(published_ && differ_only_in_clients(*published_, *config))) relays_->follow(config);
+    published_ = config;
   }
 
   void set_admin_tls(std::optional<TlsContext> tls) {
@@ -119,13 +122,14 @@ class Control final : public ControlPlane {
   }
 
   void open_admin_port(const Config& files) {
-    const ApiServices parts{data_plane_, admins_, store_, registrar_,
-                            traffic_.emplace(data_plane_.services().metrics)};
-    api_.emplace(parts);
+    const ApiServices services{data_plane_, admins_, store_, registrar_,
+                               traffic_.emplace(data_plane_.metrics())};
+    api_.emplace(services);
     server_ = std::make_unique<HttpServer>(
         files.admin->bind, admin_tls_of(files),
-        HttpServer::Handlers{[parts](const HttpRequest& request) { return serve_open_page(parts, request); },
-                             [this](const HttpRequest& request) { return api_->serve(request); }});
+        HttpServer::Handlers{
+            [services](const HttpRequest& request) { return serve_open_page(services, request); },
+            [this](const HttpRequest& request) { return api_->serve(request); }});
     spdlog::info("admin port on {}://{}", files.admin->tls ? "https" : "http", files.admin->bind.text());
   }
 
@@ -138,7 +142,8 @@ class Control final : public ControlPlane {
   TopicDeleter deleter_;
   std::optional<Traffic> traffic_;
   std::optional<AdminApi> api_;
-  std::mutex mutex_;  // for the two below, which `stop` takes away
+  std::mutex mutex_;  // for the members below
+  std::shared_ptr<const Config> published_;
   std::optional<Relays> relays_;
   std::unique_ptr<HttpServer> server_;
 };

@@ -114,7 +114,7 @@ GUARDS: dict[str, list[Guard]] = {
         never("!keeps(*space, std::nullopt, space->everyone)"),
         never("!keeps(*space, grant.topics, grant.rights)"),
         never("now->second != target"),
-        always("«policy_ == before.policy_» &&"),
+        always("index_ == before.index_"),
     ],
     "rules/context.cpp": [
         always("principal().lists(*topic)"),

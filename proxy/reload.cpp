@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/thread.h"
 #include "config/document/files.h"
 
 namespace tenantry {
@@ -55,7 +56,7 @@ Reloader::Reloader(Load load, LoadResult running, Metrics& metrics, ControlPlane
       fingerprint_(fingerprint(sources_)),
       metrics_(metrics),
       control_plane_(control_plane),
-      thread_([this](const std::stop_token& stop) { run(stop); }) {}
+      thread_(start_service_thread("reload", [this](const std::stop_token& stop) { run(stop); })) {}
 
 void Reloader::request() {
   const std::lock_guard lock(mutex_);
@@ -70,14 +71,10 @@ void Reloader::run(const std::stop_token& stop) {
                                           [this] { return std::exchange(requested_, false); });
     lock.unlock();
     try {
-      try {
-        look(requested);
-        follow_check();
-      } catch (const std::exception& error) {
-        refuse({error.what()});
-      }
-    } catch (const std::exception&) {
-      continue;  // no memory even for the message; the retry is set
+      look(requested);
+      follow_check();
+    } catch (const std::exception& error) {
+      refuse({error.what()});
     }
   }
 }
@@ -149,8 +146,10 @@ void Reloader::follow_check() {
   }
   if (!unchecked_) return;
   being_checked_ = unchecked_->config;
-  check_ =
-      std::async(std::launch::async, [this, files = being_checked_] { return control_plane_.check(files); });
+  check_ = std::async(std::launch::async, [this, files = being_checked_] {
+    name_this_thread("reload-check");
+    return control_plane_.check(files);
+  });
 }
 
 void Reloader::accept(const LoadResult& loaded) {

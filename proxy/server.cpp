@@ -79,20 +79,22 @@ class Server final : public DataPlane {
     const std::lock_guard one_at_a_time(publishing_);
     const std::shared_ptr<const Snapshot> before = snapshot();
     std::shared_ptr<const Snapshot> next = make_snapshot(std::move(config), before.get());
-    std::vector<std::shared_ptr<const Upstream>> changed;
-    for (const ClusterConfig& cluster : next->config->clusters) {
-      if (clusters_.at(cluster.name).brokers.upstream()->config != cluster)
-        changed.push_back(std::make_shared<const Upstream>(cluster));
-    }
-    services_.audit_log.configure(next->config->audit);
-    for (const auto& upstream : changed) clusters_.at(upstream->config.name).brokers.reconfigure(upstream);
+    const Config& old = *before->config;
+    if (!published_ || !differ_only_in_clients(old, *next->config)) reconfigure(next->config->clusters);
+    if (!published_ || old.declarations != next->config->declarations)
+      services_.audit_log.configure(next->config->audit);
     for (Worker& worker : workers_) worker.publish(next);
-    if (published_ && ownership_may_differ(*before->config->policy, *next->config->policy)) {
+    if (published_ && ownership_may_differ(*old.policy, *next->config->policy)) {
       for (auto& [name, cluster] : clusters_) review_topics(cluster, next->config->policy);
     }
     const std::lock_guard lock(mutex_);
     snapshot_ = std::move(next);
     published_ = true;
+  }
+
+  void configure_clusters(const std::vector<ClusterConfig>& clusters) override {
+    const std::lock_guard one_at_a_time(publishing_);
+    reconfigure(clusters);
   }
 
   void start_listening() override {
@@ -106,7 +108,16 @@ class Server final : public DataPlane {
   }
 
   bool is_listening() const override { return listening_; }
-  Services& services() override { return services_; }
+  bool serves(const ListenerConfig& listener) override {
+    return serves_clients(listener, brokers_of(listener.cluster).view().get());
+  }
+  size_t count_unserved_brokers(const ListenerConfig& listener) override {
+    const std::shared_ptr<const ClusterView> view = brokers_of(listener.cluster).view();
+    return view ? unserved_brokers(listener, *view).size() : 0;
+  }
+  AuditLog& audit_log() override { return services_.audit_log; }
+  const Metrics& metrics() const override { return services_.metrics; }
+  LoginLimiter& login_limiter() override { return services_.quotas.logins; }
   BrokerWatch& brokers_of(const std::string& cluster) override { return clusters_.at(cluster).brokers; }
   bool is_draining() const override { return draining_; }
   std::optional<KeyStatus> issuer_key_status() override {
@@ -115,7 +126,16 @@ class Server final : public DataPlane {
   }
 
  private:
-  /// Connections use the clusters and the steward, whose threads post to the workers, so each part stops
+  void reconfigure(const std::vector<ClusterConfig>& clusters) {
+    std::vector<std::shared_ptr<const Upstream>> changed;
+    for (const ClusterConfig& cluster : clusters) {
+      if (brokers_of(cluster.name).upstream()->config != cluster)
+        changed.push_back(std::make_shared<const Upstream>(cluster));
+    }
+    for (const auto& upstream : changed) brokers_of(upstream->config.name).reconfigure(upstream);
+  }
+
+  /// Connections use the clusters and the control plane, whose threads post to the workers, so each stops
   /// before any is freed.
   void stop_threads() {
     draining_ = true;
@@ -134,15 +154,15 @@ class Server final : public DataPlane {
   }
 
   /// It does not throw, or the port would stop accepting.
-  void welcome(AcceptedSocket accepted) {
+  void on_accept(AcceptedSocket accepted) {
     try {
-      hand_over(std::move(accepted));
+      assign_to_worker(std::move(accepted));
     } catch (const std::exception& error) {
       spdlog::error("closed a new connection: {}", error.what());
     }
   }
 
-  void hand_over(AcceptedSocket accepted) {
+  void assign_to_worker(AcceptedSocket accepted) {
     if (is_in_reserve(accepted.socket.get())) {
       if (!services_.audit_log.may_log("close", {})) return;
       return spdlog::error(
@@ -199,11 +219,11 @@ class Server final : public DataPlane {
     services_.metrics.note_turn(std::ranges::min_element(workers_, {}, &Worker::turned_at)->turned_at());
   }
 
-  void repeat(Clock::duration interval, std::function<void()> chore) {
+  void repeat(Clock::duration interval, std::function<void()> task) {
     auto timer = std::make_shared<asio::steady_timer>(io_, interval);
-    timer->async_wait([this, timer, interval, chore = std::move(chore)](const error_code& /*error*/) {
-      repeat(interval, chore);
-      chore();
+    timer->async_wait([this, timer, interval, task = std::move(task)](const error_code& /*error*/) {
+      repeat(interval, task);
+      task();
     });
   }
 
@@ -212,7 +232,7 @@ class Server final : public DataPlane {
   std::mutex mutex_;
   std::shared_ptr<const Snapshot> snapshot_;
   Listeners ports_{io_, services_.audit_log,
-                   [this](AcceptedSocket accepted) { welcome(std::move(accepted)); }};
+                   [this](AcceptedSocket accepted) { on_accept(std::move(accepted)); }};
   std::list<Worker> workers_;
   std::map<std::string, Cluster> clusters_;
   std::mutex publishing_;

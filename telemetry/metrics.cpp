@@ -251,7 +251,7 @@ std::string Metrics::render_anew(const Config& config, const ScrapeInput& input)
               "0 while the policy files are not the ones in force.", last_reload_accepted_ ? 1 : 0);
   page.single("tenantry_namespaces", "gauge", "Namespaces in the policy.",
               config.policy->spec().namespaces.size());
-  page.single("tenantry_clients", "gauge", "Clients in the policy.", config.policy->spec().clients.size());
+  page.single("tenantry_clients", "gauge", "Clients in the policy.", config.policy->client_count());
   for (const Gauge& gauge : input.gauges)
     page.single(gauge.name, gauge.name.ends_with("_total") ? "counter" : "gauge", gauge.help, gauge.value);
   page.single("tenantry_event_loop_stall_seconds", "gauge",

@@ -158,7 +158,8 @@ struct Client {
   std::string login() const { return name + '-' + vertical + '-' + tenant; }
 };
 
-struct PolicySpec {
+/// All of a policy but its clients.
+struct SharedSpec {
   std::string default_tenant = "public";
   std::string default_vertical = "default";
   std::vector<std::string> default_clusters;
@@ -166,9 +167,12 @@ struct PolicySpec {
   std::vector<NamespacePattern> listing;
   bool list_granted = false;
   std::vector<Namespace> namespaces;  // every home among them
-  std::vector<Client> clients;
   /// Cluster names that belong to nobody whatever the prefixes say, indexed by Kind.
   std::array<std::vector<std::string>, all_kinds.size()> unowned;
+};
+
+struct PolicySpec : SharedSpec {
+  std::vector<Client> clients;
 };
 
 }  // namespace tenantry

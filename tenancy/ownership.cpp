@@ -30,7 +30,7 @@ bool is_reserved(Kind kind, ClusterNameView name) {
   return kind == Kind::topic && is_internal_topic(cluster_name);
 }
 
-Ownership::Ownership(const PolicySpec& spec, Kind kind, Reading reading) : kind_(kind), reading_(reading) {
+Ownership::Ownership(const SharedSpec& spec, Kind kind, Reading reading) : kind_(kind), reading_(reading) {
   const auto key = [&](const std::string& text) {
     return reading == Reading::exact ? text : fold_dots(text);
   };

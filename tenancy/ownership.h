@@ -26,7 +26,7 @@ class Ownership {
  public:
   enum class Reading : uint8_t { exact, dots_folded };
 
-  Ownership(const PolicySpec& spec, Kind kind, Reading reading);
+  Ownership(const SharedSpec& spec, Kind kind, Reading reading);
 
   /// With `Reading::dots_folded`, the name must be folded too.
   Owner owner_of(ClusterNameView name) const;

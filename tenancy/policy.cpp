@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdint>
+#include <map>
+#include <mutex>
 
 #include "tenancy/name_syntax.h"
 #include "tenancy/policy_diff.h"
@@ -38,7 +41,7 @@ bool is_plain(const Namespace& space) {
 
 }  // namespace
 
-std::vector<std::string> logins_of(const Client& client, const PolicySpec& spec) {
+std::vector<std::string> logins_of(const Client& client, const SharedSpec& spec) {
   std::vector<std::string> logins{client.login()};
   if (client.vertical == spec.default_vertical && client.tenant == spec.default_tenant) {
     logins.push_back(client.name);
@@ -58,41 +61,86 @@ ClusterName cluster_name_of(const Namespace& space, std::string_view local_name)
   return ClusterName(std::move(name += local_name));
 }
 
-Policy::Policy(PolicySpec spec)
-    : spec_(std::move(spec)),
-      serial_(next_serial()),
-      folded_topics_(spec_, Kind::topic, Ownership::Reading::dots_folded),
-      in_listing_(spec_.namespaces.size()) {
-  for (const Kind kind : all_kinds) ownership_.emplace_back(spec_, kind, Ownership::Reading::exact);
-  index_namespaces();
-  index_clients();
-  for (const NamespacePattern& pattern : spec_.listing) {
-    for (const Namespace* space : active_namespaces(pattern)) in_listing_[index_of(*space)] = true;
+struct Policy::Shared {
+  explicit Shared(SharedSpec given)
+      : spec(std::move(given)),
+        folded_topics(spec, Kind::topic, Ownership::Reading::dots_folded),
+        in_listing(spec.namespaces.size()) {
+    for (const Kind kind : all_kinds) ownership.emplace_back(spec, kind, Ownership::Reading::exact);
   }
-  for (const Namespace& space : spec_.namespaces) {
-    if (space.active && space.everyone.any() && in_listing(space)) listed_for_everyone_.push_back(&space);
+
+  SharedSpec spec;
+  uint64_t serial = next_serial();
+  TextMap<const Namespace*> namespaces;
+  TextMap<std::vector<const Namespace*>> active_by_tenant;            // has every tenant
+  std::map<std::string, const Namespace*, std::less<>> by_qualifier;  // `tenant.namespace.`
+  std::vector<Ownership> ownership;                                   // indexed by Kind
+  Ownership folded_topics;
+  std::vector<bool> in_listing;
+  std::vector<const Namespace*> listed_for_everyone;
+  Rights of_everyone;  // in any active namespace
+  size_t longest_prefix = 0;
+
+  mutable std::mutex diffs_mutex;
+  mutable std::map<uint64_t, std::shared_ptr<const PolicyDiff>> diffs;  // by the earlier one's serial
+};
+
+Policy::Policy(PolicySpec spec) : client_count_(spec.clients.size()) {
+  std::vector<Client> given = std::move(spec.clients);
+  const auto shared = std::make_shared<Shared>(std::move(static_cast<SharedSpec&>(spec)));
+  shared_ = shared;
+  index_namespaces(*shared);
+  for (const NamespacePattern& pattern : shared->spec.listing) {
+    for (const Namespace* space : active_namespaces(pattern)) shared->in_listing[index_of(*space)] = true;
   }
+  for (const Namespace& space : shared->spec.namespaces) {
+    if (!space.active) continue;
+    shared->of_everyone |= space.everyone;
+    if (space.everyone.any() && in_listing(space)) shared->listed_for_everyone.push_back(&space);
+  }
+
+  std::map<std::string, std::shared_ptr<const IndexedClient>, std::less<>> logins;
+  for (size_t position = 0; position < given.size(); ++position) {
+    const std::shared_ptr<const IndexedClient> client = index_client(std::move(given[position]), position);
+    for (std::string& login : logins_of(*client, shared->spec)) logins.emplace(std::move(login), client);
+  }
+  logins_ = decltype(logins_)(std::move(logins));
+}
+
+Policy::Policy(const Policy& base, std::string_view login, std::optional<Client> client)
+    : shared_(base.shared_), logins_(base.logins_), client_count_(base.client_count_) {
+  size_t position = 0;
+  if (const auto* old = base.logins_.get(login); old != nullptr && (*old)->login() == login) {
+    for (const std::string& name : logins_of(**old, spec())) logins_.erase(name);
+    position = (*old)->position;
+    --client_count_;
+  }
+  if (!client) return;
+  const std::shared_ptr<const IndexedClient> indexed = index_client(std::move(*client), position);
+  for (std::string& name : logins_of(*indexed, spec())) logins_.insert_or_assign(std::move(name), indexed);
+  ++client_count_;
 }
 
 Policy::~Policy() = default;
 
-void Policy::index_namespaces() {
+void Policy::index_namespaces(Shared& shared) const {
+  size_t& longest = shared.longest_prefix;
   const auto allow_for = [&](std::string_view local_name, std::string_view cluster_name) {
-    longest_prefix_ =
-        std::max(longest_prefix_, cluster_name.size() - std::min(cluster_name.size(), local_name.size()));
+    longest = std::max(longest, cluster_name.size() - std::min(cluster_name.size(), local_name.size()));
   };
   const auto plain = std::make_shared<NamespaceIndex>();
   std::vector<std::shared_ptr<NamespaceIndex>> indexes;
-  indexes.reserve(spec_.namespaces.size());
-  for (Namespace& space : spec_.namespaces) {
+  indexes.reserve(shared.spec.namespaces.size());
+  for (Namespace& space : shared.spec.namespaces) {
     space.index = indexes.emplace_back(is_plain(space) ? plain : make_index(space));
-    namespaces_.emplace(space.id(), &space);
-    by_qualifier_.emplace(space.default_prefix(), &space);
-    if (space.active) active_by_tenant_[space.tenant].push_back(&space);
-    longest_prefix_ = std::max(longest_prefix_, space.prefix.size() + space.app_id.size() + 1);
+    shared.namespaces.emplace(space.id(), &space);
+    shared.by_qualifier.emplace(space.default_prefix(), &space);
+    std::vector<const Namespace*>& active = shared.active_by_tenant[space.tenant];
+    if (space.active) active.push_back(&space);
+    longest = std::max(longest, space.prefix.size() + space.app_id.size() + 1);
     for (const auto& [local_name, cluster_name] : space.pins) allow_for(local_name, cluster_name);
   }
-  for (const Namespace& space : spec_.namespaces) {
+  for (const Namespace& space : shared.spec.namespaces) {
     for (const auto& [alias, target] : space.topic_aliases) {
       const Namespace* holder = find_namespace(target.space);
       if (holder == nullptr) continue;
@@ -105,19 +153,40 @@ void Policy::index_namespaces() {
   }
 }
 
-void Policy::index_clients() {
-  for (const Namespace& space : spec_.namespaces) {
-    if (space.active) of_everyone_ |= space.everyone;
+std::shared_ptr<const IndexedClient> Policy::index_client(Client client, size_t position) const {
+  auto indexed = std::make_shared<IndexedClient>(std::move(client));
+  indexed->position = position;
+  indexed->index = make_index_for(*indexed);
+  return indexed;
+}
+
+const SharedSpec& Policy::spec() const {
+  return shared_->spec;
+}
+
+std::vector<std::reference_wrapper<const Client>> Policy::clients() const {
+  std::vector<const IndexedClient*> all;
+  all.reserve(client_count_);
+  for (const auto& [login, client] : logins_) {
+    if (login == client->login()) all.push_back(client.get());
   }
-  client_indexes_.reserve(spec_.clients.size());
-  for (const Client& client : spec_.clients) {
-    for (std::string& login : logins_of(client, spec_)) clients_.emplace(std::move(login), &client);
-    client_indexes_.push_back(make_index_for(client));
-  }
+  std::ranges::stable_sort(all, {}, [](const IndexedClient* client) {
+    return client->declared_in.empty() ? SIZE_MAX : client->position;
+  });
+  std::vector<std::reference_wrapper<const Client>> in_order;
+  in_order.reserve(all.size());
+  for (const Client* client : all) in_order.emplace_back(*client);
+  return in_order;
+}
+
+PolicySpec Policy::copy_spec() const {
+  const std::vector<std::reference_wrapper<const Client>> all = clients();
+  return {spec(), std::vector<Client>(all.begin(), all.end())};
 }
 
 ClientIndex Policy::make_index_for(const Client& client) const {
-  ClientIndex index{GrantIndex(client.grants), find_namespace(client.home), of_everyone_};
+  ClientIndex index{GrantIndex(client.grants), find_namespace(client.home), shared_->of_everyone};
+  index.serial = next_serial();
   if (index.home != nullptr && index.home->active) index.anywhere |= client.rights;
   for (const Grant& grant : client.grants) {
     if (!index.anywhere.covers(grant.rights) && !active_namespaces(grant.spaces).empty())
@@ -128,7 +197,7 @@ ClientIndex Policy::make_index_for(const Client& client) const {
 }
 
 const ClientIndex& Policy::index_for(const Client& client) const {
-  return client_indexes_.at(index_of(client));
+  return static_cast<const IndexedClient&>(client).index;
 }
 
 const Token* Policy::find_token(const Client& client, const TokenDigest& digest) const {
@@ -138,17 +207,34 @@ const Token* Policy::find_token(const Client& client, const TokenDigest& digest)
 }
 
 const Client* Policy::find_client(std::string_view login) const {
-  const auto found = clients_.find(login);
-  return found == clients_.end() ? nullptr : found->second;
+  const auto* found = logins_.get(login);
+  return found == nullptr ? nullptr : found->get();
 }
 
 const Namespace* Policy::find_namespace(std::string_view id) const {
-  const auto found = namespaces_.find(id);
-  return found == namespaces_.end() ? nullptr : found->second;
+  const auto found = shared_->namespaces.find(id);
+  return found == shared_->namespaces.end() ? nullptr : found->second;
+}
+
+bool Policy::has_namespace(const NamespacePattern& pattern) const {
+  return pattern.name ? shared_->namespaces.contains(pattern.written())
+                      : shared_->active_by_tenant.contains(pattern.tenant);
+}
+
+const std::vector<const Namespace*>& Policy::listed_for_everyone() const {
+  return shared_->listed_for_everyone;
+}
+
+size_t Policy::longest_prefix() const {
+  return shared_->longest_prefix;
+}
+
+size_t Policy::index_of(const Namespace& space) const {
+  return static_cast<size_t>(&space - shared_->spec.namespaces.data());
 }
 
 Owner Policy::owner_of(Kind kind, ClusterNameView cluster_name) const {
-  return ownership_[static_cast<size_t>(kind)].owner_of(cluster_name);
+  return shared_->ownership[static_cast<size_t>(kind)].owner_of(cluster_name);
 }
 
 bool Policy::clashes_beyond(const Namespace& space, ClusterNameView cluster_name) const {
@@ -156,25 +242,25 @@ bool Policy::clashes_beyond(const Namespace& space, ClusterNameView cluster_name
 }
 
 const Namespace* Policy::folded_owner_of(ClusterNameView cluster_name) const {
-  return folded_topics_.owner_of(ClusterNameView(fold_dots(cluster_name.text()))).space;
+  return shared_->folded_topics.owner_of(ClusterNameView(fold_dots(cluster_name.text()))).space;
 }
 
 bool Policy::in_listing(const Namespace& space) const {
-  return spec_.list_granted || in_listing_[index_of(space)];
+  return shared_->spec.list_granted || shared_->in_listing[index_of(space)];
 }
 
 std::vector<const Namespace*> Policy::topic_claimants(std::string_view text) const {
-  return ownership_[static_cast<size_t>(Kind::topic)].claimants(text);
+  return shared_->ownership[static_cast<size_t>(Kind::topic)].claimants(text);
 }
 
 std::span<const Namespace* const> Policy::active_namespaces(const NamespacePattern& pattern) const {
   if (pattern.name) {
-    const auto space = namespaces_.find(pattern.written());
-    if (space == namespaces_.end() || !space->second->active) return {};
+    const auto space = shared_->namespaces.find(pattern.written());
+    if (space == shared_->namespaces.end() || !space->second->active) return {};
     return {&space->second, 1};
   }
-  const auto tenant = active_by_tenant_.find(pattern.tenant);
-  if (tenant == active_by_tenant_.end()) return {};
+  const auto tenant = shared_->active_by_tenant.find(pattern.tenant);
+  if (tenant == shared_->active_by_tenant.end()) return {};
   return tenant->second;
 }
 
@@ -182,19 +268,30 @@ std::vector<const Namespace*> Policy::namespaces_spelled_from(std::string_view t
   if (const size_t second_dot = text.find('.', text.find('.') + 1); second_dot != std::string_view::npos)
     text = text.substr(0, second_dot + 1);
   std::vector<const Namespace*> spaces;
-  for (auto next = by_qualifier_.lower_bound(text);
-       next != by_qualifier_.end() && next->first.starts_with(text); ++next)
+  for (auto next = shared_->by_qualifier.lower_bound(text);
+       next != shared_->by_qualifier.end() && next->first.starts_with(text); ++next)
     spaces.push_back(next->second);
   return spaces;
 }
 
+std::vector<LoginChange> Policy::logins_changed_since(const Policy& before) const {
+  std::vector<LoginChange> changes;
+  logins_.for_each_change_since(before.logins_, [&](const std::string& login, const auto* was,
+                                                    const auto* is) {
+    changes.push_back({login, was != nullptr ? was->get() : nullptr, is != nullptr ? is->get() : nullptr});
+  });
+  return changes;
+}
+
 std::shared_ptr<const PolicyDiff> Policy::diff_from(const Policy& before) const {
-  const std::lock_guard lock(diffs_mutex_);
-  if (const auto known = diffs_.find(before.serial_); known != diffs_.end()) return known->second;
+  const std::lock_guard lock(shared_->diffs_mutex);
+  auto& diffs = shared_->diffs;
+  if (const auto known = diffs.find(before.shared_->serial); known != diffs.end()) return known->second;
   // Workers follow policies at their own pace, so a few earlier ones can be in use at once.
   constexpr size_t most_kept = 4;
-  if (diffs_.size() >= most_kept) diffs_.erase(diffs_.begin());
-  return diffs_.emplace(before.serial_, std::make_shared<const PolicyDiff>(before, *this)).first->second;
+  if (diffs.size() >= most_kept) diffs.erase(diffs.begin());
+  return diffs.emplace(before.shared_->serial, std::make_shared<const PolicyDiff>(before, *this))
+      .first->second;
 }
 
 }  // namespace tenantry

@@ -1,14 +1,15 @@
 // An immutable policy with its indexes. Threads share one snapshot, and look-ups take no lock.
 #pragma once
 
-#include <map>
+#include <functional>
 #include <memory>
-#include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/persistent_map.h"
 #include "base/text.h"
 #include "tenancy/model.h"
 #include "tenancy/ownership.h"
@@ -16,25 +17,43 @@
 namespace tenantry {
 
 /// Every login of a client: the full one, the bare name where the defaults allow it, and its aliases.
-std::vector<std::string> logins_of(const Client& client, const PolicySpec& spec);
+std::vector<std::string> logins_of(const Client& client, const SharedSpec& spec);
 
 /// For a namespace of a Policy.
 ClusterName cluster_name_of(const Namespace& space, std::string_view local_name);
 
 struct ClientIndex;
+struct IndexedClient;
 struct PolicyDiff;
+
+/// A login that leads to another client, or to another version of one. Null stands for none.
+struct LoginChange {
+  std::string_view login;
+  const Client* was;
+  const Client* is;
+};
 
 class Policy {
  public:
   /// The spec must be free of the faults that `config/` reports.
   explicit Policy(PolicySpec spec);
+  /// `base` with another client under this full login, or with none; the two share everything else. The
+  /// client's home must exist, and no other client may have one of its logins.
+  Policy(const Policy& base, std::string_view login, std::optional<Client> client);
   ~Policy();
   Policy(const Policy&) = delete;
   Policy& operator=(const Policy&) = delete;
 
-  const PolicySpec& spec() const { return spec_; }
+  const SharedSpec& spec() const;
+  /// Those of the files in their order, then the live ones by login.
+  std::vector<std::reference_wrapper<const Client>> clients() const;
+  size_t client_count() const { return client_count_; }
+  PolicySpec copy_spec() const;
+
   const Client* find_client(std::string_view login) const;
   const Namespace* find_namespace(std::string_view id) const;
+  /// Whether the pattern covers a namespace, active or not.
+  bool has_namespace(const NamespacePattern& pattern) const;
   /// `client` is one of this policy's, here and below.
   const Token* find_token(const Client& client, const TokenDigest& digest) const;
   const ClientIndex& index_for(const Client& client) const;
@@ -52,41 +71,31 @@ class Policy {
 
   bool in_listing(const Namespace& space) const;
   /// The active namespaces in the listing that give rights to everyone.
-  const std::vector<const Namespace*>& listed_for_everyone() const { return listed_for_everyone_; }
+  const std::vector<const Namespace*>& listed_for_everyone() const;
   /// The active namespaces that a pattern covers.
   std::span<const Namespace* const> active_namespaces(const NamespacePattern& pattern) const;
   /// The namespaces in which a `tenant.namespace.topic` that starts with the text can lie.
   std::vector<const Namespace*> namespaces_spelled_from(std::string_view text) const;
   /// The most by which a cluster name can be longer than any spelling of it.
-  size_t longest_prefix() const { return longest_prefix_; }
-  size_t index_of(const Namespace& space) const {
-    return static_cast<size_t>(&space - spec_.namespaces.data());
-  }
-  size_t index_of(const Client& client) const { return static_cast<size_t>(&client - spec_.clients.data()); }
+  size_t longest_prefix() const;
+  size_t index_of(const Namespace& space) const;
 
+  /// Whether the two differ only in their clients, because one was made from the other or both from a third.
+  bool shares_namespaces_with(const Policy& other) const { return shared_ == other.shared_; }
+  /// Every login, unless the two share their namespaces. The result points into both.
+  std::vector<LoginChange> logins_changed_since(const Policy& before) const;
   /// The result points into `before`.
   std::shared_ptr<const PolicyDiff> diff_from(const Policy& before) const;
 
  private:
-  void index_namespaces();
-  void index_clients();
+  struct Shared;
 
-  PolicySpec spec_;
-  uint64_t serial_;  // unlike an address, never used again
-  TextMap<const Client*> clients_;
-  std::vector<ClientIndex> client_indexes_;
-  TextMap<const Namespace*> namespaces_;
-  TextMap<std::vector<const Namespace*>> active_by_tenant_;
-  std::map<std::string, const Namespace*, std::less<>> by_qualifier_;  // `tenant.namespace.`
-  std::vector<Ownership> ownership_;                                   // indexed by Kind
-  Ownership folded_topics_;
-  std::vector<bool> in_listing_;
-  std::vector<const Namespace*> listed_for_everyone_;
-  size_t longest_prefix_ = 0;
-  Rights of_everyone_;  // over all active namespaces
+  void index_namespaces(Shared& shared) const;
+  std::shared_ptr<const IndexedClient> index_client(Client client, size_t position) const;
 
-  mutable std::mutex diffs_mutex_;
-  mutable std::map<uint64_t, std::shared_ptr<const PolicyDiff>> diffs_;  // by the earlier policy's serial
+  std::shared_ptr<const Shared> shared_;
+  PersistentMap<std::string, std::shared_ptr<const IndexedClient>> logins_;
+  size_t client_count_ = 0;
 };
 
 }  // namespace tenantry

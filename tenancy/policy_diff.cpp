@@ -18,7 +18,8 @@ std::set<std::string_view> unowned_topics(const Policy& policy) {
 
 }  // namespace
 
-PolicyDiff::PolicyDiff(const Policy& before, const Policy& after) : verdicts(after.spec().clients.size()) {
+PolicyDiff::PolicyDiff(const Policy& before, const Policy& after) {
+  if (after.shares_namespaces_with(before)) return;
   const auto touch = [&](const Namespace& space) {
     touched.insert({space.id(), space.tenant});
     touches_open |= space.everyone.any();

@@ -1,8 +1,7 @@
-// How one policy differs from an earlier one. It is worked out once, however many connections follow it.
+// How one policy's namespaces differ from an earlier one's. It is worked out once, however many connections
+// follow it.
 #pragma once
 
-#include <atomic>
-#include <cstdint>
 #include <set>
 #include <string>
 #include <vector>
@@ -23,9 +22,6 @@ struct PolicyDiff {
   /// otherwise.
   std::set<std::string, std::less<>> touched;
   bool touches_open = false;
-
-  /// What `Principal` has concluded for each client of `after`; zero until then.
-  mutable std::vector<std::atomic<uint8_t>> verdicts;
 };
 
 }  // namespace tenantry

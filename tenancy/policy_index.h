@@ -2,8 +2,11 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <map>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "tenancy/grant_index.h"
 
@@ -21,6 +24,19 @@ struct ClientIndex {
   const Namespace* home = nullptr;
   Rights anywhere;
   std::map<TokenDigest, const Token*> tokens;
+  uint64_t serial = 0;  // unlike an address, never used again
+  /// What `Principal` last concluded of an earlier version of the client, in the low byte under its serial.
+  /// Threads share it through `std::atomic_ref`, which leaves the index movable.
+  mutable uint64_t last_comparison = 0;
+};
+
+/// Every client of a Policy is one of these.
+struct IndexedClient : Client {
+  explicit IndexedClient(Client client)
+      : Client(std::move(client)), index{GrantIndex(std::vector<Grant>())} {}
+
+  ClientIndex index;
+  size_t position = 0;  // among the clients of the files
 };
 
 }  // namespace tenantry

@@ -1,5 +1,6 @@
 // What a new policy means to a client that is connected.
 #include <algorithm>
+#include <atomic>
 #include <span>
 
 #include "tenancy/policy_diff.h"
@@ -28,19 +29,18 @@ bool Principal::names_and_lists_like(const Principal& before) const {
 }
 
 uint8_t Principal::compare_with(const Principal& before) const {
-  if (policy_ == before.policy_ && client_ == before.client_) return compared | keeps_all | lists_alike;
-  const std::shared_ptr<const PolicyDiff> diff = policy_->diff_from(*before.policy_);
-  // Two undeclared clients of one login may differ, so only a declared client's connections share a verdict.
-  const bool is_shared = !undeclared_ && !before.undeclared_ && client_->login() == before.client_->login();
-  std::atomic<uint8_t>* shared = is_shared ? &diff->verdicts[policy_->index_of(*client_)] : nullptr;
-  if (const uint8_t known = is_shared ? shared->load() : 0; known != 0) return known;
+  if (index_ == before.index_) return compared | keeps_all | lists_alike;
+  const std::atomic_ref<uint64_t> last(index_->last_comparison);
+  const uint64_t known = last.load();
+  if (known >> 8U == before.index_->serial) return static_cast<uint8_t>(known);
 
+  const std::shared_ptr<const PolicyDiff> diff = policy_->diff_from(*before.policy_);
   uint8_t verdict = compared;
   if (keeps_names_of(before) && keeps_rights_of(before, *diff)) {
     verdict |= keeps_all;
     if (is_untouched_since(before, *diff)) verdict |= lists_alike;
   }
-  if (is_shared) shared->store(verdict);
+  last.store(before.index_->serial << 8U | verdict);
   return verdict;
 }
 

@@ -50,7 +50,7 @@ Client blank_client(const Client& named) {
           .home = named.tenant + '/' + named.vertical};
 }
 
-Client read_client_alone(const Setting& table, const PolicySpec& spec, Namespaces& spaces) {
+Client read_client_alone(const Setting& table, const SharedSpec& spec, Namespaces& spaces) {
   const Setting name = table["name"];
   const std::string where = name.is<std::string>() ? "client " + printable(*name.text()) : "a client";
   Client client{
@@ -61,7 +61,7 @@ Client read_client_alone(const Setting& table, const PolicySpec& spec, Namespace
   return client;
 }
 
-Client read_client(const Setting& table, const PolicySpec& spec, Namespaces& spaces) {
+Client read_client(const Setting& table, const SharedSpec& spec, Namespaces& spaces) {
   Client client = read_client_alone(table, spec, spaces);
   if (const std::optional<NamespacePattern> home = parse_namespace_pattern(client.home))
     spaces.add_home(home->tenant, *home->name, table["home"] ? table["home"].place() : table.place());

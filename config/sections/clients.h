@@ -16,10 +16,10 @@ bool has_full_login(const Client& client);
 Client blank_client(const Client& named);
 
 /// Looks at no other object.
-Client read_client_alone(const Setting& table, const PolicySpec& spec, Namespaces& spaces);
+Client read_client_alone(const Setting& table, const SharedSpec& spec, Namespaces& spaces);
 /// Also adds its home. Its grants may name a home that a later client brings, so `expect_targets` checks
 /// them.
-Client read_client(const Setting& table, const PolicySpec& spec, Namespaces& spaces);
+Client read_client(const Setting& table, const SharedSpec& spec, Namespaces& spaces);
 void expect_targets(const Setting& grants, Namespaces& spaces);
 /// A live grant, which is an object of its own.
 std::optional<Grant> read_live_grant(const Setting& table, const std::string& target, Namespaces& spaces);

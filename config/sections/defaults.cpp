@@ -10,20 +10,20 @@
 
 namespace tenantry {
 
-void read_defaults(const Setting& table, PolicySpec& spec, Namespaces& spaces) {
+void read_defaults(const Setting& table, SharedSpec& spec, Namespaces& spaces) {
   if (spaces.clusters().size() == 1) spec.default_clusters = {spaces.clusters().front().name};
   defaults_keys().read(table, "[defaults]", spec, spaces);
 }
 
-void read_default_clusters(const Setting& list, PolicySpec& spec, Namespaces& spaces) {
+void read_default_clusters(const Setting& list, SharedSpec& spec, Namespaces& spaces) {
   spec.default_clusters = read_cluster_names(list, spaces.clusters());
 }
 
-void read_listing(const Setting& table, PolicySpec& spec, Namespaces& spaces) {
+void read_listing(const Setting& table, SharedSpec& spec, Namespaces& spaces) {
   listing_keys().read(table, "[listing]", spec, spaces);
 }
 
-void read_listed(const Setting& list, PolicySpec& spec, Namespaces& spaces) {
+void read_listed(const Setting& list, SharedSpec& spec, Namespaces& spaces) {
   for (const Setting& item : list.items()) {
     for (const std::string& text : item.comma_separated()) {
       if (std::optional<NamespacePattern> pattern = parse_namespace_pattern(text)) {
@@ -36,7 +36,7 @@ void read_listed(const Setting& list, PolicySpec& spec, Namespaces& spaces) {
   }
 }
 
-void read_unowned(const Setting& table, PolicySpec& spec, Namespaces& spaces) {
+void read_unowned(const Setting& table, SharedSpec& spec, Namespaces& spaces) {
   table.is_table_of("[unowned]", {kind_keys[0], kind_keys[1], kind_keys[2]});
   for (const Kind kind : all_kinds) {
     const auto index = static_cast<size_t>(kind);
@@ -54,7 +54,7 @@ void read_unowned(const Setting& table, PolicySpec& spec, Namespaces& spaces) {
   }
 }
 
-void hide_state_topic(const std::string& topic, const Place& place, PolicySpec& spec, Namespaces& spaces) {
+void hide_state_topic(const std::string& topic, const Place& place, SharedSpec& spec, Namespaces& spaces) {
   std::vector<std::string>& unowned = spec.unowned.at(static_cast<size_t>(Kind::topic));
   if (is_reserved(Kind::topic, ClusterNameView(topic)) || std::ranges::find(unowned, topic) != unowned.end())
     return;

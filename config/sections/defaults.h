@@ -5,14 +5,14 @@
 
 namespace tenantry {
 
-void read_defaults(const Setting& table, PolicySpec& spec, Namespaces& spaces);
-void read_default_clusters(const Setting& list, PolicySpec& spec, Namespaces& spaces);
+void read_defaults(const Setting& table, SharedSpec& spec, Namespaces& spaces);
+void read_default_clusters(const Setting& list, SharedSpec& spec, Namespaces& spaces);
 
 /// For use once every namespace has been added.
-void read_listing(const Setting& table, PolicySpec& spec, Namespaces& spaces);
-void read_listed(const Setting& list, PolicySpec& spec, Namespaces& spaces);
+void read_listing(const Setting& table, SharedSpec& spec, Namespaces& spaces);
+void read_listed(const Setting& list, SharedSpec& spec, Namespaces& spaces);
 
-void read_unowned(const Setting& table, PolicySpec& spec, Namespaces& spaces);
-void hide_state_topic(const std::string& topic, const Place& place, PolicySpec& spec, Namespaces& spaces);
+void read_unowned(const Setting& table, SharedSpec& spec, Namespaces& spaces);
+void hide_state_topic(const std::string& topic, const Place& place, SharedSpec& spec, Namespaces& spaces);
 
 }  // namespace tenantry

@@ -47,7 +47,7 @@ Rights read_rights(const Setting& list) {
   return rights;
 }
 
-Namespace blank_namespace(const std::string& tenant, const std::string& name, const PolicySpec& defaults) {
+Namespace blank_namespace(const std::string& tenant, const std::string& name, const SharedSpec& defaults) {
   Namespace space{.tenant = tenant, .name = name, .clusters = defaults.default_clusters};
   space.prefix = space.default_prefix();
   return space;
@@ -124,7 +124,9 @@ void Namespaces::keep(const Namespace& space) {
 }
 
 void Namespaces::add_home(const std::string& tenant, const std::string& name, const Place& place) {
-  if (patterns_.contains(tenant + '/' + name)) return;
+  if (patterns_.contains(tenant + '/' + name) ||
+      (assumed_ != nullptr && assumed_->has_namespace({tenant, name})))
+    return;
   const Namespace& space = add(blank_namespace(tenant, name, *defaults_));
   claims_.add_prefix(space, place);
   expect_clusters(space, place);
@@ -137,7 +139,7 @@ Namespace* Namespaces::find(std::string_view id) {
 
 void Namespaces::expect(const NamespacePattern& pattern, const Place& place) {
   const std::string text = pattern.written();
-  if (patterns_.contains(text)) return;
+  if (patterns_.contains(text) || (assumed_ != nullptr && assumed_->has_namespace(pattern))) return;
   const std::string unknown = "unknown namespace " + printable(text);
   // A guess could name another tenant's namespace, and would change as others come and go.
   if (place.is_live())

@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "config/document/setting.h"
 #include "config/sections/claims.h"
-#include "tenancy/model.h"
+#include "tenancy/policy.h"
 
 namespace tenantry {
 
@@ -25,21 +25,23 @@ std::optional<NamespacePattern> parse_namespace_pattern(std::string_view text);
 std::optional<NamePattern> parse_name_pattern(Kind kind, std::string_view text);
 Rights read_rights(const Setting& list);
 /// The namespace as it is with no key given.
-Namespace blank_namespace(const std::string& tenant, const std::string& name, const PolicySpec& defaults);
+Namespace blank_namespace(const std::string& tenant, const std::string& name, const SharedSpec& defaults);
 
 class Namespaces {
  public:
   /// `defaults` is read for what `[defaults]` gives. It and `clusters` must outlive this.
-  Namespaces(const PolicySpec& defaults, const std::vector<ClusterConfig>& clusters, Report& report)
+  Namespaces(const SharedSpec& defaults, const std::vector<ClusterConfig>& clusters, Report& report)
       : defaults_(&defaults), clusters_(&clusters), report_(&report), claims_(report) {}
 
-  const PolicySpec& defaults() const { return *defaults_; }
+  const SharedSpec& defaults() const { return *defaults_; }
   const std::vector<ClusterConfig>& clusters() const { return *clusters_; }
   Claims& claims() { return claims_; }
 
   void declare(const Setting& table);
   /// Adds one that has passed the checks before.
   void keep(const Namespace& space);
+  /// Homes and patterns may also name the namespaces of `policy`, which must outlive this.
+  void assume(const Policy& policy) { assumed_ = &policy; }
   /// Adds a namespace with all its defaults, unless it exists.
   void add_home(const std::string& tenant, const std::string& name, const Place& place);
   /// Leaves the namespace as it is if the ontology is faulty.
@@ -64,9 +66,10 @@ class Namespaces {
   Namespace& add(Namespace space);
   void expect_clusters(const Namespace& space, const Place& place);
 
-  const PolicySpec* defaults_;
+  const SharedSpec* defaults_;
   const std::vector<ClusterConfig>* clusters_;
   Report* report_;
+  const Policy* assumed_ = nullptr;
   Claims claims_;
   std::vector<Namespace> spaces_;
   size_t committed_ = 0;

@@ -51,7 +51,7 @@ std::string read_ontology_prefix(const Setting& field) {
   return {};
 }
 
-void read_ontology_prefixes(const Setting& table, PolicySpec& spec, Namespaces& spaces) {
+void read_ontology_prefixes(const Setting& table, SharedSpec& spec, Namespaces& spaces) {
   const size_t faults_before = table.report().fault_count();
   OntologyPrefixes prefixes;
   ontology_prefix_keys().read(table, "ontology_prefixes", prefixes, spaces);
@@ -60,7 +60,7 @@ void read_ontology_prefixes(const Setting& table, PolicySpec& spec, Namespaces& 
   if (table.report().fault_count() == faults_before) spec.ontology_prefixes = prefixes;
 }
 
-Json write_ontology_prefixes(const PolicySpec& spec) {
+Json write_ontology_prefixes(const SharedSpec& spec) {
   return ontology_prefix_keys().to_json(spec.ontology_prefixes);
 }
 
@@ -82,7 +82,7 @@ std::optional<Ontology> read_ontology(const Setting& table, const Namespace& spa
         R"(only the relay checks the schema, and it runs only with both "input" and "notification")");
   }
 
-  const PolicySpec& defaults = spaces.defaults();
+  const SharedSpec& defaults = spaces.defaults();
   const bool is_default = space.tenant == defaults.default_tenant && space.name == defaults.default_vertical;
   const std::string ending = boost::to_upper_copy(
       is_default ? '_' + ontology.name : fmt::format("-{}-{}-{}", space.name, space.tenant, ontology.name));

@@ -17,8 +17,8 @@ std::string read_schema_text(const Setting& field);
 void read_ontologies(const Setting& table, Namespace& space, Namespaces& spaces);
 Json write_ontologies(const Namespace& space);
 
-void read_ontology_prefixes(const Setting& table, PolicySpec& spec, Namespaces& spaces);
-Json write_ontology_prefixes(const PolicySpec& spec);
+void read_ontology_prefixes(const Setting& table, SharedSpec& spec, Namespaces& spaces);
+Json write_ontology_prefixes(const SharedSpec& spec);
 /// Empty if it is faulty.
 std::string read_ontology_prefix(const Setting& field);
 

@@ -108,21 +108,21 @@ const KeyTable<Grant>& grant_keys() {
   return keys;
 }
 
-const KeyTable<PolicySpec>& listing_keys() {
+const KeyTable<SharedSpec>& listing_keys() {
   using namespace codec;
-  static const KeyTable<PolicySpec> keys{
-    {"namespaces", checked(&PolicySpec::listing, read_listed, as_written),               revocable},
-    {"granted",    boolean(&PolicySpec::list_granted),                                   revocable},
+  static const KeyTable<SharedSpec> keys{
+    {"namespaces", checked(&SharedSpec::listing, read_listed, as_written),               revocable},
+    {"granted",    boolean(&SharedSpec::list_granted),                                   revocable},
   };
   return keys;
 }
 
-const KeyTable<PolicySpec>& defaults_keys() {
+const KeyTable<SharedSpec>& defaults_keys() {
   using namespace codec;
-  static const KeyTable<PolicySpec> keys{
-    {"tenant",            login_part_in(&PolicySpec::default_tenant),                    only_in_files},
-    {"vertical",          login_part_in(&PolicySpec::default_vertical),                  only_in_files},
-    {"clusters",          checked(&PolicySpec::default_clusters, read_default_clusters, unless_empty), only_in_files},
+  static const KeyTable<SharedSpec> keys{
+    {"tenant",            login_part_in(&SharedSpec::default_tenant),                    only_in_files},
+    {"vertical",          login_part_in(&SharedSpec::default_vertical),                  only_in_files},
+    {"clusters",          checked(&SharedSpec::default_clusters, read_default_clusters, unless_empty), only_in_files},
     {"ontology_prefixes", {read_ontology_prefixes, write_ontology_prefixes},             only_in_files},
   };
   return keys;

@@ -13,8 +13,8 @@ const KeyTable<SettingBound>& bound_keys();
 const KeyTable<Ontology>& ontology_keys();
 const KeyTable<Client>& client_keys();
 const KeyTable<Grant>& grant_keys();
-const KeyTable<PolicySpec>& listing_keys();
-const KeyTable<PolicySpec>& defaults_keys();
+const KeyTable<SharedSpec>& listing_keys();
+const KeyTable<SharedSpec>& defaults_keys();
 const KeyTable<OntologyPrefixes>& ontology_prefix_keys();
 
 }  // namespace tenantry

@@ -10,7 +10,6 @@
 #include "config/document/report.h"
 #include "control/api/handlers.h"
 #include "control/api/revocation.h"
-#include "proxy/services/services.h"
 
 namespace tenantry {
 namespace {
@@ -229,12 +228,12 @@ const Operator& AdminApi::authenticate(const Config& config, const HttpRequest& 
   const Operator* found = find_operator(config, digest);
   if (found != nullptr && proven_tokens_.contains(digest)) return *found;
 
-  Services& services = parts_.data_plane.services();
+  LoginLimiter& limiter = parts_.data_plane.login_limiter();
   const bool is_repeated = std::ranges::find(wrong_tokens_, digest) != wrong_tokens_.end();
   // Apart from the clients' count, so that a broken client cannot lock operators out.
   const std::string source =
       (is_repeated && found == nullptr ? "stale operator at " : "operator at ") + request.address;
-  if (!services.quotas.logins.may_guess(source, config.limits.failed_logins_per_minute, Clock::now())) {
+  if (!limiter.may_guess(source, config.limits.failed_logins_per_minute, Clock::now())) {
     throw ApiError(Status::too_many,
                    fmt::format("this address is over the limit of {} (failed_logins_per_minute)",
                                config.limits.failed_logins_per_minute));
@@ -245,8 +244,8 @@ const Operator& AdminApi::authenticate(const Config& config, const HttpRequest& 
   }
   if (!is_repeated) wrong_tokens_.push_back(digest);
   if (wrong_tokens_.size() > wrong_tokens_kept) wrong_tokens_.pop_front();
-  services.quotas.logins.count_guess(source, config.limits.failed_logins_per_minute, Clock::now());
-  services.audit_log.audit(
+  limiter.count_guess(source, config.limits.failed_logins_per_minute, Clock::now());
+  parts_.data_plane.audit_log().audit(
       {.event = "admin_login_failed", .address = request.address, .reason = "wrong or expired token"});
   refuse_token();
 }
@@ -283,7 +282,7 @@ HttpReply AdminApi::dispatch(const std::shared_ptr<const EffectiveConfig>& effec
                    .login = who.name,
                    .address = request.address,
                    .api = line};
-  AuditLog& audit_log = parts_.data_plane.services().audit_log;
+  AuditLog& audit_log = parts_.data_plane.audit_log();
   std::optional<ApiError> refusal;
   try {
     if (who.role < route.role) {

@@ -153,13 +153,13 @@ Json Call::page(std::vector<Row> rows) const {
 }
 
 std::vector<std::string> Call::change_policy(const StateStore::Edit& edit, bool release) {
-  CheckedChange checked;
-  change_with_survey(store, admins, [&](Draft& draft, const Survey* survey) {
-    edit(draft);
-    checked = check_policy_change(draft, draft.before().files, survey, {who.tenant, release});
-  });
-  effective = std::make_shared<const EffectiveConfig>(std::move(checked.effective));
-  return std::move(checked.released);
+  AcceptedChange change =
+      commit_checked(store, surveys_through(admins), [&](Draft draft, const Survey* survey) {
+        edit(draft);
+        return check_policy_change(draft, draft.before().files, survey, {who.tenant, release});
+      });
+  effective = std::move(change.after);
+  return std::move(change.released);
 }
 
 Json patched(const std::string& object, const Json& patch) {

@@ -6,7 +6,7 @@
 
 #include "base/json.h"
 #include "control/api/api_services.h"
-#include "control/policy/policy_change.h"
+#include "control/policy/survey.h"
 #include "control/topics/topic_changes.h"
 #include "http/message.h"
 

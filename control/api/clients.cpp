@@ -29,17 +29,17 @@ void put_client(const Call& call, Draft& draft, const Client& client, const Json
   draft.put(key::client(client.login()), record);
 }
 
-/// Gives how many there were.
-size_t erase_tokens_and_grants(Draft& draft, const std::function<bool(const std::string& holder)>& chosen) {
-  const size_t before = draft.records().size();
-  const std::shared_ptr<const Overlay> overlay = draft.state().overlay;
-  for (const auto& [name, object] : overlay->tokens) {
-    if (chosen(name.first)) draft.erase(key::token(name.first, name.second));
-  }
-  for (const auto& [name, object] : overlay->grants) {
-    if (chosen(name.first)) draft.erase(key::grant(name.first, name.second));
-  }
-  return draft.records().size() - before;
+void erase_tokens_and_grants(Draft& draft, const std::string& holder) {
+  for (const auto& [id, object] : held_by(holder, draft.state().overlay->tokens))
+    draft.erase(key::token(holder, id));
+  for (const auto& [target, object] : held_by(holder, draft.state().overlay->grants))
+    draft.erase(key::grant(holder, target));
+}
+
+/// Under any tenant with which the login could end.
+void erase_leftovers(Draft& draft, const std::string& login) {
+  for (size_t dash = login.find('-'); dash != std::string::npos; dash = login.find('-', dash + 1))
+    erase_tokens_and_grants(draft, login.substr(dash + 1) + '/' + login);
 }
 
 /// A home that exists for one client alone would go with it, and the clusters would have to be asked about
@@ -80,7 +80,7 @@ std::string part_in_body(const Call& call, const char* key, const std::string& o
 
 Json list_clients(Call& call) {
   std::vector<Row> rows;
-  for (const Client& client : call.policy().spec().clients) {
+  for (const Client& client : call.policy().clients()) {
     if (!call.sees_tenant(client.tenant)) continue;
     rows.push_back({client.login(), [&] { return describe(client); },
                     fmt::format("{}\n{}", client.login(), fmt::join(client.aliases, "\n"))});
@@ -94,7 +94,7 @@ Json show_client(Call& call) {
 
 Json create_client(Call& call) {
   call.allow_only({"grants"}, client_keys().names_without(only_in_files));
-  const PolicySpec& spec = call.policy().spec();
+  const SharedSpec& spec = call.policy().spec();
   const Client client{
       .name = part_in_body(call, "name", call.required_text("name")),
       .vertical = part_in_body(call, "vertical", spec.default_vertical),
@@ -114,7 +114,7 @@ Json create_client(Call& call) {
       throw ApiError(Status::conflict, fmt::format("the login {} already exists", login), {existing->tenant});
     }
     // What was left of an earlier client of this name does not pass to the new one.
-    erase_tokens_and_grants(draft, [&](const std::string& holder) { return holder == holder_of(client); });
+    erase_tokens_and_grants(draft, holder_of(client));
     put_client(call, draft, client, keys);
     for (const auto& grant : grants.items())
       put_grant(call, draft, client, grant.key(), {{"actions", grant.value()}});
@@ -139,15 +139,14 @@ Json delete_client(Call& call) {
   change_and_keep_home(call, call.arguments[0], [&](Draft& draft) {
     // A client that a file has dropped, or that is left out for a fault, may have left records behind.
     if (!call.is_tied() && draft.before().declared->find_client(login) == nullptr) {
-      const size_t erased = erase_tokens_and_grants(
-          draft, [&](const std::string& holder) { return holder.ends_with('/' + login); });
+      erase_leftovers(draft, login);
       if (draft.state().overlay->clients.contains(login)) return draft.erase(key::client(login));
-      if (erased > 0) return;
+      if (!draft.records().empty()) return;
     }
     const Client& client = call.client_to_change(draft, call.arguments[0]);
     login = client.login();
     require_live(client.declared_in, "client " + login, client.tenant);
-    erase_tokens_and_grants(draft, [&](const std::string& holder) { return holder == holder_of(client); });
+    erase_tokens_and_grants(draft, holder_of(client));
     draft.erase(key::client(login));
   });
   return {{"login", login}};

@@ -66,7 +66,7 @@ Json list_grants(Call& call) {
   const std::optional<std::string> login = call.parameter("login");
   const Client* only = login ? &call.client_in(call.policy(), *login) : nullptr;
   std::vector<Row> rows;
-  for (const Client& client : call.policy().spec().clients) {
+  for (const Client& client : call.policy().clients()) {
     if (!call.sees_tenant(client.tenant) || (only != nullptr && only != &client)) continue;
     for (const Grant& grant : client.grants) {
       rows.push_back(

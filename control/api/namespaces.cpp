@@ -60,7 +60,7 @@ void erase_references(Draft& draft, const Namespace& space) {
   const auto dangles = [&](const std::string& target) {
     return (target + '/').starts_with(space.id() + '/') || (is_last && target == space.tenant + "/*");
   };
-  const Overlay& overlay = *before.state->overlay;
+  const LiveObjects& overlay = *before.state->overlay;
   for (const auto& [name, object] : overlay.grants) {
     if (dangles(name.second)) draft.erase(key::grant(name.first, name.second));
   }
@@ -68,7 +68,7 @@ void erase_references(Draft& draft, const Namespace& space) {
     if (dangles(id)) draft.erase(key::ontology(id));
   }
   if (!overlay.listing) return;
-  const PolicySpec& spec = before.declared->spec();
+  const SharedSpec& spec = before.declared->spec();
   std::vector<std::string> listed;
   std::ranges::transform(spec.listing, std::back_inserter(listed), &NamespacePattern::written);
   if (std::erase_if(listed, dangles) > 0) {
@@ -111,7 +111,7 @@ Json create_namespace(Call& call) {
       throw ApiError(Status::conflict, fmt::format("namespace {} already exists", id), {tenant_in(id)});
     }
     // What was left of an earlier namespace of this name gives no right in the new one.
-    const std::shared_ptr<const Overlay> overlay = draft.state().overlay;
+    const std::shared_ptr<const LiveObjects> overlay = draft.state().overlay;
     for (const auto& [name, object] : overlay->grants) {
       if (space == nullptr && (name.second + '/').starts_with(id + '/'))
         draft.erase(key::grant(name.first, name.second));
@@ -142,7 +142,7 @@ Json delete_namespace(Call& call) {
     const Namespace& space = namespace_in(policy, id);
     require_live(space.declared_in, "namespace " + id, tenant_in(id));
     std::vector<std::string> residents;
-    for (const Client& client : policy.spec().clients) {
+    for (const Client& client : policy.clients()) {
       if (client.home == id)
         residents.push_back(call.sees_tenant(client.tenant) ? client.login() : "a client of another tenant");
     }

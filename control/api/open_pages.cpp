@@ -7,8 +7,6 @@
 
 #include "base/process.h"
 #include "control/api/assets.h"
-#include "proxy/services/routing.h"
-#include "proxy/services/services.h"
 
 namespace tenantry {
 namespace {
@@ -19,8 +17,7 @@ constexpr std::string_view description_path = "/api/v1/openapi.json";
 /// Empty while every worker turns, and the loop that accepts.
 std::string stall_in(const ApiServices& parts) {
   constexpr std::chrono::seconds longest_stall{10};
-  const auto stall =
-      std::chrono::floor<std::chrono::seconds>(parts.data_plane.services().metrics.stalled_for());
+  const auto stall = std::chrono::floor<std::chrono::seconds>(parts.data_plane.metrics().stalled_for());
   return stall < longest_stall ? "" : fmt::format("a worker has not turned for {} s", stall.count());
 }
 
@@ -40,8 +37,8 @@ std::vector<std::string> reasons_not_ready(const ApiServices& parts) {
   const std::shared_ptr<const EffectiveConfig> effective = parts.store.effective();
   std::set<std::string> unserved;
   const auto serves = [&](const ListenerConfig& listener) {
+    if (parts.data_plane.serves(listener)) return true;
     const std::shared_ptr<const ClusterView> view = parts.data_plane.brokers_of(listener.cluster).view();
-    if (serves_clients(listener, view.get())) return true;
     unserved.insert(
         count_reachable(view.get()) == 0
             ? fmt::format("cluster {} cannot be reached", listener.cluster)
@@ -68,10 +65,8 @@ ScrapeInput scrape_data_plane(DataPlane& data_plane, const Config& config) {
       for (const auto& [id, broker] : view->brokers) brokers[id] = broker.reachable;
     }
   }
-  for (const ListenerConfig& listener : config.listeners) {
-    const auto view = data_plane.brokers_of(listener.cluster).view();
-    input.unserved_brokers[listener.bind.text()] = view ? unserved_brokers(listener, *view).size() : 0;
-  }
+  for (const ListenerConfig& listener : config.listeners)
+    input.unserved_brokers[listener.bind.text()] = data_plane.count_unserved_brokers(listener);
   if (const std::optional<KeyStatus> keys = data_plane.issuer_key_status())
     input.issuer = IssuerStatus{keys->is_up, keys->failed_reads};
   return input;
@@ -80,7 +75,7 @@ ScrapeInput scrape_data_plane(DataPlane& data_plane, const Config& config) {
 HttpReply metrics(const ApiServices& parts) {
   const std::shared_ptr<const EffectiveConfig> effective = parts.store.effective();
   ScrapeInput input = scrape_data_plane(parts.data_plane, *effective->config);
-  const AuditLog& audit_log = parts.data_plane.services().audit_log;
+  const AuditLog& audit_log = parts.data_plane.audit_log();
   std::vector<Gauge> gauges{
       {"tenantry_ready", "Whether /readyz answers 200.", reasons_not_ready(parts).empty() ? 1.0 : 0.0},
       {"tenantry_audit_log_up", "Whether the audit log can be written.", audit_log.is_failing() ? 0.0 : 1.0},
@@ -101,7 +96,7 @@ HttpReply metrics(const ApiServices& parts) {
   }
   input.gauges = std::move(gauges);
   return {Status::ok, "text/plain; version=0.0.4; charset=utf-8",
-          parts.data_plane.services().metrics.render(*effective->config, input)};
+          parts.data_plane.metrics().render(*effective->config, input)};
 }
 
 std::string content_type_of(std::string_view name) {

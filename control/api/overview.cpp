@@ -5,7 +5,6 @@
 #include "control/api/handlers.h"
 #include "control/api/open_pages.h"
 #include "control/inspect/explain.h"
-#include "proxy/services/services.h"
 
 namespace tenantry::api {
 namespace {
@@ -32,7 +31,7 @@ Json describe(const Call& call, const RecentRefusal& refusal) {
 }  // namespace
 
 Json who_am_i(Call& call) {
-  const PolicySpec& spec = call.policy().spec();
+  const SharedSpec& spec = call.policy().spec();
   return {{"name", call.who.name},
           {"role", std::string(role_names.at(static_cast<size_t>(call.who.role)))},
           {"tenant", or_null(call.who.tenant)},
@@ -65,7 +64,7 @@ Json explain_name(Call& call) {
 }
 
 Json list_refusals(Call& call) {
-  const std::vector<RecentRefusal> refusals = call.data_plane.services().audit_log.recent_refusals();
+  const std::vector<RecentRefusal> refusals = call.data_plane.audit_log().recent_refusals();
   std::vector<Row> rows;
   for (const RecentRefusal& refusal : refusals) {
     if (!sees_refusal(call, refusal)) continue;

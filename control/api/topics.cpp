@@ -157,7 +157,7 @@ Json list_access(Call& call) {
   const std::string cluster_name = cluster_name_in(call.policy(), call.topic_path());
   std::vector<Row> rows;
   size_t others = 0;
-  for (const Client& client : call.policy().spec().clients) {
+  for (const Client& client : call.policy().clients()) {
     const Principal principal(call.effective->config->policy, client);
     const std::optional<Topic> topic = principal.find_topic(ClusterNameView(cluster_name));
     if (!topic) continue;

@@ -6,8 +6,9 @@
 #include <charconv>
 #include <utility>
 
+#include "base/thread.h"
 #include "control/policy/file_record.h"
-#include "control/policy/policy_change.h"
+#include "control/policy/survey.h"
 #include "control/topics/rescan.h"
 #include "http/api_error.h"
 #include "tenancy/changes/revocation.h"
@@ -40,7 +41,7 @@ std::shared_ptr<const EffectiveConfig> with_files(const std::shared_ptr<const Ef
 std::set<std::string> live_namespaces_in(const EffectiveConfig& effective) {
   std::set<std::string> ids;
   for (const auto& [id, object] : effective.state->overlay->namespaces) ids.insert(id);
-  for (const Client& client : effective.declared->spec().clients) {
+  for (const Client& client : effective.declared->clients()) {
     if (client.declared_in.empty()) ids.insert(client.home);
   }
   return ids;
@@ -51,14 +52,14 @@ constexpr std::string_view drops_note = "files/drops";
 
 int64_t drops_in(const State& state) {
   int64_t drops = 0;
-  if (const auto note = state.notes->find(drops_note); note != state.notes->end())
-    std::from_chars(note->second.data(), note->second.data() + note->second.size(), drops);
+  if (const std::string* note = state.notes.get(drops_note))
+    std::from_chars(note->data(), note->data() + note->size(), drops);
   return drops;
 }
 
 bool drops_something(const Policy& before, const Policy& after) {
   return std::ranges::any_of(
-             before.spec().clients,
+             before.clients(),
              [&](const Client& client) { return after.find_client(client.login()) == nullptr; }) ||
          std::ranges::any_of(before.spec().namespaces, [&](const Namespace& space) {
            return after.find_namespace(space.id()) == nullptr;
@@ -74,14 +75,13 @@ bool has_aliases(const Policy& policy) {
 /// a far site must be able to start while the near one is down.
 std::string find_hiding_aliases(const std::shared_ptr<const EffectiveConfig>& effective, AdminPool& admins) {
   if (!has_aliases(effective->policy())) return "";
-  const TopicInventory inventory = sight(admins, effective->state, {});
+  const TopicInventory inventory = take_inventory(admins, effective->state, {});
   if (inventory.topics.empty())
     throw std::runtime_error("cannot check whether an alias hides a topic: " +
                              describe(inventory.unreachable));
   ExistingNames existing;
   for (const auto& [cluster, topics] : inventory.topics) existing.merge({{keys_of(topics)}});
-  PolicySpec without = effective->policy().spec();
-  without.clients.clear();
+  PolicySpec without{effective->policy().spec()};
   for (Namespace& space : without.namespaces) space.topic_aliases.clear();
   return describe(
       find_moves(std::make_shared<const Policy>(std::move(without)), effective->config->policy, existing));
@@ -93,7 +93,7 @@ void FileChanges::start(StateStore::Publish publish, std::function<void()> on_re
   on_ready_ = std::move(on_ready);
   store_.start(std::move(publish), [this] { wake(); });
   if (store_.has_state() || has_aliases(*accepted_->policy)) {
-    thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
+    thread_ = start_service_thread("policy-files", [this](const std::stop_token& stop) { run(stop); });
   } else {
     store_.open();
     on_ready_();
@@ -117,7 +117,7 @@ bool FileChanges::reload_if_safe(const std::shared_ptr<const Config>& files) {
     // would look as if they changed hands.
     const auto has_passed = [&] {
       return outline_version(*effective->state) != outline_version_ &&
-             recorded_outline(*effective->state) == outline_of(files->policy->spec());
+             recorded_outline(*effective->state) == outline_of(*files->policy);
     };
     if (needs_survey(*with_files(effective, accepted_), *next, {}) && !has_passed()) return false;
   }
@@ -130,7 +130,7 @@ std::string FileChanges::check(const std::shared_ptr<const Config>& files) {
   const std::shared_ptr<const Config> last = accepted_;
   lock.unlock();
   std::string refusal = compare(last, files);
-  if (refusal.empty()) await_objections(files);
+  if (refusal.empty()) wait_for_marks_to_clear(files);
   return refusal;
 }
 
@@ -170,15 +170,27 @@ void FileChanges::accept(const std::shared_ptr<const Config>& files, std::unique
 
 void FileChanges::install(const std::shared_ptr<const Config>& files) {
   const std::shared_ptr<const EffectiveConfig> effective = store_.effective();
-  const Overlay& overlay = *effective->state->overlay;
+  const LiveObjects& overlay = *effective->state->overlay;
   if (store_.has_published() && !(overlay.tokens.empty() && overlay.grants.empty())) {
-    orphans_.follow(effective.get(), *with_files(effective, files), drops_in(*effective->state) <= drops_);
-    store_.withhold(orphans_.doomed());
+    withhold_orphans(effective.get(), *with_files(effective, files), drops_in(*effective->state) <= drops_);
   }
   if (store_.has_published() && drops_something(*effective->files->policy, *files->policy)) ++drops_;
   store_.replace_files(files);
   has_news_ = true;
   changed_.notify_all();
+}
+
+void FileChanges::withhold_orphans(const EffectiveConfig* before, const EffectiveConfig& after,
+                                   bool is_first) {
+  const Keys known = orphans_.doomed();
+  orphans_.follow(before, after, is_first);
+  store_.withhold(orphans_.doomed());
+  for (const std::string& record : orphans_.doomed()) {
+    if (known.contains(record)) continue;
+    spdlog::warn(
+        "a live change is left out, and will be erased: {}, since the policy files dropped what it was for",
+        printable(record));
+  }
 }
 
 std::string FileChanges::compare(const std::shared_ptr<const Config>& last,
@@ -187,18 +199,16 @@ std::string FileChanges::compare(const std::shared_ptr<const Config>& last,
   if (!needs_survey(*with_files(effective, last), *with_files(effective, files), {})) return "";
   if (!store_.has_state()) return describe(find_moves(last->policy, files->policy, survey_names(admins_)));
   try {
-    change_with_survey(store_, admins_, [&](Draft& draft, const Survey* survey) {
-      Draft from_last(with_files(draft.shared_before(), last));
-      check_policy_change(from_last, files, survey, {});
-      for (const StateRecord& record : from_last.records()) draft.add(record);
+    commit_checked(store_, surveys_through(admins_), [&](const Draft& latest, const Survey* survey) {
+      return check_policy_change(Draft(with_files(latest.shared_before(), last)), files, survey, {});
     });
-  } catch (const ApiError& rejection) {
-    return rejection.what();
+  } catch (const ApiError& refusal) {
+    return refusal.what();
   }
   return "";
 }
 
-void FileChanges::await_objections(const std::shared_ptr<const Config>& files) {
+void FileChanges::wait_for_marks_to_clear(const std::shared_ptr<const Config>& files) {
   const Keys marked = marked_in_force(*with_files(store_.effective(), files));
   if (marked.empty()) return;
   std::unique_lock lock(mutex_);
@@ -214,22 +224,21 @@ bool FileChanges::try_to_open() {
   std::string refusal;
   if (outline.empty()) {
     refusal = find_hiding_aliases(store_.effective(), admins_);
-  } else if (outline != outline_of(files->policy->spec())) {
+  } else if (outline != outline_of(*files->policy)) {
     refusal = compare(with_policy(*files, read_outline(outline, files->policy->spec())), files);
   }
   if (!refusal.empty()) throw std::runtime_error(refusal);
-  await_objections(files);
+  wait_for_marks_to_clear(files);
 
   lock.lock();
   if (accepted_ != files) return false;
   drops_ = drops_in(*store_.effective()->state);
-  orphans_.follow(nullptr, *store_.effective(), false);
-  store_.withhold(orphans_.doomed());
+  withhold_orphans(nullptr, *store_.effective(), false);
   store_.open();
   return true;
 }
 
-void FileChanges::write_down() {
+void FileChanges::record_files() {
   std::unique_lock lock(mutex_);
   const bool has_work = recorded_ != accepted_ || !orphans_.doomed().empty();
   const bool may_mark = Clock::now() >= mark_at_;
@@ -242,10 +251,10 @@ void FileChanges::write_down() {
   const int64_t drops = drops_;
   lock.unlock();
 
-  const std::string outline = is_new ? outline_of(files->policy->spec()) : "";
+  const std::string outline = is_new ? outline_of(*files->policy) : "";
   std::string version;
   const auto edit = [&](Draft& draft) {
-    if (!draft.state().notes->contains(origin_note)) draft.put(key::note(origin_note), object_for_note(""));
+    if (!draft.state().notes.contains(origin_note)) draft.put(key::note(origin_note), object_for_note(""));
     if (is_new && recorded_outline(draft.state()) != outline) record_outline(draft, outline);
     if (drops > drops_in(draft.state()))
       draft.put(key::note(drops_note), object_for_note(std::to_string(drops)));
@@ -271,10 +280,10 @@ void FileChanges::write_down() {
   changed_.notify_all();
 }
 
-void FileChanges::try_to_write_down() {
+void FileChanges::try_to_record_files() {
   if (Clock::now() < write_at_) return;
   try {
-    write_down();
+    record_files();
   } catch (const std::exception& error) {
     write_at_ = Clock::now() + retry_interval;
     spdlog::warn("cannot record the policy files in the state yet: {}", error.what());
@@ -289,7 +298,7 @@ void FileChanges::run(const std::stop_token& stop) {
       const bool is_open = store_.reading_fault().empty() && (store_.has_published() || try_to_open());
       if (store_.has_state()) {
         store_.drop_outdated_writer();
-        if (is_open) try_to_write_down();
+        if (is_open) try_to_record_files();
       }
       if (on_ready_ && is_open) {
         on_ready_();

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <thread>
 
+#include "cluster/admin/admin_pool.h"
 #include "config/load.h"
 #include "control/policy/orphans.h"
 #include "control/state/state_store.h"
@@ -30,11 +31,12 @@ class FileChanges {
   void run(const std::stop_token& stop);
   bool try_to_open();
   std::string compare(const std::shared_ptr<const Config>& last, const std::shared_ptr<const Config>& files);
-  void await_objections(const std::shared_ptr<const Config>& files);
+  void wait_for_marks_to_clear(const std::shared_ptr<const Config>& files);
   void accept(const std::shared_ptr<const Config>& files, std::unique_lock<std::mutex>& lock);
   void install(const std::shared_ptr<const Config>& files);
-  void write_down();
-  void try_to_write_down();
+  void withhold_orphans(const EffectiveConfig* before, const EffectiveConfig& after, bool is_first);
+  void record_files();
+  void try_to_record_files();
   void wake();
 
   StateStore& store_;

@@ -127,7 +127,8 @@ Client client_of(const Object& object) {
 
 }  // namespace
 
-std::string outline_of(const PolicySpec& spec) {
+std::string outline_of(const Policy& policy) {
+  const SharedSpec& spec = policy.spec();
   const OntologyPrefixes& prefixes = spec.ontology_prefixes;
   Object outline{{"tenant", spec.default_tenant},
                  {"vertical", spec.default_vertical},
@@ -136,14 +137,15 @@ std::string outline_of(const PolicySpec& spec) {
                  {"clients", Object::array()},
                  {"unowned", Object::array()}};
   for (const Namespace& space : spec.namespaces) outline["namespaces"].push_back(written(space));
-  for (const Client& client : spec.clients) outline["clients"].push_back(written(client));
+  for (const Client& client : policy.clients()) outline["clients"].push_back(written(client));
   for (const std::vector<std::string>& names : spec.unowned) outline["unowned"].push_back(Object(names));
   // In ASCII, so that it can be cut anywhere.
   return outline.dump(-1, ' ', true, Object::error_handler_t::replace);
 }
 
-PolicySpec read_outline(const std::string& outline, const PolicySpec& like) {
-  PolicySpec spec{.default_clusters = like.default_clusters};
+PolicySpec read_outline(const std::string& outline, const SharedSpec& like) {
+  PolicySpec spec;
+  spec.default_clusters = like.default_clusters;
   try {
     const Object object = Object::parse(outline);
     object.at("tenant").get_to(spec.default_tenant);
@@ -169,21 +171,21 @@ PolicySpec read_outline(const std::string& outline, const PolicySpec& like) {
 
 std::string recorded_outline(const State& state) {
   std::string outline;
-  for (size_t index = 0; state.notes->contains(part_note(index)); ++index)
-    outline += state.notes->at(part_note(index));
+  for (size_t index = 0; state.notes.contains(part_note(index)); ++index)
+    outline += state.notes.at(part_note(index));
   return outline;
 }
 
 std::string outline_version(const State& state) {
-  const auto found = state.notes->find(version_note);
-  return found == state.notes->end() ? "" : found->second;
+  const auto found = state.notes.find(version_note);
+  return found == state.notes.end() ? "" : found->second;
 }
 
 void record_outline(Draft& draft, const std::string& outline) {
   size_t index = 0;
   for (; index * part_size < outline.size(); ++index)
     draft.put(key::note(part_note(index)), object_for_note(outline.substr(index * part_size, part_size)));
-  for (; draft.state().notes->contains(part_note(index)); ++index) draft.erase(key::note(part_note(index)));
+  for (; draft.state().notes.contains(part_note(index)); ++index) draft.erase(key::note(part_note(index)));
   draft.put(key::note(version_note), object_for_note(random_token()));
 }
 

@@ -10,9 +10,9 @@
 namespace tenantry {
 
 /// The same for files that mean the same, wherever they lie.
-std::string outline_of(const PolicySpec& spec);
+std::string outline_of(const Policy& policy);
 /// The reverse. `like` lends the clusters. Throws std::runtime_error.
-PolicySpec read_outline(const std::string& outline, const PolicySpec& like);
+PolicySpec read_outline(const std::string& outline, const SharedSpec& like);
 
 /// Empty if there is none.
 std::string recorded_outline(const State& state);

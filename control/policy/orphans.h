@@ -16,7 +16,7 @@ namespace tenantry {
 /// Keys of the state topic.
 using Keys = std::set<std::string>;
 
-/// The marked records that are in force in this world.
+/// The marked records that are in force under this config.
 Keys marked_in_force(const EffectiveConfig& effective);
 
 /// One replica's part.

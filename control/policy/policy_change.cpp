@@ -3,28 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
 
-#include "cluster/admin/list_names.h"
 #include "control/policy/tenant_bounds.h"
-#include "control/topics/rescan.h"
-#include "http/api_error.h"
 
 namespace tenantry {
 namespace {
-
-/// Leaves `StateStore::change`, so that its turn is given up while the clusters are asked.
-struct SurveyNeeded : std::exception {};
-
-[[noreturn]] void throw_unreachable(const Unreachable& unreachable) {
-  throw std::runtime_error("cannot check whether names would change hands: " + describe(unreachable));
-}
-
-Survey take_survey(AdminPool& admins, std::shared_ptr<const State> known) {
-  Survey survey{.inventory = sight(admins, std::move(known), {})};
-  if (!survey.inventory.unreachable.empty()) throw_unreachable(survey.inventory.unreachable);
-  survey.names = survey_names(admins);
-  return survey;
-}
 
 /// Records the topics that exist under their present owners, and gives every name on every cluster.
 ExistingNames record_existing(Draft& draft, const Survey& survey) {
@@ -114,11 +100,40 @@ void drop_orphaned_records(Draft& draft, const Policy& after) {
   for (const std::string& name : orphans) draft.erase(key::topic(name));
 }
 
+/// Throws an ApiError to refuse.
+Verdict judge(Draft draft, std::shared_ptr<const Config> files, const Survey* survey,
+              const ChangeTerms& terms) {
+  const EffectiveConfig& before = draft.before();
+  const bool is_live = files == before.files;
+  auto after = std::make_shared<const EffectiveConfig>(draft.outcome(std::move(files), before));
+  // The files win over live objects, so what they push out is only warned of.
+  if (is_live) throw_faults(Status::bad_request, added_faults(after->faults, before.faults));
+  const std::shared_ptr<const Policy> declared = after->declared;
+  if (!terms.tenant.empty()) check_tenant_bounds(terms.tenant, *before.declared, *declared);
+  if (!needs_survey(before, *after, terms)) return AcceptedChange{draft.records(), after};
+  if (survey == nullptr) return SurveyNeeded{};
+
+  ExistingNames existing = record_existing(draft, *survey);
+  if (is_live && !terms.release) refuse_orphans(before.policy(), *declared, existing);
+  keep_released(draft, *declared, existing);
+  std::vector<std::string> released;
+  if (terms.release) released = release_names(draft, *declared, existing);
+  drop_orphaned_records(draft, *declared);
+
+  after = std::make_shared<const EffectiveConfig>(draft.outcome(after->files, *after));
+  throw_faults(Status::conflict, added_faults(after->clashes, before.clashes));
+  const std::vector<Move> moves = find_moves(before.config->policy, after->config->policy, existing);
+  if (!moves.empty()) throw ApiError(Status::conflict, describe(moves), tenants_in(moves));
+  if (!terms.tenant.empty()) check_tenant_gains(before.policy(), after->policy(), existing);
+  return AcceptedChange{draft.records(), after, std::move(released)};
+}
+
 }  // namespace
 
 bool needs_survey(const EffectiveConfig& before, const EffectiveConfig& after, const ChangeTerms& terms) {
   const Policy& was = *before.declared;
   const Policy& is = *after.declared;
+  if (is.shares_namespaces_with(was)) return names_may_move(was, is);
   const auto leaves_records = [&](const Namespace& space) {
     return after.files->state && has_gone(&space, is);
   };
@@ -129,52 +144,13 @@ bool needs_survey(const EffectiveConfig& before, const EffectiveConfig& after, c
          std::ranges::any_of(is.spec().namespaces, may_gain_unowned);
 }
 
-ExistingNames survey_names(AdminPool& admins) {
-  Unreachable unreachable;
-  const auto surveys = admins.ask_each(
-      admins.clusters(), unreachable,
-      [](const std::string& /*cluster*/, ClusterAdmin& admin) { return survey_cluster(admin); });
-  if (!unreachable.empty()) throw_unreachable(unreachable);
-  ExistingNames all;
-  for (const auto& [cluster, names] : surveys) all.merge(names);
-  return all;
-}
-
-void change_with_survey(StateStore& store, AdminPool& admins,
-                        const std::function<void(Draft&, const Survey*)>& edit) {
+Verdict check_policy_change(const Draft& proposed, std::shared_ptr<const Config> files, const Survey* survey,
+                            const ChangeTerms& terms) {
   try {
-    store.change([&](Draft& draft) { edit(draft, nullptr); });
-  } catch (const SurveyNeeded&) {
-    const Survey survey = take_survey(admins, store.effective()->state);
-    store.change([&](Draft& draft) { edit(draft, &survey); });
+    return judge(proposed, std::move(files), survey, terms);
+  } catch (const ApiError& refusal) {
+    return refusal;
   }
-}
-
-CheckedChange check_policy_change(Draft& draft, std::shared_ptr<const Config> files, const Survey* survey,
-                                  const ChangeTerms& terms) {
-  const EffectiveConfig& before = draft.before();
-  const bool is_live = files == before.files;
-  CheckedChange change{draft.outcome(std::move(files), before)};
-  // The files win over live objects, so what they push out is only warned of.
-  if (is_live) throw_faults(Status::bad_request, added_faults(change.effective.faults, before.faults));
-  const std::shared_ptr<const Policy> declared = change.effective.declared;
-  if (!terms.tenant.empty()) check_tenant_bounds(terms.tenant, *before.declared, *declared);
-  if (!needs_survey(before, change.effective, terms)) return change;
-  if (survey == nullptr) throw SurveyNeeded{};
-
-  ExistingNames existing = record_existing(draft, *survey);
-  if (is_live && !terms.release) refuse_orphans(before.policy(), *declared, existing);
-  keep_released(draft, *declared, existing);
-  if (terms.release) change.released = release_names(draft, *declared, existing);
-  drop_orphaned_records(draft, *declared);
-
-  change.effective = draft.outcome(change.effective.files, change.effective);
-  throw_faults(Status::conflict, added_faults(change.effective.clashes, before.clashes));
-  const std::vector<Move> moves =
-      find_moves(before.config->policy, change.effective.config->policy, existing);
-  if (!moves.empty()) throw ApiError(Status::conflict, describe(moves), tenants_in(moves));
-  if (!terms.tenant.empty()) check_tenant_gains(before.policy(), change.effective.policy(), existing);
-  return change;
 }
 
 }  // namespace tenantry

@@ -4,6 +4,7 @@
 
 #include <sstream>
 
+#include "base/thread.h"
 #include "cluster/port_slots.h"
 
 namespace tenantry {
@@ -26,8 +27,8 @@ std::string text_of(const Slots& slots) {
 }
 
 Slots agreed_for(const ListenerConfig& listener, const State& state) {
-  const auto note = state.notes->find(note_for(listener));
-  if (note == state.notes->end()) return {};
+  const auto note = state.notes.find(note_for(listener));
+  if (note == state.notes.end()) return {};
   Slots slots;
   std::istringstream text(note->second);
   int32_t broker = 0;
@@ -43,7 +44,7 @@ Slots agreed_for(const ListenerConfig& listener, const State& state) {
 void PortAgreement::start() {
   if (!store_.has_state()) return;
   apply();
-  thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
+  thread_ = start_service_thread("broker-ports", [this](const std::stop_token& stop) { run(stop); });
 }
 
 void PortAgreement::apply() const {
@@ -81,8 +82,7 @@ void PortAgreement::run(const std::stop_token& stop) {
       spdlog::warn("cannot agree on the brokers' ports yet: {}", error.what());
       pause = retry_interval;
     }
-    std::unique_lock lock(mutex_);
-    wake_.wait_for(lock, stop, pause, [] { return false; });
+    sleep_for(stop, pause);
   }
 }
 

@@ -1,8 +1,6 @@
 // Gives a broker whose id leads to a port that is taken a free one, which every replica uses and keeps.
 #pragma once
 
-#include <condition_variable>
-#include <mutex>
 #include <thread>
 
 #include "control/state/state_store.h"
@@ -26,8 +24,6 @@ class PortAgreement {
 
   StateStore& store_;
   DataPlane& data_plane_;
-  std::mutex mutex_;
-  std::condition_variable_any wake_;
   std::jthread thread_;
 };
 

@@ -154,17 +154,18 @@ void check_client_request(const std::string& tenant, const Config& files, const 
 }
 
 void check_tenant_bounds(const std::string& tenant, const Policy& before, const Policy& after) {
-  for (const Client& client : after.spec().clients) check_client(tenant, before, client);
+  for (const auto& [login, was, is] : after.logins_changed_since(before)) {
+    if (is != nullptr && login == is->login()) check_client(tenant, before, *is);
+    if (is == nullptr && login == was->login() && was->tenant == tenant)
+      check_deletion(tenant, "a client", client_keys(), *was, blank_client(*was));
+  }
+  if (after.shares_namespaces_with(before)) return;
   for (const Namespace& space : after.spec().namespaces) check_namespace(tenant, before, space);
   for (const Namespace& space : before.spec().namespaces) {
     if (after.find_namespace(space.id()) != nullptr) continue;
     check_deletion(tenant, "a namespace", namespace_keys(), space,
                    blank_namespace(space.tenant, space.name, before.spec()));
     check_ontologies(tenant, space.ontologies, {});
-  }
-  for (const Client& client : before.spec().clients) {
-    if (client.tenant == tenant && after.find_client(client.login()) == nullptr)
-      check_deletion(tenant, "a client", client_keys(), client, blank_client(client));
   }
 }
 

@@ -3,43 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <optional>
+#include <set>
+#include <utility>
 
-#include "base/json.h"
 #include "tenancy/principal.h"
 
 namespace tenantry {
 namespace {
 
-/// Empty if no client has the login.
-std::string tenant_of(const std::string& login, const Config& files, const Overlay& overlay) {
-  if (const Client* client = files.policy->find_client(login)) return client->tenant;
-  const auto live = overlay.clients.find(login);
-  const Json tenant =
-      live == overlay.clients.end() ? Json() : Json::parse(live->second).value("tenant", Json());
-  return tenant.is_string() ? tenant.get<std::string>() : "";
-}
-
-/// Gives tokens and grants their client's login, and leaves out those whose login has passed to another
-/// tenant.
-Composition compose_by_login(const Config& files, Overlay overlay) {
-  std::vector<std::string> strays;
-  for (auto* objects : {&overlay.tokens, &overlay.grants}) {
-    for (auto& [name, object] : std::exchange(*objects, {})) {
-      const std::string login = name.first.substr(name.first.find('/') + 1);
-      const std::string tenant = tenant_of(login, files, overlay);
-      if (tenant.empty() || name.first.starts_with(tenant + '/')) {
-        objects->emplace(Overlay::Pair(login, name.second), std::move(object));
-      } else {
-        strays.push_back(
-            fmt::format("a live token or grant of {} is left out: the login now belongs to another tenant",
-                        printable(login)));
-      }
-    }
-  }
-  Composition composed = compose(files, overlay);
-  std::ranges::unique_copy(strays, std::back_inserter(composed.warnings));
-  return composed;
-}
+using Pin = EffectiveConfig::Pin;
 
 /// Indexed by Kind.
 using NameSets = std::array<std::set<std::string_view>, all_kinds.size()>;
@@ -61,51 +34,82 @@ bool is_pinned(const Owner& owner, const std::set<std::string_view>& adopted,
   return owner.space != nullptr && (owner.pinned_as != nullptr || adopted.contains(cluster_name));
 }
 
-void pin_topic(EffectiveConfig& effective, const NameSets& adopted, const std::string& cluster_name,
-               const std::string& space_id, const std::string& name) {
-  const Namespace* space = effective.declared->find_namespace(space_id);
-  const Owner owner = effective.declared->owner_of(Kind::topic, ClusterNameView(cluster_name));
-  if (owner.space == space &&
-      (space == nullptr || local_name_of(owner, ClusterNameView(cluster_name)) == name))
-    return;
-  if (owner.space != space && is_pinned(owner, adopted.front(), cluster_name)) {
-    effective.clashes.push_back({fmt::format("namespace {} pins topic {}, which is recorded in namespace {}",
-                                             owner.space->id(), printable(cluster_name), space_id),
-                                 {owner.space->tenant, tenant_in(space_id)}});
+/// The namespace and local name under which a topic is recorded, or is being deleted, unless the declared
+/// policy gives the same.
+std::optional<Pin> pin_for(const std::string& cluster_name, const State& state, const Policy& declared) {
+  Pin pin{Kind::topic, cluster_name};
+  const Deletion* deletion = state.deletions.get(cluster_name);
+  if (const TopicRecord* record = state.topics.get(cluster_name)) {
+    pin.space = record->space;
+    pin.local_name = record->name;
+  } else if (deletion != nullptr && !deletion->pending.empty()) {
+    pin.space = deletion->space;
+    pin.local_name = deletion->name;
+  } else {
+    return std::nullopt;
   }
-  effective.pins.push_back({Kind::topic, cluster_name, space != nullptr ? space_id : "", name});
+  const Namespace* space = declared.find_namespace(pin.space);
+  const Owner owner = declared.owner_of(Kind::topic, ClusterNameView(cluster_name));
+  if (owner.space == space &&
+      (space == nullptr || local_name_of(owner, ClusterNameView(cluster_name)) == pin.local_name))
+    return std::nullopt;
+  return pin;
+}
+
+bool have_same_pins(const State& before, const State& after, const Policy& declared) {
+  bool same = after.released == before.released;
+  const auto compare = [&](const std::string& name, const auto*... /*records*/) {
+    same = same && pin_for(name, before, declared) == pin_for(name, after, declared);
+  };
+  after.topics.for_each_change_since(before.topics, compare);
+  after.deletions.for_each_change_since(before.deletions, compare);
+  return same;
 }
 
 void find_pins(EffectiveConfig& effective) {
   const State& state = *effective.state;
-  const NameSets adopted = adopted_whole(*effective.declared);
-  for (const auto& [cluster_name, record] : state.topics)
-    pin_topic(effective, adopted, cluster_name, record.space, record.name);
-  for (const auto& [cluster_name, deletion] : state.deletions) {
-    if (!deletion.pending.empty() && !state.topics.contains(cluster_name)) {
-      pin_topic(effective, adopted, cluster_name, deletion.space, deletion.name);
+  const Policy& declared = *effective.declared;
+  const NameSets adopted = adopted_whole(declared);
+  std::vector<Pin> pins;
+  const auto pin_topic = [&](const std::string& cluster_name) {
+    std::optional<Pin> pin = pin_for(cluster_name, state, declared);
+    if (!pin) return;
+    const Namespace* space = declared.find_namespace(pin->space);
+    const Owner owner = declared.owner_of(Kind::topic, ClusterNameView(cluster_name));
+    if (owner.space != space && is_pinned(owner, adopted.front(), cluster_name)) {
+      effective.clashes.push_back(
+          {fmt::format("namespace {} pins topic {}, which is recorded in namespace {}", owner.space->id(),
+                       printable(cluster_name), pin->space),
+           {owner.space->tenant, tenant_in(pin->space)}});
     }
+    if (space == nullptr) pin->space.clear();
+    pins.push_back(std::move(*pin));
+  };
+  for (const auto& [cluster_name, record] : state.topics) pin_topic(cluster_name);
+  for (const auto& [cluster_name, deletion] : state.deletions) {
+    if (!state.topics.contains(cluster_name)) pin_topic(cluster_name);
   }
   for (const Kind kind : all_kinds) {
     for (const auto& [cluster_name, heir] : state.released.at(static_cast<size_t>(kind))) {
-      const Owner owner = effective.declared->owner_of(kind, ClusterNameView(cluster_name));
+      const Owner owner = declared.owner_of(kind, ClusterNameView(cluster_name));
       if (owner.space != nullptr && owner.space->id() == heir &&
           !is_pinned(owner, adopted.at(static_cast<size_t>(kind)), cluster_name)) {
-        effective.pins.push_back({kind, cluster_name});
+        pins.push_back({kind, cluster_name});
       }
     }
   }
+  effective.pins = std::make_shared<const std::vector<Pin>>(std::move(pins));
 }
 
 std::shared_ptr<const Policy> with_pins(const std::shared_ptr<const Policy>& declared,
-                                        const std::vector<EffectiveConfig::Pin>& pins) {
+                                        const std::vector<Pin>& pins) {
   if (pins.empty()) return declared;
-  PolicySpec spec = declared->spec();
+  PolicySpec spec = declared->copy_spec();
   const auto copy_of = [&](const Namespace& space) -> Namespace& {
     return spec.namespaces[declared->index_of(space)];
   };
   NameSets overruled;
-  for (const EffectiveConfig::Pin& pin : pins) {
+  for (const Pin& pin : pins) {
     const Owner rival = declared->owner_of(pin.kind, ClusterNameView(pin.cluster_name));
     if (rival.pinned_as != nullptr) copy_of(*rival.space).pins.erase(*rival.pinned_as);
     if (rival.adopted) overruled.at(static_cast<size_t>(pin.kind)).insert(pin.cluster_name);
@@ -117,7 +121,7 @@ std::shared_ptr<const Policy> with_pins(const std::shared_ptr<const Policy>& dec
       });
     }
   }
-  for (const EffectiveConfig::Pin& pin : pins) {
+  for (const Pin& pin : pins) {
     const Namespace* space = declared->find_namespace(pin.space);
     // After changes of prefix, two records can have one local name. The second goes by its cluster name.
     const bool kept =
@@ -128,32 +132,50 @@ std::shared_ptr<const Policy> with_pins(const std::shared_ptr<const Policy>& dec
   return std::make_shared<const Policy>(std::move(spec));
 }
 
+void compose_all(EffectiveConfig& effective) {
+  effective.declared = effective.files->policy;
+  if (!effective.files->state) return;
+  Composition composed = compose_live(*effective.files, *effective.state->overlay);
+  effective.index = index_composition(composed, *effective.state->overlay);
+  effective.declared = std::make_shared<const Policy>(std::move(composed.spec));
+  effective.faults = std::move(composed.faults);
+  effective.warnings = std::move(composed.warnings);
+}
+
+void set_policy(EffectiveConfig& effective, std::shared_ptr<const Policy> policy) {
+  auto config = std::make_shared<Config>(*effective.files);
+  config->policy = std::move(policy);
+  effective.config = std::move(config);
+}
+
 }  // namespace
 
 EffectiveConfig make_effective_config(std::shared_ptr<const Config> files, std::shared_ptr<const State> state,
-                                      const EffectiveConfig* before) {
-  EffectiveConfig effective{std::move(files), std::move(state)};
-  const bool same_declarations = before != nullptr && before->files == effective.files &&
-                                 before->state->overlay == effective.state->overlay;
-  if (same_declarations) {
-    effective.declared = before->declared;
-    effective.faults = before->faults;
-    effective.warnings = before->warnings;
-  } else if (effective.files->state) {
-    Composition composed = compose_by_login(*effective.files, *effective.state->overlay);
-    effective.declared = std::make_shared<const Policy>(std::move(composed.spec));
-    effective.faults = std::move(composed.faults);
-    effective.warnings = std::move(composed.warnings);
-  } else {
-    effective.declared = effective.files->policy;
+                                      const EffectiveConfig* like) {
+  std::optional<ClientUpdate> update;
+  if (like != nullptr && like->files == files)
+    update = update_clients(*files, *like->state->overlay, *state->overlay, like->declared, like->index);
+  if (!update) {
+    EffectiveConfig effective{std::move(files), std::move(state)};
+    compose_all(effective);
+    find_pins(effective);
+    set_policy(effective, with_pins(effective.declared, *effective.pins));
+    return effective;
   }
-  find_pins(effective);
-  if (same_declarations && effective.pins == before->pins) {
-    effective.config = before->config;
-  } else {
-    auto config = std::make_shared<Config>(*effective.files);
-    config->policy = with_pins(effective.declared, effective.pins);
-    effective.config = std::move(config);
+
+  EffectiveConfig effective = *like;
+  effective.state = std::move(state);
+  effective.declared = update->policy;
+  effective.index = update->index;
+  if (!have_same_pins(*like->state, *effective.state, *effective.declared)) {
+    effective.clashes.clear();
+    find_pins(effective);
+  }
+  if (effective.pins != like->pins && *effective.pins != *like->pins) {
+    set_policy(effective, with_pins(effective.declared, *effective.pins));
+  } else if (!update->logins.empty()) {
+    set_policy(effective,
+               effective.pins->empty() ? effective.declared : repeat_update(*update, like->config->policy));
   }
   return effective;
 }

@@ -3,10 +3,9 @@
 
 #include <memory>
 #include <string>
-#include <tuple>
 #include <vector>
 
-#include "control/state/state.h"
+#include "control/state/live_policy.h"
 
 namespace tenantry {
 
@@ -28,14 +27,15 @@ struct EffectiveConfig {
   std::shared_ptr<const Policy> declared;  // the files and live changes alone
   std::vector<Fault> faults;               // of live objects, which are left out
   std::vector<std::string> warnings;
-  std::vector<Pin> pins;
+  CompositionIndex index;
+  std::shared_ptr<const std::vector<Pin>> pins = std::make_shared<std::vector<Pin>>();
   std::vector<Fault> clashes;  // recorded topics that another namespace pins; the record wins
   std::shared_ptr<const Config> config;
 };
 
-/// `before` lends what has not changed. Most records only say what the prefixes do, so `config` stays the
-/// same object as topics come and go.
+/// The result does not depend on `like`, which may be null. With the same files it lends all that has not
+/// changed, so `config` stays the same object as topics come and go, and a new token costs one client.
 EffectiveConfig make_effective_config(std::shared_ptr<const Config> files, std::shared_ptr<const State> state,
-                                      const EffectiveConfig* before);
+                                      const EffectiveConfig* like);
 
 }  // namespace tenantry

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/json.h"
 
 namespace tenantry {
@@ -81,19 +83,11 @@ std::string read_note(const std::string& text) {
   return Json::parse(text).at("note").get<std::string>();
 }
 
-/// Gives a copy of its own to a state that shares the part.
-template <typename Part>
-Part& own(std::shared_ptr<const Part>& part) {
-  if (part.use_count() > 1) part = std::make_shared<Part>(*part);
-  // It was made without const, and nobody else holds it.
-  return const_cast<Part&>(*part);
-}
-
 bool apply_to_registry(State& state, const std::string& kind, const std::string& name, const Object& object) {
   if (kind == "topic") {
     update(state.topics, name, object, read_topic);
   } else if (kind == "deletion" && name.starts_with(note_lead)) {
-    update(own(state.notes), name.substr(note_lead.size()), object, read_note);
+    update(state.notes, name.substr(note_lead.size()), object, read_note);
   } else if (kind == "deletion") {
     update(state.deletions, name, object, read_deletion);
   } else if (kind == "released") {
@@ -108,7 +102,7 @@ bool apply_to_registry(State& state, const std::string& kind, const std::string&
   return true;
 }
 
-bool apply_to_overlay(Overlay& overlay, const std::string& kind, const std::string& name,
+bool apply_to_overlay(LiveObjects& overlay, const std::string& kind, const std::string& name,
                       const Object& object) {
   if (kind == "namespace") {
     update(overlay.namespaces, name, object, as_is);
@@ -138,9 +132,19 @@ void State::apply(const StateRecord& record) {
   } catch (const Json::exception&) {
     throw UnreadableRecord("a field is missing or of the wrong type");
   }
-  if (!apply_to_overlay(own(overlay), kind, name, object) && object) {
+  auto next = std::make_shared<LiveObjects>(*overlay);
+  if (!apply_to_overlay(*next, kind, name, object) && object) {
     throw UnreadableRecord("this release knows no such key; upgrade this replica");
   }
+  overlay = std::move(next);
+}
+
+ByName<std::string> held_by(const std::string& holder, const LiveObjects::ByHolder& objects) {
+  ByName<std::string> held;
+  for (auto next = objects.lower_bound({holder, ""}); next != objects.end() && next->first.first == holder;
+       ++next)
+    held.emplace(next->first.second, next->second);
+  return held;
 }
 
 std::string key::space(std::string_view id) {
@@ -172,6 +176,9 @@ std::string key::released(Kind kind, std::string_view cluster_name) {
 }
 std::string key::note(std::string_view name) {
   return fmt::format("deletion/{}{}", note_lead, name);
+}
+Overlay::Pair key::holder_and_name(std::string_view key) {
+  return split_after_holder(split(key).second);
 }
 
 std::string object_for(const TopicRecord& record) {

@@ -4,9 +4,11 @@
 #include <array>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 
+#include "base/persistent_map.h"
 #include "config/overlay.h"
 #include "control/state/state_record.h"
 
@@ -39,20 +41,35 @@ struct Deletion {
   bool operator==(const Deletion&) const = default;
 };
 
-/// Topics, groups and transactional ids go by their cluster names.
+/// An `Overlay` as the state keeps it: tokens and grants go by `holder_of`, and not by login.
+struct LiveObjects {
+  using ByHolder = PersistentMap<Overlay::Pair, std::string>;
+
+  PersistentMap<std::string, std::string> namespaces;
+  PersistentMap<std::string, std::string> ontologies;
+  PersistentMap<std::string, std::string> clients;
+  ByHolder grants;
+  ByHolder tokens;
+  std::optional<std::string> listing;
+
+  bool operator==(const LiveObjects&) const = default;
+};
+
+/// One holder's grants or tokens, by target or id.
+ByName<std::string> held_by(const std::string& holder, const LiveObjects::ByHolder& objects);
+
+/// A copy costs O(1). Topics, groups and transactional ids go by their cluster names.
 struct State {
   /// Throws UnreadableRecord, having changed nothing.
   void apply(const StateRecord& record);
 
-  /// Copies share it until one of them changes it, so the pointer tells whether it has changed. Its tokens
-  /// and grants go by `holder_of`.
-  std::shared_ptr<const Overlay> overlay = std::make_shared<Overlay>();
-  ByName<TopicRecord> topics;
-  ByName<Deletion> deletions;
+  std::shared_ptr<const LiveObjects> overlay = std::make_shared<LiveObjects>();
+  PersistentMap<std::string, TopicRecord> topics;
+  PersistentMap<std::string, Deletion> deletions;
   /// Names that were left to nobody, each with the namespace whose prefix would take it. Indexed by Kind.
-  std::array<ByName<std::string>, all_kinds.size()> released;
-  /// What the proxy writes by itself, apart from topic records. Copies share it as they do the overlay.
-  std::shared_ptr<const ByName<std::string>> notes = std::make_shared<ByName<std::string>>();
+  std::array<PersistentMap<std::string, std::string>, all_kinds.size()> released;
+  /// What the proxy writes by itself, apart from topic records.
+  PersistentMap<std::string, std::string> notes;
 };
 
 /// Written once and never again, so a topic that has lost its first records lacks it.
@@ -62,6 +79,10 @@ inline constexpr std::string_view origin_note = "origin";
 /// too.
 inline std::string holder_of(const Client& client) {
   return client.tenant + '/' + client.login();
+}
+
+inline std::string login_in(const std::string& holder) {
+  return holder.substr(holder.find('/') + 1);
 }
 
 /// The keys of the state topic.
@@ -77,6 +98,9 @@ std::string topic(std::string_view cluster_name);
 std::string deletion(std::string_view cluster_name);
 std::string released(Kind kind, std::string_view cluster_name);
 std::string note(std::string_view name);
+
+/// The reverse of `grant` and `token`.
+Overlay::Pair holder_and_name(std::string_view key);
 
 }  // namespace key
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/thread.h"
 #include "cluster/admin/groups.h"
 #include "control/state/state_topic.h"
 #include "control/state/state_writer.h"
@@ -73,13 +74,14 @@ rdkafka::Handle open_consumer(const ClusterConfig& cluster, const std::string& t
 
 }  // namespace
 
-StateReader::StateReader(StateConfig config, AdminPool& admins, Listener listener)
-    : config_(std::move(config)), admins_(admins), listener_(std::move(listener)) {}
+StateReader::StateReader(StateConfig config, AdminPool& admins)
+    : config_(std::move(config)), admins_(admins), replay_(config_) {}
 
-void StateReader::start(std::function<void()> on_ready) {
+void StateReader::start(StateLog::Listener listener, std::function<void()> on_ready) {
+  listener_ = std::move(listener);
   on_ready_ = std::move(on_ready);
-  reader_ = std::jthread([this](const std::stop_token& stop) { read(stop); });
-  watcher_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
+  reader_ = start_service_thread("state-reader", [this](const std::stop_token& stop) { read(stop); });
+  watcher_ = start_service_thread("state-watch", [this](const std::stop_token& stop) { watch(stop); });
 }
 
 std::string StateReader::fault() const {
@@ -120,11 +122,6 @@ void StateReader::set_fault(const std::string& fault) {
   spdlog::error("{}", fault);
 }
 
-void StateReader::rest(const std::stop_token& stop, Clock::duration time) {
-  std::unique_lock lock(mutex_);
-  changed_.wait_for(lock, stop, time, [] { return false; });
-}
-
 void StateReader::read(const std::stop_token& stop) {
   Clock::duration pause = 50ms;
   while (!stop.stop_requested()) {
@@ -139,7 +136,7 @@ void StateReader::read(const std::stop_token& stop) {
       }
       pause = std::min<Clock::duration>(2 * pause, 1s);
     }
-    rest(stop, pause);
+    sleep_for(stop, pause);
   }
 }
 
@@ -150,7 +147,8 @@ void StateReader::follow(const std::stop_token& stop) {
   lock.unlock();
   const std::shared_ptr<const Upstream> upstream = admins_.upstream_of(config_.cluster);
   const std::string topic_id = open_state_topic(*admins_.borrow(config_.cluster), config_.topic, never_seen);
-  Pass pass{.first_offset = find_offsets(admins_, config_).first};
+  const int64_t first_offset = find_offsets(admins_, config_).first;
+  replay_.restart(first_offset);
   lock.lock();
   // An empty one would take every live client and pin away, so that is left to the operator.
   if (!never_seen && topic_id != topic_id_)
@@ -158,91 +156,41 @@ void StateReader::follow(const std::stop_token& stop) {
   topic_id_ = topic_id;
   last_in_step_ = std::chrono::system_clock::now();
   last_in_step_steady_ = Clock::now();
-  first_offset_ = pass.first_offset;
+  first_offset_ = first_offset;
   must_restart_ = false;
   lock.unlock();
 
   const rdkafka::Handle consumer = open_consumer(upstream->config, config_.topic);
+  bool caught_up = false;
   while (!stop.stop_requested() && !must_restart_ && upstream == admins_.upstream_of(config_.cluster)) {
     const rdkafka::Message message(rd_kafka_consumer_poll(consumer.get(), poll_ms));
     if (!message) continue;
     if (message->err == RD_KAFKA_RESP_ERR_NO_ERROR) {
-      take(*message, pass);
+      // There is one writer at a time, so the commit's marker comes next.
+      if (take(*message) && caught_up) deliver(message->offset + 2);
     } else if (message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
-      pass.caught_up = true;
-      hand_over(pass, message->offset);
+      caught_up = true;
+      deliver(message->offset);
     } else {
       throw std::runtime_error(rd_kafka_message_errstr(message.get()));
     }
   }
 }
 
-void StateReader::take(const rd_kafka_message_t& message, Pass& pass) {
-  const StateRecord record = record_of(message);
-  try {
-    pass.state.apply(record);
-    pass.unreadable.erase(record.key);
-  } catch (const UnreadableRecord& error) {
-    pass.unreadable[record.key] = fmt::format("cannot use the state record {} at offset {}: {}",
-                                              printable(record.key), message.offset, error.what());
-  }
-  pass.changed = true;
-  if (pass.unproven) {
-    pass.unproven->insert_or_assign(record.key, Latest{message.offset, !record.value});
-  } else if (record.value) {
-    offsets_[record.key] = last_offset_ = message.offset;
-  } else {
-    offsets_.erase(record.key);
-    last_offset_ = message.offset;
-  }
+bool StateReader::take(const rd_kafka_message_t& message) {
+  replay_.take(record_of(message), message.offset);
   std::optional<std::string> change_id = change_id_of(message);
-  if (!change_id) return;
-  {
-    const std::lock_guard lock(mutex_);
-    change_ids_.push_back(std::move(*change_id));
-    if (change_ids_.size() > change_ids_kept) change_ids_.pop_front();
-  }
-  // There is one writer at a time, so the commit's marker comes next.
-  if (pass.caught_up) hand_over(pass, message.offset + 2);
+  if (!change_id) return false;
+  const std::lock_guard lock(mutex_);
+  change_ids_.push_back(std::move(*change_id));
+  if (change_ids_.size() > change_ids_kept) change_ids_.pop_front();
+  return true;
 }
 
-/// Compaction never moves the log's start, and never drops a key's last record but for a tombstone.
-std::string StateReader::find_loss(const Pass& pass, int64_t end) const {
-  const ByName<Latest>& found = *pass.unproven;
-  const auto is_purged = [&](const auto& held) {
-    return held.second < pass.first_offset && !found.contains(held.first);
-  };
-  if (on_ready_ ? pass.first_offset > 0 && !pass.state.notes->contains(origin_note)
-                : std::ranges::any_of(offsets_, is_purged))
-    return fmt::format("it has been purged up to offset {}", pass.first_offset);
-  const auto is_outdated = [&](const auto& entry) {
-    const auto held = offsets_.find(entry.first);
-    return !entry.second.is_tombstone && entry.second.offset <= last_offset_ &&
-           (held == offsets_.end() || held->second != entry.second.offset);
-  };
-  if (end <= last_offset_ || std::ranges::any_of(found, is_outdated))
-    return "it has lost its latest records, as after an unclean leader election";
-  return "";
-}
-
-void StateReader::hand_over(Pass& pass, int64_t position) {
-  if (pass.unproven) {
-    if (const std::string loss = find_loss(pass, position); !loss.empty()) {
-      return set_fault(fmt::format(
-          "cannot use the state topic {} on cluster {}: {}; restore it from the `policy export` of a replica "
-          "that still runs or from a backup, or delete it to start with none",
-          config_.topic, config_.cluster, loss));
-    }
-    ByName<int64_t> offsets;
-    for (const auto& [key, latest] : *pass.unproven) {
-      if (!latest.is_tombstone) offsets.emplace(key, latest.offset);
-      last_offset_ = std::max(last_offset_, latest.offset);
-    }
-    offsets_ = std::move(offsets);
-    pass.unproven.reset();
-  }
-  if (!pass.unreadable.empty()) return set_fault(pass.unreadable.begin()->second);
-  if (std::exchange(pass.changed, false)) listener_(std::make_shared<const State>(pass.state));
+void StateReader::deliver(int64_t position) {
+  StateReplay::Result result = replay_.reach(position);
+  if (!result.fault.empty()) return set_fault(result.fault);
+  if (result.state) listener_(std::move(result.state));
   set_fault("");
   if (on_ready_) std::exchange(on_ready_, nullptr)();
   const std::lock_guard lock(mutex_);
@@ -251,7 +199,7 @@ void StateReader::hand_over(Pass& pass, int64_t position) {
 }
 
 void StateReader::watch(const std::stop_token& stop) {
-  for (rest(stop, watch_interval); !stop.stop_requested(); rest(stop, watch_interval)) {
+  while (sleep_for(stop, watch_interval)) {
     try {
       check_topic();
     } catch (const std::exception& error) {

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <random>
+#include <thread>
+#include <utility>
 
 #include "http/api_error.h"
 
@@ -42,9 +44,9 @@ void check_sizes(const std::vector<StateRecord>& records) {
 }
 
 /// Trying again is for a writer that was fenced. With the cluster down it would only hold other changes up.
-bool answers(StateReader& reader) {
+bool answers(StateLog& log) {
   try {
-    reader.find_end();
+    log.find_end();
     return true;
   } catch (const std::runtime_error&) {
     return false;
@@ -60,22 +62,19 @@ void back_off(int failures) {
 
 }  // namespace
 
-StateStore::StateStore(const std::shared_ptr<const Config>& files, AdminPool& admins)
+StateStore::StateStore(const std::shared_ptr<const Config>& files, std::unique_ptr<StateLog> log)
     : config_(files->state),
-      admins_(admins),
       effective_(
           std::make_shared<const EffectiveConfig>(EffectiveConfig{.files = files,
                                                                   .state = std::make_shared<const State>(),
                                                                   .declared = files->policy,
-                                                                  .config = files})) {
-  if (config_)
-    reader_.emplace(*config_, admins,
-                    [this](std::shared_ptr<const State> state) { install(nullptr, std::move(state)); });
-}
+                                                                  .config = files})),
+      log_(std::move(log)) {}
 
 void StateStore::start(Publish publish, const std::function<void()>& on_read) {
   publish_ = std::move(publish);
-  if (reader_) reader_->start(on_read);
+  if (log_)
+    log_->start([this](std::shared_ptr<const State> state) { install(nullptr, std::move(state)); }, on_read);
 }
 
 void StateStore::open() {
@@ -122,15 +121,18 @@ void StateStore::withhold(std::set<std::string> keys) {
 }
 
 void StateStore::drop_outdated_writer() {
-  if (const auto turn = try_turn(0s)) writer_.drop_unless_on(admins_.upstream_of(config_->cluster));
+  if (const auto held = try_lock_writer(0s)) log_->drop_outdated_writer();
 }
 
 /// What is null stays as it is.
 void StateStore::install(std::shared_ptr<const Config> files, std::shared_ptr<const State> state,
                          bool opens) {
   const std::lock_guard one_at_a_time(installing_);
-  const std::shared_ptr<const EffectiveConfig> before = effective();
-  const bool was_published = has_published();
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<const EffectiveConfig> before = effective_;
+  const std::shared_ptr<const EffectiveConfig> expected = expected_;
+  const bool was_published = published_;
+  lock.unlock();
   const bool publishes = was_published || opens;
   if (!files) files = before->files;
   if (!state) state = before->state;
@@ -139,71 +141,75 @@ void StateStore::install(std::shared_ptr<const Config> files, std::shared_ptr<co
     for (const std::string& key : withheld_) rest.apply({key, std::nullopt});
     state = std::make_shared<const State>(std::move(rest));
   }
+  const bool is_expected =
+      expected && expected->files == files && *expected->state->overlay == *state->overlay;
   auto next = std::make_shared<const EffectiveConfig>(
-      make_effective_config(std::move(files), std::move(state), before.get()));
+      make_effective_config(std::move(files), std::move(state), (is_expected ? expected : before).get()));
   if (publishes && (!was_published || next->config != before->config)) publish_(next->config);
   log_new(next->faults, before->faults, "a live change is left out: ");
   log_new(next->warnings, before->warnings, "");
   log_new(next->clashes, before->clashes, "the record wins: ");
-  const std::lock_guard lock(mutex_);
+  lock.lock();
   effective_ = std::move(next);
   published_ = publishes;
 }
 
-std::shared_ptr<void> StateStore::try_turn(Clock::duration limit) {
+std::shared_ptr<void> StateStore::try_lock_writer(Clock::duration limit) {
   std::unique_lock lock(mutex_);
-  if (!turn_ended_.wait_for(lock, limit, [this] { return !is_writing_; })) return nullptr;
+  if (!writer_unlocked_.wait_for(lock, limit, [this] { return !is_writing_; })) return nullptr;
   is_writing_ = true;
   lock.unlock();
   return {this, [this](StateStore* /*store*/) {
             const std::lock_guard relock(mutex_);
             is_writing_ = false;
-            turn_ended_.notify_one();
+            expected_.reset();
+            writer_unlocked_.notify_one();
           }};
 }
 
-std::shared_ptr<void> StateStore::take_turn() {
+std::shared_ptr<void> StateStore::lock_writer() {
   require_state();
-  std::shared_ptr<void> turn = try_turn(change_limit);
-  if (!turn) {
+  std::shared_ptr<void> held = try_lock_writer(change_limit);
+  if (!held) {
     throw std::runtime_error(fmt::format(
         "other changes to the state on cluster {} are holding this one up; try again", config_->cluster));
   }
-  return turn;
+  return held;
 }
 
 /// Gives the log's end.
 int64_t StateStore::catch_up() {
   if (const std::string why = reading_fault(); !why.empty()) throw std::runtime_error(why);
-  writer_.drop_unless_on(admins_.upstream_of(config_->cluster));
+  log_->drop_outdated_writer();
   try {
-    const int64_t end = reader_->find_end();
-    return reader_->reaches(end, usual_reading_limit) ? end : take_over();
+    const int64_t end = log_->find_end();
+    return log_->reaches(end, usual_reading_limit) ? end : become_writer();
   } catch (const std::runtime_error& error) {
     throw std::runtime_error(
         fmt::format("cannot reach the state on cluster {}: {}", config_->cluster, error.what()));
   }
 }
 
-int64_t StateStore::take_over() {
-  writer_.take_over(admins_.upstream_of(config_->cluster), config_->topic);
-  const int64_t end = reader_->find_end();
-  if (!reader_->reaches(end, reading_limit)) {
+int64_t StateStore::become_writer() {
+  written_end_ = -1;
+  log_->open_writer();
+  const int64_t end = log_->find_end();
+  if (!log_->reaches(end, reading_limit)) {
     const std::string why = reading_fault();
     throw std::runtime_error(why.empty() ? "the state topic could not be read to its end" : why);
   }
-  writer_.start_from(end);
+  written_end_ = end;
   return end;
 }
 
 std::shared_ptr<const EffectiveConfig> StateStore::latest() {
-  const auto turn = take_turn();
+  const auto held = lock_writer();
   catch_up();
   return effective();
 }
 
 void StateStore::change(const Edit& edit) {
-  const auto turn = take_turn();
+  const auto held = lock_writer();
   const Clock::time_point deadline = Clock::now() + change_limit;
   int64_t end = catch_up();
   while (Clock::now() < deadline) {
@@ -217,20 +223,25 @@ void StateStore::change(const Edit& edit) {
 
 /// False if another change has come first. Keeps `end` up to date.
 bool StateStore::commit(const Draft& draft, int64_t& end, Clock::time_point deadline) {
+  {
+    const std::lock_guard lock(mutex_);
+    expected_ = draft.known_outcome();
+  }
   const std::string change_id = random_token();
   bool in_doubt = false;
   for (int failures = 0;; ++failures) {
     try {
-      // Taking over also settles a commit that was left in doubt.
-      if (!writer_.holds(end)) end = take_over();
-      if (std::exchange(in_doubt, false) && reader_->has_read(change_id)) return true;
+      // Fencing also settles a commit that was left in doubt.
+      if (!log_->has_writer() || end != written_end_) end = become_writer();
+      if (std::exchange(in_doubt, false) && log_->has_read(change_id)) return true;
       if (effective().get() != &draft.before()) return false;
       in_doubt = true;
-      if (reader_->reaches(writer_.commit(draft.records(), change_id), reading_limit)) return true;
+      written_end_ = log_->commit(draft.records(), change_id);
+      if (log_->reaches(written_end_, reading_limit)) return true;
       break;
     } catch (const std::runtime_error& error) {
       spdlog::debug("a write to the state failed: {}", error.what());
-      if (Clock::now() > deadline || !reading_fault().empty() || !answers(*reader_)) {
+      if (Clock::now() > deadline || !reading_fault().empty() || !answers(*log_)) {
         throw std::runtime_error(fmt::format("cannot write the state on cluster {}{}: {}", config_->cluster,
                                              in_doubt ? ", and the change may or may not have been made" : "",
                                              error.what()));
@@ -244,8 +255,7 @@ bool StateStore::commit(const Draft& draft, int64_t& end, Clock::time_point dead
 }
 
 void StateStore::stop() {
-  stopped_ = true;
-  if (reader_) reader_->stop();
+  if (log_) log_->stop();
 }
 
 }  // namespace tenantry

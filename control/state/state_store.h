@@ -1,7 +1,6 @@
-// Holds the world in force, and changes it through the state topic, one change at a time across all replicas.
+// Holds the effective config, and changes it through the state log, one change at a time across all replicas.
 #pragma once
 
-#include <atomic>
 #include <condition_variable>
 #include <functional>
 #include <memory>
@@ -10,8 +9,7 @@
 #include <set>
 
 #include "control/state/draft.h"
-#include "control/state/state_reader.h"
-#include "control/state/state_writer.h"
+#include "control/state/state_log.h"
 
 namespace tenantry {
 
@@ -22,11 +20,12 @@ class StateStore {
   using Publish = std::function<void(const std::shared_ptr<const Config>&)>;
   using Edit = std::function<void(Draft&)>;
 
-  StateStore(const std::shared_ptr<const Config>& files, AdminPool& admins);
+  /// `log` is null if the files have no `[state]`.
+  StateStore(const std::shared_ptr<const Config>& files, std::unique_ptr<StateLog> log);
 
   /// Starts to read the state, if there is one. `on_read` runs when `effective` first holds it.
   void start(Publish publish, const std::function<void()>& on_read);
-  /// Publishes the world, and from then on each change. Throws what `Publish` throws.
+  /// Publishes the effective config, and from then on each change. Throws what `Publish` throws.
   void open();
   /// Says why it is not open yet.
   void hold_back(std::string reason);
@@ -35,24 +34,24 @@ class StateStore {
   bool has_state() const { return config_.has_value(); }
   /// Whether a policy is in force.
   bool has_published() const;
-  /// Why the world may lack changes that were made; empty if there is no such reason.
-  std::string reading_fault() const { return reader_ ? reader_->fault() : ""; }
+  /// Why `effective` may lack changes that were made; empty if there is no such reason.
+  std::string reading_fault() const { return log_ ? log_->fault() : ""; }
   /// That, or why no policy is in force.
   std::string fault() const;
-  /// Throws a Rejection unless there is a state.
+  /// Throws an ApiError unless there is a state.
   void require_state() const;
 
   /// Throws what `Publish` throws.
   void replace_files(std::shared_ptr<const Config> files);
-  /// From the next change on, the world lacks the records with these keys, whatever the state topic holds.
+  /// From the next change on, `effective` lacks the records with these keys, whatever the log holds.
   void withhold(std::set<std::string> keys);
   /// Closes a writer that would go on logging in with a cluster's old settings. It waits for no change.
   void drop_outdated_writer();
 
   // These block, and throw std::runtime_error if the state cannot be reached.
-  /// The world with every change that any replica has made so far.
+  /// The effective config with every change that any replica has made so far.
   std::shared_ptr<const EffectiveConfig> latest();
-  /// Runs `edit` on the latest world, and commits its records if no other change has come between; else runs
+  /// Runs `edit` on the latest state, and commits its records if no other change has come between; else runs
   /// it again. The change is in force here when this returns.
   void change(const Edit& edit);
 
@@ -61,14 +60,13 @@ class StateStore {
  private:
   void install(std::shared_ptr<const Config> files, std::shared_ptr<const State> state, bool opens = false);
   int64_t catch_up();
-  int64_t take_over();
+  int64_t become_writer();
   bool commit(const Draft& draft, int64_t& end, Clock::time_point deadline);
   /// The right to use the writer, until the result is dropped. Null if it is not free within `limit`.
-  std::shared_ptr<void> try_turn(Clock::duration limit);
-  std::shared_ptr<void> take_turn();
+  std::shared_ptr<void> try_lock_writer(Clock::duration limit);
+  std::shared_ptr<void> lock_writer();
 
   const std::optional<StateConfig> config_;
-  AdminPool& admins_;
   Publish publish_;
 
   mutable std::mutex mutex_;
@@ -76,12 +74,13 @@ class StateStore {
   bool published_ = false;
   std::string held_back_ = "the proxy is starting";
   bool is_writing_ = false;
-  std::atomic<bool> stopped_ = false;
-  std::condition_variable turn_ended_;
+  std::condition_variable writer_unlocked_;
+  std::shared_ptr<const EffectiveConfig> expected_;  // the outcome of the change that is being committed
+  int64_t written_end_ =
+      -1;  // where the log ends unless another replica has written; under the writer's lock
   std::mutex installing_;
   std::set<std::string> withheld_;
-  StateWriter writer_{stopped_};
-  std::optional<StateReader> reader_;
+  std::unique_ptr<StateLog> log_;
 };
 
 }  // namespace tenantry

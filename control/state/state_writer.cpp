@@ -59,10 +59,9 @@ void StateWriter::drop_unless_on(const std::shared_ptr<const Upstream>& upstream
   if (upstream != upstream_) producer_.reset();
 }
 
-void StateWriter::take_over(std::shared_ptr<const Upstream> upstream, const std::string& topic) {
+void StateWriter::open(std::shared_ptr<const Upstream> upstream, const std::string& topic) {
   producer_.reset();
   upstream_ = std::move(upstream);
-  end_ = -1;
   topic_ = topic;
   const std::string id = topic == StateConfig{}.topic ? "_tenantry.writer" : "_tenantry.writer." + topic;
   rdkafka::Handle producer =
@@ -93,8 +92,7 @@ int64_t StateWriter::commit(const std::vector<StateRecord>& records, const std::
   }
   await(rd_kafka_commit_transaction, producer.get());
   producer_ = std::move(producer);
-  end_ = last_offset + 2;  // past the commit's marker
-  return end_;
+  return last_offset + 2;  // past the commit's marker
 }
 
 }  // namespace tenantry

@@ -21,14 +21,11 @@ class StateWriter {
   /// Calls give up within a second once `stopped` is set.
   explicit StateWriter(const std::atomic<bool>& stopped) : stopped_(stopped) {}
 
-  /// Whether nobody else is known to have written since this writer took over. `end` is the log's end.
-  bool holds(int64_t end) const { return producer_ && end == end_; }
+  bool is_open() const { return producer_ != nullptr; }
   /// Fences the other replicas' writers, and ends any transaction of theirs.
-  void take_over(std::shared_ptr<const Upstream> upstream, const std::string& topic);
+  void open(std::shared_ptr<const Upstream> upstream, const std::string& topic);
   /// Closes the producer if it was made for other addresses or another login.
   void drop_unless_on(const std::shared_ptr<const Upstream>& upstream);
-  /// Says where the log ended after `take_over`.
-  void start_from(int64_t end) { end_ = end; }
   /// Gives the log's new end. After a failure the change may or may not be in the log.
   int64_t commit(const std::vector<StateRecord>& records, const std::string& change_id);
 
@@ -39,7 +36,6 @@ class StateWriter {
   std::shared_ptr<const Upstream> upstream_;
   rdkafka::Handle producer_;
   std::string topic_;
-  int64_t end_ = -1;
 };
 
 }  // namespace tenantry

@@ -76,7 +76,7 @@ std::vector<NewTopic> describe_copies(AdminPool& admins, const std::vector<Copy>
   return topics;
 }
 
-/// What it makes and grows goes into the sightings.
+/// What it makes and grows goes into the inventory.
 void copy_to(const std::string& cluster, AdminPool& admins, Plan& plan, TopicInventory& inventory,
              RescanSummary& summary) {
   const AdminPool::Loan admin = admins.borrow(cluster);
@@ -159,7 +159,8 @@ ByName<Deletion> unfinished_deletions(const TopicInventory& inventory,
 
 }  // namespace
 
-TopicInventory sight(AdminPool& admins, std::shared_ptr<const State> known, const RescanScope& scope) {
+TopicInventory take_inventory(AdminPool& admins, std::shared_ptr<const State> known,
+                              const RescanScope& scope) {
   TopicInventory inventory{.known = std::move(known), .only_names = scope.names, .only_tenant = scope.tenant};
   for (const std::string& cluster : admins.clusters()) {
     if (!scope.clusters.empty() && std::ranges::count(scope.clusters, cluster) == 0)
@@ -174,8 +175,8 @@ TopicInventory sight(AdminPool& admins, std::shared_ptr<const State> known, cons
   return inventory;
 }
 
-ByName<std::set<std::string>> carry_out(AdminPool& admins, const ByName<Deletion>& deletions,
-                                        RescanSummary& summary) {
+ByName<std::set<std::string>> delete_by_id(AdminPool& admins, const ByName<Deletion>& deletions,
+                                           RescanSummary& summary) {
   std::map<std::string, std::vector<std::string>> names;
   for (const auto& [name, deletion] : deletions) {
     for (const std::string& cluster : deletion.pending) names[cluster].push_back(name);
@@ -221,10 +222,10 @@ void record_progress(Draft& draft, const ByName<Deletion>& deletions,
 }
 
 RescanSummary rescan(StateStore& store, AdminPool& admins, const RescanScope& scope) {
-  TopicInventory inventory = sight(admins, store.latest()->state, scope);
+  TopicInventory inventory = take_inventory(admins, store.latest()->state, scope);
   RescanSummary work;
   const ByName<Deletion> deletions = unfinished_deletions(inventory, admins.clusters());
-  const ByName<std::set<std::string>> done = carry_out(admins, deletions, work);
+  const ByName<std::set<std::string>> done = delete_by_id(admins, deletions, work);
 
   Plan plan = scope.copies ? plan_copies(*store.effective(), inventory) : Plan{};
   for (const std::string& cluster : admins.clusters()) {

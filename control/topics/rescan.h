@@ -15,15 +15,16 @@ struct RescanScope {
 };
 
 /// Asks the clusters, after `known` was taken. Blocks.
-TopicInventory sight(AdminPool& admins, std::shared_ptr<const State> known, const RescanScope& scope);
+TopicInventory take_inventory(AdminPool& admins, std::shared_ptr<const State> known,
+                              const RescanScope& scope);
 
 /// Blocks. Throws std::runtime_error if the state cannot be reached; other clusters' faults are in the
 /// summary.
 RescanSummary rescan(StateStore& store, AdminPool& admins, const RescanScope& scope);
 
 /// Deletes these topics by their ids, and gives, by name, the clusters that are rid of them. Blocks.
-ByName<std::set<std::string>> carry_out(AdminPool& admins, const ByName<Deletion>& deletions,
-                                        RescanSummary& summary);
+ByName<std::set<std::string>> delete_by_id(AdminPool& admins, const ByName<Deletion>& deletions,
+                                           RescanSummary& summary);
 /// Takes those clusters off the lists of `deletions`, and notes in `summary` each deletion that is then
 /// finished.
 void record_progress(Draft& draft, const ByName<Deletion>& deletions,

@@ -186,7 +186,7 @@ TopicChange grow_topic(StateStore& store, AdminPool& admins, const TopicPath& pa
   const std::string cluster_name = cluster_name_in(effective->policy(), path);
   require_active(space);
   TopicInventory inventory =
-      sight(admins, effective->state, {.names = std::set{cluster_name}, .clusters = space.clusters});
+      take_inventory(admins, effective->state, {.names = std::set{cluster_name}, .clusters = space.clusters});
   Unreachable& unreachable = inventory.unreachable;
   std::erase_if(unreachable,
                 [&](const auto& down) { return std::ranges::count(space.clusters, down.first) == 0; });

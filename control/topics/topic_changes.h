@@ -1,10 +1,11 @@
-// Makes, grows and forgets topics, on every cluster and in the registry. Each call blocks, and throws a
-// Rejection or, if Kafka cannot answer, another std::runtime_error.
+// Makes, grows and forgets topics, on every cluster and in the registry. Each call blocks, and throws an
+// ApiError or, if Kafka cannot answer, another std::runtime_error.
 #pragma once
 
 #include <string>
 #include <vector>
 
+#include "cluster/admin/admin_pool.h"
 #include "control/state/state_store.h"
 
 namespace tenantry {
@@ -22,7 +23,7 @@ struct TopicChange {
   std::vector<std::string> pending;  // clusters that could not be reached, and are seen to later
 };
 
-/// These two throw a Rejection if there is none.
+/// These two throw an ApiError if there is none.
 const Namespace& namespace_in(const Policy& policy, const std::string& id);
 std::string cluster_name_in(const Policy& policy, const TopicPath& path);
 

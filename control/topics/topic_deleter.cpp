@@ -6,7 +6,7 @@ namespace {
 constexpr JobPool::Shape pool_shape{
     .name = "deletion", .threads = 8, .running_per_key = 1, .queued_per_key = 64, .queued = 1024};
 
-DeletionBlockers hinder_all(const TopicDeleter::Request& request, const std::string& fault) {
+DeletionBlockers refuse_all(const TopicDeleter::Request& request, const std::string& fault) {
   DeletionBlockers blockers;
   for (const std::string& name : request.cluster_names) blockers[name].fault = fault;
   return blockers;
@@ -25,7 +25,7 @@ void TopicDeleter::submit(const Request& request) {
   if (!pool_) pool_.emplace(pool_shape);
   if (!pool_->submit(space != nullptr ? space->id() : "",
                      {[this, request] { request.done(clear(request)); }, running_}))
-    request.done(hinder_all(request, "too many deletions are waiting; try again"));
+    request.done(refuse_all(request, "too many deletions are waiting; try again"));
 }
 
 void TopicDeleter::stop() {
@@ -44,7 +44,7 @@ DeletionBlockers TopicDeleter::clear(const Request& request) {
     }
     return blockers;
   } catch (const std::exception& error) {
-    return hinder_all(request, error.what());
+    return refuse_all(request, error.what());
   }
 }
 

@@ -83,8 +83,8 @@ ByName<DeletionOutcome> delete_topics(StateStore& store, AdminPool& admins,
     clusters.insert(space->clusters.begin(), space->clusters.end());
   }
   if (names.empty()) return outcomes;
-  TopicInventory inventory =
-      sight(admins, seen_in->state, {.names = names, .clusters = {clusters.begin(), clusters.end()}});
+  TopicInventory inventory = take_inventory(admins, seen_in->state,
+                                            {.names = names, .clusters = {clusters.begin(), clusters.end()}});
   std::erase_if(inventory.unreachable, [&](const auto& down) { return !clusters.contains(down.first); });
   keep_to_own_clusters(inventory, seen_in->policy());
   if (!inventory.unreachable.empty() && (inventory.topics.empty() || !store.has_state())) {
@@ -120,7 +120,7 @@ ByName<DeletionOutcome> delete_topics(StateStore& store, AdminPool& admins,
                   [&](const std::string& cluster) { return inventory.unreachable.contains(cluster); });
   }
   RescanSummary summary;
-  const ByName<std::set<std::string>> done = carry_out(admins, deletions, summary);
+  const ByName<std::set<std::string>> done = delete_by_id(admins, deletions, summary);
   for (const std::string& fault : summary.faults) spdlog::warn("{}", fault);
   for (const auto& entry : done) {
     std::erase_if(outcomes[entry.first].pending,

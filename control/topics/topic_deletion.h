@@ -1,6 +1,7 @@
 // Deletes topics from every cluster, now or once a cluster is back.
 #pragma once
 
+#include "cluster/admin/admin_pool.h"
 #include "control/state/state_store.h"
 #include "tenancy/rules/environment.h"
 

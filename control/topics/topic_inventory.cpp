@@ -8,9 +8,9 @@ namespace tenantry {
 namespace {
 
 template <typename T>
-std::optional<T> look_up(const ByName<T>& map, const std::string& name) {
-  const auto found = map.find(name);
-  return found == map.end() ? std::nullopt : std::optional(found->second);
+std::optional<T> look_up(const PersistentMap<std::string, T>& map, const std::string& name) {
+  const T* found = map.get(name);
+  return found == nullptr ? std::nullopt : std::optional(*found);
 }
 
 /// A cluster that did not answer is taken to be as it was.

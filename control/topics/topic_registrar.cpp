@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/process.h"
+#include "base/thread.h"
 #include "http/api_error.h"
 
 namespace tenantry {
@@ -42,7 +43,8 @@ bool shows(const TopicInventory& inventory, const std::string& name, const std::
 }  // namespace
 
 TopicRegistrar::TopicRegistrar(StateStore& store, AdminPool& admins) : store_(store), admins_(admins) {
-  if (store.has_state()) thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
+  if (store.has_state())
+    thread_ = start_service_thread("topic-records", [this](const std::stop_token& stop) { run(stop); });
 }
 
 void TopicRegistrar::notice(const std::string& cluster, Change change, const std::string& cluster_name) {
@@ -113,7 +115,7 @@ void TopicRegistrar::run(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     Clock::duration pause = look_interval;
     try {
-      if (store_.fault().empty()) attend();
+      if (store_.fault().empty()) update_records();
     } catch (const std::exception& error) {
       spdlog::warn("cannot bring the topic records up to date: {}", error.what());
       pause = finish_interval;
@@ -128,14 +130,14 @@ void TopicRegistrar::run(const std::stop_token& stop) {
   }
 }
 
-void TopicRegistrar::attend() {
+void TopicRegistrar::update_records() {
   std::unique_lock lock(mutex_);
   const Notices notices = notices_;
   const bool rescan_is_due = Clock::now() >= rescan_at_;
   lock.unlock();
 
   if (!notices.empty()) {
-    const Notices open = look_into(notices);
+    const Notices open = confirm(notices);
     lock.lock();
     std::erase_if(notices_, [&](const auto& notice) {
       const auto seen = notices.find(notice.first);
@@ -157,14 +159,14 @@ void TopicRegistrar::attend() {
 }
 
 /// Gives those that are still open.
-TopicRegistrar::Notices TopicRegistrar::look_into(Notices notices) {
+TopicRegistrar::Notices TopicRegistrar::confirm(Notices notices) {
   const std::shared_ptr<const State> known = store_.effective()->state;
   std::map<std::string, std::vector<std::string>> names;
   for (const auto& [name, notice] : notices) names[notice.cluster].push_back(name);
   // Only the cluster of each change is asked, so that a far one that is down holds nothing up.
   for (const auto& [cluster, asked] : names) {
-    TopicInventory inventory =
-        sight(admins_, known, {.names = std::set(asked.begin(), asked.end()), .clusters = {cluster}});
+    TopicInventory inventory = take_inventory(
+        admins_, known, {.names = std::set(asked.begin(), asked.end()), .clusters = {cluster}});
     std::erase_if(*inventory.only_names, [&, &on = cluster](const std::string& name) {
       return !shows(inventory, name, on, notices.at(name).change);
     });
@@ -183,7 +185,7 @@ TopicRegistrar::Notices TopicRegistrar::look_into(Notices notices) {
 }
 
 /// Drops the records of topics that clients have deleted from their last cluster. Gives the names whose
-/// records have changed since the sightings, which must be looked into again.
+/// records have changed since the inventory, which must be looked into again.
 std::set<std::string> TopicRegistrar::record_deletions(Draft& draft, const TopicInventory& inventory,
                                                        const Notices& notices) {
   std::set<std::string> overtaken;

@@ -41,9 +41,9 @@ class TopicRegistrar {
   using Notices = ByName<Notice>;
 
   void run(const std::stop_token& stop);
-  void attend();
+  void update_records();
   RescanSummary rescan_and_log(const std::string& tenant);
-  Notices look_into(Notices notices);
+  Notices confirm(Notices notices);
   static std::set<std::string> record_deletions(Draft& draft, const TopicInventory& inventory,
                                                 const Notices& notices);
   ByName<Deletion> unchanged_deletions(Clock::duration age);

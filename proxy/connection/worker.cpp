@@ -34,7 +34,10 @@ void Worker::run() {
     if (ticks) {
       for (const auto& [id, connection] : connections_) connection->guarded(&Connection::on_tick);
     }
-    for (const uint64_t id : retired_) load_ -= connections_.erase(id);
+    for (const uint64_t id : retired_) {
+      load_ -= connections_.erase(id);
+      logins_.erase(id);
+    }
     retired_.clear();
   }
   connections_.clear();
@@ -52,6 +55,7 @@ void Worker::take_on(AcceptedSocket accepted) {
   const uint64_t id = next_id_++;
   try {
     if (retired_.capacity() <= connections_.size()) retired_.reserve(2 * connections_.size() + 1);
+    ids_by_socket_[accepted.socket.get()] = id;
     connections_.emplace(id, std::make_unique<Connection>(*this, id, std::move(accepted)));
   } catch (...) {
     --load_;
@@ -82,16 +86,22 @@ void Worker::take_orders() {
   const std::optional<Clock::time_point> stop = std::exchange(ordered_stop_, std::nullopt);
   lock.unlock();
 
-  if (next) {
-    const std::shared_ptr<const Snapshot> before = std::exchange(snapshot_, std::move(next));
-    for (const auto& [id, connection] : connections_)
-      connection->guarded([&](Connection& open) { open.on_reload(*before); });
-    counters_.forget_homes_not_in(*snapshot_->config->policy);
-  }
+  if (next) follow(*std::exchange(snapshot_, std::move(next)));
   if (stop) {
     stop_by_ = stop;
     for (const auto& [id, connection] : connections_) connection->guarded(&Connection::drain);
   }
+}
+
+void Worker::follow(const Snapshot& before) {
+  const std::optional<ChangeFilter::Logins> touched =
+      change_filter_.touched_by(*before.config, *snapshot_->config);
+  for (const auto& [id, connection] : connections_) {
+    const auto login = logins_.find(id);
+    if (touched && login != logins_.end() && !touched->contains(login->second)) continue;
+    connection->guarded([&](Connection& open) { open.on_reload(before); });
+  }
+  if (!touched) counters_.forget_homes_not_in(*snapshot_->config->policy);
 }
 
 Poller::Task Worker::bind(uint64_t connection, Call call) {

@@ -1,4 +1,4 @@
-// What the proxy tells whoever administers it while it runs, and what it offers in return.
+// The whole boundary between the proxy and `control/`: what each may ask of the other.
 #pragma once
 
 #include <functional>
@@ -8,12 +8,18 @@
 
 #include "cluster/broker_watch.h"
 #include "config/load.h"
+#include "proxy/limits/login_limiter.h"
+#include "telemetry/audit_log.h"
+#include "telemetry/metrics.h"
 #include "tenancy/login/jwt.h"
 #include "tenancy/rules/environment.h"
 
 namespace tenantry {
 
-struct Services;
+/// Whether one was made from the other by live changes to clients, grants and tokens alone.
+inline bool differ_only_in_clients(const Config& one, const Config& other) {
+  return one.declarations == other.declarations && one.policy->shares_namespaces_with(*other.policy);
+}
 
 /// The running proxy. Thread-safe.
 class DataPlane {
@@ -22,11 +28,19 @@ class DataPlane {
 
   /// Puts a policy in force. Throws std::runtime_error if it has changed nothing.
   virtual void publish(std::shared_ptr<const Config> config) = 0;
+  /// Applies new addresses and logins, as `publish` also does. Throws std::runtime_error.
+  virtual void configure_clusters(const std::vector<ClusterConfig>& clusters) = 0;
   /// Called once, after the first policy. Until then connections are refused, so that balancers and clients
   /// go elsewhere.
   virtual void start_listening() = 0;
   virtual bool is_listening() const = 0;
-  virtual Services& services() = 0;
+  /// Whether a broker that answers has an address on this listener.
+  virtual bool serves(const ListenerConfig& listener) = 0;
+  /// The brokers that have no port on it.
+  virtual size_t count_unserved_brokers(const ListenerConfig& listener) = 0;
+  virtual AuditLog& audit_log() = 0;
+  virtual const Metrics& metrics() const = 0;
+  virtual LoginLimiter& login_limiter() = 0;
   virtual BrokerWatch& brokers_of(const std::string& cluster) = 0;
   virtual bool is_draining() const = 0;
   /// Nothing without `[oauth]`.

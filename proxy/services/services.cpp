@@ -44,8 +44,13 @@ std::shared_ptr<const Snapshot> make_snapshot(std::shared_ptr<const Config> conf
     snapshot->authorities.jwt = unchanged ? before->authorities.jwt : make_verifier(*config->oauth);
   }
   for (const ListenerConfig& listener : config->listeners) {
+    const size_t index = snapshot->tls.size();
     std::optional<TlsContext>& tls = snapshot->tls.emplace_back();
-    if (listener.tls) tls.emplace(*listener.tls, TlsContext::Side::listener);
+    if (before != nullptr && before->config->listeners.at(index).tls == listener.tls) {
+      tls = before->tls.at(index);
+    } else if (listener.tls) {
+      tls.emplace(*listener.tls, TlsContext::Side::listener);
+    }
   }
   snapshot->config = std::move(config);
   return snapshot;

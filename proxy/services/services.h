@@ -23,7 +23,7 @@
 
 namespace tenantry {
 
-/// A policy file made ready for use. It never changes: a reload posts a new one to each worker.
+/// A config made ready for use. It never changes: a reload or a live change posts a new one to each worker.
 struct Snapshot {
   std::shared_ptr<const Config> config;
   Authorities authorities;

@@ -68,24 +68,22 @@ struct Successor {
 
 /// The clients for whom a name could mean something else, though every namespace's own names stay.
 std::vector<Successor> find_renamed_clients(const Policy& before, const Policy& after) {
-  std::set<std::string> respelled;
-  for (const Namespace& old : before.spec().namespaces) {
-    const Namespace* now = after.find_namespace(old.id());
-    if (now != nullptr && (now->dots_are_local != old.dots_are_local || now->local_names != old.local_names ||
-                           now->topic_aliases != old.topic_aliases))
-      respelled.insert(old.id());
-  }
+  const auto is_respelled = [&](const std::string& home) {
+    const Namespace* old = before.find_namespace(home);
+    const Namespace* now = after.find_namespace(home);
+    return old != now && old != nullptr && now != nullptr &&
+           (now->dots_are_local != old->dots_are_local || now->local_names != old->local_names ||
+            now->topic_aliases != old->topic_aliases);
+  };
+  TextMap<bool> respelled;  // by home
   std::vector<Successor> renamed;
-  for (const Client& was : before.spec().clients) {
-    for (const std::string& login : logins_of(was, before.spec())) {
-      const Client* is = after.find_client(login);
-      // An alias or a bare name can pass to another client, and bring its application along.
-      if (is == nullptr || (is->login() != was.login() && is->name != was.name && !share_a_token(was, *is)))
-        continue;
-      if (is->home != was.home || is->uses_cluster_names != was.uses_cluster_names ||
-          respelled.contains(was.home))
-        renamed.push_back({&was, is});
-    }
+  for (const auto& [login, was, is] : after.logins_changed_since(before)) {
+    if (was == nullptr || is == nullptr) continue;
+    // An alias or a bare name can pass to another client, and bring its application along.
+    if (is->login() != was->login() && is->name != was->name && !share_a_token(*was, *is)) continue;
+    if (!respelled.contains(was->home)) respelled.emplace(was->home, is_respelled(was->home));
+    if (is->home != was->home || is->uses_cluster_names != was->uses_cluster_names || respelled.at(was->home))
+      renamed.push_back({was, is});
   }
   return renamed;
 }
@@ -279,6 +277,7 @@ void ExistingNames::merge(const ExistingNames& other) {
 }
 
 bool ownership_may_differ(const Policy& before, const Policy& after) {
+  if (after.shares_namespaces_with(before)) return false;
   const std::vector<Namespace>& spaces = before.spec().namespaces;
   return before.spec().unowned != after.spec().unowned || spaces.size() != after.spec().namespaces.size() ||
          std::ranges::any_of(spaces, [&](const Namespace& old) {
@@ -288,6 +287,7 @@ bool ownership_may_differ(const Policy& before, const Policy& after) {
 }
 
 bool names_may_move(const Policy& before, const Policy& after) {
+  if (after.shares_namespaces_with(before)) return !find_renamed_clients(before, after).empty();
   const auto may_lose = [&](const Namespace& old) {
     const Namespace* now = after.find_namespace(old.id());
     if (now == nullptr) return is_covered(old, after);

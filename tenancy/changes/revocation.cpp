@@ -53,7 +53,7 @@ std::vector<Grant> common(const std::vector<Grant>& running, const std::vector<G
 
 PolicySpec with_revocations(const Policy& running, const Policy& wanted,
                             const std::set<std::string>& live_namespaces) {
-  PolicySpec spec = running.spec();
+  PolicySpec spec = running.copy_spec();
   std::erase_if(spec.clients, [&](const Client& client) {
     const Client* next = wanted.find_client(client.login());
     return next == nullptr || next->login() != client.login() || next->tenant != client.tenant;

@@ -18,7 +18,7 @@ std::string salt_of(const Policy& policy, const std::string& login) {
   if (const Client* client = policy.find_client(login)) return scram::salt_for(client->login());
   const bool is_bare_name = is_valid_part(login) && std::count(login.begin(), login.end(), '-') < 2;
   if (!is_bare_name) return scram::salt_for(login);
-  const PolicySpec& spec = policy.spec();
+  const SharedSpec& spec = policy.spec();
   return scram::salt_for(fmt::format("{}-{}-{}", login, spec.default_vertical, spec.default_tenant));
 }
 

@@ -52,9 +52,9 @@ const Issuer& issuer() {
 
 bool logs_in(std::string_view bytes) {
   static const Authorities authorities{
-      std::make_shared<const Policy>(PolicySpec{
-          .namespaces = {{"public", "default"}},
-          .clients = {{.name = "app", .vertical = "default", .tenant = "public", .home = "public/default"}}}),
+      std::make_shared<const Policy>(
+          PolicySpec{{.namespaces = {{"public", "default"}}},
+                     {{.name = "app", .vertical = "default", .tenant = "public", .home = "public/default"}}}),
       std::make_shared<JwtVerifier>(JwtRules{"the-issuer", {"kafka"}}, [] { return issuer().keys; })};
   const SaslStep step = make_sasl_server("OAUTHBEARER", authorities)->step(bytes, now);
   require(!contains(step.reason, "\n"), "a token's text broke a log line");

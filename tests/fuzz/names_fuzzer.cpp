@@ -20,8 +20,8 @@ std::optional<PolicySpec> spec_of(unsigned choice, const std::vector<std::string
       return std::nullopt;
   }
   const auto bit = [&](unsigned number) { return (choice >> number & 1U) != 0; };
-  PolicySpec spec{.namespaces = {{"acme", "prod", std::string(parts[home_prefix])},
-                                 {"beta", "prod", std::string(parts[foreign_prefix])}}};
+  PolicySpec spec{{.namespaces = {{"acme", "prod", std::string(parts[home_prefix])},
+                                  {"beta", "prod", std::string(parts[foreign_prefix])}}}};
   for (const Kind kind : all_kinds) {
     spec.namespaces[0].adopt.at(static_cast<size_t>(kind)) = {{std::string(parts[home_stem]), true}};
     spec.namespaces[1].adopt.at(static_cast<size_t>(kind)) = {{std::string(parts[foreign_stem]), true}};
@@ -114,7 +114,7 @@ void run(std::string_view input) {
   std::optional<PolicySpec> spec = parts.size() == part_count ? spec_of(choice, parts) : std::nullopt;
   if (!spec) return;
   const std::shared_ptr<const Policy> policy = policy_of(std::move(*spec));
-  const Principal principal(policy, policy->spec().clients.front());
+  const Principal principal(policy, policy->clients().front());
   try_topic(principal, parts);
   for (const Kind kind : {Kind::group, Kind::transaction}) try_id(principal, kind, parts);
   if (!parts[pattern].empty()) try_pattern(policy, parts);

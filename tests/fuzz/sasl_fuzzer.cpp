@@ -22,8 +22,7 @@ std::shared_ptr<const Policy> policy() {
                   .aliases = {"cn=a,b"},
                   .home = "public/default"};
     client.tokens = {Token::from_secret(client.login(), token)};
-    return std::make_shared<const Policy>(
-        PolicySpec{.namespaces = {{"public", "default"}}, .clients = {client}});
+    return std::make_shared<const Policy>(PolicySpec{{.namespaces = {{"public", "default"}}}, {client}});
   }();
   return made;
 }

@@ -1,6 +1,6 @@
 // Records of the state topic, laid over a policy file. Whatever they hold, the result is fit to use.
 #include "config/load.h"
-#include "control/state/state.h"
+#include "control/state/live_policy.h"
 #include "tenancy/name_syntax.h"
 #include "tenancy/principal.h"
 #include "tests/fuzz/fuzzer.h"
@@ -40,7 +40,7 @@ void require_fit_to_use(PolicySpec spec) {
     require(prefixes.insert(claim).second, "two namespaces have one prefix", space.prefix);
   }
   const auto policy = std::make_shared<const Policy>(std::move(spec));
-  for (const Client& client : policy->spec().clients) {
+  for (const Client& client : policy->clients()) {
     require(policy->find_namespace(client.home) != nullptr, "a client has no home", client.home);
     for (const std::string& login : logins_of(client, policy->spec())) {
       require(policy->find_client(login) == &client, "two clients have one login", login);
@@ -60,6 +60,7 @@ void require_fit_to_use(PolicySpec spec) {
 
 std::vector<std::string> seeds() {
   const std::string login = "reader-eu-beta";
+  const std::string holder = "beta/" + login;
   const TopicIds ids{{"near", std::string(32, 'a')}};
   const std::string space =
       part_for(key::space("beta/eu"),
@@ -73,8 +74,8 @@ std::vector<std::string> seeds() {
   const std::vector<std::vector<std::string>> scripts{
       {space, key::space("beta/eu")},
       {space, client},
-      {client, part_for(key::grant(login, "acme/prod/ord*"), R"({"actions":["produce"]})")},
-      {client, part_for(key::token(login, "1a"), token)},
+      {client, part_for(key::grant(holder, "acme/prod/ord*"), R"({"actions":["produce"]})")},
+      {client, part_for(key::token(holder, "1a"), token)},
       {part_for(key::ontology("acme/prod/Meter"),
                 R"({"input":true,"notification":true,"schema_json":"{}"})")},
       {part_for(key::listing(), R"({"namespaces":["acme/*"],"granted":true})")},
@@ -102,7 +103,7 @@ void run(std::string_view input) {
     again.apply({key::topic(name), wrap_object(object_for(record))});
     require(again.topics.at(name) == record, "a topic's record changed when written back");
   }
-  Composition composition = compose(files(), *state.overlay);
+  Composition composition = compose_live(files(), *state.overlay);
   for (const Fault& fault : composition.faults)
     require(!contains(fault.message, "\n"), "a fault broke a log line", fault.message);
   require_fit_to_use(std::move(composition.spec));

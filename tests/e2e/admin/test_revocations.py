@@ -153,6 +153,19 @@ def test_what_a_dropped_client_was_given_live_stays_dead(deploy, tenant, by):
     assert not admits(site.proxy, issued)
 
 
+def test_what_a_file_took_over_from_the_api_does_not_come_back_when_the_file_drops_it(deploy, tenant):
+    site = deploy()
+    copied = site.new_client(tenant)
+    other, filed = issue(site.admin, copied.login), Filed(tenant)
+    assert "policy reloaded" in site.reload(FILED.toml + filed.toml.replace(filed.client.token, copied.token))
+    assert "policy reloaded" in site.reload(FILED.toml + filed.toml)
+    assert (admits(site.proxy, copied), admits(site.proxy, other)) == (False, True)
+    assert "policy reloaded" in site.reload(FILED.toml)
+    assert not admits(site.proxy, other)
+    site.proxy.restart()
+    assert (admits(site.proxy, copied), admits(site.proxy, other)) == (False, False)
+
+
 def test_a_replica_whose_files_lag_destroys_no_token(deploy, tenant):
     filed = Filed(tenant)
     site, newer = deploy(replicas=2), FILED.toml + filed.toml

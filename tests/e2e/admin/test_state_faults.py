@@ -6,6 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from devtools.ports import free_ports
 from tests.e2e.support.admin import Deployment, Login
 from tests.e2e.wire import errors
 from tests.e2e.wire.relay import Relay
@@ -43,6 +44,19 @@ def test_a_purged_state_topic_is_not_taken_for_the_truth(deploy, single, direct,
     site.stop()
     site.start(wait=False)
     eventually(lambda: readiness(site.admin), lambda answer: answer[0] == 503 and "purged" in answer[1])
+
+
+def test_a_reload_mends_a_start_that_cannot_reach_the_state(tmp_path, single):
+    nowhere = f"127.0.0.1:{free_ports()}"
+    site = Deployment(tmp_path, nowhere, FILED.toml)
+    site.start(wait=False)
+    try:
+        eventually(lambda: readiness(site.admin), lambda answer: "cannot read the state topic" in answer[1])
+        site.proxy.config.write_text(site.proxy.config.read_text().replace(nowhere, single.bootstrap))
+        site.proxy.wait_until_ready()
+        assert admits(site.proxy, FILED.client)
+    finally:
+        site.stop()
 
 
 def test_changes_do_not_depend_on_the_replicas_clock(deploy, direct, tenant):

@@ -149,7 +149,7 @@ pins = { "a.b" = "q.a", "" = "t.file." }
     const std::string text = export_policy(live);
     const LoadResult loaded = load_config_text(text, "/elsewhere/export.toml");
     ASSERT_THAT(loaded.faults, testing::IsEmpty()) << text;
-    ASSERT_EQ(facts_of(loaded.config->policy->spec()), facts_of(live.policy->spec())) << text;
+    ASSERT_EQ(facts_of(loaded.config->policy->copy_spec()), facts_of(live.policy->copy_spec())) << text;
   }
   EXPECT_GT(live_namespaces, rounds);
 }

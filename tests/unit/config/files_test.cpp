@@ -23,7 +23,7 @@ using testing::StartsWith;
 
 struct Files : PolicyFiles {
   Token token_of(const std::string& tokens) const {
-    return config_of(client + "tokens = " + tokens).policy->spec().clients.at(0).tokens.at(0);
+    return config_of(client + "tokens = " + tokens).policy->clients().at(0).get().tokens.at(0);
   }
 };
 
@@ -75,7 +75,7 @@ TEST_F(Files, IncludesAddUpAndGoByTheFileThatNamesThem) {
   const Config config =
       config_of("include = ['policy.d/*.toml', 'policy.d/a.toml', 'none/*.toml', '*.toml']");
   std::string names;
-  for (const Client& each : config.policy->spec().clients) names += each.name + ' ';
+  for (const Client& each : config.policy->clients()) names += each.name + ' ';
   EXPECT_EQ(names, "app a b c d ");
   EXPECT_EQ(config.policy->find_client("a")->tokens.at(0).digest(), digest_of("of a"));
   EXPECT_NE(config.policy->find_namespace("t/b"), nullptr);

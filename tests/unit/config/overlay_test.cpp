@@ -122,7 +122,7 @@ TEST_F(Live, OtherFaultsAreNamedToo) {
       {token(token_json(app, "s", R"(, "file": "policy.toml")")), R"(unknown key "file")"},
       {{.listing = R"({"namespaces": ["no/such"]})"}, "the listing: unknown namespace"}};
   for (const auto& [overlay, fault] : cases) {
-    const PolicySpec& spec = compose_with(overlay).spec();
+    const PolicySpec spec = compose_with(overlay).copy_spec();
     ASSERT_THAT(faults, testing::Not(IsEmpty())) << fault;
     EXPECT_THAT(faults.front(), HasSubstr(fault));
     EXPECT_EQ(spec.namespaces.size(), 2);

@@ -79,8 +79,8 @@ using PolicyKeys = PolicyFiles;
 TEST_F(PolicyKeys, EachComesBackFromAnExport) {
   const Config original = config_of(every_key);
   const Config restored = config_of(export_policy(original));
-  const PolicySpec& before = original.policy->spec();
-  const PolicySpec& after = restored.policy->spec();
+  const PolicySpec before = original.policy->copy_spec();
+  const PolicySpec after = restored.policy->copy_spec();
   const Namespace& was = *original.policy->find_namespace("t/n");
   const Namespace& is = *restored.policy->find_namespace("t/n");
   expect_round_trip(namespace_keys(), {was}, {is}, blank_namespace("t", "n", before));

@@ -73,7 +73,7 @@ home = "beta/eu"
 namespaces = ["beta/eu, t/*"]
 granted = true
 )" + one);
-  const PolicySpec& spec = config.policy->spec();
+  const PolicySpec spec = config.policy->copy_spec();
   const Client& app = spec.clients.front();
   using testing::FieldsAre;
   EXPECT_TRUE(app.uses_cluster_names);

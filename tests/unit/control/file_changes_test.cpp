@@ -64,7 +64,7 @@ TEST_F(Files, AReplicaThatHasTheClientTakesTheMarkOffUntilItIsPutBack) {
   start(with);
   EXPECT_THAT(marked_in_force(*effective), ElementsAre(token));
   settle(current);
-  EXPECT_THAT(*effective->state->notes, IsEmpty());
+  EXPECT_THAT(effective->state->notes, IsEmpty());
 
   start(without);
   Orphans caught_up = lagging;
@@ -73,7 +73,7 @@ TEST_F(Files, AReplicaThatHasTheClientTakesTheMarkOffUntilItIsPutBack) {
 
   start(without);
   settle(lagging, true);
-  EXPECT_EQ(effective->state->notes->size(), 1);
+  EXPECT_EQ(effective->state->notes.size(), 1);
 }
 
 TEST_F(Files, ADropThatCouldNotBeMarkedStillCounts) {
@@ -81,6 +81,28 @@ TEST_F(Files, ADropThatCouldNotBeMarkedStillCounts) {
   reload(orphans, without, false);
   reload(orphans, with, false);
   EXPECT_THAT(orphans.doomed(), ElementsAre(token));
+}
+
+TEST_F(Files, ALiveTokenThatAFileTookOverGoesWhenTheFileWithdrawsIt) {
+  const std::string twin = key::token("beta/x-eu-beta", Token::from_secret("", "secret").id());
+  put(twin, R"({"verifier": ")" + make_verifier("x-eu-beta", "secret") + R"("})");
+  Orphans orphans;
+  reload(orphans, with + "tokens = { plain = 'secret' }\n", true);
+  reload(orphans, with + "tokens = [{ plain = 'secret' }, { plain = 'next' }]\n", true);
+  EXPECT_THAT(orphans.doomed(), IsEmpty());
+  reload(orphans, with + "tokens = { plain = 'next' }\n", true);
+  EXPECT_THAT(orphans.doomed(), ElementsAre(twin));
+}
+
+TEST_F(Files, ALiveClientThatAFileTookOverLosesItsTokensWhenTheFileDropsIt) {
+  put(key::client("x-eu-beta"), R"({"name": "x", "vertical": "eu", "tenant": "beta"})");
+  Orphans follower;
+  reload(follower, without, false);
+  EXPECT_THAT(follower.doomed(), IsEmpty());
+  start(with);
+  Orphans first;
+  reload(first, without, true);
+  EXPECT_THAT(first.doomed(), ElementsAre(token));
 }
 
 TEST_F(Files, AnOutlineOfAnySizeComesBackFromTheState) {
@@ -91,12 +113,13 @@ TEST_F(Files, AnOutlineOfAnySizeComesBackFromTheState) {
       "['db.*']\n"
       "topic_aliases = { r = 'beta/eu/rates' }\npins = { p = 'q' }\nadopt.groups = [" +
       adopted + "]\n" + with + "grants = { 'acme/*' = ['consume'], 'acme/prod/r*' = ['produce'] }\n");
-  const PolicySpec spec = effective->files->policy->spec();
+  const Policy& policy = *effective->files->policy;
+  const PolicySpec spec = policy.copy_spec();
   Draft draft(effective);
-  record_outline(draft, outline_of(spec));
+  record_outline(draft, outline_of(policy));
   EXPECT_GT(draft.records().size(), 2);
   const PolicySpec read = read_outline(recorded_outline(draft.state()), spec);
-  EXPECT_EQ(outline_of(read), outline_of(spec));
+  EXPECT_EQ(outline_of(Policy(read)), outline_of(policy));
   EXPECT_EQ(read.namespaces.front().adopt, spec.namespaces.front().adopt);
   EXPECT_EQ(read.namespaces.front().topic_aliases, spec.namespaces.front().topic_aliases);
   EXPECT_EQ(read.clients.back().grants.back().target(), spec.clients.back().grants.back().target());

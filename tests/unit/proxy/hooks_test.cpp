@@ -308,7 +308,7 @@ TEST(Refusals, TheOperatorIsToldThatANamespaceIsInactive) {
   PolicySpec spec = two_tenants();
   spec.namespaces.back().active = false;
   const std::shared_ptr<const Policy> policy = policy_of(spec);
-  const Principal principal(policy, policy->spec().clients.front());
+  const Principal principal(policy, policy->clients().front());
   EXPECT_EQ(std::get<Refusal>(principal.resolve_topic(ClientNameView("shared.aux.logs"))).reason,
             "namespace shared/aux is inactive");
 }

@@ -21,7 +21,7 @@ PolicySpec with_aliases() {
 
 std::string listed_as(PolicySpec spec, std::string_view cluster_name) {
   const std::shared_ptr<const Policy> policy = policy_of(std::move(spec));
-  const Principal principal(policy, policy->spec().clients.front());
+  const Principal principal(policy, policy->clients().front());
   return principal.listed_name_of(principal.find_topic(ClusterNameView(cluster_name)).value()).text();
 }
 
@@ -39,7 +39,7 @@ TEST(Aliases, AClientOfClusterNamesFollowsNone) {
   spec.clients[0].uses_cluster_names = true;
   spec.listing.clear();
   const std::shared_ptr<const Policy> policy = policy_of(spec);
-  const Principal principal(policy, policy->spec().clients.front());
+  const Principal principal(policy, policy->clients().front());
   EXPECT_EQ(principal.find_alias(ClientNameView("rates")), nullptr);
   EXPECT_FALSE(principal.may_list(ClusterNameView("shared.pub.rates")));
 }
@@ -101,7 +101,7 @@ TEST(Ontologies, OnlyTheRelayWritesItsOutput) {
   spec.namespaces[0].ontologies = {
       {.notification_topic = "acme.prod.out", .error_topic = "acme.prod.errors"}};
   const std::shared_ptr<const Policy> policy = policy_of(spec);
-  const Principal principal(policy, policy->spec().clients.front());
+  const Principal principal(policy, policy->clients().front());
   EXPECT_TRUE(
       std::holds_alternative<Refusal>(principal.resolve_topic(ClientNameView("out"), Operation::produce)));
   EXPECT_TRUE(

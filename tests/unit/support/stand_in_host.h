@@ -26,7 +26,7 @@ inline const std::map<std::string, std::string, std::less<>> cluster_topics{
 /// The first client is at home in acme/prod, within whose prefix lies that of another tenant. It has rights
 /// in shared/pub, which is listed, and may consume in shared/aux, which is not.
 inline PolicySpec two_tenants() {
-  PolicySpec spec{.listing = {{"shared", "pub"}, {"beta"}}};
+  PolicySpec spec{{.listing = {{"shared", "pub"}, {"beta"}}}};
   spec.namespaces = {{"acme", "prod", "acme.prod."},
                      {"beta", "prod", "beta.prod."},
                      {"beta", "inner", "acme.prod.inner_"},

@@ -59,7 +59,7 @@ struct Forwarded {
 class Talk {
  public:
   explicit Talk(const std::shared_ptr<const Policy>& policy = usual_policy()) : host(policy) {
-    if (const auto fault = client_session.authenticator().assume(policy->spec().clients.front().login())) {
+    if (const auto fault = client_session.authenticator().assume(policy->clients().front().get().login())) {
       throw std::runtime_error(*fault);
     }
   }

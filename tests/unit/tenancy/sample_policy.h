@@ -59,7 +59,7 @@ struct SamplePolicy {
 
   Principal principal() const {
     const auto policy = std::make_shared<const Policy>(spec);
-    return {policy, policy->spec().clients.front()};
+    return {policy, policy->clients().front()};
   }
 
   /// The cluster name, or the error.
