@@ -12,7 +12,7 @@ from pathlib import Path
 
 from confluent_kafka import KafkaException
 
-from bench import chart, growth, report, scale, sharing, traffic, worst_cases
+from bench import chart, growth, live_changes, report, scale, sharing, traffic, worst_cases
 from bench.broker import Broker, start_broker
 from bench.lab import Lab, Settings
 from bench.targets import BASELINE, HAPROXY, TENANTRY, TITLES, Launcher, haproxy_binary, most_connections
@@ -40,6 +40,7 @@ WORKLOADS: dict[str, Callable[[Lab], None]] = {
     "grants": worst_cases.grants,
     "errors": worst_cases.errors,
     "patterns": worst_cases.patterns,
+    "live-changes": live_changes.tenfold,
     "growth": growth.tenfold,
     "listing": sharing.listing,
 }

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from confluent_kafka import KafkaException, TopicPartition
+from confluent_kafka import KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
 from confluent_kafka.cimpl import NewTopic
 
@@ -43,6 +43,7 @@ class Broker:
 
     def __init__(self, bootstrap: str, data: Path | None = None) -> None:
         self._admin = AdminClient({"bootstrap.servers": bootstrap, "log_level": 0})
+        self._bootstrap = bootstrap
         self._data = data
         try:
             brokers = self._admin.list_topics(timeout=10).brokers
@@ -71,6 +72,13 @@ class Broker:
         except KafkaException:
             return False
         return True
+
+    def write(self, topic: str, values_by_key: dict[str, str]) -> None:
+        producer = Producer({"bootstrap.servers": self._bootstrap, "log_level": 0, "linger.ms": 100})
+        for key, value in values_by_key.items():
+            producer.produce(topic, value.encode(), key.encode())
+        if producer.flush(PATIENCE) > 0:
+            raise DevError(f"the broker did not take the records of {topic} within {PATIENCE} s")
 
     def stored(self, names: Sequence[str], partitions: int = 1) -> int:
         """The number of records in these topics."""

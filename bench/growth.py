@@ -27,11 +27,7 @@ def _milliseconds(action: Callable[[], object]) -> float:
 def administered(lab: Lab, token: str, clients: str) -> Iterator[Target]:
     """Tenantry with a new state topic, and an operator who has `token`."""
     state = f"_tenantry-{secrets.token_hex(3)}"
-    administration = (
-        f'[state]\ntopic = "{state}"\ncluster = "main"\n'
-        f'[[operator]]\nname = "bench"\nrole = "admin"\ntokens = [{{ plain = "{token}" }}]\n'
-    )
-    with lab.launcher.start(TENANTRY, administration + lab.policy + clients) as target:
+    with lab.launcher.start(TENANTRY, admin.administration(token, state) + lab.policy + clients) as target:
         lab.delete_at_end([state])
         yield target
 
