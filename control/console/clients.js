@@ -6,7 +6,7 @@ import { checkbox, checkboxes, field, input, namespaceIds, sideBySide, suggestin
 import { count } from "./format.js";
 import { mayChange, operator } from "./session.js";
 import { pagedTable } from "./table.js";
-import { mintToken } from "./tokens.js";
+import { requestToken } from "./tokens.js";
 import { ACTIONS, button, clientLink, empty, fileMark, muted, namespaceLink, pageHeader, rights } from "./widgets.js";
 
 async function createClient() {
@@ -33,7 +33,7 @@ async function createClient() {
     async submit(values) {
       const given = ["name", "vertical", "tenant", "home"].map((key) => [key, values.text(key) || undefined]);
       const { login } = await post(["clients"], { ...Object.fromEntries(given), rights: values.chosen("rights") });
-      const next = () => values.ticked("token") && attempt(() => mintToken(login));
+      const next = () => values.ticked("token") && attempt(() => requestToken(login));
       return { say: `Created ${login}.`, go: ["clients", login], next };
     },
   });

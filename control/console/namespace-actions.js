@@ -30,10 +30,10 @@ const BLANK = {
 };
 
 /**
- * The fields that only an operator who is tied to no tenant may set.
+ * The fields that only the platform's operators may set.
  * @param {Settings} settings
  */
-function privilegedFields({ quota, everyone, adopt, topic_settings }) {
+function platformFields({ quota, everyone, adopt, topic_settings }) {
   const limits = QUOTAS.map(({ key, title, unit }) =>
     field(unit ? `${title} (${unit})` : title, numberInput(key, { value: quota[key], placeholder: "No limit" })),
   );
@@ -101,7 +101,7 @@ function settingsFields(settings, prefixHint) {
         "One a line, such as rates = beta/prod/rates. An alias gives no right.",
       ),
     ),
-    !operator.tenant && privilegedFields(settings),
+    !operator.tenant && platformFields(settings),
   ];
 }
 
@@ -135,7 +135,7 @@ function changes(values, before) {
   const clusters = values.chosen("clusters");
   const sameClusters =
     clusters.length === before.clusters.length && clusters.every((name) => before.clusters.includes(name));
-  const privileged = !operator.tenant && {
+  const platformKeys = !operator.tenant && {
     everyone: values.chosen("everyone"),
     quota: Object.fromEntries(QUOTAS.map(({ key }) => [key, values.number(key)])),
     adopt: {
@@ -157,7 +157,7 @@ function changes(values, before) {
     local_names: values.lines("local_names"),
     topic_aliases: parseAliases(values.lines("topic_aliases")),
     ...(severalClusters() && !sameClusters && { clusters: clusters.length ? clusters : null }),
-    ...privileged,
+    ...platformKeys,
   });
 }
 

@@ -37,7 +37,7 @@ function showOnce(login, token) {
  * @param {string} login
  * @param {string} [expires]
  */
-export async function mintToken(login, expires) {
+export async function requestToken(login, expires) {
   const { token } = await post(["clients", login, "tokens"], { expires });
   return { next: () => showOnce(login, token) };
 }
@@ -52,7 +52,7 @@ function issueToken(login) {
       input("expires", { type: "date" }),
       "At 00:00 UTC on that day. Leave it empty for never. Its other tokens stay good.",
     ),
-    submit: (values) => mintToken(login, values.text("expires") || undefined),
+    submit: (values) => requestToken(login, values.text("expires") || undefined),
   });
 }
 
