@@ -49,7 +49,7 @@ int64_t milliseconds_of(const Option& option, std::string_view text) {
 }
 
 std::vector<std::string> parts_of(const Option& option, const std::string& text) {
-  const size_t count = option.reading == Reading::space ? 2 : 3;
+  const size_t count = option.type == ValueType::space ? 2 : 3;
   std::vector<std::string> parts = split(text, '/', 3);
   if (parts.size() != count || std::ranges::count(parts, "") > 0) {
     refuse(option, text, count == 2 ? "tenant/namespace" : "tenant/namespace/name");
@@ -93,16 +93,16 @@ void add_member(const Option& option, const std::string& text, Json& table) {
   if (member.size() != 2 || member[0].empty()) refuse(option, text, option.placeholder);
   const std::string& value = member[1];
   Json& slot = table[member[0]];
-  if (option.reading == Reading::table_of_texts) {
+  if (option.type == ValueType::table_of_texts) {
     slot = value;
-  } else if (option.reading == Reading::table_of_lists) {
+  } else if (option.type == ValueType::table_of_lists) {
     if (slot.is_null()) slot = Json::array();
     for (const std::string& item : split_at_commas(value)) slot.push_back(item);
-  } else if (option.reading == Reading::table_of_names) {
+  } else if (option.type == ValueType::table_of_names) {
     slot = value.empty() ? Json() : Json(value);
   } else if (!value.empty()) {
-    slot = option.reading == Reading::table_of_numbers ? Json(number_of(option, value))
-                                                       : bound_of(option, value);
+    slot =
+        option.type == ValueType::table_of_numbers ? Json(number_of(option, value)) : bound_of(option, value);
   }
 }
 
@@ -111,7 +111,7 @@ Json table_of(const Option& option, const std::vector<std::string>& texts) {
   for (const std::string& text : texts) {
     if (text.starts_with('{')) {
       table.update(whole_table_of(option, text));
-    } else if (option.reading == Reading::table_of_numbers || option.reading == Reading::table_of_names) {
+    } else if (option.type == ValueType::table_of_numbers || option.type == ValueType::table_of_names) {
       for (const std::string& member : split(text, ',')) add_member(option, member, table);
     } else {
       add_member(option, text, table);
@@ -122,28 +122,28 @@ Json table_of(const Option& option, const std::vector<std::string>& texts) {
 
 Json value_of(const Option& option, const std::vector<std::string>& texts) {
   const std::string& text = texts.back();
-  switch (option.reading) {
-    case Reading::flag: return true;
-    case Reading::text:
-    case Reading::space:
-    case Reading::qualified: return text;
-    case Reading::number: return number_of(option, text);
-    case Reading::moment: return milliseconds_of(option, text);
-    case Reading::boolean:
+  switch (option.type) {
+    case ValueType::flag: return true;
+    case ValueType::text:
+    case ValueType::space:
+    case ValueType::qualified: return text;
+    case ValueType::number: return number_of(option, text);
+    case ValueType::moment: return milliseconds_of(option, text);
+    case ValueType::boolean:
       if (text != "true" && text != "false") refuse(option, text, "true or false");
       return text == "true";
-    case Reading::file: {
+    case ValueType::file: {
       const FileText file = read_text_file(text);
       if (!file.text) throw UsageError(fmt::format("cannot read {}: {}", printable(text), file.error));
       return *file.text;
     }
-    case Reading::list:
-    case Reading::texts:
-    case Reading::resets: {
+    case ValueType::list:
+    case ValueType::texts:
+    case ValueType::resets: {
       Json items = Json::array();
       for (const std::string& one : texts) {
         for (const std::string& item :
-             option.reading == Reading::texts ? std::vector{one} : split_at_commas(one)) {
+             option.type == ValueType::texts ? std::vector{one} : split_at_commas(one)) {
           if (!item.empty()) items.push_back(item);
         }
       }
@@ -160,10 +160,10 @@ void add_to_body(const std::string& key, Json value, ApiRequest& request) {
 }
 
 void add_option(const Option& option, const std::vector<std::string>& texts, ApiRequest& request) {
-  const bool has_parts = option.reading == Reading::space || option.reading == Reading::qualified;
+  const bool has_parts = option.type == ValueType::space || option.type == ValueType::qualified;
   const std::vector<std::string> parts = has_parts ? parts_of(option, texts.back()) : texts;
   Json value = value_of(option, texts);
-  if (option.reading == Reading::resets) {
+  if (option.type == ValueType::resets) {
     for (std::string key : value.get<std::vector<std::string>>()) {
       std::ranges::replace(key, '-', '_');
       add_to_body(key, nullptr, request);
@@ -175,7 +175,7 @@ void add_option(const Option& option, const std::vector<std::string>& texts, Api
     request.path.replace(request.path.find("{}"), 2, segments);
   } else if (option.key.starts_with('?')) {
     request.add_query(option.key.substr(1), value.is_string() ? texts.back() : value.dump());
-  } else if (option.reading == Reading::qualified) {
+  } else if (option.type == ValueType::qualified) {
     add_to_body("namespace", parts[0] + '/' + parts[1], request);
     add_to_body(option.key, parts[2], request);
   } else if (!option.key.empty()) {

@@ -94,7 +94,7 @@ LoadResult load_policy(const std::filesystem::path& file) {
   return file.empty() ? load_sidecar() : load_config(file);
 }
 
-LoadResult load_or_complain(const std::filesystem::path& file) {
+LoadResult load_or_print_faults(const std::filesystem::path& file) {
   LoadResult loaded = load_policy(file);
   for (const std::string& fault : loaded.faults) std::cerr << fault + '\n';
   return loaded;
@@ -102,7 +102,7 @@ LoadResult load_or_complain(const std::filesystem::path& file) {
 
 Exit run_check(const Arguments& arguments) {
   const std::filesystem::path file = find_policy(arguments);
-  const LoadResult loaded = load_or_complain(file);
+  const LoadResult loaded = load_or_print_faults(file);
   if (!loaded.config) return Exit::bad_input;
   for (const std::string& warning : loaded.warnings) std::cerr << "warning: " + warning + '\n';
   const Config& config = *loaded.config;

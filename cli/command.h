@@ -19,7 +19,7 @@ struct UsageError : std::runtime_error {
 };
 
 /// How an option's text is read. Those from `list` on may be repeated.
-enum class Reading : uint8_t {
+enum class ValueType : uint8_t {
   flag,
   text,
   number,
@@ -43,7 +43,7 @@ struct Option {
   std::string name;  // `--flag`, or a positional argument in capitals, which is always required
   std::string placeholder;
   std::string help;
-  Reading reading = Reading::text;
+  ValueType type = ValueType::text;
   /// Where it goes in the request: a key of the body, `?key` for the query, or `{}` for its place in the
   /// path.
   std::string key;

@@ -5,7 +5,7 @@
 namespace tenantry {
 namespace {
 
-using enum Reading;
+using enum ValueType;
 using Options = std::vector<Option>;
 
 Options operator+(Options options, const Options& more) {
@@ -13,8 +13,8 @@ Options operator+(Options options, const Options& more) {
   return options;
 }
 
-Option positional(std::string name, std::string help, Reading reading, std::string key = "{}") {
-  return {std::move(name), "", std::move(help), reading, std::move(key)};
+Option positional(std::string name, std::string help, ValueType type, std::string key = "{}") {
+  return {std::move(name), "", std::move(help), type, std::move(key)};
 }
 
 Option config_option() {

@@ -16,7 +16,7 @@ void start_log(const std::string& level);
 /// The policy in the file, or for an empty path a sidecar's from the environment.
 LoadResult load_policy(const std::filesystem::path& file);
 /// Loads the policy and prints its faults, if it has any.
-LoadResult load_or_complain(const std::filesystem::path& file);
+LoadResult load_or_print_faults(const std::filesystem::path& file);
 
 Exit run_doctor(const std::filesystem::path& file);
 

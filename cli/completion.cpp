@@ -22,9 +22,9 @@ std::vector<std::pair<std::string, Offers>> list_continuations() {
         continue;
       }
       words.push_back(option.name);
-      if (option.reading == Reading::flag) continue;
+      if (option.type == ValueType::flag) continue;
       after[command.path + ' ' + option.name] =
-          option.reading == Reading::boolean ? Offers{"true", "false"} : option.choices;
+          option.type == ValueType::boolean ? Offers{"true", "false"} : option.choices;
     }
   }
   for (auto& [path, words] : after) {

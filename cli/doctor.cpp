@@ -221,7 +221,7 @@ class ClusterCheck {
 }  // namespace
 
 Exit run_doctor(const std::filesystem::path& file) {
-  const LoadResult loaded = load_or_complain(file);
+  const LoadResult loaded = load_or_print_faults(file);
   if (!loaded.config) return Exit::bad_input;
   start_log("error");
   const Config& config = *loaded.config;

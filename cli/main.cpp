@@ -24,12 +24,12 @@ std::string parser_name(const Option& option) {
 }
 
 CLI::Option* add_option(CLI::App& parser, const Option& option) {
-  if (option.reading == Reading::flag)
+  if (option.type == ValueType::flag)
     return parser.add_flag(option.name, option.help)->disable_flag_override();
   CLI::Option* added = parser.add_option(parser_name(option))->description(option.help);
   added->type_name(option.placeholder)->required(option.required || option.is_positional());
   if (!option.choices.empty()) added->transform(CLI::IsMember(option.choices, CLI::ignore_case));
-  if (option.reading < Reading::list) return added;
+  if (option.type < ValueType::list) return added;
   if (option.is_positional()) return added->expected(1, -1)->allow_extra_args();
   return added->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }

@@ -59,7 +59,7 @@ void print_items(const Json& items, const Keys& keys, std::string_view indent = 
   print_table(rows, indent);
 }
 
-void complain(std::string_view message) {
+void print_error(std::string_view message) {
   std::cerr << "tenantry: " << for_terminal(message) << '\n';
 }
 
@@ -67,8 +67,8 @@ void complain(std::string_view message) {
 Exit report_unreachable(const Json& reply) {
   const Json unreachable = reply.value("unreachable", Json::array());
   for (const Json& entry : unreachable) {
-    complain(fmt::format("cluster {} is unreachable: {}", cell_of(entry.at("cluster")),
-                         cell_of(entry.at("reason"))));
+    print_error(fmt::format("cluster {} is unreachable: {}", cell_of(entry.at("cluster")),
+                            cell_of(entry.at("reason"))));
   }
   return unreachable.empty() ? Exit::done : Exit::failed;
 }
@@ -96,18 +96,18 @@ void print_inspection(const Json& reply) {
   std::cout << for_terminal(fmt::format("{} in {} is {}", cell_of(reply.at("name")),
                                         cell_of(reply.at("namespace")), cell_of(reply.at("cluster_name"))))
             << '\n';
-  for (const Json& site : reply.at("clusters")) {
-    std::cout << "\ncluster " << for_terminal(cell_of(site.at("cluster"))) << '\n';
-    if (!site.at("error").is_null()) {
+  for (const Json& cluster : reply.at("clusters")) {
+    std::cout << "\ncluster " << for_terminal(cell_of(cluster.at("cluster"))) << '\n';
+    if (!cluster.at("error").is_null()) {
       std::cout << "  no answer\n";
-    } else if (!site.value("group", Json()).is_null()) {
-      print_group(site.at("group"));
-    } else if (!site.value("exists", false)) {
+    } else if (!cluster.value("group", Json()).is_null()) {
+      print_group(cluster.at("group"));
+    } else if (!cluster.value("exists", false)) {
       std::cout << "  not here\n";
     } else {
-      print_items(site.at("partitions"), {"partition", "leader", "first_offset", "end_offset"}, "  ");
-      for (const Json& group : site.at("groups")) print_group(group);
-      if (const int others = site.value("other_groups", 0); others > 0)
+      print_items(cluster.at("partitions"), {"partition", "leader", "first_offset", "end_offset"}, "  ");
+      for (const Json& group : cluster.at("groups")) print_group(group);
+      if (const int others = cluster.value("other_groups", 0); others > 0)
         std::cout << fmt::format("  groups of other tenants: {}\n", others);
     }
   }
@@ -134,8 +134,8 @@ void print_messages(const Json& reply) {
   }
   print_table(rows);
   if (const Json& bound = reply.at("stopped_by"); !bound.is_null()) {
-    complain(fmt::format("there may be more: stopped by {} after reading {} messages", cell_of(bound),
-                         cell_of(reply.at("scanned"))));
+    print_error(fmt::format("there may be more: stopped by {} after reading {} messages", cell_of(bound),
+                            cell_of(reply.at("scanned"))));
   }
 }
 
@@ -165,7 +165,7 @@ void print_explanation(const Json& answer) {
 Exit run_request(const Arguments& arguments) {
   const Json pending = show(arguments, print_object).value("pending", Json::array());
   if (!pending.empty())
-    complain("a rescan will finish this on the clusters that are down: " + cell_of(pending));
+    print_error("a rescan will finish this on the clusters that are down: " + cell_of(pending));
   return Exit::done;
 }
 
@@ -188,7 +188,7 @@ Exit run_list(const Arguments& arguments) {
     print_items(items, arguments.command->columns);
   }
   if (const int others = page.value("other_clients", 0); others > 0) {
-    complain(fmt::format("clients of other tenants are left out: {}", others));
+    print_error(fmt::format("clients of other tenants are left out: {}", others));
   }
   return status;
 }
@@ -218,16 +218,16 @@ Exit run_token_issue(const Arguments& arguments) {
 
 Exit run_rescan(const Arguments& arguments) {
   const Json reply = show(arguments, print_rescan);
-  for (const Json& fault : reply.at("faults")) complain(cell_of(fault));
+  for (const Json& fault : reply.at("faults")) print_error(cell_of(fault));
   return report_unreachable(reply);
 }
 
 Exit run_inspect(const Arguments& arguments) {
   const Json reply = show(arguments, print_inspection);
   Exit status = Exit::done;
-  for (const Json& site : reply.at("clusters")) {
-    if (site.at("error").is_null()) continue;
-    complain(fmt::format("cluster {}: {}", cell_of(site.at("cluster")), cell_of(site.at("error"))));
+  for (const Json& cluster : reply.at("clusters")) {
+    if (cluster.at("error").is_null()) continue;
+    print_error(fmt::format("cluster {}: {}", cell_of(cluster.at("cluster")), cell_of(cluster.at("error"))));
     status = Exit::failed;
   }
   return status;
@@ -252,7 +252,7 @@ Exit run_explain(const Arguments& arguments) {
   } else {
     if (!arguments.find("--config", "TENANTRY_CONFIG"))
       throw UsageError("--config or --server is required; see --help");
-    const LoadResult loaded = load_or_complain(find_policy(arguments));
+    const LoadResult loaded = load_or_print_faults(find_policy(arguments));
     if (!loaded.config) return Exit::bad_input;
     answer = explain(loaded.config->policy, arguments.text("--as"), arguments.text("NAME"));
   }

@@ -51,7 +51,7 @@ void set_up_log(const std::string& level) {
 
 Exit serve_until_stopped(const std::filesystem::path& file, bool as_json) {
   const auto load = [file] { return load_policy(file); };
-  LoadResult loaded = as_json ? load() : load_or_complain(file);
+  LoadResult loaded = as_json ? load() : load_or_print_faults(file);
   if (!loaded.config) {
     if (as_json)
       std::ranges::for_each(loaded.faults, [](const std::string& fault) { spdlog::error("{}", fault); });

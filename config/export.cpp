@@ -128,11 +128,11 @@ std::string toml_of(const KeyTable<SharedSpec>& keys, const SharedSpec& spec, co
   return fmt::format("\n[{}]\n{}", name, toml_of<SharedSpec>(keys, spec, nullptr, name));
 }
 
-std::string toml_of(const Operator& person) {
+std::string toml_of(const Operator& user) {
   TomlTable table;
-  table.add_text("name", person.name).add_text("role", role_names.at(static_cast<size_t>(person.role)));
-  if (!person.tenant.empty()) table.add_text("tenant", person.tenant);
-  return table.add("tokens", toml_of_tokens(person.tokens)).under("[[operator]]");
+  table.add_text("name", user.name).add_text("role", role_names.at(static_cast<size_t>(user.role)));
+  if (!user.tenant.empty()) table.add_text("tenant", user.tenant);
+  return table.add("tokens", toml_of_tokens(user.tokens)).under("[[operator]]");
 }
 
 std::string unowned_of(const Policy& policy) {
@@ -175,7 +175,7 @@ std::string export_policy(const Config& config) {
   const SharedSpec& spec = policy.spec();
   std::string text = "# An exported Tenantry policy. Keep it as private as the policy files.\n";
   if (config.declarations) text += config.declarations->deployment;
-  for (const Operator& person : config.operators) text += toml_of(person);
+  for (const Operator& user : config.operators) text += toml_of(user);
   text += toml_of(defaults_keys(), spec, "defaults") + toml_of(listing_keys(), spec, "listing") +
           unowned_of(policy);
   Names homes;

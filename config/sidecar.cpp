@@ -16,7 +16,7 @@ namespace {
 constexpr std::string_view document_name = "environment";
 
 /// Policy text with one key on each line, so that a fault's line gives its variable.
-class Draft {
+class PolicyText {
  public:
   void add_line(std::string_view line, std::string_view variable) {
     text_ += fmt::format("{}\n", line);
@@ -45,7 +45,7 @@ class Draft {
 };
 
 /// From `environment:LINE:COLUMN: message`, whose advice is about keys.
-std::string Draft::reword(const std::string& finding) const {
+std::string PolicyText::reword(const std::string& finding) const {
   constexpr std::array<std::pair<std::string_view, std::string_view>, 7> advice{{
       {"trust_network = true", "TENANTRY_TRUST_NETWORK=true"},
       {R"(add advertise = "HOST" with)", "set TENANTRY_ADVERTISE to"},
@@ -66,7 +66,7 @@ std::string Draft::reword(const std::string& finding) const {
   return fmt::format("{}: {}", variables_.at(std::min(line, variables_.size()) - 1), message);
 }
 
-LoadResult Draft::load() && {
+LoadResult PolicyText::load() && {
   if (!faults_.empty()) return {.faults = std::move(faults_)};
   LoadResult result = load_config_text(text_, document_name);
   std::erase(result.sources, document_name);
@@ -75,107 +75,107 @@ LoadResult Draft::load() && {
   return result;
 }
 
-bool read_switch(const char* variable, Draft& draft) {
+bool read_switch(const char* variable, PolicyText& policy) {
   const std::string value = lower_case(environment_variable(variable).value_or("false"));
   if (value != "true" && value != "1" && value != "false" && value != "0")
-    draft.fault(variable, "it must be true or false");
+    policy.fault(variable, "it must be true or false");
   return value == "true" || value == "1";
 }
 
 /// Adds the password from `variable`, or from the file that `variable`_FILE names. False if neither is set.
-bool add_password(const std::string& variable, Draft& draft) {
+bool add_password(const std::string& variable, PolicyText& policy) {
   const std::string file_variable = variable + "_FILE";
   if (!environment_variable(variable.c_str())) {
-    draft.add_text("sasl.password.file", file_variable.c_str());
+    policy.add_text("sasl.password.file", file_variable.c_str());
     return environment_variable(file_variable.c_str()).has_value();
   }
-  draft.refuse(file_variable.c_str(), variable + " gives the same secret");
-  draft.add_line("sasl.password.env = " + toml_text(variable), variable);
+  policy.refuse(file_variable.c_str(), variable + " gives the same secret");
+  policy.add_line("sasl.password.env = " + toml_text(variable), variable);
   return true;
 }
 
-void add_tls(Draft& draft) {
+void add_tls(PolicyText& policy) {
   const bool has_certificate = environment_variable("TENANTRY_TLS_CERTIFICATE").has_value();
   if (has_certificate != environment_variable("TENANTRY_TLS_KEY").has_value()) {
-    draft.fault(has_certificate ? "TENANTRY_TLS_KEY" : "TENANTRY_TLS_CERTIFICATE",
-                "a certificate and its key go together; set both");
+    policy.fault(has_certificate ? "TENANTRY_TLS_KEY" : "TENANTRY_TLS_CERTIFICATE",
+                 "a certificate and its key go together; set both");
   }
   const bool has_files = has_certificate || environment_variable("TENANTRY_TLS_CA");
-  const bool is_on = read_switch("TENANTRY_TLS", draft);
+  const bool is_on = read_switch("TENANTRY_TLS", policy);
   if (has_files && !is_on)
-    draft.refuse("TENANTRY_TLS", "it turns TLS off, and another variable names a file for TLS");
-  if (is_on && !has_files) draft.add_line("tls = {}", "TENANTRY_TLS");
-  draft.add_text("tls.ca", "TENANTRY_TLS_CA");
-  draft.add_text("tls.certificate", "TENANTRY_TLS_CERTIFICATE");
-  draft.add_text("tls.key", "TENANTRY_TLS_KEY");
+    policy.refuse("TENANTRY_TLS", "it turns TLS off, and another variable names a file for TLS");
+  if (is_on && !has_files) policy.add_line("tls = {}", "TENANTRY_TLS");
+  policy.add_text("tls.ca", "TENANTRY_TLS_CA");
+  policy.add_text("tls.certificate", "TENANTRY_TLS_CERTIFICATE");
+  policy.add_text("tls.key", "TENANTRY_TLS_KEY");
 }
 
-void add_mechanism(Draft& draft) {
+void add_mechanism(PolicyText& policy) {
   if (lower_case(environment_variable("TENANTRY_SASL_MECHANISM").value_or("")) == "oauthbearer") {
-    draft.fault("TENANTRY_SASL_MECHANISM",
-                "OAUTHBEARER needs a policy file; use PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512");
+    policy.fault("TENANTRY_SASL_MECHANISM",
+                 "OAUTHBEARER needs a policy file; use PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512");
   }
-  draft.add_text("sasl.mechanism", "TENANTRY_SASL_MECHANISM", "SCRAM-SHA-512");
+  policy.add_text("sasl.mechanism", "TENANTRY_SASL_MECHANISM", "SCRAM-SHA-512");
 }
 
-void add_kafka_login(Draft& draft) {
-  const bool has_password = add_password("TENANTRY_SASL_PASSWORD", draft);
+void add_kafka_login(PolicyText& policy) {
+  const bool has_password = add_password("TENANTRY_SASL_PASSWORD", policy);
   if (has_password != environment_variable("TENANTRY_SASL_USERNAME").has_value()) {
-    draft.fault(has_password ? "TENANTRY_SASL_USERNAME" : "TENANTRY_SASL_PASSWORD",
-                "a user name and its password go together; set both");
+    policy.fault(has_password ? "TENANTRY_SASL_USERNAME" : "TENANTRY_SASL_PASSWORD",
+                 "a user name and its password go together; set both");
   }
   if (!has_password)
-    return draft.refuse("TENANTRY_SASL_MECHANISM", "there is no password or token to log in with");
-  draft.add_text("sasl.username", "TENANTRY_SASL_USERNAME");
-  add_mechanism(draft);
+    return policy.refuse("TENANTRY_SASL_MECHANISM", "there is no password or token to log in with");
+  policy.add_text("sasl.username", "TENANTRY_SASL_USERNAME");
+  add_mechanism(policy);
 }
 
-void add_gateway_login(const Client& client, Draft& draft) {
+void add_gateway_login(const Client& client, PolicyText& policy) {
   for (const char* variable :
        {"TENANTRY_SASL_USERNAME", "TENANTRY_SASL_PASSWORD", "TENANTRY_SASL_PASSWORD_FILE", "TENANTRY_PREFIX",
         "TENANTRY_DOTTED_NAMES", "TENANTRY_LOCAL_NAMES"}) {
-    draft.refuse(variable,
-                 "it is for a sidecar in front of Kafka, and TENANTRY_CLIENT_TOKEN is for a gateway");
+    policy.refuse(variable,
+                  "it is for a sidecar in front of Kafka, and TENANTRY_CLIENT_TOKEN is for a gateway");
   }
   const bool is_whole =
       !environment_variable("TENANTRY_VERTICAL") && !environment_variable("TENANTRY_TENANT");
-  draft.add_line("sasl.username = " + toml_text(is_whole ? client.name : client.login()), "TENANTRY_CLIENT");
-  add_mechanism(draft);
+  policy.add_line("sasl.username = " + toml_text(is_whole ? client.name : client.login()), "TENANTRY_CLIENT");
+  add_mechanism(policy);
 }
 
-void add_ports(const Client& client, Draft& draft) {
-  draft.add_line("[[listener]]", "TENANTRY_BIND");
-  draft.add_text("bind", "TENANTRY_BIND", "127.0.0.1:9092");
-  draft.add_line("client = " + toml_text(client.login()), "TENANTRY_BIND");
-  if (read_switch("TENANTRY_TRUST_NETWORK", draft))
-    draft.add_line("trust_network = true", "TENANTRY_TRUST_NETWORK");
-  draft.add_text("advertise", "TENANTRY_ADVERTISE");
-  draft.add_text("broker_ports", "TENANTRY_BROKER_PORTS");
-  draft.add_text("advertise_ports", "TENANTRY_ADVERTISE_PORTS");
+void add_ports(const Client& client, PolicyText& policy) {
+  policy.add_line("[[listener]]", "TENANTRY_BIND");
+  policy.add_text("bind", "TENANTRY_BIND", "127.0.0.1:9092");
+  policy.add_line("client = " + toml_text(client.login()), "TENANTRY_BIND");
+  if (read_switch("TENANTRY_TRUST_NETWORK", policy))
+    policy.add_line("trust_network = true", "TENANTRY_TRUST_NETWORK");
+  policy.add_text("advertise", "TENANTRY_ADVERTISE");
+  policy.add_text("broker_ports", "TENANTRY_BROKER_PORTS");
+  policy.add_text("advertise_ports", "TENANTRY_ADVERTISE_PORTS");
   if (environment_variable("TENANTRY_ADMIN_BIND") == "off") return;
-  draft.add_line("[admin]", "TENANTRY_ADMIN_BIND");
-  draft.add_text("bind", "TENANTRY_ADMIN_BIND");
+  policy.add_line("[admin]", "TENANTRY_ADMIN_BIND");
+  policy.add_text("bind", "TENANTRY_ADMIN_BIND");
 }
 
-void add_client(const Client& client, bool has_gateway, Draft& draft) {
-  draft.add_line(fmt::format(R"([namespace."{}/{}"])", client.tenant, client.vertical), "TENANTRY_TENANT");
+void add_client(const Client& client, bool has_gateway, PolicyText& policy) {
+  policy.add_line(fmt::format(R"([namespace."{}/{}"])", client.tenant, client.vertical), "TENANTRY_TENANT");
   // An empty prefix means something, so here an empty variable is not an unset one.
   if (const char* prefix = has_gateway ? "" : std::getenv("TENANTRY_PREFIX")) {
-    draft.add_line("prefix = " + toml_text(prefix), "TENANTRY_PREFIX");
+    policy.add_line("prefix = " + toml_text(prefix), "TENANTRY_PREFIX");
   }
-  draft.add_text("dotted_names", "TENANTRY_DOTTED_NAMES");
-  draft.add_text("local_names", "TENANTRY_LOCAL_NAMES");
-  draft.add_line("[[client]]", "TENANTRY_CLIENT");
-  draft.add_line("name = " + toml_text(client.name), "TENANTRY_CLIENT");
-  draft.add_line("vertical = " + toml_text(client.vertical), "TENANTRY_VERTICAL");
-  draft.add_line("tenant = " + toml_text(client.tenant), "TENANTRY_TENANT");
+  policy.add_text("dotted_names", "TENANTRY_DOTTED_NAMES");
+  policy.add_text("local_names", "TENANTRY_LOCAL_NAMES");
+  policy.add_line("[[client]]", "TENANTRY_CLIENT");
+  policy.add_line("name = " + toml_text(client.name), "TENANTRY_CLIENT");
+  policy.add_line("vertical = " + toml_text(client.vertical), "TENANTRY_VERTICAL");
+  policy.add_line("tenant = " + toml_text(client.tenant), "TENANTRY_TENANT");
   // The gateway reads the names, so they must reach it as they were written.
-  if (has_gateway) draft.add_line(R"(names = "cluster")", "TENANTRY_CLIENT_TOKEN");
+  if (has_gateway) policy.add_line(R"(names = "cluster")", "TENANTRY_CLIENT_TOKEN");
 }
 
-void expect_part(const char* variable, const std::string& part, Draft& draft) {
+void expect_part(const char* variable, const std::string& part, PolicyText& policy) {
   if (!is_valid_part(part))
-    draft.fault(variable, fmt::format("{} is not valid; use 1 to 64 of A-Z a-z 0-9 _ -", printable(part)));
+    policy.fault(variable, fmt::format("{} is not valid; use 1 to 64 of A-Z a-z 0-9 _ -", printable(part)));
 }
 
 }  // namespace
@@ -186,40 +186,40 @@ std::optional<std::string> environment_variable(const char* name) {
 }
 
 LoadResult load_sidecar() {
-  Draft draft;
+  PolicyText policy;
   const PolicySpec defaults;
   Client client{.name = environment_variable("TENANTRY_CLIENT").value_or(""),
                 .vertical = environment_variable("TENANTRY_VERTICAL").value_or(defaults.default_vertical),
                 .tenant = environment_variable("TENANTRY_TENANT").value_or(defaults.default_tenant)};
   if (!environment_variable("TENANTRY_BOOTSTRAP"))
-    draft.fault("TENANTRY_BOOTSTRAP", "it is not set; set it to the gateway's or Kafka's host:port");
-  expect_part("TENANTRY_VERTICAL", client.vertical, draft);
-  expect_part("TENANTRY_TENANT", client.tenant, draft);
+    policy.fault("TENANTRY_BOOTSTRAP", "it is not set; set it to the gateway's or Kafka's host:port");
+  expect_part("TENANTRY_VERTICAL", client.vertical, policy);
+  expect_part("TENANTRY_TENANT", client.tenant, policy);
 
-  draft.add_line("[cluster.main]", "TENANTRY_BOOTSTRAP");
-  draft.add_text("bootstrap", "TENANTRY_BOOTSTRAP");
-  add_tls(draft);
-  const bool has_gateway = add_password("TENANTRY_CLIENT_TOKEN", draft);
+  policy.add_line("[cluster.main]", "TENANTRY_BOOTSTRAP");
+  policy.add_text("bootstrap", "TENANTRY_BOOTSTRAP");
+  add_tls(policy);
+  const bool has_gateway = add_password("TENANTRY_CLIENT_TOKEN", policy);
   if (client.name.empty()) {
-    draft.fault("TENANTRY_CLIENT", "it is not set; set it to the client's name");
+    policy.fault("TENANTRY_CLIENT", "it is not set; set it to the client's name");
   } else if (!has_gateway) {
-    expect_part("TENANTRY_CLIENT", client.name, draft);
+    expect_part("TENANTRY_CLIENT", client.name, policy);
   }
   if (has_gateway) {
-    add_gateway_login(client, draft);
+    add_gateway_login(client, policy);
     if (!is_valid_part(client.name)) client.name = "sidecar";  // an alias may be any text
   } else {
-    add_kafka_login(draft);
+    add_kafka_login(policy);
   }
-  add_ports(client, draft);
-  add_client(client, has_gateway, draft);
+  add_ports(client, policy);
+  add_client(client, has_gateway, policy);
 
   const std::optional<int64_t> threads =
       parse_number(environment_variable("TENANTRY_THREADS").value_or("1"), 0, INT32_MAX);
-  if (!threads) draft.fault("TENANTRY_THREADS", "it must be a whole number, or 0 for one thread per core");
-  draft.add_line("[server]", "TENANTRY_THREADS");
-  draft.add_line(fmt::format("threads = {}", threads.value_or(0)), "TENANTRY_THREADS");
-  return std::move(draft).load();
+  if (!threads) policy.fault("TENANTRY_THREADS", "it must be a whole number, or 0 for one thread per core");
+  policy.add_line("[server]", "TENANTRY_THREADS");
+  policy.add_line(fmt::format("threads = {}", threads.value_or(0)), "TENANTRY_THREADS");
+  return std::move(policy).load();
 }
 
 }  // namespace tenantry

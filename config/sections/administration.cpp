@@ -15,13 +15,13 @@ namespace tenantry {
 namespace {
 
 Operator read_operator(const Setting& table) {
-  Operator person;
-  person.name = table.require("name", R"("ops")").nonempty_text().value_or("");
+  Operator user;
+  user.name = table.require("name", R"("ops")").nonempty_text().value_or("");
   if (const auto role = table.require("role", R"("viewer")").choice(role_names)) {
-    person.role = static_cast<OperatorRole>(std::ranges::find(role_names, *role) - role_names.begin());
+    user.role = static_cast<OperatorRole>(std::ranges::find(role_names, *role) - role_names.begin());
   }
-  person.tenant = read_part(table["tenant"]);
-  return person;
+  user.tenant = read_part(table["tenant"]);
+  return user;
 }
 
 }  // namespace
@@ -75,12 +75,12 @@ std::vector<Operator> read_operators(const Documents& documents) {
   std::map<TokenDigest, size_t> holders;
   for (const Setting& table : documents.repeated("operator")) {
     if (!table.is_table_of("an operator", {"name", "role", "tokens", "tenant"})) continue;
-    Operator& person = operators.emplace_back(read_operator(table));
-    if (!person.name.empty()) {
+    Operator& user = operators.emplace_back(read_operator(table));
+    if (!user.name.empty()) {
       const Setting name = table["name"];
-      if (const auto [first, is_new] = names.emplace(person.name, name.place()); !is_new) {
+      if (const auto [first, is_new] = names.emplace(user.name, name.place()); !is_new) {
         name.fault(fmt::format("operator {} is already declared at {}; rename one of them",
-                               printable(person.name), first->second.seen_from(name.place())));
+                               printable(user.name), first->second.seen_from(name.place())));
       }
     }
     const Setting tokens = table.require("tokens", R"([{ env = "OPS_TOKEN" }])");
@@ -95,7 +95,7 @@ std::vector<Operator> read_operators(const Documents& documents) {
             "operator {} has this token too, and a token alone says who is asking; give each its own",
             printable(operators[holder].name)));
       }
-      person.tokens.push_back(std::move(*token));
+      user.tokens.push_back(std::move(*token));
     }
   }
   return operators;

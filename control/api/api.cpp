@@ -161,12 +161,12 @@ const Operator* find_operator(const Config& config, const TokenDigest& digest) {
 }
 
 /// It runs on the port's own thread, so it parses only a small body.
-bool is_urgent(const ApiServices& parts, const std::shared_ptr<const EffectiveConfig>& effective,
+bool is_urgent(const ApiServices& context, const std::shared_ptr<const EffectiveConfig>& effective,
                const Operator& who, const HttpRequest& request) {
   constexpr size_t largest_body = size_t{16} << 10U;
   if (request.method == "GET" || request.body.size() > largest_body) return false;
   try {
-    Call call{parts, effective, who, {}, parse_target(request.target)};
+    Call call{context, effective, who, {}, parse_target(request.target)};
     const Route& route = find_route(request, call);
     read_input(route, request, call);
     return who.role >= route.role && is_revocation(route.handler, call);
@@ -194,7 +194,7 @@ void require_audit(AuditLog& audit_log, const Route& route, const Call& call) {
   throw ApiError(
       Status::unavailable,
       fmt::format("the audit log cannot be written{}, so only changes that take access away are made",
-                  call.is_tied() ? "" : " (" + fault + ')'),
+                  call.is_tenant_scoped() ? "" : " (" + fault + ')'),
       no_tenant());
 }
 
@@ -213,7 +213,7 @@ ApiError hidden_from(const std::string& tenant, const ApiError& error) {
 
 }  // namespace
 
-/// Operators may share an address with strangers, and with scripts whose token is stale. So a wrong token
+/// Operators may share an address with anybody, and with scripts whose token is stale. So a wrong token
 /// that comes again has a count of its own, and one that no guess could hit is not held up by the address's.
 const Operator& AdminApi::authenticate(const Config& config, const HttpRequest& request) {
   constexpr size_t unguessable_length = 32;
@@ -228,7 +228,7 @@ const Operator& AdminApi::authenticate(const Config& config, const HttpRequest& 
   const Operator* found = find_operator(config, digest);
   if (found != nullptr && proven_tokens_.contains(digest)) return *found;
 
-  LoginLimiter& limiter = parts_.data_plane.login_limiter();
+  LoginLimiter& limiter = context_.data_plane.login_limiter();
   const bool is_repeated = std::ranges::find(wrong_tokens_, digest) != wrong_tokens_.end();
   // Apart from the clients' count, so that a broken client cannot lock operators out.
   const std::string source =
@@ -245,7 +245,7 @@ const Operator& AdminApi::authenticate(const Config& config, const HttpRequest& 
   if (!is_repeated) wrong_tokens_.push_back(digest);
   if (wrong_tokens_.size() > wrong_tokens_kept) wrong_tokens_.pop_front();
   limiter.count_guess(source, config.limits.failed_logins_per_minute, Clock::now());
-  parts_.data_plane.audit_log().audit(
+  context_.data_plane.audit_log().audit(
       {.event = "admin_login_failed", .address = request.address, .reason = "wrong or expired token"});
   refuse_token();
 }
@@ -270,7 +270,7 @@ std::shared_ptr<void> AdminApi::enter(const Operator& who) {
 
 HttpReply AdminApi::dispatch(const std::shared_ptr<const EffectiveConfig>& effective, const Operator& who,
                              const HttpRequest& request) {
-  Call call{parts_, effective, who, {}, parse_target(request.target)};
+  Call call{context_, effective, who, {}, parse_target(request.target)};
   const Route& route = find_route(request, call);
   const bool changes = route.method != "GET";
   const bool is_audited = changes || route.role > viewer;
@@ -282,7 +282,7 @@ HttpReply AdminApi::dispatch(const std::shared_ptr<const EffectiveConfig>& effec
                    .login = who.name,
                    .address = request.address,
                    .api = line};
-  AuditLog& audit_log = parts_.data_plane.audit_log();
+  AuditLog& audit_log = context_.data_plane.audit_log();
   std::optional<ApiError> refusal;
   try {
     if (who.role < route.role) {
@@ -293,9 +293,9 @@ HttpReply AdminApi::dispatch(const std::shared_ptr<const EffectiveConfig>& effec
                      no_tenant());
     }
     read_input(route, request, call);
-    if (changes) parts_.store.require_state();
-    if (!parts_.store.has_published() && route.handler != who_am_i && route.handler != list_clusters) {
-      const std::string fault = parts_.store.fault();
+    if (changes) context_.store.require_state();
+    if (!context_.store.has_published() && route.handler != who_am_i && route.handler != list_clusters) {
+      const std::string fault = context_.store.fault();
       throw std::runtime_error(fault.empty() ? "the proxy is starting" : fault);
     }
     if (is_audited) require_audit(audit_log, route, call);
@@ -323,9 +323,9 @@ HttpReply AdminApi::dispatch(const std::shared_ptr<const EffectiveConfig>& effec
 
 HttpOutcome AdminApi::serve(const HttpRequest& request) {
   try {
-    const std::shared_ptr<const EffectiveConfig> effective = parts_.store.effective();
+    const std::shared_ptr<const EffectiveConfig> effective = context_.store.effective();
     const Operator& who = authenticate(*effective->files, request);
-    const bool urgent = is_urgent(parts_, effective, who, request);
+    const bool urgent = is_urgent(context_, effective, who, request);
     HttpJob job{who.tenant.empty() ? "operator " + who.name : "tenant " + who.tenant, urgent,
                 [this, entered = urgent ? nullptr : enter(who)](const HttpRequest& admitted) {
                   return answer(admitted);
@@ -340,7 +340,7 @@ HttpOutcome AdminApi::serve(const HttpRequest& request) {
 HttpReply AdminApi::answer(const HttpRequest& request) {
   try {
     // The operator may have been removed while the request waited.
-    const std::shared_ptr<const EffectiveConfig> effective = parts_.store.effective();
+    const std::shared_ptr<const EffectiveConfig> effective = context_.store.effective();
     const Operator* who = find_operator(*effective->files, digest_in(request));
     if (who == nullptr) refuse_token();
     return dispatch(effective, *who, request);

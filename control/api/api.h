@@ -15,9 +15,10 @@ namespace tenantry {
 /// `serve` is called on one thread, and its jobs run on any.
 class AdminApi {
  public:
-  explicit AdminApi(const ApiServices& parts) : parts_(parts) {}
+  explicit AdminApi(const ApiServices& context) : context_(context) {}
 
-  /// Does not block. Only an operator's request becomes a job, so strangers never wait in the queues.
+  /// Does not block. Only an operator's request becomes a job, so unauthenticated ones never wait in the
+  /// queues.
   HttpOutcome serve(const HttpRequest& request);
 
  private:
@@ -28,9 +29,9 @@ class AdminApi {
   /// Counts a request as under way until the result is dropped.
   std::shared_ptr<void> enter(const Operator& who);
 
-  const ApiServices parts_;
+  const ApiServices context_;
   std::mutex mutex_;
-  std::map<std::string, int> under_way_;  // by the tenant of those who are tied to one
+  std::map<std::string, int> under_way_;  // by tenant, for tenants' operators
   // These two are for `authenticate` alone, which has one thread.
   std::deque<TokenDigest> wrong_tokens_;  // the latest
   std::set<TokenDigest> proven_tokens_;   // accepted before, and too long to be guessed

@@ -19,24 +19,24 @@ void bad_request(const std::string& message) {
   throw ApiError(Status::bad_request, message, no_tenant());
 }
 
-void Call::require_sight_of(std::string_view path) const {
+void Call::require_access_to(std::string_view path) const {
   if (!sees(path))
     throw ApiError(Status::forbidden,
                    fmt::format("an operator of tenant {} may not name another tenant", who.tenant),
                    {who.tenant});
 }
 
-void Call::require_untied() const {
-  if (is_tied())
+void Call::require_platform_operator() const {
+  if (is_tenant_scoped())
     throw ApiError(
         Status::forbidden,
-        fmt::format("this concerns every tenant, and the operator is tied to tenant {}", who.tenant),
+        fmt::format("this concerns every tenant, and the operator belongs to tenant {}", who.tenant),
         {who.tenant});
 }
 
 std::string Call::space_id() const {
   std::string id = arguments.at(0) + '/' + arguments.at(1);
-  require_sight_of(id);
+  require_access_to(id);
   return id;
 }
 
@@ -44,7 +44,7 @@ const Client& Call::client_in(const Policy& in, const std::string& login) const 
   const Client* client = in.find_client(login);
   if (client != nullptr && sees_tenant(client->tenant)) return *client;
   // Only the login's form may decide between the two answers, or they would tell whether it exists.
-  if (is_tied() && !login.ends_with('-' + who.tenant)) require_sight_of("");
+  if (is_tenant_scoped() && !login.ends_with('-' + who.tenant)) require_access_to("");
   throw ApiError(Status::not_found, "no client has the login " + printable(login), {who.tenant});
 }
 
@@ -93,7 +93,7 @@ bool Call::flag_parameter(std::string_view name) const {
 std::optional<std::string> Call::space_parameter() const {
   std::optional<std::string> id = parameter("namespace");
   if (id) {
-    require_sight_of(*id);
+    require_access_to(*id);
     namespace_in(policy(), *id);
   }
   return id;

@@ -28,12 +28,12 @@ struct Call : ApiServices {
 
   const Policy& policy() const { return effective->policy(); }
 
-  bool is_tied() const { return !who.tenant.empty(); }
-  bool sees_tenant(std::string_view tenant) const { return !is_tied() || tenant == who.tenant; }
+  bool is_tenant_scoped() const { return !who.tenant.empty(); }
+  bool sees_tenant(std::string_view tenant) const { return !is_tenant_scoped() || tenant == who.tenant; }
   /// Takes a namespace's id, or any path that starts with one.
   bool sees(std::string_view path) const { return sees_tenant(tenant_in(path)); }
-  void require_sight_of(std::string_view path) const;
-  void require_untied() const;
+  void require_access_to(std::string_view path) const;
+  void require_platform_operator() const;
 
   /// From the path's first two arguments, and its third.
   std::string space_id() const;

@@ -24,7 +24,7 @@ Json describe(const Client& client) {
 void put_client(const Call& call, Draft& draft, const Client& client, const Json& keys) {
   const EffectiveConfig& before = draft.before();
   const std::string record = client_keys().to_record(keys, blank_client(client));
-  if (call.is_tied())
+  if (call.is_tenant_scoped())
     check_client_request(call.who.tenant, *before.files, *before.declared, client.login(), record);
   draft.put(key::client(client.login()), record);
 }
@@ -95,12 +95,12 @@ Json show_client(Call& call) {
 Json create_client(Call& call) {
   call.allow_only({"grants"}, client_keys().names_without(only_in_files));
   const SharedSpec& spec = call.policy().spec();
-  const Client client{
-      .name = part_in_body(call, "name", call.required_text("name")),
-      .vertical = part_in_body(call, "vertical", spec.default_vertical),
-      .tenant = part_in_body(call, "tenant", call.is_tied() ? call.who.tenant : spec.default_tenant)};
+  const Client client{.name = part_in_body(call, "name", call.required_text("name")),
+                      .vertical = part_in_body(call, "vertical", spec.default_vertical),
+                      .tenant = part_in_body(
+                          call, "tenant", call.is_tenant_scoped() ? call.who.tenant : spec.default_tenant)};
   const std::string login = client.login();
-  call.require_sight_of(client.tenant);
+  call.require_access_to(client.tenant);
   Json keys = patched("{}", call.body);
   const Json grants = keys.value("grants", Json::object());
   if (!grants.is_object()) bad_request(R"("grants" must be an object from target to actions)");
@@ -138,7 +138,7 @@ Json delete_client(Call& call) {
   std::string login = call.arguments[0];
   change_and_keep_home(call, call.arguments[0], [&](Draft& draft) {
     // A client that a file has dropped, or that is left out for a fault, may have left records behind.
-    if (!call.is_tied() && draft.before().declared->find_client(login) == nullptr) {
+    if (!call.is_tenant_scoped() && draft.before().declared->find_client(login) == nullptr) {
       erase_leftovers(draft, login);
       if (draft.state().overlay->clients.contains(login)) return draft.erase(key::client(login));
       if (!draft.records().empty()) return;

@@ -54,7 +54,7 @@ Json describe_grant(const Client& client, const Grant& grant) {
 
 void put_grant(const Call& call, Draft& draft, const Client& client, const std::string& target,
                const Json& keys) {
-  call.require_sight_of(target);
+  call.require_access_to(target);
   const Json actions = keys.value("actions", Json());
   if (!actions.is_array() || actions.empty()) {
     bad_request(R"(a grant's "actions" must be a list with some of produce, consume and manage)");
@@ -90,7 +90,7 @@ Json remove_grant(Call& call) {
   const std::string target = call.required_parameter("target");
   call.change_policy([&](Draft& draft) {
     const Client& client = call.client_to_change(draft, login);
-    call.require_sight_of(target);
+    call.require_access_to(target);
     login = client.login();
     if (draft.state().overlay->grants.contains({holder_of(client), target}))
       return draft.erase(key::grant(holder_of(client), target));

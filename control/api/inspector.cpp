@@ -13,7 +13,7 @@ namespace tenantry::api {
 namespace {
 
 bool sees_group(const Call& call, const Owner& owner) {
-  return !call.is_tied() || (owner.space != nullptr && call.sees_tenant(owner.space->tenant));
+  return !call.is_tenant_scoped() || (owner.space != nullptr && call.sees_tenant(owner.space->tenant));
 }
 
 Json name_group(const Owner& owner, const GroupSummary& group) {

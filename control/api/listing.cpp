@@ -15,7 +15,7 @@ Json show_listing(Call& call) {
 }
 
 Json set_listing(Call& call) {
-  call.require_untied();
+  call.require_platform_operator();
   call.allow_only({}, listing_keys().names_without(only_in_files));
   if (!call.body.value("namespaces", Json()).is_array()) bad_request(R"("namespaces" must be a list)");
   call.change_policy([&](Draft& draft) {
@@ -26,7 +26,7 @@ Json set_listing(Call& call) {
 }
 
 Json reset_listing(Call& call) {
-  call.require_untied();
+  call.require_platform_operator();
   call.change_policy([](Draft& draft) {
     if (draft.state().overlay->listing) draft.erase(key::listing());
   });

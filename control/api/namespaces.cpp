@@ -11,28 +11,28 @@
 namespace tenantry::api {
 namespace {
 
-struct Holdings {
+struct TopicCounts {
   int64_t topics = 0;
   int64_t partitions = 0;
 };
 
-std::map<std::string, Holdings> count_holdings(const State& state) {
-  std::map<std::string, Holdings> holdings;
+std::map<std::string, TopicCounts> count_topics(const State& state) {
+  std::map<std::string, TopicCounts> counts;
   for (const auto& [name, record] : state.topics) {
     if (!record.active) continue;
-    ++holdings[record.space].topics;
-    holdings[record.space].partitions += record.partitions;
+    ++counts[record.space].topics;
+    counts[record.space].partitions += record.partitions;
   }
-  return holdings;
+  return counts;
 }
 
-Json describe(const Call& call, const Namespace& space, const Holdings& holdings) {
+Json describe(const Call& call, const Namespace& space, const TopicCounts& counts) {
   const Traffic::Sample traffic = call.traffic.latest_of(space.id());
   Json reply = namespace_keys().to_json(space, {{"id", space.id()}});
   reply["declared_in"] = or_null(space.declared_in);
   reply["listed"] = call.policy().in_listing(space);
-  reply["usage"] = {{"topics", holdings.topics},
-                    {"partitions", holdings.partitions},
+  reply["usage"] = {{"topics", counts.topics},
+                    {"partitions", counts.partitions},
                     {"connections", traffic.connections},
                     {"produce_bytes_per_second", std::llround(traffic.produce_bytes_per_second)},
                     {"fetch_bytes_per_second", std::llround(traffic.fetch_bytes_per_second)}};
@@ -40,14 +40,15 @@ Json describe(const Call& call, const Namespace& space, const Holdings& holdings
 }
 
 Json describe(const Call& call, const std::string& id) {
-  return describe(call, namespace_in(call.policy(), id), count_holdings(*call.effective->state)[id]);
+  return describe(call, namespace_in(call.policy(), id), count_topics(*call.effective->state)[id]);
 }
 
 void put_namespace(const Call& call, Draft& draft, const std::string& id, const Json& keys) {
   const EffectiveConfig& before = draft.before();
   const std::string record = namespace_keys().to_record(
       keys, blank_namespace(tenant_in(id), id.substr(id.find('/') + 1), before.declared->spec()));
-  if (call.is_tied()) check_namespace_request(call.who.tenant, *before.files, *before.declared, id, record);
+  if (call.is_tenant_scoped())
+    check_namespace_request(call.who.tenant, *before.files, *before.declared, id, record);
   draft.put(key::space(id), record);
 }
 
@@ -80,11 +81,11 @@ void erase_references(Draft& draft, const Namespace& space) {
 }  // namespace
 
 Json list_namespaces(Call& call) {
-  std::map<std::string, Holdings> holdings = count_holdings(*call.effective->state);
+  std::map<std::string, TopicCounts> counts = count_topics(*call.effective->state);
   std::vector<Row> rows;
   for (const Namespace& space : call.policy().spec().namespaces) {
     if (call.sees_tenant(space.tenant))
-      rows.push_back({space.id(), [&] { return describe(call, space, holdings[space.id()]); }});
+      rows.push_back({space.id(), [&] { return describe(call, space, counts[space.id()]); }});
   }
   return call.page(std::move(rows));
 }
@@ -100,7 +101,7 @@ Json create_namespace(Call& call) {
     bad_request(
         fmt::format(R"({} is not a namespace; write "tenant/name", each part {})", printable(id), part_rule));
   }
-  call.require_sight_of(id);
+  call.require_access_to(id);
   Json keys = patched("{}", call.body);
   keys.erase("id");
   call.change_policy([&](Draft& draft) {
@@ -141,16 +142,17 @@ Json delete_namespace(Call& call) {
       return draft.erase(key::space(id));
     const Namespace& space = namespace_in(policy, id);
     require_live(space.declared_in, "namespace " + id, tenant_in(id));
-    std::vector<std::string> residents;
+    std::vector<std::string> clients_at_home;
     for (const Client& client : policy.clients()) {
       if (client.home == id)
-        residents.push_back(call.sees_tenant(client.tenant) ? client.login() : "a client of another tenant");
+        clients_at_home.push_back(call.sees_tenant(client.tenant) ? client.login()
+                                                                  : "a client of another tenant");
     }
-    if (!residents.empty()) {
-      throw ApiError(
-          Status::conflict,
-          fmt::format("namespace {} is the home of {}; delete or move them first", id, some_of(residents)),
-          {tenant_in(id)});
+    if (!clients_at_home.empty()) {
+      throw ApiError(Status::conflict,
+                     fmt::format("namespace {} is the home of {}; delete or move them first", id,
+                                 some_of(clients_at_home)),
+                     {tenant_in(id)});
     }
     erase_references(draft, space);
     draft.erase(key::space(id));

@@ -59,7 +59,7 @@ Json create_ontology(Call& call) {
   call.allow_only({"namespace", "name"}, ontology_keys().names_without(only_in_files));
   const std::string id = call.required_text("namespace");
   const std::string name = call.required_text("name");
-  call.require_sight_of(id);
+  call.require_access_to(id);
   if (!is_valid_part(name))
     bad_request(fmt::format("{} is not an ontology's name; use {}", printable(name), part_rule));
   Json keys = patched("{}", call.body);

@@ -15,30 +15,30 @@ constexpr std::string_view plain_text = "text/plain; charset=utf-8";
 constexpr std::string_view description_path = "/api/v1/openapi.json";
 
 /// Empty while every worker turns, and the loop that accepts.
-std::string stall_in(const ApiServices& parts) {
+std::string stall_in(const ApiServices& context) {
   constexpr std::chrono::seconds longest_stall{10};
-  const auto stall = std::chrono::floor<std::chrono::seconds>(parts.data_plane.metrics().stalled_for());
+  const auto stall = std::chrono::floor<std::chrono::seconds>(context.data_plane.metrics().stalled_for());
   return stall < longest_stall ? "" : fmt::format("a worker has not turned for {} s", stall.count());
 }
 
-HttpReply liveness(const ApiServices& parts) {
-  const std::string stall = stall_in(parts);
+HttpReply liveness(const ApiServices& context) {
+  const std::string stall = stall_in(context);
   if (stall.empty()) return {Status::ok, std::string(plain_text), "ok\n"};
   return {Status::unavailable, std::string(plain_text), stall + '\n'};
 }
 
 /// A far site must stay in service while the near one is down, so one cluster to serve is enough.
-std::vector<std::string> reasons_not_ready(const ApiServices& parts) {
+std::vector<std::string> reasons_not_ready(const ApiServices& context) {
   std::vector<std::string> reasons;
-  if (parts.data_plane.is_draining()) reasons.emplace_back("the proxy is stopping");
-  if (std::string stall = stall_in(parts); !stall.empty()) reasons.push_back(std::move(stall));
+  if (context.data_plane.is_draining()) reasons.emplace_back("the proxy is stopping");
+  if (std::string stall = stall_in(context); !stall.empty()) reasons.push_back(std::move(stall));
   if (lacks_descriptors()) reasons.emplace_back("the proxy has run out of file descriptors");
-  if (std::string fault = parts.store.fault(); !fault.empty()) reasons.push_back(std::move(fault));
-  const std::shared_ptr<const EffectiveConfig> effective = parts.store.effective();
+  if (std::string fault = context.store.fault(); !fault.empty()) reasons.push_back(std::move(fault));
+  const std::shared_ptr<const EffectiveConfig> effective = context.store.effective();
   std::set<std::string> unserved;
   const auto serves = [&](const ListenerConfig& listener) {
-    if (parts.data_plane.serves(listener)) return true;
-    const std::shared_ptr<const ClusterView> view = parts.data_plane.brokers_of(listener.cluster).view();
+    if (context.data_plane.serves(listener)) return true;
+    const std::shared_ptr<const ClusterView> view = context.data_plane.brokers_of(listener.cluster).view();
     unserved.insert(
         count_reachable(view.get()) == 0
             ? fmt::format("cluster {} cannot be reached", listener.cluster)
@@ -47,12 +47,12 @@ std::vector<std::string> reasons_not_ready(const ApiServices& parts) {
   };
   if (std::ranges::none_of(effective->files->listeners, serves))
     reasons.insert(reasons.end(), unserved.begin(), unserved.end());
-  if (reasons.empty() && !parts.data_plane.is_listening()) reasons.emplace_back("the proxy is starting");
+  if (reasons.empty() && !context.data_plane.is_listening()) reasons.emplace_back("the proxy is starting");
   return reasons;
 }
 
-HttpReply readiness(const ApiServices& parts) {
-  const std::vector<std::string> reasons = reasons_not_ready(parts);
+HttpReply readiness(const ApiServices& context) {
+  const std::vector<std::string> reasons = reasons_not_ready(context);
   if (reasons.empty()) return {Status::ok, std::string(plain_text), "ready\n"};
   return {Status::unavailable, std::string(plain_text), fmt::format("{}\n", fmt::join(reasons, "\n"))};
 }
@@ -72,21 +72,21 @@ ScrapeInput scrape_data_plane(DataPlane& data_plane, const Config& config) {
   return input;
 }
 
-HttpReply metrics(const ApiServices& parts) {
-  const std::shared_ptr<const EffectiveConfig> effective = parts.store.effective();
-  ScrapeInput input = scrape_data_plane(parts.data_plane, *effective->config);
-  const AuditLog& audit_log = parts.data_plane.audit_log();
+HttpReply metrics(const ApiServices& context) {
+  const std::shared_ptr<const EffectiveConfig> effective = context.store.effective();
+  ScrapeInput input = scrape_data_plane(context.data_plane, *effective->config);
+  const AuditLog& audit_log = context.data_plane.audit_log();
   std::vector<Gauge> gauges{
-      {"tenantry_ready", "Whether /readyz answers 200.", reasons_not_ready(parts).empty() ? 1.0 : 0.0},
+      {"tenantry_ready", "Whether /readyz answers 200.", reasons_not_ready(context).empty() ? 1.0 : 0.0},
       {"tenantry_audit_log_up", "Whether the audit log can be written.", audit_log.is_failing() ? 0.0 : 1.0},
       {"tenantry_audit_lines_dropped_total", "Audit lines left out for their rate, or for a full queue.",
        static_cast<double>(audit_log.dropped_lines())}};
-  if (parts.store.has_state()) {
-    const TopicRegistrar::LastRescan rescan = parts.registrar.last_rescan();
+  if (context.store.has_state()) {
+    const TopicRegistrar::LastRescan rescan = context.registrar.last_rescan();
     gauges.insert(
         gauges.end(),
         {{"tenantry_state_caught_up", "Whether the state topic has been read, with every record understood.",
-          parts.store.fault().empty() ? 1.0 : 0.0},
+          context.store.fault().empty() ? 1.0 : 0.0},
          {"tenantry_topic_records", "Topic records, active or not.",
           static_cast<double>(effective->state->topics.size())},
          {"tenantry_last_rescan_timestamp_seconds", "When this replica last finished a rescan.",
@@ -96,7 +96,7 @@ HttpReply metrics(const ApiServices& parts) {
   }
   input.gauges = std::move(gauges);
   return {Status::ok, "text/plain; version=0.0.4; charset=utf-8",
-          parts.data_plane.metrics().render(*effective->config, input)};
+          context.data_plane.metrics().render(*effective->config, input)};
 }
 
 std::string content_type_of(std::string_view name) {
@@ -106,10 +106,10 @@ std::string content_type_of(std::string_view name) {
   return name.ends_with(".svg") ? "image/svg+xml" : "application/json";
 }
 
-HttpReply page_at(const ApiServices& parts, std::string_view path) {
-  if (path == "/healthz") return liveness(parts);
-  if (path == "/readyz") return readiness(parts);
-  if (path == "/metrics") return metrics(parts);
+HttpReply page_at(const ApiServices& context, std::string_view path) {
+  if (path == "/healthz") return liveness(context);
+  if (path == "/readyz") return readiness(context);
+  if (path == "/metrics") return metrics(context);
   const std::string_view name = path == "/"                ? "index.html"
                                 : path == description_path ? "openapi.json"
                                                            : path.substr(path.starts_with('/') ? 1 : 0);
@@ -127,10 +127,10 @@ size_t count_reachable(const ClusterView* view) {
       std::ranges::count_if(view->brokers, [](const auto& broker) { return broker.second.reachable; }));
 }
 
-std::optional<HttpReply> serve_open_page(const ApiServices& parts, const HttpRequest& request) {
+std::optional<HttpReply> serve_open_page(const ApiServices& context, const HttpRequest& request) {
   const std::string_view path = std::string_view(request.target).substr(0, request.target.find('?'));
   if (path.starts_with("/api/") && path != description_path) return std::nullopt;
-  HttpReply reply = page_at(parts, path);
+  HttpReply reply = page_at(context, path);
   if (request.method == "GET" || reply.status == Status::not_found) return reply;
   reply = error_reply(Status::method_not_allowed, "this page takes only GET");
   reply.more_headers["Allow"] = "GET";

@@ -9,7 +9,7 @@
 namespace tenantry {
 
 /// Does not wait for Kafka. Nothing if the request is for the API.
-std::optional<HttpReply> serve_open_page(const ApiServices& parts, const HttpRequest& request);
+std::optional<HttpReply> serve_open_page(const ApiServices& context, const HttpRequest& request);
 
 size_t count_reachable(const ClusterView* view);
 

@@ -12,8 +12,8 @@ namespace {
 /// A login can pass to another tenant, and what was refused to its earlier client does not go with it.
 bool sees_refusal(const Call& call, const RecentRefusal& refusal) {
   const Client* client = call.policy().find_client(refusal.login);
-  return !call.is_tied() || (client != nullptr && call.sees_tenant(client->tenant) &&
-                             (refusal.home.empty() || call.sees(refusal.home)));
+  return !call.is_tenant_scoped() || (client != nullptr && call.sees_tenant(client->tenant) &&
+                                      (refusal.home.empty() || call.sees(refusal.home)));
 }
 
 Json describe(const Call& call, const RecentRefusal& refusal) {
@@ -25,7 +25,7 @@ Json describe(const Call& call, const RecentRefusal& refusal) {
           {"api", refusal.api},
           {"name", refusal.name},
           {"error", refusal.error},
-          {"reason", call.is_tied() ? refusal.tenant_reason : refusal.reason}};
+          {"reason", call.is_tenant_scoped() ? refusal.tenant_reason : refusal.reason}};
 }
 
 }  // namespace
@@ -59,7 +59,7 @@ Json list_clusters(Call& call) {
 Json explain_name(Call& call) {
   const std::string login = call.required_parameter("login");
   const std::string name = call.required_parameter("name");
-  if (call.is_tied()) call.client_in(call.policy(), login);
+  if (call.is_tenant_scoped()) call.client_in(call.policy(), login);
   return explain(call.effective->config->policy, login, name, call.who.tenant);
 }
 
@@ -77,7 +77,7 @@ Json list_refusals(Call& call) {
 }
 
 Json export_all(Call& call) {
-  call.require_untied();
+  call.require_platform_operator();
   return {{"toml", export_policy(*call.effective->config)}};
 }
 

@@ -26,7 +26,7 @@ bool narrows_grant(const Call& call) {
 }
 
 bool narrows_listing(const Call& call, const Json& keys) {
-  return !call.is_tied() && listing_keys().only_revokes(call.policy().spec(), keys);
+  return !call.is_tenant_scoped() && listing_keys().only_revokes(call.policy().spec(), keys);
 }
 
 }  // namespace

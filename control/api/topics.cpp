@@ -53,7 +53,7 @@ std::vector<std::string> name_groups(const Call& call, const std::vector<std::st
   std::vector<std::string> names;
   for (const std::string& group : groups) {
     const Namespace* space = call.policy().owner_of(Kind::group, ClusterNameView(group)).space;
-    if (!call.is_tied() || (space != nullptr && call.sees_tenant(space->tenant)))
+    if (!call.is_tenant_scoped() || (space != nullptr && call.sees_tenant(space->tenant)))
       names.push_back(printable(group));
   }
   if (names.size() < groups.size()) names.emplace_back("groups of other tenants");
@@ -91,7 +91,7 @@ Json show_topic(Call& call) {
 Json post_topic(Call& call) {
   call.allow_only({"namespace", "name", "partitions", "replication_factor", "settings"});
   const TopicPath path{call.required_text("namespace"), call.required_text("name")};
-  call.require_sight_of(path.space);
+  call.require_access_to(path.space);
   const NewTopic wanted{
       .partitions = call.count_in_body("partitions", most_partitions).value_or(-1),
       .replication_factor = call.count_in_body("replication_factor", INT16_MAX).value_or(-1),
@@ -130,7 +130,7 @@ Json forget_record(Call& call) {
   const TopicPath path = call.topic_path();
   call.allow_only({});
   call.registrar.settle();
-  return {{"cluster_name", forget_topic(call.store, path, !call.is_tied())}};
+  return {{"cluster_name", forget_topic(call.store, path, !call.is_tenant_scoped())}};
 }
 
 Json rescan_topics(Call& call) {

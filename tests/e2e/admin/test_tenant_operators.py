@@ -1,4 +1,4 @@
-"""An operator tied to one tenant sees and changes that tenant alone."""
+"""A tenant's operator sees and changes that tenant alone."""
 
 import json
 
