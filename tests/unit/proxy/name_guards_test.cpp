@@ -96,6 +96,19 @@ TEST(Guests, CannotHideABatchBehindAnother) {
   EXPECT_THAT(talk.closed, HasSubstr("more than one batch"));
 }
 
+TEST(Listings, AnUnlistedNamespaceWithinAListedOnesPrefixIsLeftOut) {
+  PolicySpec spec = two_tenants();
+  spec.namespaces[4].prefix = "shared.pub.aux-";
+  Talk talk(policy_of(spec));
+  talk.host.more_topics = {"shared.pub.aux-logs"};
+  const Value sent =
+      talk.send(Dialect(Api::describe_topic_partitions, 0), new_request(Api::describe_topic_partitions))
+          .at(0)
+          .request;
+  EXPECT_THAT(texts_in(sent, *sent["Topics"].field().find("Name")),
+              ElementsAre("acme.prod.items", "acme.prod.orders", "shared.pub.rates"));
+}
+
 TEST(Ontologies, OnlyTheRelayWritesItsOutput) {
   PolicySpec spec = two_tenants();
   spec.namespaces[0].ontologies = {

@@ -168,6 +168,7 @@ TEST(ProduceCache, OnePartitionStreamsFromAnyByteAndIsNeverCompletedIfMalformed)
       std::string altered = frame;
       altered[at] = static_cast<char>(altered[at] ^ 1);
       expect_as_if_new(dialect, altered, first_record + 1, true);
+      expect_as_if_new(dialect, altered, frame.size() - 1);
     }
     expect_as_if_new(dialect, framed(frame.substr(frame_length_size) + '\0'), first_record);
     expect_as_if_new(dialect, frame_of(request, dialect, dialect.flexible), first_record);

@@ -145,6 +145,18 @@ TEST(TableDecides, TheRightThatAFetchedTopicNeeds) {
   }
 }
 
+TEST(TableDecides, ThatAForeignTopicInAFetchReplyEndsTheConnection) {
+  const Sample fetch{Dialect(Api::fetch, 12)};
+  Names foreign = cluster_names;
+  foreign.topic = "beta.prod.secret";
+  Value response = fetch.response(foreign);
+  Talk talk;
+  Exchange exchange(fetch.dialect, correlation_id);
+  const Answers answers;
+  Context context{*talk.client_session.authenticator().session(), talk.host, exchange, answers};
+  EXPECT_THROW(map_response(context, response), MalformedMessage);
+}
+
 Value name_listed_topics(Context& context, const Value& /*request*/) {
   Value reply = new_response(Api::describe_acls);
   if (const std::shared_ptr<const TopicList> topics = context.topic_list({})) {
