@@ -73,7 +73,7 @@ function(tenantry_library name)
   target_link_libraries(${name} PUBLIC ${library_USES})
 endfunction()
 
-tenantry_library(base FOLDERS base USES fmt::fmt OpenSSL::Crypto nlohmann_json::nlohmann_json Threads::Threads)
+tenantry_library(base FOLDERS base USES CURL::libcurl fmt::fmt OpenSSL::Crypto nlohmann_json::nlohmann_json Threads::Threads)
 tenantry_library(protocol FOLDERS protocol USES base)
 tenantry_library(tenancy FOLDERS tenancy tenancy/topics tenancy/changes USES base PkgConfig::RE2)
 tenantry_library(login FOLDERS tenancy/login USES tenancy)
@@ -87,10 +87,9 @@ tenantry_library(cluster FOLDERS cluster cluster/* USES net spdlog::spdlog PkgCo
 tenantry_library(proxy FOLDERS proxy proxy/* USES cluster http rules telemetry)
 tenantry_library(ontology FOLDERS ontology USES cluster)
 tenantry_library(control FOLDERS control control/* USES proxy ontology)
-target_link_libraries(config PRIVATE CURL::libcurl)
 target_link_libraries(base PRIVATE spdlog::spdlog Boost::headers)
 target_link_libraries(jsonschema PRIVATE Boost::url)
-target_link_libraries(http PRIVATE Boost::url CURL::libcurl)
+target_link_libraries(http PRIVATE Boost::url)
 set_source_files_properties(telemetry/metrics.cpp control/api/overview.cpp
                             PROPERTIES COMPILE_DEFINITIONS TENANTRY_VERSION="${PROJECT_VERSION}")
 

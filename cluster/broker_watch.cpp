@@ -87,7 +87,7 @@ class BrokerWatch::Poller {
     // A call to the old addresses must not delay one at the new.
     if (is_reconfigured) metadata_call_.reset();
     for (auto& [id, probe] : probes_) {
-      if (is_reconfigured || watch_.to_recheck_.contains(id)) probe.doubt();
+      if (is_reconfigured || watch_.to_recheck_.contains(id)) probe.suspect();
     }
     watch_.to_recheck_.clear();
     const Clock::duration rest = watch_.needs_refresh_ ? least_interval
@@ -281,7 +281,7 @@ void BrokerWatch::refresh(Done done) {
   done();
 }
 
-void BrokerWatch::doubt(const std::vector<int32_t>& brokers) {
+void BrokerWatch::suspect(const std::vector<int32_t>& brokers) {
   const std::lock_guard lock(mutex_);
   to_recheck_.insert(brokers.begin(), brokers.end());
   needs_refresh_ = true;

@@ -52,7 +52,7 @@ class BrokerWatch {
   /// once if thousands wait already.
   void refresh(Done done = nullptr);
   /// A client's connection to these brokers has failed, so the watch tries new ones of its own.
-  void doubt(const std::vector<int32_t>& brokers);
+  void suspect(const std::vector<int32_t>& brokers);
 
  private:
   /// What only the thread knows.

@@ -1,12 +1,11 @@
 #include "http/url.h"
 
 #include <algorithm>
-#include <boost/url/parse.hpp>
 #include <boost/url/url.hpp>
-#include <charconv>
 #include <stdexcept>
 
 #include "base/text.h"
+#include "base/url.h"
 #include "http/api_error.h"
 
 namespace tenantry {
@@ -16,19 +15,13 @@ namespace urls = boost::urls;
 HttpUrl parse_url(std::string_view text) {
   const bool is_tls = text.starts_with("https://");
   if (!is_tls && !text.starts_with("http://")) throw std::runtime_error("the URL is not http or https");
-  const auto url = urls::parse_uri(text);
-  // Boost 1.81 takes whatever follows a good authority for the path.
-  if (!url || (!url->encoded_path().empty() && !url->is_path_absolute()))
-    throw std::runtime_error("the URL is malformed, or has a character that must be percent-encoded");
-  if (url->has_userinfo()) throw std::runtime_error("the URL has a user name");
-  if (url->encoded_host().empty()) throw std::runtime_error("the URL has no host");
-  // Not by `port_number`, which in Boost 1.81 wraps round.
-  uint16_t port = is_tls ? 443 : 80;
-  const auto digits = url->port();
-  if (url->has_port() &&
-      std::from_chars(digits.data(), digits.data() + digits.size(), port).ec != std::errc{})
-    throw std::runtime_error("the URL has a bad port");
-  return {is_tls, std::string(url->encoded_authority()), url->host_address(), port};
+  const std::variant<Url, std::string> split = split_url(std::string(text));
+  if (const std::string* fault = std::get_if<std::string>(&split)) throw std::runtime_error(*fault);
+  const Url& url = std::get<Url>(split);
+  const uint16_t usual_port = is_tls ? 443 : 80;
+  return {is_tls, url.port == 0 ? url.host : url.host + ':' + std::to_string(url.port),
+          url.host.starts_with('[') ? url.host.substr(1, url.host.size() - 2) : url.host,
+          url.port == 0 ? usual_port : url.port};
 }
 
 std::optional<std::string> find_url_fault(const std::string& url) {

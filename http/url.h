@@ -1,4 +1,4 @@
-// URLs and percent escapes, by Boost.URL.
+// The server that a URL names, and a request's path and query.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +14,7 @@ namespace tenantry {
 /// An absolute http or https URL.
 struct HttpUrl {
   bool is_tls = false;
-  std::string authority;  // as it was written
+  std::string authority;  // the host, and the port if one was given
   std::string host;       // without brackets
   uint16_t port = 0;
 };

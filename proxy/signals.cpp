@@ -8,6 +8,7 @@
 #include <thread>
 #include <utility>
 
+#include "base/thread.h"
 #include "telemetry/log.h"
 
 namespace tenantry {
@@ -47,6 +48,7 @@ bool deliver(int signal) {
 }
 
 [[noreturn]] void await_signals(sigset_t signals) {
+  name_this_thread("signals");
   int signal = 0;
   while (sigwait(&signals, &signal) != 0 || signal == SIGHUP) deliver(SIGHUP);
   if (deliver(signal)) {

@@ -64,8 +64,8 @@ void BrokerCall::start(Target& target) {
   std::unique_ptr<BrokerConnection> kept = pool_.take(upstream_, name);
   if (!kept) return;
   if (!target.round_trip && request_.patient) target.round_trip = kept->round_trip();
-  const bool is_doubted = !request_.repeatable && target.began - kept->outbound().progress_at() > trusted_for;
-  if (request_.pings || is_doubted) kept->ping();
+  const bool is_suspect = !request_.repeatable && target.began - kept->outbound().progress_at() > trusted_for;
+  if (request_.pings || is_suspect) kept->ping();
   target.attempts.push_back({.connection = std::move(kept), .is_kept = true});
 }
 

@@ -59,7 +59,7 @@ bool BrokerProbe::fail(const Upstream& upstream, std::string why) {
   return changed;
 }
 
-void BrokerProbe::doubt() {
+void BrokerProbe::suspect() {
   reconnect_at_ = {};
   due_at_ = std::min(due_at_, began_ + probe_interval_while_down);
 }

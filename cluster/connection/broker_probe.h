@@ -18,7 +18,7 @@ class BrokerProbe {
   /// True if what it knows has changed.
   bool advance(const std::shared_ptr<const Upstream>& upstream);
   /// Tries a new connection soon: a kept one says nothing of the login, the certificate or the name.
-  void doubt();
+  void suspect();
   void add_sockets(std::vector<pollfd>& sockets) const;
   bool is_busy() const { return call_.has_value(); }
   Clock::time_point due_at() const { return due_at_; }

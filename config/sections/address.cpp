@@ -1,7 +1,6 @@
 #include "config/sections/address.h"
 
 #include <arpa/inet.h>
-#include <curl/curl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,6 +9,7 @@
 #include <memory>
 
 #include "base/text.h"
+#include "base/url.h"
 #include "tenancy/name_syntax.h"
 
 namespace tenantry {
@@ -52,20 +52,9 @@ std::optional<std::string> parse_host(std::string_view text) {
   return std::string(text);
 }
 
-// By libcurl, which will call it. Boost.URL 1.81 takes the host 127.0.0.1.example.com for 127.0.0.1.
 std::optional<std::string> host_of_url(const std::string& text) {
-  if (!std::ranges::all_of(text, [](char c) { return c > ' ' && c <= '~'; })) return std::nullopt;
-  const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> url(curl_url(), curl_url_cleanup);
-  if (curl_url_set(url.get(), CURLUPART_URL, text.c_str(), CURLU_NON_SUPPORT_SCHEME | CURLU_DISALLOW_USER) !=
-      CURLUE_OK)
-    return std::nullopt;
-  const auto part = [&](CURLUPart which) {
-    char* value = nullptr;
-    curl_url_get(url.get(), which, &value, 0);
-    const std::unique_ptr<char, decltype(&curl_free)> owned(value, curl_free);
-    return std::string(value != nullptr ? value : "");
-  };
-  return part(CURLUPART_PORT) == "0" ? std::nullopt : parse_host(part(CURLUPART_HOST));
+  const std::variant<Url, std::string> url = split_url(text);
+  return std::holds_alternative<Url>(url) ? parse_host(std::get<Url>(url).host) : std::nullopt;
 }
 
 bool is_loopback(const std::string& host) {

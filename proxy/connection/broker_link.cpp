@@ -21,7 +21,7 @@ struct BrokerLink::Attempt {
   ConnectionPool pool;
   std::optional<BrokerCall> call;
   std::shared_ptr<const Upstream> upstream;
-  bool has_doubted = false;
+  bool has_suspected = false;
 
   // To renew its login.
   std::optional<BrokerLogin> login;
@@ -74,7 +74,7 @@ void BrokerLink::continue_call(const Driver& driver) {
   try {
     reply = attempt.call->take();
   } catch (const std::runtime_error& error) {
-    driver.brokers.doubt(attempt.ids);
+    driver.brokers.suspect(attempt.ids);
     throw std::runtime_error(fmt::format("cannot use {}", error.what()));
   }
   const std::unique_ptr<BrokerConnection> connection = attempt.pool.take_only();
@@ -89,9 +89,9 @@ void BrokerLink::continue_call(const Driver& driver) {
 /// A broker that is slow to answer may have moved, and left its old address silent.
 void BrokerLink::follow_broker(const Driver& driver) {
   Attempt& attempt = *attempt_;
-  constexpr std::chrono::milliseconds doubt_after{500};
-  if (!attempt.broker || driver.poller.now() - attempt.began < doubt_after) return;
-  if (!std::exchange(attempt.has_doubted, true)) driver.brokers.refresh();
+  constexpr std::chrono::milliseconds suspect_after{500};
+  if (!attempt.broker || driver.poller.now() - attempt.began < suspect_after) return;
+  if (!std::exchange(attempt.has_suspected, true)) driver.brokers.refresh();
   const std::shared_ptr<const ClusterView> view = driver.brokers.view();
   const auto now = view->brokers.find(*attempt.broker);
   if (now != view->brokers.end() && now->second.address == attempt.view->brokers.at(*attempt.broker).address)
@@ -115,7 +115,7 @@ void BrokerLink::advance(const Driver& driver) {
   try {
     continue_login(driver);
   } catch (const std::runtime_error& error) {
-    driver.brokers.doubt({broker_id_});
+    driver.brokers.suspect({broker_id_});
     throw std::runtime_error(fmt::format("cannot use broker {}: {}", broker_id_, error.what()));
   }
 }

@@ -235,9 +235,11 @@ void Connection::on_replies_held(Clock::duration delay) {
 }
 
 void Connection::start_job(Peer from, step::Work work) {
-  using enum step::Work::Kind;
+  using JobKind = step::Work::Kind;
   JobPools& pools = worker().services().pools;
-  JobPool& pool = work.kind == login ? pools.logins : work.kind == jwt ? pools.issuer : pools.mapping;
+  JobPool& pool = work.kind == JobKind::login ? pools.logins
+                  : work.kind == JobKind::jwt ? pools.issuer
+                                              : pools.mapping;
   const auto job = [call = std::move(work.run), &owner = worker(), id = id_, from] {
     try {
       call();

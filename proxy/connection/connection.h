@@ -29,6 +29,9 @@ class Connection final : private ConnectionHost, private Relay::Owner {
     }
   }
 
+  /// As the client gave it; empty until it has logged in.
+  const std::string& login() { return session_.authenticator().login(); }
+
   void start();
   void on_tick();
   void on_reload(const Snapshot& before);

@@ -26,9 +26,7 @@ class ProxyEnvironment final : public RuleEnvironment {
  public:
   /// For the worker's own thread. It must not outlive `client`.
   ProxyEnvironment(Worker& worker, Cluster& cluster, const ClientInfo& client)
-      : worker_(worker), cluster_(cluster), client_(&client) {
-    worker.note_login(client.socket, client.login);
-  }
+      : worker_(worker), cluster_(cluster), client_(&client) {}
 
   /// A copy for another thread, which may outlive the connection.
   std::shared_ptr<RuleEnvironment> detach();

@@ -1,7 +1,6 @@
 #include "proxy/connection/worker.h"
 
-#include <pthread.h>
-
+#include "base/thread.h"
 #include "proxy/connection/connection.h"
 
 namespace tenantry {
@@ -26,7 +25,7 @@ Worker::~Worker() {
 }
 
 void Worker::run() {
-  pthread_setname_np(pthread_self(), "worker");
+  name_this_thread("worker");
   while (!stop_by_ || (!connections_.empty() && now() < *stop_by_)) {
     const bool ticks = poller_.turn();
     turned_at_.store(now(), std::memory_order_relaxed);
@@ -34,10 +33,7 @@ void Worker::run() {
     if (ticks) {
       for (const auto& [id, connection] : connections_) connection->guarded(&Connection::on_tick);
     }
-    for (const uint64_t id : retired_) {
-      load_ -= connections_.erase(id);
-      logins_.erase(id);
-    }
+    for (const uint64_t id : retired_) load_ -= connections_.erase(id);
     retired_.clear();
   }
   connections_.clear();
@@ -55,7 +51,6 @@ void Worker::take_on(AcceptedSocket accepted) {
   const uint64_t id = next_id_++;
   try {
     if (retired_.capacity() <= connections_.size()) retired_.reserve(2 * connections_.size() + 1);
-    ids_by_socket_[accepted.socket.get()] = id;
     connections_.emplace(id, std::make_unique<Connection>(*this, id, std::move(accepted)));
   } catch (...) {
     --load_;
@@ -97,8 +92,7 @@ void Worker::follow(const Snapshot& before) {
   const std::optional<ChangeFilter::Logins> touched =
       change_filter_.touched_by(*before.config, *snapshot_->config);
   for (const auto& [id, connection] : connections_) {
-    const auto login = logins_.find(id);
-    if (touched && login != logins_.end() && !touched->contains(login->second)) continue;
+    if (touched && !touched->contains(connection->login())) continue;
     connection->guarded([&](Connection& open) { open.on_reload(before); });
   }
   if (!touched) counters_.forget_homes_not_in(*snapshot_->config->policy);

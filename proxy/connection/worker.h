@@ -6,8 +6,6 @@
 #include <memory>
 #include <mutex>
 #include <span>
-#include <string>
-#include <string_view>
 #include <thread>
 #include <unordered_map>
 #include <vector>
@@ -44,8 +42,6 @@ class Worker {
   // From the worker's own thread.
   void call_at(Clock::time_point when, uint64_t connection, Call call);
   void defer(uint64_t connection, Call call);
-  /// From then on, a live change to other clients skips the connection that has this socket.
-  void note_login(int socket, std::string_view login) { logins_[ids_by_socket_.at(socket)] = login; }
   void retire(uint64_t connection) noexcept { retired_.push_back(connection); }
 
   Services& services() const { return services_; }
@@ -71,8 +67,6 @@ class Worker {
   std::shared_ptr<const Snapshot> snapshot_;
   Poller poller_;
   std::unordered_map<uint64_t, std::unique_ptr<Connection>> connections_;
-  std::unordered_map<int, uint64_t> ids_by_socket_;   // of the last connection to have had each
-  std::unordered_map<uint64_t, std::string> logins_;  // by connection
   ChangeFilter change_filter_;
   std::vector<uint64_t> retired_;  // has room for every connection
   uint64_t next_id_ = 0;

@@ -6,7 +6,7 @@ namespace tenantry {
 
 void ProduceForwarder::begin(Dialect dialect, const RequestHeader& header, Reader body,
                              std::string_view& input, Output& to_broker) {
-  if (cache_.speaks(dialect) && begin_known(dialect, header, body, input, to_broker)) return;
+  if (cache_.speaks(dialect) && begin_cached(dialect, header, body, input, to_broker)) return;
   std::string rewritten;
   Writer writer(rewritten);
   write_request_header(writer, dialect, header.correlation_id, header.client_id);
@@ -17,12 +17,12 @@ void ProduceForwarder::begin(Dialect dialect, const RequestHeader& header, Reade
 }
 
 /// False if the request needs the stream.
-bool ProduceForwarder::begin_known(Dialect dialect, const RequestHeader& header, Reader body,
-                                   std::string_view& input, Output& to_broker) {
+bool ProduceForwarder::begin_cached(Dialect dialect, const RequestHeader& header, Reader body,
+                                    std::string_view& input, Output& to_broker) {
   const bool whole = input.size() >= frame_length_size + body.position() + body.left();
   Exchange& exchange = in_flight_.stage(dialect, header.correlation_id);
-  known_ = cache_.begin(header, body, whole, exchange, to_broker);
-  if (!known_) {
+  cached_ = cache_.begin(header, body, whole, exchange, to_broker);
+  if (!cached_) {
     in_flight_.drop_staged();
     return false;
   }
@@ -31,13 +31,13 @@ bool ProduceForwarder::begin_known(Dialect dialect, const RequestHeader& header,
   return true;
 }
 
-Step ProduceForwarder::feed_known(std::string_view& input, Output& to_broker) {
-  const ProduceTail::Status status = known_->rest.feed(input, to_broker);
+Step ProduceForwarder::feed_cached(std::string_view& input, Output& to_broker) {
+  const ProduceTail::Status status = cached_->rest.feed(input, to_broker);
   if (status == ProduceTail::Status::starved) return step::NeedBytes{};
   if (status == ProduceTail::Status::failed)
     return step::malformed(Peer::client, in_flight_.staged().dialect, "it ends before its last field");
-  known_->wants_reply ? in_flight_.add_staged(host_.now()) : in_flight_.drop_staged();
-  known_.reset();
+  cached_->wants_reply ? in_flight_.add_staged(host_.now()) : in_flight_.drop_staged();
+  cached_.reset();
   return step::Again{};
 }
 

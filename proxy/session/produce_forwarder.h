@@ -19,21 +19,23 @@ class ProduceForwarder {
   void begin(Dialect dialect, const RequestHeader& header, Reader body, std::string_view& input,
              Output& to_broker);
   Step feed(SessionState& session, const Answers& answers, std::string_view& input, Outputs outputs) {
-    return known_ ? feed_known(input, outputs.to_broker) : feed_stream(session, answers, input, outputs);
+    return cached_ ? feed_cached(input, outputs.to_broker) : feed_stream(session, answers, input, outputs);
   }
   /// Call whenever a verdict may have changed.
   void forget_verdicts();
 
-  bool is_busy() const { return known_ || streaming_; }
+  bool is_busy() const { return cached_ || streaming_; }
   bool is_streaming() const { return streaming_ != nullptr; }
   bool holds_room() const { return streaming_ && streaming_->frame.room; }
   size_t kept_bytes() const { return streaming_ ? streaming_->frame.stream->kept_bytes() : 0; }
 
   // These three are as in `RecordStream`, and only for while it is busy.
-  size_t passable() const { return known_ ? known_->rest.passable() : streaming_->frame.stream->passable(); }
-  void passed(size_t size) { known_ ? known_->rest.passed(size) : streaming_->frame.stream->passed(size); }
+  size_t passable() const {
+    return cached_ ? cached_->rest.passable() : streaming_->frame.stream->passable();
+  }
+  void passed(size_t size) { cached_ ? cached_->rest.passed(size) : streaming_->frame.stream->passed(size); }
   size_t frame_left() const {
-    return known_ ? known_->rest.frame_left() : streaming_->frame.stream->frame_left();
+    return cached_ ? cached_->rest.frame_left() : streaming_->frame.stream->frame_left();
   }
 
  private:
@@ -44,15 +46,15 @@ class ProduceForwarder {
     bool verdicts_hold = true;  // nothing has happened since it began that could change them
   };
 
-  bool begin_known(Dialect dialect, const RequestHeader& header, Reader body, std::string_view& input,
-                   Output& to_broker);
-  Step feed_known(std::string_view& input, Output& to_broker);
+  bool begin_cached(Dialect dialect, const RequestHeader& header, Reader body, std::string_view& input,
+                    Output& to_broker);
+  Step feed_cached(std::string_view& input, Output& to_broker);
   Step feed_stream(SessionState& session, const Answers& answers, std::string_view& input, Outputs outputs);
 
   SessionHost& host_;
   InFlightRequests& in_flight_;
   ProduceCache cache_;
-  std::optional<ProduceCache::Begun> known_;
+  std::optional<ProduceCache::Begun> cached_;
   std::unique_ptr<Streaming> streaming_;
 };
 

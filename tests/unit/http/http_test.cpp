@@ -165,13 +165,15 @@ TEST(Url, GivesTheServerOrSaysWhatIsWrong) {
   const HttpUrl url = parse_url("https://[::1]:8443/keys?a=b#c");
   EXPECT_EQ(std::tie(url.authority, url.host, url.port), std::tuple("[::1]:8443", "::1", 8443));
   EXPECT_EQ(parse_url("https://login.test.").host, "login.test.");
+  EXPECT_EQ(parse_url("https://10.0.0.1.login.test/keys").host, "10.0.0.1.login.test");
   EXPECT_EQ(parse_url("http://login.test?a").port, 80);
   for (const auto& [text, cause] : {std::pair{"ftp://a", "not http"},
                                     {"http://a/b c", "percent-encoded"},
                                     {"http://me:secret@a", "user name"},
-                                    {"http:///a", "no host"},
-                                    {"http://a:", "bad port"},
-                                    {"http://a:80x/", "malformed"},
+                                    {"http://:80/", "no host"},
+                                    {"http://a:0", "bad port"},
+                                    {"http://a:80x/", "bad port"},
+                                    {"http://[::1/", "malformed"},
                                     {"http://a:65536", "bad port"},
                                     {"http://a:99999", "bad port"}})
     EXPECT_THAT(find_url_fault(text).value_or(""), HasSubstr(cause)) << text;
