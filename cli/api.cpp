@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/url/authority_view.hpp>
 #include <iostream>
 
 #include "cli/terminal.h"
