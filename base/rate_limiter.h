@@ -23,7 +23,7 @@ class RateLimiter {
   Clock::time_point paid_until_ = Clock::time_point::min();
 };
 
-/// An allowance for each key. One that has saved up its whole burst is as good as new, and is forgotten in
+/// A limiter for each key. One that has saved up its whole burst is as good as new, and is forgotten in
 /// time.
 class RateLimiters {
  public:
