@@ -59,6 +59,7 @@ class ClusterCheck {
   /// Fills in the brokers as soon as it knows them.
   void run(ClusterView& view) {
     std::vector<Endpoint> endpoints;
+    endpoints.reserve(cluster_.bootstrap.size());
     for (const HostPort& address : cluster_.bootstrap) endpoints.push_back({"bootstrap", address});
     if (reach(endpoints,
               "check that Kafka runs there and that this host can reach it, or correct the cluster's "

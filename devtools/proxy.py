@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
@@ -104,8 +105,20 @@ class Proxy:
         return self.broker_ports[broker_id % BROKER_PORTS]
 
     def log(self) -> str:
-        """The standard error of every run so far."""
+        """The standard error of every run so far, with the lines that were already queued."""
+        deadline = time.monotonic() + 2
+        while self._is_logging() and time.monotonic() < deadline:
+            time.sleep(0.002)
         return self._log_file.read_text(errors="replace")
+
+    def _is_logging(self) -> bool:
+        if self._server is None:
+            return False
+        try:
+            threads = [stat.read_text() for stat in Path(f"/proc/{self.pid}/task").glob("*/stat")]
+        except OSError:  # a thread has just ended
+            return True
+        return any("(log) R" in thread or "(log) D" in thread for thread in threads)
 
     def memory_kib(self, field: str = "VmHWM") -> int:
         """A figure from /proc/PID/status: VmHWM is the peak resident size, VmRSS the present one."""

@@ -18,8 +18,8 @@ class BasicName {
   BasicName() = default;
   template <typename From>
     requires std::constructible_from<Text, From>
-  explicit BasicName(From&& text)
-      : text_(std::forward<From>(text)) {}  // NOLINT(bugprone-forwarding-reference-overload)
+  explicit BasicName(From&& text)  // NOLINT(bugprone-forwarding-reference-overload)
+      : text_(std::forward<From>(text)) {}
   /// As with strings, borrowing is implicit and copying is not.
   template <typename OtherText>
   explicit(std::is_same_v<Text, std::string>) BasicName(const BasicName<Side, OtherText>& name)

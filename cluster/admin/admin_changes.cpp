@@ -114,6 +114,7 @@ void ClusterAdmin::await_topic(const std::string& name, const std::function<bool
   Value request = metadata_request(false);
   request["Topics"].append()["Name"].set(name);
   std::vector<HostPort> behind;
+  behind.reserve(brokers_.size());
   for (const auto& [id, address] : brokers_) behind.push_back(address);
   // The nearest broker's pace, so that a far one does not slow changes for the others' clients.
   Clock::duration round_trip = answer_limit;

@@ -46,12 +46,12 @@ def test_acknowledged_records_are_stored(
     with ExitStack() as cleanup:
         driver = Route(environment, "", tmp_path, cleanup).start(client, "send", *transactional_id)
         assert send("t") == [("acknowledged", value) for value in sent]
-        second.start()
-        first.stop()
         spellings = [acme.prefix + "t", "t", acme.prefix + "t"]
         if client.name.startswith("java"):  # it cannot hold two names for one topic id
             time.sleep(JAVA_FORGETS_A_TOPIC_AFTER)
             del spellings[1:]
+        second.start()
+        first.stop()
         for topic in spellings:
             results = send(topic)
 

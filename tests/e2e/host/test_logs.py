@@ -5,6 +5,7 @@ import os
 import resource
 import shutil
 import signal
+from itertools import islice
 
 import pytest
 
@@ -68,9 +69,14 @@ def test_an_audit_log_that_nobody_reads_stops_only_what_must_be_recorded(plan, o
     edit_policy(site, old, new)
     site.start(wait=False)
     wait_for(lambda: (pipe.read(), status(site, "/readyz"))[1], 200)
-    login = site.admin.post("/clients", {"name": "app", "vertical": "prod", "tenant": "live"})["login"]
-    pipe.read()
-    client = type(acme)("live", site.admin.post(f"/clients/{login}/tokens")["token"])
+
+    def post(*request):
+        """The first rescan's lines may fill the pipe too."""
+        replies = (site.admin.request("POST", *request) for _ in iter(pipe.read, None))
+        return next(reply for reply in islice(replies, 1000) if reply.status != 503).json
+
+    login = post("/clients", {"name": "app", "vertical": "prod", "tenant": "live"})["login"]
+    client = type(acme)("live", post(f"/clients/{login}/tokens")["token"])
     cause_refusals(site, acme, 100)
     assert_only_revocations_are_made(site, client)
     if destination != "ordinary log":

@@ -114,8 +114,13 @@ std::vector<std::string> read_all(std::string log, int64_t from = 0,
   return found;
 }
 
+std::string megabytes_of_spaces(size_t count) {
+  std::string spaces(count * 1'000'000, ' ');
+  return spaces;
+}
+
 TEST(RecordReader, EveryCodecGivesTheNeighboursOfARecordThatIsTooLarge) {
-  const std::string plain = record(0, "a") + record(1, std::string(9'000'000, ' ')) + record(2, "b");
+  const std::string plain = record(0, "a") + record(1, megabytes_of_spaces(9)) + record(2, "b");
   const std::string two_members = gzip(plain.substr(0, 50)) + gzip(plain.substr(50));
   for (const auto& [codec, packed] : std::vector<std::pair<int16_t, std::string>>{{0, plain},
                                                                                   {1, gzip(plain)},
@@ -133,7 +138,7 @@ TEST(RecordReader, EveryCodecGivesTheNeighboursOfARecordThatIsTooLarge) {
 }
 
 TEST(RecordReader, WhatCannotBeReadAPieceAtATimeIsRefusedWhenLarge) {
-  const std::string plain = record(0, std::string(40'000'000, ' ')) + record(1, "b");
+  const std::string plain = record(0, megabytes_of_spaces(40)) + record(1, "b");
   EXPECT_THAT(read_all(batch(0, 2, raw_snappy(plain), 2)),
               ElementsAre(HasSubstr("0 to 1 cannot be read: it has a Snappy block"), "next 2"));
   EXPECT_THAT(read_all(batch(0, 2, zstd(plain, 27), 4)),

@@ -33,6 +33,7 @@ class Moves : public testing::Test, protected SamplePolicy {
     EXPECT_TRUE(asks_clusters || moves.empty());
     refusal = describe(moves);
     std::vector<std::string> texts;
+    texts.reserve(moves.size());
     for (const Move& move : moves) texts.push_back(move.what);
     return texts;
   }

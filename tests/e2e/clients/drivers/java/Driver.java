@@ -113,6 +113,7 @@ abstract class Driver {
   private static void send(String transactionalId) throws Exception {
     // The least that Java allows, in place of five minutes.
     Map<String, Object> own = new HashMap<>(Map.of("metadata.max.idle.ms", 5000, "metadata.max.age.ms", 500));
+    own.put("metadata.recovery.rebootstrap.trigger.ms", 2000);
     boolean transacts = transactionalId != null;
     if (transacts) {
       own.put("transactional.id", transactionalId);
