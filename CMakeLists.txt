@@ -35,7 +35,7 @@ endif()
 if(CMAKE_BUILD_TYPE MATCHES "Rel")
   set(TENANTRY_HARDENED ON)
   # Some compilers define their own level, and warn of a second.
-  add_compile_options(-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-clash-protection -fPIE)
+  add_compile_options(-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-clash-protection -fPIE -fno-plt)
   add_link_options(-pie LINKER:-z,relro,-z,now,-z,noexecstack)
   if(TENANTRY_ASSERTIONS)
     add_compile_definitions(_GLIBCXX_ASSERTIONS)

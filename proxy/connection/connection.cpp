@@ -110,7 +110,10 @@ void Connection::serve() {
       connection.run();
     });
   }
-  if (!count_backlog(account(), backlog_, relay_.backlog_bytes()))
+  const size_t held = relay_.backlog_bytes();
+  if (held < small_read && backlog_.size() == 0) return;
+  worker().buffers.has_slow_peers = true;
+  if (!count_backlog(account(), backlog_, held))
     close("there is no room for what it has not read (slow peers' backlog)");
 }
 
@@ -170,6 +173,7 @@ void Connection::check_deadlines() {
 }
 
 void Connection::on_tick() {
+  if (backlog_.size() > 0) worker().buffers.has_slow_peers = true;
   if (phase_ == Phase::serving && (client_.has_low_water() || link_.channel.has_low_water())) {
     // A slow sender's bytes wake nobody, and it must not be taken for a stalled one.
     for (Channel* channel : {&client_, &link_.channel})

@@ -19,6 +19,13 @@ void run_task(const Poller::Task& task) noexcept {
   }
 }
 
+/// As `Clock::now`, less a call into libstdc++ that would find its caches cold at each wake-up.
+Clock::time_point read_clock() {
+  timespec time{};
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return Clock::time_point(std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec));
+}
+
 }  // namespace
 
 Poller::Poller(Clock::duration tick_interval)
@@ -83,7 +90,7 @@ bool Poller::turn() {
   constexpr int max_events = 128;
   epoll_event events[max_events];
   const int count = epoll_wait(epoll_.get(), events, max_events, deferred_.empty() ? -1 : 0);
-  now_ = Clock::now();
+  now_ = read_clock();
   const std::vector<Task> deferred = std::exchange(deferred_, {});
   bool woken = false;
   bool alarmed = false;

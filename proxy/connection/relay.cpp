@@ -73,6 +73,7 @@ bool Relay::advance(Peer from) {
 }
 
 size_t Relay::read_size() {
+  if (!buffers_.has_slow_peers) return Channel::buffer_size;
   const MemoryUse& use = host_.account().backlog;
   const bool has_room = backlog_budget.allows(2 * use.by_home.load(std::memory_order_relaxed),
                                               2 * use.by_all.load(std::memory_order_relaxed));

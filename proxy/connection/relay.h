@@ -18,6 +18,8 @@ class RelayBuffers {
 
   Scratch<Output> to_client;
   Scratch<Output> to_broker;
+  /// Whether one of them has had a backlog since the last tick. If not, a read need not look at the budget.
+  bool has_slow_peers = false;
 
  private:
   std::unique_ptr<char[]> input_ = std::make_unique_for_overwrite<char[]>(Channel::buffer_size);

@@ -31,6 +31,7 @@ void Worker::run() {
     turned_at_.store(now(), std::memory_order_relaxed);
     take_orders();
     if (ticks) {
+      buffers.has_slow_peers = false;
       for (const auto& [id, connection] : connections_) connection->guarded(&Connection::on_tick);
     }
     for (const uint64_t id : retired_) load_ -= connections_.erase(id);
