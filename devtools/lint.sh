@@ -30,7 +30,8 @@ translation_units() {
 
 lint_cpp() {
   configure_everything
-  translation_units | xargs -0 -n 1 -P "$(nproc)" clang-tidy-16 -p build --config-file=.clang-tidy --quiet 2>&1 |
+  translation_units |
+    xargs -0 -n 1 -P "$(nproc)" env "$HUGE_PAGES" clang-tidy-16 -p build --config-file=.clang-tidy --quiet 2>&1 |
     sed '/^[0-9]* warnings\? generated\.$/d'
 }
 

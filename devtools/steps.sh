@@ -34,7 +34,10 @@ beside() {
 
 configure() { CMAKE_GENERATOR=Ninja stoppable cmake --log-level=WARNING -S . -B "$@"; }
 
-compile() { stoppable cmake --build "$@" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"; }
+# Huge pages spare a compiler most of its page faults.
+HUGE_PAGES=GLIBC_TUNABLES=glibc.malloc.hugetlb=1
+
+compile() { stoppable env "$HUGE_PAGES" cmake --build "$@" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"; }
 
 configure_everything() { configure build -DCMAKE_BUILD_TYPE=Release -DBUILD_TESTING=ON -DTENANTRY_WERROR=ON; }
 

@@ -22,6 +22,11 @@ foreach(library IN LISTS libraries)
   add_test(NAME ${library} COMMAND ${library}_test)
 endforeach()
 
+# These take longer than all the others together, so they start first, and in two halves.
+add_test(NAME proxy_second_half COMMAND proxy_test)
+set_tests_properties(proxy PROPERTIES COST 10 ENVIRONMENT "GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=0")
+set_tests_properties(proxy_second_half PROPERTIES COST 10 ENVIRONMENT "GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=1")
+
 # Needs a cluster and a proxy, so the end-to-end suite starts it.
 tenantry_test_program(librdkafka_test librdkafka PkgConfig::RDKAFKA)
 
