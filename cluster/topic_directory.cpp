@@ -72,8 +72,8 @@ class TopicDirectory::Fetcher {
     }
     if (is_busy) return await_sockets(sockets, 5ms);
     std::unique_lock lock(directory_.mutex_);
-    directory_.wake_.wait_until(lock, stop, std::min(until, directory_.relist_at_),
-                                [this] { return directory_.is_woken_; });
+    until = std::min(until, directory_.relist_at_);  // a copy, since the wait reads it without the lock
+    directory_.wake_.wait_until(lock, stop, until, [this] { return directory_.is_woken_; });
   }
 
  private:
