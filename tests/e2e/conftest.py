@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 import pytest
@@ -31,6 +31,19 @@ def brokers(request, tmp_path_factory, name):
     else:
         with started(name, tmp_path_factory.mktemp(name), version) as new:
             yield new
+
+
+@pytest.fixture
+def closing():
+    with ExitStack() as stack:
+        yield stack.enter_context
+
+
+@pytest.fixture
+def opened(tmp_path):
+    """Enters a context, and leaves it when the test ends, before its directory goes."""
+    with ExitStack() as stack:
+        yield stack.enter_context
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,5 @@
 """Deployments on the single broker. Tests that share one keep apart by making tenants of their own."""
 
-from contextlib import ExitStack
-
 import pytest
 
 from tests.e2e.support.admin import Deployment, unique
@@ -32,13 +30,6 @@ def direct(single):
     """The broker itself, behind the proxy's back."""
     with Session(single.bootstrap) as session:
         yield session
-
-
-@pytest.fixture
-def opened(tmp_path):
-    """Enters a context, and leaves it when the test ends, before its directory goes."""
-    with ExitStack() as stack:
-        yield stack.enter_context
 
 
 @pytest.fixture

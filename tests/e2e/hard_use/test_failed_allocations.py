@@ -4,7 +4,6 @@ import ctypes
 import itertools
 import mmap
 import socket
-import subprocess
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
@@ -12,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.e2e.security.pki import Authority
+from tests.e2e.support.preload import build_library
 from tests.e2e.wire import errors, records
 from tests.e2e.wire.client import Client
 from tests.e2e.wire.session import Session, Topic, eventually, fetch_request, produce_request
@@ -22,10 +22,7 @@ SHAPES = {"plain": (40, 20_000), "spliced": (2, 900_000), "tls": (40, 20_000)}
 
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):
-    built = tmp_path_factory.mktemp("malloc") / "failing_malloc.so"
-    source = Path(__file__).with_name("failing_malloc.cpp")
-    subprocess.run(["c++", "-std=c++20", "-shared", "-fPIC", "-o", built, source], check=True)
-    return built
+    return build_library(Path(__file__).with_name("failing_malloc.cpp"), tmp_path_factory)
 
 
 def fill(session, name, partitions, value):

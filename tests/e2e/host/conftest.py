@@ -1,33 +1,23 @@
 """Proxies on a host that is in trouble."""
 
-import subprocess
-from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
 from tests.e2e.support.admin import Deployment
+from tests.e2e.support.preload import build_library
 
 from .host import Troubles
 
 
 @pytest.fixture(scope="package")
 def preloaded(tmp_path_factory):
-    library = tmp_path_factory.mktemp("troubles") / "troubles.so"
-    source = Path(__file__).with_name("troubles.cpp")
-    subprocess.run(["c++", "-std=c++20", "-shared", "-fPIC", "-o", library, source], check=True)
-    return library
+    return build_library(Path(__file__).with_name("troubles.cpp"), tmp_path_factory)
 
 
 @pytest.fixture
 def troubles(preloaded, tmp_path):
     return Troubles(preloaded, tmp_path)
-
-
-@pytest.fixture
-def opened(tmp_path):
-    with ExitStack() as stack:
-        yield stack.enter_context
 
 
 @pytest.fixture

@@ -1,4 +1,3 @@
-import contextlib
 import urllib.request
 
 import pytest
@@ -32,9 +31,3 @@ class Scrape:
 @pytest.fixture
 def scrape():
     return Scrape
-
-
-@pytest.fixture
-def closing():
-    with contextlib.ExitStack() as stack:
-        yield stack.enter_context

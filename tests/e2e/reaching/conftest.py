@@ -1,26 +1,16 @@
-import subprocess
-from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
 from tests.e2e.security.pki import Authority
+from tests.e2e.support.preload import build_library
 
 from .network import Names
 
 
-@pytest.fixture
-def closing():
-    with ExitStack() as stack:
-        yield stack.enter_context
-
-
 @pytest.fixture(scope="session")
 def scripted_resolver(tmp_path_factory):
-    library = tmp_path_factory.mktemp("names") / "scripted_names.so"
-    source = Path(__file__).with_name("scripted_names.cpp")
-    subprocess.run(["c++", "-std=c++20", "-shared", "-fPIC", "-o", library, source], check=True)
-    return library
+    return build_library(Path(__file__).with_name("scripted_names.cpp"), tmp_path_factory)
 
 
 @pytest.fixture

@@ -1,9 +1,10 @@
 import os
-import subprocess
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
+
+from tests.e2e.support.preload import build_library
 
 from .broker import SecureBroker
 from .deployment import Site
@@ -60,9 +61,7 @@ def orders(broker, acme):
 @pytest.fixture(scope="package")
 def client_env(tmp_path_factory):
     """An environment in which names under .test resolve to 127.0.0.1."""
-    library = tmp_path_factory.mktemp("names") / "loopback_names.so"
-    source = Path(__file__).with_name("loopback_names.cpp")
-    subprocess.run(["c++", "-std=c++20", "-shared", "-fPIC", "-o", library, source], check=True)
+    library = build_library(Path(__file__).with_name("loopback_names.cpp"), tmp_path_factory)
     return os.environ | {"LD_PRELOAD": str(library)}
 
 

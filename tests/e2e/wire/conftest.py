@@ -1,4 +1,3 @@
-import contextlib
 import reprlib
 
 import pytest
@@ -19,12 +18,6 @@ def pytest_runtest_makereport():
         lines = (f"{way} {api} v{v}: {BRIEF.repr(body)}" for way, api, v, body in list(TRAIL))
         report.sections.append(("Last exchanges", "\n".join(lines)))
     return report
-
-
-@pytest.fixture
-def closing():
-    with contextlib.ExitStack() as stack:
-        yield stack.enter_context
 
 
 @pytest.fixture
