@@ -91,6 +91,12 @@ def setting(session, topic, name):
     return reply["Results"][0]["Configs"][0]["Value"]
 
 
+def configure(direct, topic, name, value):
+    resource = {"ResourceType": TOPIC_RESOURCE, "ResourceName": topic, "Configs": [{"Name": name, "Value": value}]}
+    assert errors.absent_from(direct.home.call("IncrementalAlterConfigs", 1, Resources=[resource]))
+    eventually(lambda: setting(direct, topic, name) == value)
+
+
 def try_delete(session, name):
     return session.home.call("DeleteTopics", 5, TopicNames=[name], TimeoutMs=30_000)["Responses"][0]
 

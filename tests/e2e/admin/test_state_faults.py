@@ -12,15 +12,9 @@ from tests.e2e.wire import errors
 from tests.e2e.wire.relay import Relay
 from tests.e2e.wire.session import Session, eventually
 
-from .steps import FILED, TOPIC_RESOURCE, admits, clear, exported, is_refused, owners, readiness, setting
+from .steps import FILED, admits, clear, configure, exported, is_refused, owners, readiness, setting
 
 RELEASED = Path(__file__).with_name("state-0.1.0.json")
-
-
-def configure(direct, topic, name, value):
-    resource = {"ResourceType": TOPIC_RESOURCE, "ResourceName": topic, "Configs": [{"Name": name, "Value": value}]}
-    assert errors.absent_from(direct.home.call("IncrementalAlterConfigs", 1, Resources=[resource]))
-    eventually(lambda: setting(direct, topic, name) == value)
 
 
 def purge(direct, topic):
@@ -57,14 +51,6 @@ def test_a_reload_mends_a_start_that_cannot_reach_the_state(tmp_path, single):
         assert admits(site.proxy, FILED.client)
     finally:
         site.stop()
-
-
-def test_changes_do_not_depend_on_the_replicas_clock(deploy, direct, tenant):
-    """With no tolerance, every clock is as wrong to the broker as one that is hours off."""
-    site = deploy()
-    for side in ("before", "after"):
-        configure(direct, site.state_topic, f"message.timestamp.{side}.max.ms", "0")
-    assert admits(site.proxy, site.new_client(tenant))
 
 
 def test_a_change_that_hangs_does_not_hold_up_a_stop(opened, deploy, single, tenant):

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.e2e.admin.steps import configure
 from tests.e2e.ontology.ontology import Ontology, await_records, await_values, header
 from tests.e2e.support.waiting import wait_for
 from tests.e2e.wire.session import Session
@@ -119,6 +120,11 @@ def test_a_clock_that_is_hours_off_and_steps_stops_nothing(plan, troubles, acme)
     producer.produce(meter.input, b" " * 40_000_000)
     assert producer.flush(60) == 0
     assert "too large" in header(await_records(site.direct, meter.error, 1)[0], "tenantry-error")
+
+    # Not 0: the broker holds its own transaction markers to these limits too.
+    with Session(site.clusters["main"]) as direct:
+        for side in ("before", "after"):
+            configure(direct, site.state_topic, f"message.timestamp.{side}.max.ms", "600000")
 
     relayed = []
     for error in (hours, -hours):
