@@ -2,12 +2,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/trim.hpp>
 #include <boost/url/encode.hpp>
 #include <boost/url/rfc/unreserved_chars.hpp>
 
+#include "base/units.h"
 #include "cli/api.h"
 #include "config/document/files.h"
 #include "config/sections/address.h"
+#include "tenancy/topics/topic_settings.h"
 
 namespace tenantry {
 namespace {
@@ -78,12 +81,29 @@ Json whole_table_of(const Option& option, const std::string& text) {
   return json_of(root->children.front());
 }
 
+int64_t amount_of(const Option& option, const std::string& key, const std::string& text, bool is_size) {
+  if (!is_size) {
+    const std::optional<int64_t> number = parse_number(text, INT64_MIN, INT64_MAX);
+    if (!number) refuse(option, text, "a whole number for " + printable(key));
+    return *number;
+  }
+  const std::optional<int64_t> bytes = parse_size(boost::trim_copy(text));
+  if (!bytes) throw UsageError(fmt::format("{}: {} {}", option.name, printable(key), size_fault(text)));
+  return *bytes;
+}
+
+/// The server names a key that it does not know.
+Json quota_of(const Option& option, const std::string& name, const std::string& text) {
+  const QuotaKey* key = find_quota_key(name);
+  return key == nullptr ? Json(text) : Json(amount_of(option, name, text, key->has(QuotaKey::size)));
+}
+
 /// Names the other kind of bound as null, so that a patch replaces it.
-Json bound_of(const Option& option, const std::string& text) {
+Json bound_of(const Option& option, const std::string& name, const std::string& text) {
   const size_t dots = text.find("..");
   if (dots == npos) return {{"min", nullptr}, {"max", nullptr}, {"allowed", split_at_commas(text)}};
   const auto end = [&](const std::string& part) {
-    return part.empty() ? Json() : Json(number_of(option, part));
+    return part.empty() ? Json() : Json(amount_of(option, name, part, is_size_setting(name)));
   };
   return {{"min", end(text.substr(0, dots))}, {"max", end(text.substr(dots + 2))}, {"allowed", nullptr}};
 }
@@ -100,9 +120,10 @@ void add_member(const Option& option, const std::string& text, Json& table) {
     for (const std::string& item : split_at_commas(value)) slot.push_back(item);
   } else if (option.type == ValueType::table_of_names) {
     slot = value.empty() ? Json() : Json(value);
+  } else if (lower_case(value) == unlimited_word) {
+    slot = unlimited_word;
   } else if (!value.empty()) {
-    slot =
-        option.type == ValueType::table_of_numbers ? Json(number_of(option, value)) : bound_of(option, value);
+    slot = (option.type == ValueType::table_of_quotas ? quota_of : bound_of)(option, member[0], value);
   }
 }
 
@@ -111,7 +132,7 @@ Json table_of(const Option& option, const std::vector<std::string>& texts) {
   for (const std::string& text : texts) {
     if (text.starts_with('{')) {
       table.update(whole_table_of(option, text));
-    } else if (option.type == ValueType::table_of_numbers || option.type == ValueType::table_of_names) {
+    } else if (option.type == ValueType::table_of_quotas || option.type == ValueType::table_of_names) {
       for (const std::string& member : split(text, ',')) add_member(option, member, table);
     } else {
       add_member(option, text, table);

@@ -32,11 +32,11 @@ enum class ValueType : uint8_t {
   texts,      // a list whose items may hold commas
   resets,     // keys to set to null
   // A table, as the policy file writes it or one member at a time:
-  table_of_numbers,  // KEY=N,KEY=N
-  table_of_lists,    // KEY=A,B
-  table_of_bounds,   // KEY=MIN..MAX or KEY=A,B
-  table_of_texts,    // KEY=TEXT
-  table_of_names,    // KEY=NAME,KEY=NAME
+  table_of_quotas,  // KEY=N,KEY=SIZE,KEY=unlimited
+  table_of_lists,   // KEY=A,B
+  table_of_bounds,  // KEY=MIN..MAX or KEY=A,B
+  table_of_texts,   // KEY=TEXT
+  table_of_names,   // KEY=NAME,KEY=NAME
 };
 
 struct Option {

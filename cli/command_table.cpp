@@ -34,6 +34,15 @@ Option reset_option() {
   return {"--reset", "KEY,...", "Put these keys back to their defaults", resets};
 }
 
+Option quota_option(std::string help) {
+  return {"--quota", "KEY=N,...", std::move(help), table_of_quotas, "quota"};
+}
+Option bounds_option() {
+  return {"--topic-settings", "NAME=BOUND",
+          "Such as retention.ms=1..86400000 or cleanup.policy=delete,compact", table_of_bounds,
+          "topic_settings"};
+}
+
 // clang-format off
 std::vector<Command> local_commands() {
   return {
@@ -75,9 +84,8 @@ std::vector<Command> namespace_commands() {
       {"--active", "BOOL", "Whether it lets anybody in", boolean, "active"},
       {"--clusters", "NAME,...", "Where its topics live", list, "clusters"},
       {"--adopt", "KIND=NAME,...", "Existing topics, groups or transactional_ids", table_of_lists, "adopt"},
-      {"--quota", "KEY=N,...", "Such as topics=100,connections=500", table_of_numbers, "quota"},
-      {"--topic-settings", "NAME=BOUND", "Such as retention.ms=1..86400000 or cleanup.policy=delete,compact",
-       table_of_bounds, "topic_settings"}};
+      quota_option("Such as topics=100,produce_bytes_per_second=10MB,connections=unlimited"),
+      bounds_option()};
   return {
       {"namespace", "Manage namespaces"},
       {"namespace list", "List namespaces", run_list, {search_option()}, "GET /namespaces",
@@ -146,6 +154,7 @@ std::vector<Command> client_commands() {
       {"--rights", "ACTION,...", "What it may do at home (default: produce,consume,manage)", list, "rights"},
       {"--aliases", "LOGIN", "Another login; repeat it for more", texts, "aliases"},
       {"--names", "HOW", "Which names it writes and sees", text, "names", false, {"local", "cluster"}},
+      quota_option("Its own rates and connections, such as fetch_bytes_per_second=5MB"),
       {"--grants", "TARGET=ACTION,...", "Its rights on a target; repeat it for more", table_of_lists, "grants"}};
   const std::string targets = "tenant/ns, tenant/*, tenant/ns/topic or tenant/ns/stem*";
   return {
@@ -181,6 +190,41 @@ std::vector<Command> client_commands() {
        "POST /grants"},
       {"grant remove", "Remove a client's grant on a target", run_request,
        {login_option("?login"), positional("TARGET", targets, text, "?target")}, "DELETE /grants"},
+  };
+}
+
+std::vector<Command> limit_commands() {
+  const Option tenant = positional("TENANT", "The tenant", text);
+  const Option target = positional("TARGET", "tenant/*, tenant/namespace or a login", text, "target");
+  const Option reason{"--reason", "TEXT", "Why, for the audit log", text, "reason"};
+  Option throttled = quota_option("Such as produce_bytes_per_second=1MB,requests_per_second=100");
+  throttled.required = true;
+  return {
+      {"defaults", "Manage the limits that namespaces and tenants inherit"},
+      {"defaults show", "Show the default limits", run_request, {}, "GET /defaults"},
+      {"defaults set", "Lay the limits that are given over the file's", run_request,
+       {quota_option("Each namespace's, such as partitions=200,produce_bytes_per_second=10MB"), bounds_option(),
+        {"--tenant-quota", "KEY=N,...", "Each tenant's, such as namespaces=10", table_of_quotas, "tenant_quota"},
+        reset_option()},
+       "PATCH /defaults"},
+      {"defaults reset", "Go back to the file's [defaults]", run_request, {}, "DELETE /defaults"},
+      {"tenant", "Manage tenants"},
+      {"tenant list", "List tenants", run_list, {search_option()}, "GET /tenants",
+       {"name", "usage/namespaces", "usage/clients", "quota", "declared_in"}},
+      {"tenant show", "Show a tenant", run_request, {tenant}, "GET /tenants/{}"},
+      {"tenant set", "Change the keys that are given", run_request,
+       {tenant, quota_option("Over all its namespaces, such as stored_bytes=1TiB,clients=200"), reset_option()},
+       "PATCH /tenants/{}"},
+      {"suspend", "Shut a tenant, a namespace or a client out until `resume`", run_request,
+       {target, {"--reason", "TEXT", "Why, for its clients and the audit log", text, "reason"}}, "POST /suspend"},
+      {"throttle", "Override quotas of a tenant, a namespace or a client", run_request,
+       {target, throttled, {"--for", "DURATION", "Such as 90s, 15m or 2h (default: until `resume`)", text, "for"},
+        reason},
+       "POST /throttle"},
+      {"resume", "End a target's suspension and throttles", run_request, {target, reason}, "POST /resume"},
+      {"restriction", "Look at suspensions and throttles"},
+      {"restriction list", "List the suspensions and throttles in force", run_list, {search_option()},
+       "GET /restrictions", {"target", "kind", "key", "value", "by", "until", "reason"}},
   };
 }
 
@@ -230,8 +274,8 @@ const std::vector<Option>& server_options() {
 const std::vector<Command>& all_commands() {
   static const std::vector<Command> commands = [] {
     std::vector<Command> all;
-    for (const auto part :
-         {local_commands, namespace_commands, topic_commands, client_commands, policy_commands}) {
+    for (const auto part : {local_commands, namespace_commands, topic_commands, client_commands,
+                            limit_commands, policy_commands}) {
       for (Command& command : part()) {
         if (!command.route.empty()) command.options = command.options + server_options();
         all.push_back(std::move(command));

@@ -6,6 +6,7 @@
 #include <boost/algorithm/string/case_conv.hpp>
 #include <iostream>
 
+#include "base/units.h"
 #include "cli/api.h"
 #include "cli/terminal.h"
 #include "control/inspect/explain.h"
@@ -35,9 +36,45 @@ std::string cell_of(const Json& value) {
   return cell.empty() ? "-" : cell;
 }
 
+/// Of a limit or a throttle.
+std::string amount_in(const Json& item) {
+  const std::string name = item.at("key").get<std::string>();
+  const auto value = item.at("value").get<int64_t>();
+  const QuotaKey* key = find_quota_key(name);
+  const bool has_unit =
+      key != nullptr && key->has(QuotaKey::size) && format_size(value) != std::to_string(value);
+  return fmt::format("{}={}{}", name, value, has_unit ? " (" + format_size(value) + ')' : "");
+}
+
+std::string limit_line(const Json& limit) {
+  return fmt::format("{} on {} {}, from the {}{}", amount_in(limit), cell_of(limit.at("scope")),
+                     cell_of(limit.at("target")), cell_of(limit.at("source")),
+                     limit.at("binds") == true ? "; binds" : "");
+}
+
+std::string restriction_line(const Json& one) {
+  const auto part = [&](const char* lead, const char* key) {
+    return one.at(key).is_null() ? std::string() : lead + cell_of(one.at(key));
+  };
+  return fmt::format("{} is {} by the {}{}{}", cell_of(one.at("target")),
+                     one.at("key").is_null() ? "suspended" : "throttled to " + amount_in(one),
+                     cell_of(one.at("by")), part(" until ", "until"), part(": ", "reason"));
+}
+
+/// One row, or one for each limit or restriction.
+std::vector<Row> rows_of(const std::string& key, const Json& value) {
+  if ((key != "limits" && key != "restrictions") || value.empty()) return {Row{key, cell_of(value)}};
+  std::vector<Row> rows;
+  for (const Json& item : value)
+    rows.push_back({rows.empty() ? key : "", key == "limits" ? limit_line(item) : restriction_line(item)});
+  return rows;
+}
+
 void print_object(const Json& object) {
   std::vector<Row> rows;
-  for (const auto& item : object.items()) rows.push_back({item.key(), cell_of(item.value())});
+  for (const auto& item : object.items()) {
+    for (Row& row : rows_of(item.key(), item.value())) rows.push_back(std::move(row));
+  }
   print_table(rows);
 }
 
@@ -155,8 +192,8 @@ void print_rescan(const Json& reply) {
 
 void print_explanation(const Json& answer) {
   for (const auto& item : answer.items()) {
-    const std::string text = item.value().is_null() ? "(not listed)" : for_terminal(cell_of(item.value()));
-    std::cout << fmt::format("{:14}{}\n", for_terminal(item.key()), text);
+    for (const Row& row : rows_of(item.key(), item.value().is_null() ? Json("(not listed)") : item.value()))
+      std::cout << fmt::format("{:14}{}\n", for_terminal(row[0]), for_terminal(row[1]));
   }
 }
 

@@ -22,7 +22,7 @@ BrokerSettings read_defaults(ClusterAdmin& cluster) {
 }  // namespace
 
 NewTopic BoundedTopics::complete(NewTopic topic, const Namespace& space) {
-  if (space.topic_settings.empty()) return topic;
+  if (space.effective.topic_settings.empty()) return topic;
   if (!defaults_) defaults_ = read_defaults(cluster_);
   for (const auto& [name, value] : bounded_defaults(space, *defaults_)) {
     if (name != replication_factor_setting) {

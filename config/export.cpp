@@ -12,6 +12,8 @@
 #include "config/sections/clients.h"
 #include "config/sections/policy_keys.h"
 #include "config/sections/sections.h"
+#include "config/sections/tenants.h"
+#include "tenancy/limit_layers.h"
 
 namespace tenantry {
 
@@ -96,6 +98,7 @@ std::string toml_of(const KeyTable<Object>& keys, const Object& object, const Ob
     const Json value = row.codec.write(object);
     if (value.is_null() || (blank != nullptr && !row.has(names_object) && value == row.codec.write(*blank)))
       continue;
+    if (value.is_object() && value.empty()) continue;
     if (row.has(only_in_files) && value.is_object()) {
       tables += TomlTable(value).under(fmt::format("[{}.{}]", path, row.name));
     } else {
@@ -135,6 +138,40 @@ std::string toml_of(const Operator& user) {
   return table.add("tokens", toml_of_tokens(user.tokens)).under("[[operator]]");
 }
 
+/// A file may not hold more of a tenant than its quota, so one that was lowered below that is raised to it.
+std::string tenants_of(const Policy& policy) {
+  const SharedSpec spec{.default_tenant_quota = policy.spec().default_tenant_quota,
+                        .tenants = policy.spec().tenants};
+  std::string text;
+  for (const auto& [name, size] : count_by_tenant(policy.spec(), policy.clients())) {
+    const auto declared = spec.tenants.find(name);
+    Tenant tenant = declared != spec.tenants.end() ? declared->second : Tenant{};
+    const Quota given = tenant.quota;
+    const Quota most = LimitLayers(spec, name).effective_quota();
+    if (most.namespaces && *most.namespaces < size.namespaces) tenant.quota.namespaces = size.namespaces;
+    if (most.clients && *most.clients < size.clients) tenant.quota.clients = size.clients;
+    if (declared == spec.tenants.end() && tenant.quota == given) continue;
+    const std::string path = "tenant." + toml_key(name);
+    text +=
+        fmt::format("\n[{}]\n{}{}", path, tenant.quota == given ? "" : "# Raised to what the tenant has.\n",
+                    toml_of<Tenant>(tenant_keys(), tenant, nullptr, path));
+  }
+  return text;
+}
+
+/// As comments: in a file, `resume` could not end them.
+std::string restrictions_of(const SharedSpec& spec) {
+  if (spec.restrictions.empty()) return {};
+  std::string text = "# These are in force, and no file can hold them. After a restore, impose them again:\n";
+  for (const auto& [target, one] : spec.restrictions) {
+    text += one.is_suspension() ? fmt::format("#   suspend {}", target)
+                                : fmt::format("#   throttle {} --quota {}={}", target, one.key, one.value);
+    text += fmt::format("{}{}\n", one.until ? " (for a time)" : "",
+                        one.reason.empty() ? "" : ": " + toml_text(one.reason));
+  }
+  return text;
+}
+
 std::string unowned_of(const Policy& policy) {
   TomlTable table;
   for (const Kind kind : all_kinds) {
@@ -163,7 +200,7 @@ std::shared_ptr<const Declarations> keep_declarations(const Documents& documents
   }
   for (const Setting& table : documents.repeated("listener"))
     text += members_of(table, "listener", variables).under("[[listener]]");
-  for (const std::string_view key : {"server", "limits", "audit", "oauth", "admin", "state"}) {
+  for (const std::string_view key : {"server", "limits", "audit", "oauth", "admin", "state", "usage"}) {
     if (const Setting table = documents.first(key))
       text += members_of(table, key, variables).under(fmt::format("[{}]", key));
   }
@@ -174,10 +211,11 @@ std::string export_policy(const Config& config) {
   const Policy& policy = *config.policy;
   const SharedSpec& spec = policy.spec();
   std::string text = "# An exported Tenantry policy. Keep it as private as the policy files.\n";
+  text += restrictions_of(spec);
   if (config.declarations) text += config.declarations->deployment;
   for (const Operator& user : config.operators) text += toml_of(user);
   text += toml_of(defaults_keys(), spec, "defaults") + toml_of(listing_keys(), spec, "listing") +
-          unowned_of(policy);
+          unowned_of(policy) + tenants_of(policy);
   Names homes;
   for (const Client& client : policy.clients()) homes.insert(client.home);
   for (const Namespace& space : spec.namespaces) text += toml_of(space, policy, homes);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "config/sections/sections.h"
+#include "config/sections/tenants.h"
 
 namespace tenantry {
 namespace {
@@ -14,15 +15,15 @@ void read_sizes(const Setting& table, Limits& limits) {
   constexpr int64_t largest_request = int64_t{1}
                                       << 30;  // with prefixes added, its length must still fit an int32
   limits.request_bytes =
-      table["request_bytes"].integer(smallest, largest_request).value_or(limits.request_bytes);
+      table["request_bytes"].size(smallest, largest_request).value_or(limits.request_bytes);
   limits.login_request_bytes = table["login_request_bytes"]
-                                   .integer(smallest, limits.request_bytes)
+                                   .size(smallest, limits.request_bytes)
                                    .value_or(std::min(limits.login_request_bytes, limits.request_bytes));
 
   // A namespace may use half of the buffer, and must be able to hold its largest request.
   const int64_t least_buffer = 2 * limits.request_bytes;
   limits.buffered_bytes =
-      table["buffered_bytes"].integer(1).value_or(std::max(limits.buffered_bytes, least_buffer));
+      table["buffered_bytes"].size(1).value_or(std::max(limits.buffered_bytes, least_buffer));
   if (limits.buffered_bytes < least_buffer) {
     table["buffered_bytes"].fault(
         fmt::format(R"("buffered_bytes" must be at least twice "request_bytes", which )"
@@ -95,7 +96,9 @@ LoadResult load(const Documents& documents) {
   Access access;
   apart([&] { config->clusters = read_clusters(documents); });
   config->state = read_state(documents.single("state"), config->clusters);
+  config->usage = read_usage(documents.single("usage"), config->state.has_value());
   PolicySpec spec = read_tenancy(documents, *config);
+  apart([&] { check_tenant_counts(documents, spec); });
   OpenPorts open_ports;
   apart([&] {
     config->listeners = read_listeners(documents, config->clusters, spec, open_ports);

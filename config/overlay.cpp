@@ -9,6 +9,8 @@
 #include "config/document/secrets.h"
 #include "config/sections/clients.h"
 #include "config/sections/defaults.h"
+#include "config/sections/policy_keys.h"
+#include "config/sections/tenants.h"
 
 namespace tenantry {
 namespace {
@@ -47,6 +49,8 @@ class Composer {
   void add_grant(const std::string& login, const std::string& target, const std::string& json);
   void add_token(const std::string& login, const std::string& id, const std::string& json);
   void set_listing(const std::string& json);
+  void add_defaults(const std::string& json);
+  void add_tenant(const std::string& name, const std::string& json);
 
   /// By its full login. Null, with a fault, if there is none.
   Client* expect_client(const std::string& login);
@@ -222,6 +226,24 @@ void Composer::set_listing(const std::string& json) {
   result_.spec.list_granted = listing.list_granted;
 }
 
+void Composer::add_defaults(const std::string& json) {
+  SharedSpec& spec = result_.spec;
+  SharedSpec next = spec;
+  if (const std::optional<Node> node = parse_json_object(json, "defaults", report_))
+    defaults_keys().read({&*node, report_}, "the defaults", next, spaces_);
+  if (accept("the defaults", "")) spec = std::move(next);
+}
+
+void Composer::add_tenant(const std::string& name, const std::string& json) {
+  const std::string object = "tenant " + printable(name);
+  if (const auto filed = result_.spec.tenants.find(name); filed != result_.spec.tenants.end())
+    return yield_to_file(object, filed->second.declared_in);
+  Tenant tenant;
+  if (const std::optional<Node> node = parse_json_object(json, name, report_))
+    tenant = read_tenant({&*node, report_}, spaces_);
+  if (accept(object, name)) result_.spec.tenants.emplace(name, std::move(tenant));
+}
+
 void Composer::add_clients() {
   for (const auto& live : overlay_->clients)
     on_behalf_of(live.first, [&] { add_client(live.first, live.second); });
@@ -245,6 +267,8 @@ Composition Composer::add_one_client(const Policy& running, const std::string& l
 
 Composition Composer::add_the_rest() && {
   result_.spec = PolicySpec{files_->spec()};
+  if (overlay_->defaults) add_defaults(*overlay_->defaults);
+  for (const auto& [name, json] : overlay_->tenants) add_tenant(name, json);
   for (const Client& client : files_->clients()) keep_client(client);
   add_clients();
   for (const Namespace& space : files_->spec().namespaces) {

@@ -23,6 +23,8 @@ struct Overlay {
   std::map<Pair, std::string> grants;             // by full login and target: actions
   std::map<Pair, std::string> tokens;             // by full login and id: verifier, expires
   std::optional<std::string> listing;             // stands in for `[listing]`
+  std::optional<std::string> defaults;            // lies over the limits in `[defaults]`, member by member
+  std::map<std::string, std::string> tenants;     // by name: its table
 };
 
 struct Composition {

@@ -6,6 +6,7 @@
 #include "control/api/open_pages.h"
 #include "control/policy/file_changes.h"
 #include "control/policy/port_agreement.h"
+#include "control/policy/throttle_expiry.h"
 #include "control/state/kafka_state_log.h"
 #include "control/topics/topic_deleter.h"
 #include "http/server.h"
@@ -35,6 +36,7 @@ class Control final : public ControlPlane {
             [&data_plane](const std::string& cluster) { return data_plane.brokers_of(cluster).upstream(); }),
         store_(files, files->state ? make_kafka_state_log(*files->state, admins_) : nullptr),
         file_changes_(store_, admins_),
+        throttle_expiry_(store_),
         ports_(store_, data_plane),
         registrar_(store_, admins_),
         deleter_(store_, admins_),
@@ -100,6 +102,7 @@ class Control final : public ControlPlane {
     admins_.abandon();
     store_.stop();
     file_changes_.stop();
+    throttle_expiry_.stop();
     ports_.stop();
     server.reset();
     deleter_.stop();
@@ -137,6 +140,7 @@ class Control final : public ControlPlane {
   AdminPool admins_;
   StateStore store_;
   FileChanges file_changes_;
+  ThrottleExpiry throttle_expiry_;
   PortAgreement ports_;
   TopicRegistrar registrar_;
   TopicDeleter deleter_;

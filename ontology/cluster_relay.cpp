@@ -178,7 +178,8 @@ void ClusterRelay::make_topics(ClusterAdmin& cluster, const Plan& plan) {
   for (const std::string& name : plan.topics) {
     if (ids.contains(name) || name == checkpoint_topic) continue;
     NewTopic& topic = missing.emplace_back(NewTopic{name});
-    if (plan.bounds.contains(name)) topic = bounded.complete(topic, {.topic_settings = plan.bounds.at(name)});
+    if (plan.bounds.contains(name))
+      topic = bounded.complete(topic, {.effective = {.topic_settings = plan.bounds.at(name)}});
   }
   const std::vector<TopicOutcome> outcomes = cluster.create_topics(missing);
   std::string refusal;

@@ -24,7 +24,7 @@ struct Plan {
   ClusterConfig cluster;
   std::string group;
   std::set<std::string> topics;
-  std::map<std::string, decltype(Namespace::topic_settings)> bounds;  // by topic, where it has any
+  std::map<std::string, SettingBounds> bounds;  // by topic, where it has any
   Routes routes;
 
   bool operator==(const Plan&) const = default;

@@ -20,11 +20,11 @@ std::map<std::string, relay::Plan> plans_in(const Config& config) {
       for (const std::string& cluster : space.clusters) {
         // Also while it rests, since Kafka drops its offsets then.
         if (ontology.is_relayed()) plans[cluster].topics.insert(relay::checkpoint_topic);
-        if (!space.active) continue;
+        if (!space.is_open()) continue;
         relay::Plan& plan = plans[cluster];
         for (const std::string& topic : ontology.topics()) {
           plan.topics.insert(topic);
-          if (!space.topic_settings.empty()) plan.bounds[topic] = space.topic_settings;
+          if (!space.effective.topic_settings.empty()) plan.bounds[topic] = space.effective.topic_settings;
         }
         if (ontology.is_relayed())
           plan.routes[ontology.input_topic] = {ontology.input_topic, ontology.notification_topic,

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "tenancy/quota.h"
 #include "tenancy/rights.h"
 #include "tenancy/token.h"
 
@@ -29,17 +30,6 @@ struct NamePattern {
   bool operator==(const NamePattern&) const = default;
 };
 
-/// An absent value is no limit.
-struct Quota {
-  std::optional<int64_t> produce_bytes_per_second;
-  std::optional<int64_t> fetch_bytes_per_second;
-  std::optional<int64_t> connections;
-  std::optional<int64_t> topics;
-  std::optional<int64_t> partitions;
-
-  bool operator==(const Quota&) const = default;
-};
-
 /// The values a tenant may give a topic setting: a range of numbers, or a list of words.
 struct SettingBound {
   std::optional<int64_t> min;
@@ -47,8 +37,11 @@ struct SettingBound {
   std::optional<std::vector<std::string>> allowed;
   std::optional<std::string> default_value;  // for a topic that leaves the setting out
 
+  /// Such a bound only lifts an inherited one.
+  bool is_unlimited() const { return !min && !max && !allowed; }
   bool operator==(const SettingBound&) const = default;
 };
+using SettingBounds = std::map<std::string, SettingBound, std::less<>>;
 
 /// Bounds a new topic's replication factor, which Kafka does not count among a topic's settings.
 inline constexpr std::string_view replication_factor_setting = "replication.factor";
@@ -91,6 +84,14 @@ struct AliasTarget {
 
 struct NamespaceIndex;
 
+/// What holds for a namespace, with the defaults and the restrictions folded in.
+struct EffectiveLimits {
+  Quota quota;
+  Quota tenant_quota;
+  SettingBounds topic_settings;
+  bool is_suspended = false;  // itself, or its tenant
+};
+
 struct Namespace {
   std::string tenant;
   std::string name;
@@ -100,8 +101,8 @@ struct Namespace {
   bool active = true;
   Rights everyone;
   std::array<std::vector<NamePattern>, all_kinds.size()> adopt;  // indexed by Kind
-  Quota quota;
-  std::map<std::string, SettingBound, std::less<>> topic_settings;
+  Quota quota;  // this and the next as declared; `effective` has what holds
+  SettingBounds topic_settings;
   std::vector<std::string> clusters;  // where its topics live, with the default filled in
   std::vector<Ontology> ontologies;
   /// From local name to cluster name, for topics that are its own whatever the prefixes say. An ontology's
@@ -112,8 +113,11 @@ struct Namespace {
   std::vector<NamePattern> local_names;
   /// What those clients may call topics elsewhere.
   std::map<std::string, AliasTarget, std::less<>> topic_aliases;
-  std::shared_ptr<const NamespaceIndex> index;  // set by the Policy that holds this
+  std::shared_ptr<const NamespaceIndex> index;  // this and the next are set by the Policy that holds it
+  EffectiveLimits effective;
 
+  /// Whether clients can use its names.
+  bool is_open() const { return active && !effective.is_suspended; }
   std::string id() const { return tenant + '/' + name; }
   std::string default_prefix() const { return tenant + '.' + name + '.'; }
   const std::vector<NamePattern>& adopted(Kind kind) const { return adopt.at(static_cast<size_t>(kind)); }
@@ -154,8 +158,15 @@ struct Client {
   std::vector<Token> tokens;
   bool uses_cluster_names = false;
   std::string declared_in;  // a policy file, or empty for one that was made live
+  Quota quota;              // as declared
 
   std::string login() const { return name + '-' + vertical + '-' + tenant; }
+};
+
+/// A tenant's table. A tenant needs none to exist.
+struct Tenant {
+  Quota quota;
+  std::string declared_in;  // a policy file, or empty for one that was made live
 };
 
 /// All of a policy but its clients.
@@ -169,6 +180,11 @@ struct SharedSpec {
   std::vector<Namespace> namespaces;  // every home among them
   /// Cluster names that belong to nobody whatever the prefixes say, indexed by Kind.
   std::array<std::vector<std::string>, all_kinds.size()> unowned;
+  Quota default_quota;
+  Quota default_tenant_quota;
+  SettingBounds default_topic_settings;
+  std::map<std::string, Tenant, std::less<>> tenants;
+  std::multimap<std::string, Restriction, std::less<>> restrictions;  // by target
 };
 
 struct PolicySpec : SharedSpec {

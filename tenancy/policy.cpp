@@ -6,6 +6,7 @@
 #include <map>
 #include <mutex>
 
+#include "tenancy/limit_layers.h"
 #include "tenancy/name_syntax.h"
 #include "tenancy/policy_diff.h"
 #include "tenancy/policy_index.h"
@@ -94,7 +95,7 @@ Policy::Policy(PolicySpec spec) : client_count_(spec.clients.size()) {
     for (const Namespace* space : active_namespaces(pattern)) shared->in_listing[index_of(*space)] = true;
   }
   for (const Namespace& space : shared->spec.namespaces) {
-    if (!space.active) continue;
+    if (!space.is_open()) continue;
     shared->of_everyone |= space.everyone;
     if (space.everyone.any() && in_listing(space)) shared->listed_for_everyone.push_back(&space);
   }
@@ -133,10 +134,11 @@ void Policy::index_namespaces(Shared& shared) const {
   indexes.reserve(shared.spec.namespaces.size());
   for (Namespace& space : shared.spec.namespaces) {
     space.index = indexes.emplace_back(is_plain(space) ? plain : make_index(space));
+    space.effective = effective_limits_of(shared.spec, space);
     shared.namespaces.emplace(space.id(), &space);
     shared.by_qualifier.emplace(space.default_prefix(), &space);
     std::vector<const Namespace*>& active = shared.active_by_tenant[space.tenant];
-    if (space.active) active.push_back(&space);
+    if (space.is_open()) active.push_back(&space);
     longest = std::max(longest, space.prefix.size() + space.app_id.size() + 1);
     for (const auto& [local_name, cluster_name] : space.pins) allow_for(local_name, cluster_name);
   }
@@ -187,7 +189,8 @@ PolicySpec Policy::copy_spec() const {
 ClientIndex Policy::make_index_for(const Client& client) const {
   ClientIndex index{GrantIndex(client.grants), find_namespace(client.home), shared_->of_everyone};
   index.serial = next_serial();
-  if (index.home != nullptr && index.home->active) index.anywhere |= client.rights;
+  index.quota = LimitLayers(spec(), client).effective_quota();
+  if (index.home != nullptr && index.home->is_open()) index.anywhere |= client.rights;
   for (const Grant& grant : client.grants) {
     if (!index.anywhere.covers(grant.rights) && !active_namespaces(grant.spaces).empty())
       index.anywhere |= grant.rights;
@@ -256,7 +259,7 @@ std::vector<const Namespace*> Policy::topic_claimants(std::string_view text) con
 std::span<const Namespace* const> Policy::active_namespaces(const NamespacePattern& pattern) const {
   if (pattern.name) {
     const auto space = shared_->namespaces.find(pattern.written());
-    if (space == shared_->namespaces.end() || !space->second->active) return {};
+    if (space == shared_->namespaces.end() || !space->second->is_open()) return {};
     return {&space->second, 1};
   }
   const auto tenant = shared_->active_by_tenant.find(pattern.tenant);

@@ -72,7 +72,7 @@ class Policy {
   bool in_listing(const Namespace& space) const;
   /// The active namespaces in the listing that give rights to everyone.
   const std::vector<const Namespace*>& listed_for_everyone() const;
-  /// The active namespaces that a pattern covers.
+  /// The namespaces that a pattern covers, less those that are inactive or suspended.
   std::span<const Namespace* const> active_namespaces(const NamespacePattern& pattern) const;
   /// The namespaces in which a `tenant.namespace.topic` that starts with the text can lie.
   std::vector<const Namespace*> namespaces_spelled_from(std::string_view text) const;

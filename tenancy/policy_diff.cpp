@@ -42,13 +42,13 @@ PolicyDiff::PolicyDiff(const Policy& before, const Policy& after) {
     if (now == nullptr || !claims_alike(old, *now)) {
       touch_claims(old);
       if (now != nullptr) touch_claims(*now);
-    } else if (now->active != old.active || now->everyone != old.everyone ||
+    } else if (now->is_open() != old.is_open() || now->everyone != old.everyone ||
                after.in_listing(*now) != before.in_listing(old)) {
       touch(old);
       touch(*now);
     }
-    if (old.active && (now == nullptr || !now->active || now->prefix != old.prefix ||
-                       now->app_id != old.app_id || !now->everyone.covers(old.everyone))) {
+    if (old.is_open() && (now == nullptr || !now->is_open() || now->prefix != old.prefix ||
+                          now->app_id != old.app_id || !now->everyone.covers(old.everyone))) {
       narrowed[old.tenant].push_back(&old);
       if (old.everyone.any()) narrowed_open.push_back(&old);
     }

@@ -24,6 +24,7 @@ struct ClientIndex {
   const Namespace* home = nullptr;
   Rights anywhere;
   std::map<TokenDigest, const Token*> tokens;
+  Quota quota{};        // the effective one
   uint64_t serial = 0;  // unlike an address, never used again
   /// What `Principal` last concluded of an earlier version of the client, in the low byte under its serial.
   /// Threads share it through `std::atomic_ref`, which leaves the index movable.

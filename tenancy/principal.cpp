@@ -8,6 +8,7 @@
 #include <stdexcept>
 
 #include "tenancy/fault.h"
+#include "tenancy/limit_layers.h"
 #include "tenancy/name_syntax.h"
 #include "tenancy/policy_index.h"
 
@@ -44,6 +45,10 @@ Refusal invalid_local_name(std::string_view name) {
 
 std::string describe_owner(const Owner& owner) {
   return owner.space == nullptr ? "nobody" : "namespace " + owner.space->id();
+}
+
+std::string describe_closed(const Namespace& space) {
+  return fmt::format("namespace {} is {}", space.id(), space.active ? "suspended" : "inactive");
 }
 
 /// The tenant of both, or none.
@@ -135,15 +140,23 @@ Principal::Principal(std::shared_ptr<const Policy> policy, const Client& client)
       at_home_(rights_on_all_of(*home_)),
       anywhere_(index_->anywhere) {}
 
+const Quota& Principal::client_quota() const {
+  return index_->quota;
+}
+
+const Restriction* Principal::suspension() const {
+  return find_suspension(policy_->spec(), *client_, *home_);
+}
+
 Rights Principal::rights_on_all_of(const Namespace& space) const {
-  if (!space.active) return {};
+  if (!space.is_open()) return {};
   Rights rights = space.everyone;
   if (&space == home_) rights |= client_->rights;
   return rights |= index_->grants.on_all_of(space);
 }
 
 Rights Principal::rights_on(const Namespace& space, std::string_view local_name) const {
-  if (!space.active) return {};
+  if (!space.is_open()) return {};
   Rights rights = &space == home_ ? at_home_ : space.everyone;
   return rights == Rights::all() ? rights : rights |= index_->grants.on_topic(space, local_name);
 }
@@ -171,8 +184,13 @@ OrRefusal<Topic> Principal::resolve_in(std::string_view space_id, std::string_vi
 }
 
 OrRefusal<Topic> Principal::resolve_in(const Namespace& space, std::string_view local_name) const {
-  if (!space.active)
-    return unauthorized(Kind::topic, fmt::format("namespace {} is inactive", space.id()), space.tenant);
+  if (!space.is_open()) {
+    Refusal refusal = unauthorized(Kind::topic, describe_closed(space), space.tenant);
+    // Only a guest that has a right there may learn that the namespace exists.
+    if (space.active && (space.everyone.any() || index_->grants.reaches(space.tenant, space.name)))
+      refusal.message += " The topic's namespace is suspended.";
+    return refusal;
+  }
   Topic topic{&space, {}, cluster_name_of(space, local_name), {}};
   const Owner owner = policy_->owner_of(Kind::topic, topic.cluster_name);
   const bool owned = owner.space == &space;
@@ -256,7 +274,7 @@ void Principal::add_advice(ClientNameView name, Refusal& refusal) const {
       "give that topic a local name in topic_aliases.";
   const Namespace* space =
       parts ? policy_->find_namespace(fmt::format("{}/{}", parts->tenant, parts->space)) : nullptr;
-  if (space != nullptr && !space->active) return;
+  if (space != nullptr && !space->is_open()) return;
   // Where the client has rights, `local_names` would take names that it uses.
   const bool has_rights_there =
       space != nullptr && (space->everyone.any() || index_->grants.reaches(space->tenant, space->name));
@@ -384,8 +402,7 @@ std::vector<std::string_view> Principal::listed_stems() const {
 }
 
 std::optional<Refusal> Principal::check_ids(Kind kind, Operation operation) const {
-  if (!home_->active)
-    return unauthorized(kind, fmt::format("namespace {} is inactive", home_->id()), home_->tenant);
+  if (!home_->is_open()) return unauthorized(kind, describe_closed(*home_), home_->tenant);
   const Action action = kind == Kind::group ? Action::consume : Action::produce;
   const bool at_home = operation == Operation::manage;
   if ((at_home ? at_home_ : anywhere_).has(action)) return std::nullopt;

@@ -66,6 +66,12 @@ class Principal {
   const Policy& policy() const { return *policy_; }
   const Client& client() const { return *client_; }
   const Namespace& home() const { return *home_; }
+  // The effective quotas, each of which holds beside the others. The tenant is that of the home.
+  const Quota& client_quota() const;
+  const Quota& home_quota() const { return home_->effective.quota; }
+  const Quota& tenant_quota() const { return home_->effective.tenant_quota; }
+  /// Null unless a suspension keeps the client out. Whatever takes logins must refuse such a client.
+  const Restriction* suspension() const;
   /// Null for a declared client. With a newer policy, it makes the principal to compare with this one.
   std::shared_ptr<const Client> undeclared_client() const;
 

@@ -8,6 +8,7 @@
 #include <boost/algorithm/string/trim.hpp>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "config/document/files.h"
 
 namespace tenantry {
@@ -114,6 +115,21 @@ std::optional<int64_t> Setting::integer(int64_t min, int64_t max) const {
   if (!value || (*value >= min && *value <= max)) return value;
   fault(fmt::format("{} is {}; it must be at {} {}", printable(key()), *value,
                     *value < min ? "least" : "most", *value < min ? min : max));
+  return std::nullopt;
+}
+
+std::optional<int64_t> Setting::size(int64_t min, int64_t max) const {
+  if (!is<std::string>()) return integer(min, max);
+  const auto& written = std::get<std::string>(node_->value);
+  const std::optional<int64_t> bytes = parse_size(written);
+  if (!bytes) {
+    fault(fmt::format("{} {}", printable(key()), size_fault(written)));
+  } else if (*bytes < min || *bytes > max) {
+    fault(fmt::format("{} is {}; it must be at {} {}", printable(key()), printable(written),
+                      *bytes < min ? "least" : "most", format_size(*bytes < min ? min : max)));
+  } else {
+    return bytes;
+  }
   return std::nullopt;
 }
 

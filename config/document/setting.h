@@ -63,6 +63,8 @@ class Setting {
   /// The text cut at commas, with no spaces around the pieces.
   std::vector<std::string> comma_separated() const;
   std::optional<int64_t> integer(int64_t min, int64_t max = std::numeric_limits<int64_t>::max()) const;
+  /// Bytes, as a number or as text with a unit.
+  std::optional<int64_t> size(int64_t min, int64_t max = std::numeric_limits<int64_t>::max()) const;
   std::optional<bool> boolean() const;
   std::optional<std::chrono::sys_seconds> time() const;
   /// The option that the value equals, whatever its case.

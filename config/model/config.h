@@ -129,6 +129,14 @@ struct StateConfig {
   bool operator==(const StateConfig&) const = default;
 };
 
+struct UsageConfig {
+  std::chrono::seconds interval{30};
+  std::chrono::days keep{400};
+  bool shared_quotas = true;
+
+  bool operator==(const UsageConfig&) const = default;
+};
+
 /// Each role may do all that those before it may.
 enum class OperatorRole : uint8_t { viewer, topic_admin, namespace_admin, admin };
 inline constexpr std::array<std::string_view, 4> role_names{"viewer", "topic_admin", "namespace_admin",
@@ -152,6 +160,7 @@ struct Config {
   std::optional<AuditConfig> audit;
   std::optional<AdminConfig> admin;
   std::optional<StateConfig> state;
+  std::optional<UsageConfig> usage;  // only with a state
   std::vector<Operator> operators;
   std::shared_ptr<const Declarations> declarations;
   Limits limits;

@@ -1,4 +1,4 @@
-// [admin], [state] and [[operator]]: who runs the proxy, and where their changes are kept.
+// [admin], [state], [usage] and [[operator]]: who runs the proxy, and where their changes are kept.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -67,6 +67,20 @@ std::optional<StateConfig> read_state(const Setting& table, const std::vector<Cl
     state.rescan_interval = std::chrono::seconds(*seconds);
   }
   return state;
+}
+
+std::optional<UsageConfig> read_usage(const Setting& table, bool has_state) {
+  if (!table.is_table_of("[usage]", {"interval_seconds", "keep_days", "shared_quotas"})) return std::nullopt;
+  if (!has_state)
+    table.fault_in_key("[usage] needs [state], on whose cluster its records are kept; add [state]");
+  constexpr int64_t an_hour = 3600;
+  constexpr int64_t ten_years = 3660;
+  UsageConfig usage;
+  if (const auto seconds = table["interval_seconds"].integer(1, an_hour))
+    usage.interval = std::chrono::seconds(*seconds);
+  if (const auto days = table["keep_days"].integer(1, ten_years)) usage.keep = std::chrono::days(*days);
+  usage.shared_quotas = table["shared_quotas"].boolean().value_or(usage.shared_quotas);
+  return usage;
 }
 
 std::vector<Operator> read_operators(const Documents& documents) {

@@ -84,13 +84,4 @@ ValueCodec<Object> either(bool Object::*member, std::string_view off, std::strin
       [=](bool is_on) { return std::string(is_on ? on : off); });
 }
 
-/// A table within a table. The outer key's flags hold for all of it, and `keys` must outlive the result.
-template <typename Object, typename T>
-ValueCodec<Object> table(T Object::*member, std::string_view where, const KeyTable<T>& keys) {
-  return {[member, where, &keys](const Setting& value, Object& object, Namespaces& spaces) {
-            keys.read(value, where, object.*member, spaces);
-          },
-          [member, &keys](const Object& object) { return keys_given(keys, object.*member); }};
-}
-
 }  // namespace tenantry::codec

@@ -3,41 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdint>
-#include <map>
 
-#include "config/sections/address.h"
 #include "config/sections/codecs.h"
-#include "config/sections/policy_keys.h"
 #include "config/sections/sections.h"
 #include "tenancy/name_syntax.h"
-#include "tenancy/topics/topic_settings.h"
 
 namespace tenantry {
-namespace {
-
-/// `is_sound` says that each of its keys was read without a fault.
-void check_bound(const Setting& table, const SettingBound& bound, bool is_sound) {
-  const Setting fallback = table["default"];
-  const bool is_range = table["min"] || table["max"];
-  if (is_range == bound.allowed.has_value()) {
-    table.fault(fmt::format(R"(bound {} either by "min" and "max" or by "allowed")", printable(table.key())));
-  } else if (bound.min && bound.max && *bound.min > *bound.max) {
-    table["min"].fault(
-        fmt::format(R"("min" is {}, above "max", which is {}; swap them)", *bound.min, *bound.max));
-  } else if (fallback && is_sound) {
-    if (!is_within(bound, table.key(), *bound.default_value)) {
-      fallback.fault(
-          fmt::format(R"("default" is {}, which is outside the bound on {}; give a value within it)",
-                      printable(*bound.default_value), printable(table.key())));
-    } else if (table.key() == replication_factor_setting &&
-               !parse_number(*bound.default_value, 1, INT16_MAX)) {
-      fallback.fault(R"("default" must be a whole number of replicas, from 1 to 32767)");
-    }
-  }
-}
-
-}  // namespace
 
 void read_prefix(const Setting& field, Namespace& space, Namespaces& spaces) {
   const std::optional<std::string> prefix = field.text();
@@ -117,44 +88,6 @@ Json write_pins(const Namespace& space) {
     }
   }
   return codec::each_value(codec::as_is)(pins);
-}
-
-void read_topic_settings(const Setting& table, Namespace& space, Namespaces& spaces) {
-  for (const Setting& entry : table.entries()) {
-    // TOML reads the unquoted key retention.ms as a table within a table.
-    if (entry.is<Node::Table>() &&
-        std::ranges::any_of(entry.entries(), [](const Setting& inner) { return inner.is<Node::Table>(); })) {
-      entry.fault_in_key(R"(put a setting's name in quotes, as in "retention.ms" = { max = 604800000 })");
-      continue;
-    }
-    const size_t faults_before = table.report().fault_count();
-    SettingBound& bound = space.topic_settings[entry.key()];
-    if (bound_keys().read(entry, "topic setting " + printable(entry.key()), bound, spaces))
-      check_bound(entry, bound, table.report().fault_count() == faults_before);
-  }
-}
-
-Json write_topic_settings(const Namespace& space) {
-  const auto write = [](const SettingBound& bound) { return codec::keys_given(bound_keys(), bound); };
-  return codec::each_value(write)(space.topic_settings);
-}
-
-std::string read_setting_value(const Setting& field) {
-  return field.is<int64_t>() ? std::to_string(*field.integer(INT64_MIN))
-         : field.is<bool>()  ? fmt::format("{}", *field.boolean())
-                             : field.text().value_or("");
-}
-
-std::vector<std::string> read_setting_values(const Setting& list) {
-  std::vector<std::string> values;
-  for (const Setting& item : list.items()) values.push_back(read_setting_value(item));
-  return values;
-}
-
-Json write_setting_value(const std::optional<std::string>& value) {
-  if (!value) return {};
-  const std::optional<int64_t> number = parse_number(*value, INT64_MIN, INT64_MAX);
-  return number && std::to_string(*number) == *value ? Json(*number) : Json(*value);
 }
 
 }  // namespace tenantry

@@ -1,9 +1,7 @@
 // Reads and writes the values of a namespace's keys.
 #pragma once
 
-#include <optional>
 #include <string>
-#include <vector>
 
 #include "base/json.h"
 #include "config/sections/namespaces.h"
@@ -20,14 +18,5 @@ Json write_adopted(const Namespace& space);
 void read_pins(const Setting& table, Namespace& space, Namespaces& spaces);
 /// Less those that its ontologies account for.
 Json write_pins(const Namespace& space);
-
-void read_topic_settings(const Setting& table, Namespace& space, Namespaces& spaces);
-Json write_topic_settings(const Namespace& space);
-
-/// Kafka takes every setting as text.
-std::string read_setting_value(const Setting& field);
-std::vector<std::string> read_setting_values(const Setting& list);
-/// A number, if the text is one.
-Json write_setting_value(const std::optional<std::string>& value);
 
 }  // namespace tenantry

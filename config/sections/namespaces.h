@@ -36,6 +36,9 @@ class Namespaces {
   const SharedSpec& defaults() const { return *defaults_; }
   const std::vector<ClusterConfig>& clusters() const { return *clusters_; }
   Claims& claims() { return claims_; }
+  /// From then on, a quota that needs `[usage]` is a fault.
+  void note_no_usage() { lacks_usage_ = true; }
+  bool lacks_usage() const { return lacks_usage_; }
 
   void declare(const Setting& table);
   /// Adds one that has passed the checks before.
@@ -76,6 +79,7 @@ class Namespaces {
   TextMap<size_t> patterns_;  // every pattern that covers something, and the first that it covers
   std::vector<std::string_view> guesses_;  // its keys, oldest first
   bool has_asked_for_clusters_ = false;
+  bool lacks_usage_ = false;
 };
 
 }  // namespace tenantry

@@ -6,6 +6,7 @@
 #include "config/sections/clients.h"
 #include "config/sections/codecs.h"
 #include "config/sections/defaults.h"
+#include "config/sections/limit_values.h"
 #include "config/sections/local_names.h"
 #include "config/sections/namespace_values.h"
 #include "config/sections/ontologies.h"
@@ -21,6 +22,22 @@ ValueCodec<Object> actions_in(Rights Object::*member) {
 template <typename Object>
 ValueCodec<Object> login_part_in(std::string Object::*member) {
   return codec::field(member, read_part, codec::as_is);
+}
+
+template <typename Object>
+ValueCodec<Object> quota_in(Quota Object::*member, Scope scope) {
+  return {[=](const Setting& table, Object& object, Namespaces& spaces) {
+            read_quota(table, scope, object.*member, spaces.lacks_usage());
+          },
+          [=](const Object& object) { return write_quota(object.*member); }};
+}
+
+template <typename Object>
+ValueCodec<Object> bounds_in(SettingBounds Object::*member) {
+  return {[=](const Setting& table, Object& object, Namespaces& spaces) {
+            read_bounds(table, object.*member, spaces);
+          },
+          [=](const Object& object) { return write_bounds(object.*member); }};
 }
 
 }  // namespace
@@ -41,22 +58,17 @@ const KeyTable<Namespace>& namespace_keys() {
     {"local_names",    field(&Namespace::local_names, read_local_names, as_written),     tenant_may_set},
     // After the keys that say which names are at home, since an alias may hide none.
     {"topic_aliases",  {read_topic_aliases, write_topic_aliases},                        tenant_may_set},
-    {"quota",          table(&Namespace::quota, "a quota", quota_keys())},
-    {"topic_settings", {read_topic_settings, write_topic_settings}},
+    {"quota",          quota_in(&Namespace::quota, Scope::space)},
+    {"topic_settings", bounds_in(&Namespace::topic_settings)},
     // After `pins` and `topic_aliases`, whose names its topics may not take.
     {"ontology",       {read_ontologies, write_ontologies},                              only_in_files},
   };
   return keys;
 }
 
-const KeyTable<Quota>& quota_keys() {
-  using namespace codec;
-  static const KeyTable<Quota> keys{
-    {"produce_bytes_per_second", integer(&Quota::produce_bytes_per_second, 1)},
-    {"fetch_bytes_per_second",   integer(&Quota::fetch_bytes_per_second, 1)},
-    {"connections",              integer(&Quota::connections, 0)},
-    {"topics",                   integer(&Quota::topics, 0)},
-    {"partitions",               integer(&Quota::partitions, 0)},
+const KeyTable<Tenant>& tenant_keys() {
+  static const KeyTable<Tenant> keys{
+    {"quota", quota_in(&Tenant::quota, Scope::tenant)},
   };
   return keys;
 }
@@ -94,6 +106,7 @@ const KeyTable<Client>& client_keys() {
     {"rights",   actions_in(&Client::rights),                                            tenant_may_set | revocable},
     {"aliases",  field(&Client::aliases, read_aliases, as_is),                           tenant_may_delete | revocable},
     {"names",    either(&Client::uses_cluster_names, "local", "cluster"),                tenant_may_set},
+    {"quota",    quota_in(&Client::quota, Scope::client)},
     {"grants",   {read_grants, write_grants},                                            only_in_files},
     // After the parts of the login, for which a verifier is made.
     {"tokens",   {read_tokens, count_tokens, export_tokens},                             only_in_files},
@@ -124,6 +137,9 @@ const KeyTable<SharedSpec>& defaults_keys() {
     {"vertical",          login_part_in(&SharedSpec::default_vertical),                  only_in_files},
     {"clusters",          checked(&SharedSpec::default_clusters, read_default_clusters, unless_empty), only_in_files},
     {"ontology_prefixes", {read_ontology_prefixes, write_ontology_prefixes},             only_in_files},
+    {"quota",             quota_in(&SharedSpec::default_quota, Scope::space)},
+    {"topic_settings",    bounds_in(&SharedSpec::default_topic_settings)},
+    {"tenant_quota",      quota_in(&SharedSpec::default_tenant_quota, Scope::tenant)},
   };
   return keys;
 }

@@ -8,7 +8,7 @@
 namespace tenantry {
 
 const KeyTable<Namespace>& namespace_keys();
-const KeyTable<Quota>& quota_keys();
+const KeyTable<Tenant>& tenant_keys();
 const KeyTable<SettingBound>& bound_keys();
 const KeyTable<Ontology>& ontology_keys();
 const KeyTable<Client>& client_keys();

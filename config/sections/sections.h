@@ -19,8 +19,8 @@ std::string read_cluster_name(const Setting& table, std::string_view whose,
 /// A list of clusters. Empty only if the field is absent, or the policy has no cluster.
 std::vector<std::string> read_cluster_names(const Setting& list, const std::vector<ClusterConfig>& clusters);
 
-/// `[defaults]`, `[listing]`, `[namespace.*]`, `[[client]]` and `[unowned]`. It needs `config`'s clusters and
-/// state.
+/// `[defaults]`, `[listing]`, `[tenant.*]`, `[namespace.*]`, `[[client]]` and `[unowned]`. It needs
+/// `config`'s clusters, state and usage.
 PolicySpec read_tenancy(const Documents& documents, const Config& config);
 std::vector<ListenerConfig> read_listeners(const Documents& documents,
                                            const std::vector<ClusterConfig>& clusters, const PolicySpec& spec,
@@ -28,6 +28,7 @@ std::vector<ListenerConfig> read_listeners(const Documents& documents,
 std::optional<OAuthConfig> read_oauth(const Setting& table);
 std::optional<AdminConfig> read_admin(const Setting& table, bool has_operators, OpenPorts& open_ports);
 std::optional<StateConfig> read_state(const Setting& table, const std::vector<ClusterConfig>& clusters);
+std::optional<UsageConfig> read_usage(const Setting& table, bool has_state);
 std::vector<Operator> read_operators(const Documents& documents);
 
 /// Keeps what an export needs and `Config` has lost: the names of files and variables.

@@ -5,6 +5,7 @@
 #include "config/sections/defaults.h"
 #include "config/sections/local_names.h"
 #include "config/sections/sections.h"
+#include "config/sections/tenants.h"
 
 namespace tenantry {
 namespace {
@@ -34,9 +35,12 @@ void check_logins(const std::vector<Setting>& tables, const PolicySpec& spec) {
 PolicySpec read_tenancy(const Documents& documents, const Config& config) {
   PolicySpec spec;
   Namespaces spaces(spec, config.clusters, documents.report());
+  if (!config.usage) spaces.note_no_usage();
   read_defaults(documents.single("defaults"), spec, spaces);
   read_unowned(documents.single("unowned"), spec, spaces);
   if (config.state) hide_state_topic(config.state->topic, documents.first("state").key_place(), spec, spaces);
+  for (const Setting& table : documents.named("tenant"))
+    spec.tenants[table.key()] = read_tenant(table, spaces);
   const std::vector<Setting> declared = documents.named("namespace");
   for (const Setting& table : declared) spaces.declare(table);
 

@@ -41,6 +41,16 @@ constexpr Route routes[] = {
   {"PATCH",  "namespaces/*/*",        namespace_admin, change_namespace},
   {"DELETE", "namespaces/*/*",        namespace_admin, delete_namespace, "release "},
   {"GET",    "namespaces/*/*/traffic", viewer,         show_traffic},
+  {"GET",    "defaults",              viewer,          show_defaults},
+  {"PATCH",  "defaults",              admin,           change_defaults},
+  {"DELETE", "defaults",              admin,           reset_defaults},
+  {"GET",    "tenants",               viewer,          list_tenants, paged},
+  {"GET",    "tenants/*",             viewer,          show_tenant},
+  {"PATCH",  "tenants/*",             namespace_admin, change_tenant},
+  {"GET",    "restrictions",          viewer,          list_restrictions, paged},
+  {"POST",   "suspend",               namespace_admin, suspend_target},
+  {"POST",   "throttle",              namespace_admin, throttle_target},
+  {"POST",   "resume",                namespace_admin, resume_target},
   {"GET",    "listing",               viewer,          show_listing},
   {"PUT",    "listing",               admin,           set_listing},
   {"DELETE", "listing",               admin,           reset_listing},
@@ -126,7 +136,7 @@ void read_input(const Route& route, const HttpRequest& request, Call& call) {
 
 /// The thing that a request names in its body, or else its path.
 std::string subject_of(const HttpRequest& request, const Json& reply) {
-  for (const char* key : {"cluster_name", "login", "id"}) {
+  for (const char* key : {"cluster_name", "login", "id", "target"}) {
     if (reply.contains(key) && reply.at(key).is_string()) return reply.at(key).get<std::string>();
   }
   return std::string(path_of(request));

@@ -5,19 +5,22 @@
 #include "config/sections/clients.h"
 #include "config/sections/policy_keys.h"
 #include "control/api/handlers.h"
+#include "control/inspect/limit_view.h"
 #include "control/policy/tenant_bounds.h"
 #include "tenancy/name_syntax.h"
 
 namespace tenantry::api {
 namespace {
 
-Json describe(const Client& client) {
+Json describe(const Call& call, const Client& client) {
   Json grants = Json::array();
   for (const Grant& grant : client.grants) grants.push_back(describe_grant(client, grant));
   Json reply = client_keys().to_json(client, {{"login", client.login()}});
   reply["grants"] = std::move(grants);
   reply["tokens"] = client.tokens.size();
   reply["declared_in"] = or_null(client.declared_in);
+  const Policy& policy = call.policy();
+  reply.update(limits_of_client(policy.spec(), client, *policy.find_namespace(client.home), call.who.tenant));
   return reply;
 }
 
@@ -82,14 +85,14 @@ Json list_clients(Call& call) {
   std::vector<Row> rows;
   for (const Client& client : call.policy().clients()) {
     if (!call.sees_tenant(client.tenant)) continue;
-    rows.push_back({client.login(), [&] { return describe(client); },
+    rows.push_back({client.login(), [&] { return describe(call, client); },
                     fmt::format("{}\n{}", client.login(), fmt::join(client.aliases, "\n"))});
   }
   return call.page(std::move(rows));
 }
 
 Json show_client(Call& call) {
-  return describe(call.client_in(call.policy(), call.arguments[0]));
+  return describe(call, call.client_in(call.policy(), call.arguments[0]));
 }
 
 Json create_client(Call& call) {
@@ -101,7 +104,7 @@ Json create_client(Call& call) {
                           call, "tenant", call.is_tenant_scoped() ? call.who.tenant : spec.default_tenant)};
   const std::string login = client.login();
   call.require_access_to(client.tenant);
-  Json keys = patched("{}", call.body);
+  Json keys = patched("{}", body_with_limits(call));
   const Json grants = keys.value("grants", Json::object());
   if (!grants.is_object()) bad_request(R"("grants" must be an object from target to actions)");
   keys.erase("grants");
@@ -119,7 +122,7 @@ Json create_client(Call& call) {
     for (const auto& grant : grants.items())
       put_grant(call, draft, client, grant.key(), {{"actions", grant.value()}});
   });
-  return describe(call.client_in(call.policy(), login));
+  return describe(call, call.client_in(call.policy(), login));
 }
 
 Json change_client(Call& call) {
@@ -129,9 +132,10 @@ Json change_client(Call& call) {
     const Client& client = call.client_to_change(draft, call.arguments[0]);
     login = client.login();
     require_live(client.declared_in, "client " + login, client.tenant);
-    put_client(call, draft, client, patched(draft.state().overlay->clients.at(login), call.body));
+    put_client(call, draft, client,
+               patched(draft.state().overlay->clients.at(login), body_with_limits(call)));
   });
-  return describe(call.client_in(call.policy(), login));
+  return describe(call, call.client_in(call.policy(), login));
 }
 
 Json delete_client(Call& call) {
@@ -147,6 +151,7 @@ Json delete_client(Call& call) {
     login = client.login();
     require_live(client.declared_in, "client " + login, client.tenant);
     erase_tokens_and_grants(draft, holder_of(client));
+    end_restrictions(call, draft, client.tenant, login);
     draft.erase(key::client(login));
   });
   return {{"login", login}};

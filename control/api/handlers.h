@@ -20,6 +20,26 @@ Json change_namespace(Call& call);
 Json delete_namespace(Call& call);
 Json show_traffic(Call& call);
 
+// limits.cpp
+/// The request's body with its sizes as plain numbers, which release 0.1.0 can read. It refuses a quota that
+/// needs `[usage]` if there is none.
+Json body_with_limits(const Call& call);
+Json show_defaults(Call& call);
+Json change_defaults(Call& call);
+Json reset_defaults(Call& call);
+Json list_tenants(Call& call);
+Json show_tenant(Call& call);
+Json change_tenant(Call& call);
+
+// restrictions.cpp
+/// Erases those on the target that the operator may end.
+void end_restrictions(const Call& call, Draft& draft, const std::string& tenant, const std::string& target);
+bool throttle_only_lowers(const Call& call);
+Json list_restrictions(Call& call);
+Json suspend_target(Call& call);
+Json throttle_target(Call& call);
+Json resume_target(Call& call);
+
 // listing.cpp
 Json show_listing(Call& call);
 Json set_listing(Call& call);

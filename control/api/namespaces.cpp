@@ -6,7 +6,9 @@
 #include "config/sections/namespaces.h"
 #include "config/sections/policy_keys.h"
 #include "control/api/handlers.h"
+#include "control/inspect/limit_view.h"
 #include "control/policy/tenant_bounds.h"
+#include "control/policy/tenant_limits.h"
 
 namespace tenantry::api {
 namespace {
@@ -36,6 +38,7 @@ Json describe(const Call& call, const Namespace& space, const TopicCounts& count
                     {"connections", traffic.connections},
                     {"produce_bytes_per_second", std::llround(traffic.produce_bytes_per_second)},
                     {"fetch_bytes_per_second", std::llround(traffic.fetch_bytes_per_second)}};
+  reply.update(limits_of_namespace(call.policy().spec(), space));
   return reply;
 }
 
@@ -50,6 +53,12 @@ void put_namespace(const Call& call, Draft& draft, const std::string& id, const 
   if (call.is_tenant_scoped())
     check_namespace_request(call.who.tenant, *before.files, *before.declared, id, record);
   draft.put(key::space(id), record);
+  if (!call.body.contains("active")) return;
+  // Deactivating it again does not make the platform's deactivation the tenant's.
+  const Namespace* old = before.declared->find_namespace(id);
+  const bool deactivates = call.body.at("active") == false;
+  if (!call.is_tenant_scoped() || !deactivates || old == nullptr || old->active)
+    note_deactivation(draft, id, deactivates && call.is_tenant_scoped());
 }
 
 /// Erases the live grants, listing entries and ontologies that would name nothing once the namespace has
@@ -102,7 +111,7 @@ Json create_namespace(Call& call) {
         fmt::format(R"({} is not a namespace; write "tenant/name", each part {})", printable(id), part_rule));
   }
   call.require_access_to(id);
-  Json keys = patched("{}", call.body);
+  Json keys = patched("{}", body_with_limits(call));
   keys.erase("id");
   call.change_policy([&](Draft& draft) {
     const Namespace* space = draft.before().declared->find_namespace(id);
@@ -128,7 +137,7 @@ Json change_namespace(Call& call) {
   call.change_policy([&](Draft& draft) {
     require_live(namespace_in(*draft.before().declared, id).declared_in, "namespace " + id, tenant_in(id));
     const auto& live = draft.state().overlay->namespaces;
-    put_namespace(call, draft, id, patched(live.contains(id) ? live.at(id) : "{}", call.body));
+    put_namespace(call, draft, id, patched(live.contains(id) ? live.at(id) : "{}", body_with_limits(call)));
   });
   return describe(call, id);
 }
@@ -155,6 +164,8 @@ Json delete_namespace(Call& call) {
                      {tenant_in(id)});
     }
     erase_references(draft, space);
+    end_restrictions(call, draft, space.tenant, id);
+    note_deactivation(draft, id, false);
     draft.erase(key::space(id));
   };
   return {{"id", id}, {"released", call.change_policy(edit, call.flag_parameter("release"))}};

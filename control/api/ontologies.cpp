@@ -38,7 +38,7 @@ void await_topics(const Call& call, const Namespace& space, const Ontology& onto
   for (const std::string& topic : topics)
     call.registrar.notice(space.clusters.front(), TopicRegistrar::Change::maybe_made, topic);
   for (const auto deadline = Clock::now() + 5s;
-       space.active && Clock::now() < deadline && !std::ranges::all_of(topics, is_recorded);) {
+       space.is_open() && Clock::now() < deadline && !std::ranges::all_of(topics, is_recorded);) {
     std::this_thread::sleep_for(50ms);
   }
 }

@@ -41,7 +41,9 @@ bool is_revocation(Json (*handler)(Call&), const Call& call) {
   if (handler == set_listing) return narrows_listing(call, call.body);
   if (handler == reset_listing)
     return narrows_listing(call, listing_keys().to_json(call.effective->files->policy->spec()));
-  return handler == revoke_token || handler == delete_client || handler == remove_grant;
+  if (handler == throttle_target) return throttle_only_lowers(call);
+  return handler == suspend_target || handler == revoke_token || handler == delete_client ||
+         handler == remove_grant;
 }
 
 }  // namespace tenantry::api

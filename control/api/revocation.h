@@ -5,8 +5,8 @@
 
 namespace tenantry::api {
 
-/// By the policy that the call sees. False for a request that `handler` would find malformed. The answer
-/// can show in the status, so it never depends on an object that the operator may not see.
+/// By the policy that the call sees. For a request that `handler` would refuse, it is false or throws the
+/// same. The answer can show in the status, so it never depends on an object that the operator may not see.
 bool is_revocation(Json (*handler)(Call&), const Call& call);
 
 }  // namespace tenantry::api

@@ -3,10 +3,12 @@
 
 #include <algorithm>
 
+#include "base/units.h"
 #include "config/model/rights_json.h"
 #include "control/api/handlers.h"
 #include "control/inspect/explain.h"
 #include "control/topics/topic_deletion.h"
+#include "tenancy/topics/topic_settings.h"
 
 namespace tenantry::api {
 namespace {
@@ -43,6 +45,11 @@ TopicSettings settings_in(const Json& body) {
     if (value.is_structured() || value.is_null() || std::max(item.key().size(), text.size()) > INT16_MAX) {
       bad_request(
           fmt::format("setting {} must be text of at most {} bytes", printable(item.key()), INT16_MAX));
+    }
+    if (is_size_setting(item.key())) {
+      const std::optional<int64_t> bytes = parse_size(text);
+      if (!bytes) bad_request(fmt::format("setting {} {}", printable(item.key()), size_fault(text)));
+      text = std::to_string(*bytes);
     }
     settings.emplace(item.key(), std::move(text));
   }

@@ -3,9 +3,11 @@
 import { difference, get, getAll, patch, remove } from "./api.js";
 import { ask, attempt } from "./dialog.js";
 import { h } from "./dom.js";
-import { field, input, namespaceIds, select, suggesting, textArea } from "./fields.js";
+import { field, folded, input, namespaceIds, select, suggesting, textArea } from "./fields.js";
 import { actionSwitches, grantSection } from "./grants.js";
+import { quotaFields, quotaIn } from "./limit-fields.js";
 import { region } from "./region.js";
+import { limitSection, restrictionNotices } from "./restrictions.js";
 import { mayChange, maySee, operator } from "./session.js";
 import { tokenSection } from "./tokens.js";
 import { button, card, codes, facts, fileNotice, link, namespaceLink, pageHeader, rights, section } from "./widgets.js";
@@ -17,7 +19,7 @@ const NAMES = [
 ];
 
 /** @param {KafkaClient} client */
-async function editClient({ login, home, names, aliases }) {
+async function editClient({ login, home, names, aliases, quota }) {
   ask({
     title: `Edit ${login}`,
     verb: "Save",
@@ -35,14 +37,16 @@ async function editClient({ login, home, names, aliases }) {
           textArea("aliases", aliases.join("\n")),
           "One a line: an old user name, a certificate's name, an email claim.",
         ),
+      !operator.tenant && folded("Quotas", Object.keys(quota).length > 0, quotaFields("client", quota, "No limit")),
     ],
     async submit(values) {
       const edited = {
         home: values.text("home") || null,
         names: values.text("names"),
         aliases: operator.tenant || values.exact("aliases") === aliases.join("\n") ? aliases : values.lines("aliases"),
+        quota: operator.tenant ? quota : quotaIn(values, "client", quota),
       };
-      const changes = difference({ home, names, aliases }, edited);
+      const changes = difference({ home, names, aliases, quota }, edited);
       if (!Object.keys(changes).length) return { say: "Nothing was changed." };
       await patch(["clients", login], changes);
       return { say: `Saved ${login}.` };
@@ -91,6 +95,7 @@ function render([client, tokens]) {
         button("Delete", () => deleteClient(login), { kind: "danger" }),
       ],
     }),
+    restrictionNotices(client.restrictions),
     section(
       { title: "Settings" },
       fileNotice(declared_in, extendable && "You can still add grants and tokens here."),
@@ -105,6 +110,7 @@ function render([client, tokens]) {
     ),
     grantSection(client, extendable),
     tokenSection(login, tokens, extendable),
+    limitSection(login, "client", client),
   ];
 }
 

@@ -4,6 +4,7 @@ import { post } from "./api.js";
 import { ask, attempt } from "./dialog.js";
 import { checkbox, checkboxes, field, input, namespaceIds, sideBySide, suggesting } from "./fields.js";
 import { count } from "./format.js";
+import { restrictionMarks } from "./restrictions.js";
 import { mayChange, operator } from "./session.js";
 import { pagedTable } from "./table.js";
 import { requestToken } from "./tokens.js";
@@ -42,7 +43,7 @@ async function createClient() {
 export function clientsPage() {
   /** @type {import("./table.js").Column<KafkaClient>[]} */
   const columns = [
-    { title: "Login", cell: ({ login }) => clientLink(login) },
+    { title: "Login", cell: ({ login, restrictions }) => [clientLink(login), " ", restrictionMarks(restrictions)] },
     { title: "Home", kind: "id", cell: ({ home }) => namespaceLink(home) },
     { title: "Rights at home", kind: "wide", cell: (client) => rights(client.rights) },
     { title: "Grants", kind: "number wide", cell: ({ grants }) => count(grants.length) },

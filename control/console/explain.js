@@ -5,6 +5,7 @@ import { h, show } from "./dom.js";
 import { field, form, input, suggesting } from "./fields.js";
 import { sentence } from "./format.js";
 import { region } from "./region.js";
+import { limitTable, restrictionNotices } from "./restrictions.js";
 import { here, remember } from "./routes.js";
 import { maySee } from "./session.js";
 import { card, code, empty, facts, link, muted, namespaceLink, notice, pageHeader, rights } from "./widgets.js";
@@ -13,7 +14,7 @@ import { card, code, empty, facts, link, muted, namespaceLink, notice, pageHeade
 function render(answer) {
   if ("error" in answer) return notice("bad", ["Refused with ", code(answer.error), "."], sentence(answer.reason));
   const { namespace, topic, cluster_name, listed_as, alias_for, cannot_create } = answer;
-  return card(
+  const meaning = card(
     facts([
       alias_for !== undefined && ["Alias for", code(alias_for)],
       ["Namespace", namespaceLink(namespace)],
@@ -24,6 +25,7 @@ function render(answer) {
       cannot_create !== undefined && ["Cannot be created", sentence(cannot_create)],
     ]),
   );
+  return [restrictionNotices(answer.restrictions ?? []), meaning, answer.limits && limitTable(answer.limits)];
 }
 
 export async function explainPage() {

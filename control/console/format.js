@@ -24,6 +24,16 @@ export function bytes(value) {
   return `${(unit ? rough : whole).format(value)} ${units[unit]}`;
 }
 
+/**
+ * In the largest unit that loses nothing.
+ * @param {number} value
+ */
+export function exactBytes(value) {
+  const units = { TiB: 2 ** 40, TB: 1e12, GiB: 2 ** 30, GB: 1e9, MiB: 2 ** 20, MB: 1e6, KiB: 2 ** 10, kB: 1e3 };
+  const unit = Object.entries(units).find(([, size]) => value > 0 && value % size === 0);
+  return unit ? `${value / unit[1]} ${unit[0]}` : String(value);
+}
+
 /** @param {number} value */
 export const byteRate = (value) => `${bytes(value)}/s`;
 

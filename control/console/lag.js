@@ -2,7 +2,7 @@
 
 import { approximate, byteRate, count, counted, duration, sum } from "./format.js";
 import { isRebalancing } from "./groups.js";
-import { NEARLY, share } from "./quota.js";
+import { limitOf, NEARLY, share } from "./quota.js";
 
 /** @typedef {{time: number, group: Group}} Look */
 /** @typedef {{tone: import("./widgets.js").Tone, title: string, advice: string}} Finding */
@@ -119,7 +119,7 @@ function sharing(group, tooSlow) {
  */
 function limits(home) {
   const reached = (/** @type {keyof Usage} */ key) => (share(home, key) ?? 0) >= NEARLY;
-  const fetchQuota = byteRate(home.quota.fetch_bytes_per_second ?? 0);
+  const fetchQuota = byteRate(limitOf(home, "fetch_bytes_per_second") ?? 0);
   return [
     !home.active &&
       finding("bad", `Namespace ${home.id} is inactive.`, "Its clients are shut out until it is activated."),
@@ -130,7 +130,7 @@ function limits(home) {
         "The proxy slows its consumers down. Raise the quota, or read less.",
       ),
     share(home, "connections") !== null &&
-      home.usage.connections >= (home.quota.connections ?? 0) &&
+      home.usage.connections >= (limitOf(home, "connections") ?? 0) &&
       finding(
         "warn",
         `${home.id} has used all its connections.`,

@@ -7,6 +7,7 @@ import { h, show } from "./dom.js";
 import { explainPage } from "./explain.js";
 import { groupPage } from "./group.js";
 import { groupsPage } from "./groups.js";
+import { limitsPage } from "./limits.js";
 import { listingPage } from "./listing.js";
 import { loginPage } from "./login.js";
 import { namespacePage } from "./namespace.js";
@@ -17,6 +18,7 @@ import { failure, loading } from "./region.js";
 import { here } from "./routes.js";
 import { identify } from "./session.js";
 import { applyTheme, markSection, sidebar } from "./sidebar.js";
+import { tenantPage, tenantsPage } from "./tenants.js";
 import { topicPage } from "./topic.js";
 import { topicsPage } from "./topics.js";
 import { empty, link, pageHeader } from "./widgets.js";
@@ -36,6 +38,9 @@ const PAGES = {
   "clients 0": clientsPage,
   "clients 1": ([login]) => clientPage(login),
   "listing 0": listingPage,
+  "tenants 0": tenantsPage,
+  "tenants 1": ([name]) => tenantPage(name),
+  "limits 0": limitsPage,
   "refusals 0": refusalsPage,
   "explain 0": explainPage,
 };

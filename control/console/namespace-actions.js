@@ -3,15 +3,15 @@
 import { difference, patch, post, remove, within } from "./api.js";
 import { ask, attempt } from "./dialog.js";
 import { h } from "./dom.js";
-import { checkbox, checkboxes, field, folded, input, numberInput, select, sideBySide, textArea } from "./fields.js";
+import { checkbox, checkboxes, field, folded, input, select, sideBySide, textArea } from "./fields.js";
 import { counted } from "./format.js";
+import { boundsField, boundsIn, quotaFields, quotaIn } from "./limit-fields.js";
 import { listIfTicked, listingOffer } from "./listing-offer.js";
-import { QUOTAS } from "./quota.js";
 import { operator, severalClusters } from "./session.js";
 import { ACTIONS } from "./widgets.js";
 
 /** @import {Values} from "./fields.js" */
-/** @typedef {Omit<Namespace, "id" | "active" | "declared_in" | "listed" | "usage">} Settings */
+/** @typedef {Omit<Namespace, "id" | "active" | "declared_in" | "listed" | "usage" | "limits" | "restrictions" | "bounds">} Settings */
 
 const PREFIX_HINT = "Goes before its names. Left empty, it is the tenant and the name, each with a dot.";
 
@@ -34,12 +34,8 @@ const BLANK = {
  * @param {Settings} settings
  */
 function platformFields({ quota, everyone, adopt, topic_settings }) {
-  const limits = QUOTAS.map(({ key, title, unit }) =>
-    field(unit ? `${title} (${unit})` : title, numberInput(key, { value: quota[key], placeholder: "No limit" })),
-  );
-  const bounds = Object.keys(topic_settings).length ? JSON.stringify(topic_settings, null, 2) : "";
   return [
-    folded("Quotas", Object.keys(quota).length > 0, sideBySide(limits.slice(0, 2)), sideBySide(limits.slice(2))),
+    folded("Quotas", Object.keys(quota).length > 0, quotaFields("namespace", quota, "Inherited")),
     folded(
       "Sharing, adoption and topic settings",
       false,
@@ -49,11 +45,7 @@ function platformFields({ quota, everyone, adopt, topic_settings }) {
         field("Adopted groups", textArea("adopt_groups", adopt.groups.join("\n"))),
         field("Adopted transactional ids", textArea("adopt_ids", adopt.transactional_ids.join("\n"))),
       ),
-      field(
-        "Bounds on topic settings",
-        textArea("bounds", bounds),
-        'JSON, such as {"retention.ms": {"max": 86400000, "default": 3600000}}',
-      ),
+      boundsField(topic_settings),
     ),
   ];
 }
@@ -105,15 +97,6 @@ function settingsFields(settings, prefixHint) {
   ];
 }
 
-/** @param {string} text */
-function parseBounds(text) {
-  try {
-    return JSON.parse(text || "{}");
-  } catch {
-    throw new Error("The bounds on topic settings are not valid JSON.");
-  }
-}
-
 /** @param {string[]} lines */
 function parseAliases(lines) {
   const aliases = new Map();
@@ -137,13 +120,13 @@ function changes(values, before) {
     clusters.length === before.clusters.length && clusters.every((name) => before.clusters.includes(name));
   const platformKeys = !operator.tenant && {
     everyone: values.chosen("everyone"),
-    quota: Object.fromEntries(QUOTAS.map(({ key }) => [key, values.number(key)])),
+    quota: quotaIn(values, "namespace", before.quota),
     adopt: {
       topics: values.lines("adopt_topics"),
       groups: values.lines("adopt_groups"),
       transactional_ids: values.lines("adopt_ids"),
     },
-    topic_settings: parseBounds(values.text("bounds")),
+    topic_settings: boundsIn(values),
   };
   if (values.ticked("catch_all") && values.text("prefix") && values.text("prefix") !== before.prefix) {
     throw new Error("Give a prefix or tick “No prefix”, but not both.");

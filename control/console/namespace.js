@@ -7,8 +7,9 @@ import { h } from "./dom.js";
 import { approximate, byteRate, count } from "./format.js";
 import { deleteNamespace, editNamespace, setActive } from "./namespace-actions.js";
 import { namespaceMarks, prefixOf } from "./namespaces.js";
-import { quotaTiles } from "./quota.js";
+import { limitOf, quotaTiles } from "./quota.js";
 import { region } from "./region.js";
+import { limitSection, restrictionNotices } from "./restrictions.js";
 import { mayChange, operator } from "./session.js";
 import { createTopic } from "./topic-actions.js";
 import { button, card, code, codes, empty, facts, fileNotice, link, muted } from "./widgets.js";
@@ -33,30 +34,33 @@ function actions(namespace) {
  * @param {Namespace} namespace
  * @param {Sample[]} samples
  */
-function traffic({ quota }, samples) {
+function traffic(namespace, samples) {
   if (samples.length < 2) return empty("Collecting samples", "The charts appear within ten seconds.");
-  /** @type {(title: string, key: keyof Sample, format: (value: number) => string, limit?: number) => HTMLElement} */
-  const of = (title, key, format, limit) =>
-    chart({ title, format, limit, points: samples.map((sample) => ({ time: sample.time, value: sample[key] })) });
+  /** @type {(title: string, key: keyof Sample, format: (value: number) => string) => HTMLElement} */
+  const of = (title, key, format) => {
+    const points = samples.map((sample) => ({ time: sample.time, value: sample[key] }));
+    return chart({ title, format, limit: limitOf(namespace, key), points });
+  };
   return h(
     "div",
     { class: "charts" },
-    of("Produce", "produce_bytes_per_second", byteRate, quota.produce_bytes_per_second),
-    of("Fetch", "fetch_bytes_per_second", byteRate, quota.fetch_bytes_per_second),
+    of("Produce", "produce_bytes_per_second", byteRate),
+    of("Fetch", "fetch_bytes_per_second", byteRate),
     of("Requests", "requests_per_second", (value) => `${approximate(value)}/s`),
-    of("Connections", "connections", count, quota.connections),
+    of("Connections", "connections", count),
   );
 }
 
 /** @param {Namespace} namespace */
 function settings(namespace) {
   const { app_id, adopt, dotted_names, local_names } = namespace;
-  const bounds = Object.entries(namespace.topic_settings).map(([name, { min, max, allowed, default: fallback }]) => {
+  const bounds = Object.entries(namespace.bounds).map(([name, { min, max, allowed, default: fallback, source }]) => {
     const terms = [
       allowed && `one of ${allowed.join(", ")}`,
       min !== undefined && `at least ${count(min)}`,
       max !== undefined && `at most ${count(max)}`,
       fallback !== undefined && `by default ${typeof fallback === "number" ? count(fallback) : fallback}`,
+      source === "defaults" && "from the defaults",
     ];
     return h("div", {}, code(name), " ", terms.filter(Boolean).join(", "));
   });
@@ -97,8 +101,10 @@ function render([namespace, { samples }]) {
       about: ["See its ", link("topics", ["topics"], filter), " and ", link("groups", ["groups"], filter), "."],
     }),
     !namespace.active && notice("warn", "Inactive.", "It keeps its topics and lets no client in."),
+    restrictionNotices(namespace.restrictions),
     section({ title: "Quota use" }, quotaTiles(namespace, operator.state)),
     section({ title: "Traffic", about: "Through this replica, for up to ten minutes" }, traffic(namespace, samples)),
+    limitSection(namespace.id, "namespace", namespace),
     section({ title: "Settings" }, fileNotice(namespace.declared_in), card(settings(namespace))),
   ];
 }

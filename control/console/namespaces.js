@@ -6,12 +6,17 @@ import { h } from "./dom.js";
 import { byteRate, count } from "./format.js";
 import { createNamespace } from "./namespace-actions.js";
 import { fullestQuota } from "./quota.js";
+import { restrictionMarks } from "./restrictions.js";
 import { hasRole, mayChange, operator } from "./session.js";
 import { pagedTable } from "./table.js";
 import { badge, button, code, empty, muted, namespaceLink, notice, pageHeader, row } from "./widgets.js";
 
 /** @param {Namespace} namespace */
-export const namespaceMarks = ({ active, listed }) => [!active && badge("inactive", "warn"), listed && badge("listed")];
+export const namespaceMarks = ({ active, listed, restrictions }) => [
+  !active && badge("inactive", "warn"),
+  restrictionMarks(restrictions),
+  listed && badge("listed"),
+];
 
 /** @param {Namespace} namespace */
 export const prefixOf = ({ prefix }) => (prefix ? code(prefix) : muted("Empty: takes all other names"));

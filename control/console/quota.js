@@ -7,23 +7,29 @@ import { muted } from "./widgets.js";
 /** The share of a quota from which it counts as reached. */
 export const NEARLY = 0.9;
 
-/** @type {{key: keyof Usage, title: string, format: (value: number) => string, unit?: string}[]} */
-export const QUOTAS = [
-  { key: "produce_bytes_per_second", title: "Produce", format: byteRate, unit: "bytes/s" },
-  { key: "fetch_bytes_per_second", title: "Fetch", format: byteRate, unit: "bytes/s" },
+/** @type {{key: keyof Usage, title: string, format: (value: number) => string}[]} */
+const QUOTAS = [
+  { key: "produce_bytes_per_second", title: "Produce", format: byteRate },
+  { key: "fetch_bytes_per_second", title: "Fetch", format: byteRate },
   { key: "connections", title: "Connections", format: count },
   { key: "topics", title: "Topics", format: count },
   { key: "partitions", title: "Partitions", format: count },
 ];
 
 /**
+ * What holds for the namespace itself, wherever it comes from.
+ * @type {(namespace: Namespace, key: string) => number | undefined}
+ */
+export const limitOf = ({ limits }, key) => limits.find((one) => one.key === key && one.scope === "namespace")?.value;
+
+/**
  * @param {Namespace} namespace
  * @param {keyof Usage} key
  * @returns {number | null} null without a quota
  */
-export function share({ usage, quota }, key) {
-  const limit = quota[key];
-  return limit === undefined ? null : limit ? usage[key] / limit : 1;
+export function share(namespace, key) {
+  const limit = limitOf(namespace, key);
+  return limit === undefined ? null : limit ? namespace.usage[key] / limit : 1;
 }
 
 /** @type {(label: string, value: number) => HTMLElement} */
@@ -35,7 +41,7 @@ export const meter = (label, value) =>
  * @param {Namespace} namespace
  */
 export function fullestQuota(namespace) {
-  const [fullest] = QUOTAS.filter(({ key }) => key in namespace.quota)
+  const [fullest] = QUOTAS.filter(({ key }) => limitOf(namespace, key) !== undefined)
     .map(({ key, title }) => ({ title, used: share(namespace, key) ?? 0 }))
     .sort((one, other) => other.used - one.used);
   if (!fullest) return muted("No limits");
@@ -52,7 +58,7 @@ export const quotaTiles = (namespace, hasRecords) =>
     "dl",
     { class: "tiles" },
     QUOTAS.map(({ key, title, format }) => {
-      const limit = namespace.quota[key];
+      const limit = limitOf(namespace, key);
       const known = hasRecords || (key !== "topics" && key !== "partitions");
       return h(
         "div",

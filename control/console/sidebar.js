@@ -12,6 +12,7 @@ const THEME_KEY = "tenantry-theme";
 const SECTIONS = [
   { title: "Data", pages: ["Namespaces", "Topics", "Groups", "Ontologies"] },
   { title: "Access", pages: ["Clients", "Listing"] },
+  { title: "Capacity", pages: ["Tenants", "Limits"] },
   { title: "Diagnose", pages: ["Refusals", "Explain"] },
 ];
 

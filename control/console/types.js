@@ -21,11 +21,26 @@
  *   fetch_bytes_per_second: number}} Usage
  */
 
+/** @typedef {"client" | "namespace" | "tenant"} Scope */
+/** @typedef {Record<string, number | string | undefined>} Quota */
+/** @typedef {{min?: number, max?: number, allowed?: string[], default?: string | number}} Bound */
+/** @typedef {Record<string, Bound | "unlimited">} Bounds */
+/** @typedef {{key: string, value: number, scope: Scope, target: string, source: string, binds: boolean}} Limit */
+
 /**
- * @typedef {{id: string, prefix: string, app_id: string | null, dotted_names: string, everyone: string[],
+ * @typedef {{target: string, kind: string, key: string | null, value: number | null, by: string,
+ *   reason: string | null, since: string, until: string | null}} Restriction
+ */
+
+/** @typedef {{quota: Quota, limits: Limit[], restrictions: Restriction[]}} Limited */
+/** @typedef {Limited & {name: string, declared_in: string | null, usage: {namespaces: number, clients: number}}} Tenant */
+/** @typedef {{quota: Quota, tenant_quota: Quota, topic_settings: Bounds, live: object}} Defaults */
+
+/**
+ * @typedef {Limited & {id: string, prefix: string, app_id: string | null, dotted_names: string, everyone: string[],
  *   active: boolean, clusters: string[], adopt: {topics: string[], groups: string[], transactional_ids: string[]},
- *   quota: Partial<Usage>, local_names: string[], topic_aliases: Record<string, string>,
- *   topic_settings: Record<string, {min?: number, max?: number, allowed?: string[], default?: string | number}>,
+ *   local_names: string[], topic_aliases: Record<string, string>,
+ *   topic_settings: Bounds, bounds: Record<string, Bound & {source: string}>,
  *   declared_in: string | null, listed: boolean, usage: Usage}} Namespace
  */
 
@@ -81,7 +96,7 @@
 /** @typedef {{login: string, target: string, actions: string[], declared_in: string | null}} Grant */
 
 /**
- * @typedef {{login: string, name: string, vertical: string, tenant: string, home: string, rights: string[],
+ * @typedef {Limited & {login: string, name: string, vertical: string, tenant: string, home: string, rights: string[],
  *   aliases: string[], names: string, grants: Grant[], tokens: number, declared_in: string | null}} KafkaClient
  */
 
@@ -97,7 +112,7 @@
 
 /**
  * @typedef {{namespace: string, topic: string, cluster_name: string, listed_as: string | null, rights: string[],
- *   alias_for?: string, cannot_create?: string}
+ *   alias_for?: string, cannot_create?: string, limits?: Limit[], restrictions?: Restriction[]}
  *   | {error: string, reason: string}} Explanation
  */
 

@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "config/model/rights_json.h"
+#include "control/inspect/limit_view.h"
 #include "tenancy/principal.h"
 
 namespace tenantry {
@@ -47,9 +48,20 @@ Json explain(const std::shared_ptr<const Policy>& policy, const std::string& log
                     reader);
   }
   const Principal principal(policy, *client);
+  if (const Restriction* suspension = principal.suspension()) {
+    return describe({ErrorCode::sasl_authentication_failed, "its home is suspended",
+                     describe_suspension(*suspension), suspension->tenant},
+                    reader);
+  }
   const OrRefusal<Topic> result = principal.resolve_topic(ClientNameView(name));
   const Topic* topic = std::get_if<Topic>(&result);
-  return topic != nullptr ? describe(principal, name, *topic) : describe(std::get<Refusal>(result), reader);
+  if (topic == nullptr) return describe(std::get<Refusal>(result), reader);
+  Json answer = describe(principal, name, *topic);
+  const Json limits = limits_of_use(policy->spec(), *client, principal.home(), *topic->space, reader);
+  for (const auto& item : limits.items()) {
+    if (!item.value().empty()) answer[item.key()] = item.value();
+  }
+  return answer;
 }
 
 }  // namespace tenantry

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "control/policy/tenant_bounds.h"
+#include "control/policy/tenant_limits.h"
 
 namespace tenantry {
 namespace {
@@ -100,6 +101,14 @@ void drop_orphaned_records(Draft& draft, const Policy& after) {
   for (const std::string& name : orphans) draft.erase(key::topic(name));
 }
 
+/// A suspended client has no right, but will use its names again.
+std::shared_ptr<const Policy> unrestricted(const EffectiveConfig& effective) {
+  if (effective.policy().spec().restrictions.empty()) return effective.config->policy;
+  PolicySpec spec = effective.policy().copy_spec();
+  spec.restrictions.clear();
+  return std::make_shared<const Policy>(std::move(spec));
+}
+
 /// Throws an ApiError to refuse.
 Verdict judge(Draft draft, std::shared_ptr<const Config> files, const Survey* survey,
               const ChangeTerms& terms) {
@@ -109,7 +118,11 @@ Verdict judge(Draft draft, std::shared_ptr<const Config> files, const Survey* su
   // The files win over live objects, so what they push out is only warned of.
   if (is_live) throw_faults(Status::bad_request, added_faults(after->faults, before.faults));
   const std::shared_ptr<const Policy> declared = after->declared;
-  if (!terms.tenant.empty()) check_tenant_bounds(terms.tenant, *before.declared, *declared);
+  if (!terms.tenant.empty()) {
+    check_tenant_bounds(terms.tenant, *before.declared, *declared);
+    check_limits_kept(terms.tenant, before, *after);
+  }
+  if (is_live) check_tenant_sizes(*before.declared, *declared);
   if (!needs_survey(before, *after, terms)) return AcceptedChange{draft.records(), after};
   if (survey == nullptr) return SurveyNeeded{};
 
@@ -118,11 +131,12 @@ Verdict judge(Draft draft, std::shared_ptr<const Config> files, const Survey* su
   keep_released(draft, *declared, existing);
   std::vector<std::string> released;
   if (terms.release) released = release_names(draft, *declared, existing);
+  if (!terms.tenant.empty()) check_release(terms.tenant, before.policy(), released);
   drop_orphaned_records(draft, *declared);
 
   after = std::make_shared<const EffectiveConfig>(draft.outcome(after->files, *after));
   throw_faults(Status::conflict, added_faults(after->clashes, before.clashes));
-  const std::vector<Move> moves = find_moves(before.config->policy, after->config->policy, existing);
+  const std::vector<Move> moves = find_moves(unrestricted(before), unrestricted(*after), existing);
   if (!moves.empty()) throw ApiError(Status::conflict, describe(moves), tenants_in(moves));
   if (!terms.tenant.empty()) check_tenant_gains(before.policy(), after->policy(), existing);
   return AcceptedChange{draft.records(), after, std::move(released)};

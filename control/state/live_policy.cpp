@@ -82,7 +82,9 @@ Composition compose_live(const Config& files, const LiveObjects& objects) {
   Overlay overlay{.namespaces = {objects.namespaces.begin(), objects.namespaces.end()},
                   .ontologies = {objects.ontologies.begin(), objects.ontologies.end()},
                   .clients = {objects.clients.begin(), objects.clients.end()},
-                  .listing = objects.listing};
+                  .listing = objects.listing,
+                  .defaults = objects.defaults,
+                  .tenants = {objects.tenants.begin(), objects.tenants.end()}};
   std::vector<std::string> strays;
   std::set<std::string> irregular;
   TextMap<std::string> tenants;
@@ -107,6 +109,8 @@ Composition compose_live(const Config& files, const LiveObjects& objects) {
   overlay.tokens = by_login(objects.tokens);
   overlay.grants = by_login(objects.grants);
   Composition composed = compose(files, overlay);
+  for (const auto& [record, restriction] : objects.restrictions)
+    composed.spec.restrictions.emplace(restriction.target, restriction);
   std::ranges::unique_copy(strays, std::back_inserter(composed.warnings));
   composed.logins_with_findings.merge(irregular);
   return composed;
@@ -131,7 +135,8 @@ std::optional<ClientUpdate> update_clients(const Config& files, const LiveObject
                                            const LiveObjects& after, std::shared_ptr<const Policy> policy,
                                            CompositionIndex index) {
   if (after.namespaces != before.namespaces || after.ontologies != before.ontologies ||
-      after.listing != before.listing)
+      after.listing != before.listing || after.defaults != before.defaults ||
+      after.tenants != before.tenants || after.restrictions != before.restrictions)
     return std::nullopt;
   ByName<std::set<std::string>> holders;  // by login
   after.clients.for_each_change_since(

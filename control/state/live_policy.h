@@ -31,7 +31,7 @@ struct ClientUpdate {
 
 /// Takes `policy`, which is `before` laid over the files, to `after`, and parses only the clients that
 /// differ. The faults and warnings stay as they were. Gives nothing if it takes `compose_live` to tell: when
-/// a namespace, an ontology or the listing changes, a home comes or goes, or a fault or a warning might.
+/// anything but a client changes, a home comes or goes, or a fault or a warning might.
 std::optional<ClientUpdate> update_clients(const Config& files, const LiveObjects& before,
                                            const LiveObjects& after, std::shared_ptr<const Policy> policy,
                                            CompositionIndex index);

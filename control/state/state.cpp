@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/json.h"
+#include "tenancy/name_syntax.h"
 
 namespace tenantry {
 namespace {
@@ -75,6 +76,33 @@ Deletion read_deletion(const std::string& text) {
   return deletion;
 }
 
+Restriction read_restriction(const std::string& text) {
+  const Json object = Json::parse(text);
+  Restriction restriction{.tenant = object.at("tenant").get<std::string>(),
+                          .target = object.at("target").get<std::string>(),
+                          .by_tenant = object.at("by_tenant").get<bool>(),
+                          .key = object.at("key").get<std::string>(),
+                          .reason = object.at("reason").get<std::string>()};
+  const auto number = [&](const char* name, int64_t least, int64_t most) {
+    const Json& value = object.at(name);
+    if (!value.is_number_integer() || value.get<int64_t>() < least || value.get<int64_t>() > most)
+      throw UnreadableRecord(fmt::format(R"(its "{}" is out of range)", name));
+    return value.get<int64_t>();
+  };
+  const auto is_in_target = [](char c) { return is_topic_letter(c) || c == '/' || c == '*'; };
+  if (!std::ranges::all_of(restriction.target, is_in_target))
+    throw UnreadableRecord("its target is malformed");
+  restriction.since = number("since", 0, end_of_year_9999 * 1000);
+  if (restriction.is_suspension()) return restriction;
+  const QuotaKey* quota = find_quota_key(restriction.key);
+  if (quota == nullptr) throw UnreadableRecord("this release knows no such quota; upgrade this replica");
+  restriction.value = number("value", quota->least, INT64_MAX);
+  if (object.contains("until"))
+    restriction.until = number("until", restriction.since,
+                               restriction.since + std::chrono::milliseconds(longest_throttle).count());
+  return restriction;
+}
+
 std::string read_heir(const std::string& text) {
   return Json::parse(text).at("heir").get<std::string>();
 }
@@ -116,6 +144,12 @@ bool apply_to_overlay(LiveObjects& overlay, const std::string& kind, const std::
     update(overlay.tokens, split_after_holder(name), object, as_is);
   } else if (kind == "listing" && name.empty()) {
     overlay.listing = object;
+  } else if (kind == "defaults" && name.empty()) {
+    overlay.defaults = object;
+  } else if (kind == "tenant") {
+    update(overlay.tenants, name, object, as_is);
+  } else if (kind == "restriction") {
+    update(overlay.restrictions, kind + '/' + name, object, read_restriction);
   } else {
     return false;
   }
@@ -129,14 +163,13 @@ void State::apply(const StateRecord& record) {
   const auto [kind, name] = split(record.key);
   try {
     if (apply_to_registry(*this, kind, name, object)) return;
+    auto next = std::make_shared<LiveObjects>(*overlay);
+    if (!apply_to_overlay(*next, kind, name, object) && object)
+      throw UnreadableRecord("this release knows no such key; upgrade this replica");
+    overlay = std::move(next);
   } catch (const Json::exception&) {
     throw UnreadableRecord("a field is missing or of the wrong type");
   }
-  auto next = std::make_shared<LiveObjects>(*overlay);
-  if (!apply_to_overlay(*next, kind, name, object) && object) {
-    throw UnreadableRecord("this release knows no such key; upgrade this replica");
-  }
-  overlay = std::move(next);
 }
 
 ByName<std::string> held_by(const std::string& holder, const LiveObjects::ByHolder& objects) {
@@ -164,6 +197,17 @@ std::string key::token(std::string_view holder, std::string_view id) {
 }
 std::string key::listing() {
   return "listing";
+}
+std::string key::defaults() {
+  return "defaults";
+}
+std::string key::tenant(std::string_view name) {
+  return fmt::format("tenant/{}", name);
+}
+std::string key::restriction(const Restriction& imposed) {
+  return fmt::format("restriction/{}/{}/{}/{}", imposed.tenant, imposed.target,
+                     imposed.by_tenant ? "tenant" : "platform",
+                     imposed.is_suspension() ? "suspension" : imposed.key);
 }
 std::string key::topic(std::string_view cluster_name) {
   return fmt::format("topic/{}", cluster_name);
@@ -195,6 +239,15 @@ std::string object_for(const Deletion& deletion) {
                   {"ids", deletion.ids},
                   {"pending", deletion.pending},
                   {"since", deletion.since}});
+}
+
+std::string object_for(const Restriction& restriction) {
+  Json object{{"tenant", restriction.tenant},       {"target", restriction.target},
+              {"by_tenant", restriction.by_tenant}, {"key", restriction.key},
+              {"reason", restriction.reason},       {"since", restriction.since}};
+  if (!restriction.is_suspension()) object["value"] = restriction.value;
+  if (restriction.until) object["until"] = *restriction.until;
+  return text_of(object);
 }
 
 std::string object_for_note(const std::string& text) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <map>
 #include <memory>
 #include <optional>
@@ -41,6 +42,9 @@ struct Deletion {
   bool operator==(const Deletion&) const = default;
 };
 
+/// Of one that has an end.
+inline constexpr std::chrono::days longest_throttle{365};
+
 /// An `Overlay` as the state keeps it: tokens and grants go by `holder_of`, and not by login.
 struct LiveObjects {
   using ByHolder = PersistentMap<Overlay::Pair, std::string>;
@@ -51,6 +55,9 @@ struct LiveObjects {
   ByHolder grants;
   ByHolder tokens;
   std::optional<std::string> listing;
+  std::optional<std::string> defaults;
+  PersistentMap<std::string, std::string> tenants;
+  PersistentMap<std::string, Restriction> restrictions;  // by the whole key of their records
 
   bool operator==(const LiveObjects&) const = default;
 };
@@ -94,6 +101,9 @@ std::string client(std::string_view login);
 std::string grant(std::string_view holder, std::string_view target);
 std::string token(std::string_view holder, std::string_view id);
 std::string listing();
+std::string defaults();
+std::string tenant(std::string_view name);
+std::string restriction(const Restriction& imposed);
 std::string topic(std::string_view cluster_name);
 std::string deletion(std::string_view cluster_name);
 std::string released(Kind kind, std::string_view cluster_name);
@@ -107,6 +117,7 @@ Overlay::Pair holder_and_name(std::string_view key);
 /// Each as the text of a JSON object.
 std::string object_for(const TopicRecord& record);
 std::string object_for(const Deletion& deletion);
+std::string object_for(const Restriction& restriction);
 std::string object_for_heir(const std::string& space);
 std::string object_for_note(const std::string& text);
 

@@ -124,6 +124,32 @@ void StateStore::drop_outdated_writer() {
   if (const auto held = try_lock_writer(0s)) log_->drop_outdated_writer();
 }
 
+void StateStore::end_throttles() {
+  std::unique_lock one_at_a_time(installing_);
+  std::vector<std::string> ended = throttle_times_.ended(Clock::now());
+  one_at_a_time.unlock();
+  const std::shared_ptr<const State> state = effective()->state;
+  std::erase_if(ended, [&](const std::string& key) { return !state->overlay->restrictions.contains(key); });
+  if (ended.empty()) return;
+  install(nullptr, nullptr);
+  for (const std::string& key : ended) {
+    const Restriction& throttle = state->overlay->restrictions.at(key);
+    spdlog::info("the throttle on {} of {} is over", throttle.key, throttle.target);
+  }
+}
+
+void StateStore::erase_ended_throttles() {
+  const auto ended = [this] {
+    const std::lock_guard one_at_a_time(installing_);
+    return throttle_times_.surely_ended(Clock::now());
+  };
+  if (ended().empty()) return;
+  // Asked again once the state has been read to its end, since one may have been imposed anew.
+  change([&](Draft& draft) {
+    for (const std::string& key : ended()) draft.erase(key);
+  });
+}
+
 /// What is null stays as it is.
 void StateStore::install(std::shared_ptr<const Config> files, std::shared_ptr<const State> state,
                          bool opens) {
@@ -135,9 +161,12 @@ void StateStore::install(std::shared_ptr<const Config> files, std::shared_ptr<co
   lock.unlock();
   const bool publishes = was_published || opens;
   if (!files) files = before->files;
+  if (state) throttle_times_.follow(*state, Clock::now(), std::chrono::system_clock::now());
   if (!state) state = before->state;
-  if (!withheld_.empty()) {
+  if (const std::vector<std::string> ended = throttle_times_.ended(Clock::now());
+      !withheld_.empty() || !ended.empty()) {
     State rest = *state;
+    for (const std::string& key : ended) rest.apply({key, std::nullopt});
     for (const std::string& key : withheld_) rest.apply({key, std::nullopt});
     state = std::make_shared<const State>(std::move(rest));
   }

@@ -10,6 +10,7 @@
 
 #include "control/state/draft.h"
 #include "control/state/state_log.h"
+#include "control/state/throttle_times.h"
 
 namespace tenantry {
 
@@ -47,6 +48,8 @@ class StateStore {
   void withhold(std::set<std::string> keys);
   /// Closes a writer that would go on logging in with a cluster's old settings. It waits for no change.
   void drop_outdated_writer();
+  /// Takes the throttles whose time is over out of `effective`. It needs no cluster.
+  void end_throttles();
 
   // These block, and throw std::runtime_error if the state cannot be reached.
   /// The effective config with every change that any replica has made so far.
@@ -54,6 +57,8 @@ class StateStore {
   /// Runs `edit` on the latest state, and commits its records if no other change has come between; else runs
   /// it again. The change is in force here when this returns.
   void change(const Edit& edit);
+  /// Erases the records of throttles that are over, if there are any.
+  void erase_ended_throttles();
 
   void stop();
 
@@ -80,6 +85,7 @@ class StateStore {
       -1;  // where the log ends unless another replica has written; under the writer's lock
   std::mutex installing_;
   std::set<std::string> withheld_;
+  ThrottleTimes throttle_times_;  // under `installing_`
   std::unique_ptr<StateLog> log_;
 };
 

@@ -7,6 +7,7 @@
 #include "cluster/bounded_topics.h"
 #include "control/topics/rescan.h"
 #include "http/api_error.h"
+#include "tenancy/limit_layers.h"
 #include "tenancy/name_syntax.h"
 #include "tenancy/topics/topic_quota.h"
 #include "tenancy/topics/topic_settings.h"
@@ -16,10 +17,29 @@ namespace {
 
 using Outcomes = std::map<std::string, TopicOutcome>;
 
-void require_active(const Namespace& space) {
+void require_open(const Namespace& space) {
   if (!space.active)
     throw ApiError(Status::conflict, fmt::format("namespace {} is inactive; activate it first", space.id()),
                    {space.tenant});
+  if (!space.is_open())
+    throw ApiError(Status::conflict, fmt::format("namespace {} is suspended; resume it first", space.id()),
+                   {space.tenant});
+}
+
+/// With no record the prefixes decide, and could take the topic out from under its namespace's limits.
+void require_limits_kept(const Policy& declared, const std::string& cluster_name, const TopicRecord& record) {
+  const Namespace* space = declared.find_namespace(record.space);
+  if (space == nullptr || !record.active ||
+      declared.owner_of(Kind::topic, ClusterNameView(cluster_name)).space == space)
+    return;
+  if (limits_stored_topics(*space) || !space->is_open() || !space->effective.topic_settings.empty() ||
+      LimitLayers(declared.spec(), *space).is_restricted_by_platform()) {
+    throw ApiError(Status::forbidden,
+                   fmt::format("an operator of tenant {} may not take a topic out of a namespace that is "
+                               "closed, throttled or has limits on topics",
+                               space->tenant),
+                   {space->tenant});
+  }
 }
 
 void check_new_name(const Policy& policy, const Namespace& space, const std::string& name,
@@ -149,7 +169,7 @@ std::string cluster_name_in(const Policy& policy, const TopicPath& path) {
 TopicChange create_topic(StateStore& store, AdminPool& admins, const TopicPath& path, NewTopic wanted) {
   const std::shared_ptr<const EffectiveConfig> effective = store.latest();
   const Namespace& space = namespace_in(effective->policy(), path.space);
-  require_active(space);
+  require_open(space);
   wanted.name = cluster_name_of(space, path.name).text();
   check_new_name(effective->policy(), space, path.name, wanted.name);
   check_settings(space, wanted);
@@ -184,7 +204,7 @@ TopicChange grow_topic(StateStore& store, AdminPool& admins, const TopicPath& pa
   const std::shared_ptr<const EffectiveConfig> effective = store.latest();
   const Namespace& space = namespace_in(effective->policy(), path.space);
   const std::string cluster_name = cluster_name_in(effective->policy(), path);
-  require_active(space);
+  require_open(space);
   TopicInventory inventory =
       take_inventory(admins, effective->state, {.names = std::set{cluster_name}, .clusters = space.clusters});
   Unreachable& unreachable = inventory.unreachable;
@@ -220,7 +240,7 @@ TopicChange grow_topic(StateStore& store, AdminPool& admins, const TopicPath& pa
   return {cluster_name, std::move(record), keys_of(unreachable)};
 }
 
-std::string forget_topic(StateStore& store, const TopicPath& path, bool may_reclaim) {
+std::string forget_topic(StateStore& store, const TopicPath& path, bool by_platform) {
   std::string cluster_name;
   store.change([&](Draft& draft) {
     const State& state = *draft.before().state;
@@ -230,11 +250,12 @@ std::string forget_topic(StateStore& store, const TopicPath& path, bool may_recl
     });
     if (record != state.topics.end()) {
       cluster_name = record->first;
+      if (!by_platform) require_limits_kept(*draft.before().declared, cluster_name, record->second);
       return draft.erase(key::topic(cluster_name));
     }
     cluster_name = cluster_name_of(namespace_in(draft.before().policy(), path.space), path.name).text();
     const auto released = state.released.front().find(cluster_name);
-    if (!may_reclaim || released == state.released.front().end() || released->second != path.space) {
+    if (!by_platform || released == state.released.front().end() || released->second != path.space) {
       throw ApiError(Status::not_found, "there is no record of topic " + path.text(),
                      {tenant_in(path.space)});
     }

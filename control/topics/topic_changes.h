@@ -31,6 +31,6 @@ std::string cluster_name_in(const Policy& policy, const TopicPath& path);
 TopicChange create_topic(StateStore& store, AdminPool& admins, const TopicPath& path, NewTopic wanted);
 TopicChange grow_topic(StateStore& store, AdminPool& admins, const TopicPath& path, int32_t partitions);
 /// Only an operator over every tenant may take a topic back that was released to nobody.
-std::string forget_topic(StateStore& store, const TopicPath& path, bool may_reclaim);
+std::string forget_topic(StateStore& store, const TopicPath& path, bool by_platform);
 
 }  // namespace tenantry

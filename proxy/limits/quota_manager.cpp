@@ -29,7 +29,7 @@ QuotaManager::TicketOrReason QuotaManager::enter_from(const std::string& address
 
 QuotaManager::TicketOrReason QuotaManager::enter_home(const std::shared_ptr<HomeAccount>& account,
                                                       const Namespace& home) {
-  const std::optional<int64_t> quota = home.quota.connections;
+  const std::optional<int64_t> quota = home.effective.quota.connections;
   for (int64_t count = account->connections; !quota || count < *quota;) {
     if (account->connections.compare_exchange_weak(count, count + 1))
       return Ticket(account.get(), [account](const void* /*same*/) { --account->connections; });

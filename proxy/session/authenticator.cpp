@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "tenancy/limit_layers.h"
+
 namespace tenantry {
 namespace {
 
@@ -24,6 +26,14 @@ std::optional<step::Close> Authenticator::accept(Credential credential) {
   auto& [principal, expires] = std::get<Authenticated>(result);
   if (session_ && session_->principal.client().login() != principal.client().login()) {
     return fail(credential.login, "a connection cannot log in again as another client");
+  }
+  if (const Restriction* suspension = principal.suspension()) {
+    // The tenant's operators read the refusal, and the client's home may be another tenant's.
+    const bool is_own = suspension->tenant == principal.client().tenant;
+    step::Close end =
+        fail(credential.login, is_own ? describe_suspension(*suspension) : "its home is suspended");
+    end.told = describe_suspension(*suspension);
+    return end;
   }
   if (!session_) {
     if (std::optional<std::string> fault = host_.admit(principal, credential.login))
@@ -117,9 +127,10 @@ Step Authenticator::on_authenticate(const Value& request, Value& reply) {
   }
   std::string bytes;
   Step next = on_token(request["AuthBytes"].text(), bytes);
-  if (std::holds_alternative<step::Close>(next)) {
+  if (const auto* end = std::get_if<step::Close>(&next)) {
     reply["ErrorCode"].set(ErrorCode::sasl_authentication_failed);
-    reply["ErrorMessage"].set("Authentication failed: Invalid username or password");
+    reply["ErrorMessage"].set("Authentication failed: " +
+                              (end->told.empty() ? "Invalid username or password" : end->told));
     return next;
   }
   reply["AuthBytes"].set(bytes);
@@ -169,6 +180,7 @@ std::optional<std::string> Authenticator::follow_policy() {
                                                 next_principal_ ? *next_principal_ : session_->principal);
   if (std::string* fault = std::get_if<std::string>(&result)) return std::move(*fault);
   auto& [principal, expires] = std::get<Authenticated>(result);
+  if (const Restriction* suspension = principal.suspension()) return describe_suspension(*suspension);
   credential_.expires = expires;
   if (credential_.token && has_expired()) return "its login has expired";
   if (lent_) {

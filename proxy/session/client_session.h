@@ -97,7 +97,7 @@ class ClientSession {
   Frame& frame_of(Peer peer) { return peer == Peer::client ? request_ : reply_; }
   const Frame& frame_of(Peer peer) const { return peer == Peer::client ? request_ : reply_; }
   SessionState& state() { return *authenticator_.session(); }
-  const Quota& quota() { return state().principal.home().quota; }
+  const Quota& quota() { return state().principal.home_quota(); }
   const Answers& answers_for(Peer from) const;
   Context context_for(Peer from, Exchange& exchange);
   int32_t throttle_ms_for(const Exchange& exchange);

@@ -50,6 +50,7 @@ struct Close {
   std::string reason;
   /// The request that led to it gets no reply, since clients take any error in a login for a final one.
   bool unanswered = false;
+  std::string told{};  // why a login is refused, for a client that has proved who it is
 };
 
 /// With no dialect, the fault is in the header that would have given it.

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace tenantry {
 namespace {
 
@@ -14,16 +16,17 @@ Refusal over_quota(std::string_view what, int64_t wanted, int64_t quota) {
   return {ErrorCode::policy_violation, why, why};
 }
 
+/// It gives no count, which would tell a guest of the tenant's other namespaces.
+Refusal over_tenant_quota(std::string_view what, int64_t quota) {
+  const std::string why = fmt::format("The namespace's tenant would exceed its quota of {} {}.", quota, what);
+  return {ErrorCode::policy_violation, why, why};
+}
+
 }  // namespace
 
-void TopicQuota::count(const Policy& policy, const Namespace& space, const TopicList& existing,
-                       Clock::time_point now, Tally& tally) {
-  std::erase_if(claims_, [&](const auto& claim) {
-    const auto made = existing.partitions.find(claim.first);
-    return claim.second.lapses <= now ||
-           (made != existing.partitions.end() && made->second >= claim.second.partitions);
-  });
-  tally = {&existing, claims_made_};
+TopicQuota::Tally TopicQuota::count_alone(const Policy& policy, const Namespace& space,
+                                          const TopicList& existing) const {
+  Tally tally{&existing, claims_made_};
   const auto add = [&](const std::string& name, int64_t partitions) {
     if (policy.owner_of(Kind::topic, ClusterNameView(name)).space != &space) return;
     int64_t& counted = tally.topics[name];
@@ -41,6 +44,25 @@ void TopicQuota::count(const Policy& policy, const Namespace& space, const Topic
   for (const NamePattern& pattern : space.adopted(Kind::topic)) add_under(pattern.text);
   for (const auto& [local_name, cluster_name] : space.pins) add_under(cluster_name);
   for (const auto& [name, claim] : claims_) add(name, claim.partitions);
+  return tally;
+}
+
+TopicQuota::Tally TopicQuota::count(const Policy& policy, const Namespace& space, const TopicList& existing,
+                                    Clock::time_point now) {
+  std::erase_if(claims_, [&](const auto& claim) {
+    const auto made = existing.partitions.find(claim.first);
+    return claim.second.lapses <= now ||
+           (made != existing.partitions.end() && made->second >= claim.second.partitions);
+  });
+  Tally tally = count_alone(policy, space, existing);
+  if (!limits_topics(space.effective.tenant_quota)) return tally;
+  for (const Namespace& other : policy.spec().namespaces) {
+    if (other.tenant != space.tenant || &other == &space) continue;
+    const Tally theirs = count_alone(policy, other, existing);
+    tally.other_topics += std::ssize(theirs.topics);
+    tally.other_partitions += theirs.partitions;
+  }
+  return tally;
 }
 
 std::optional<Refusal> TopicQuota::admit(const Policy& policy, const TopicList& existing,
@@ -49,16 +71,22 @@ std::optional<Refusal> TopicQuota::admit(const Policy& policy, const TopicList& 
   const std::string& name = growth.topic.cluster_name.text();
   const std::lock_guard lock(mutex_);
   if (tally.existing != &existing || tally.claims_seen != claims_made_)
-    count(policy, space, existing, now, tally);
+    tally = count(policy, space, existing, now);
 
   const auto known = tally.topics.find(name);
   const bool is_new = known == tally.topics.end();
   const int64_t more = growth.partitions - (is_new ? 0 : known->second);
   if (more <= 0) return std::nullopt;
-  if (is_new && space.quota.topics && std::ssize(tally.topics) >= *space.quota.topics)
-    return over_quota("topics", std::ssize(tally.topics) + 1, *space.quota.topics);
-  if (space.quota.partitions && tally.partitions + more > *space.quota.partitions)
-    return over_quota("partitions", tally.partitions + more, *space.quota.partitions);
+  const Quota& own = space.effective.quota;
+  const Quota& shared = space.effective.tenant_quota;
+  if (is_new && own.topics && std::ssize(tally.topics) >= *own.topics)
+    return over_quota("topics", std::ssize(tally.topics) + 1, *own.topics);
+  if (own.partitions && tally.partitions + more > *own.partitions)
+    return over_quota("partitions", tally.partitions + more, *own.partitions);
+  if (is_new && shared.topics && std::ssize(tally.topics) + tally.other_topics >= *shared.topics)
+    return over_tenant_quota("topics", *shared.topics);
+  if (shared.partitions && tally.partitions + tally.other_partitions + more > *shared.partitions)
+    return over_tenant_quota("partitions", *shared.partitions);
   if (growth.dry_run) return std::nullopt;
   claims_[name] = {growth.partitions, now + claim_lifetime};
   ++claims_made_;

@@ -1,4 +1,4 @@
-// Counts topics and partitions against their namespace's quota.
+// Counts topics and partitions against the quotas of their namespace and its tenant.
 #pragma once
 
 #include <map>
@@ -12,8 +12,16 @@
 
 namespace tenantry {
 
+inline bool limits_topics(const Quota& quota) {
+  return quota.topics || quota.partitions;
+}
 inline bool limits_topics(const Namespace& space) {
-  return space.quota.topics || space.quota.partitions;
+  return limits_topics(space.effective.quota) || limits_topics(space.effective.tenant_quota);
+}
+/// Whether a topic that left the namespace with its data would get out from under a quota.
+inline bool limits_stored_topics(const Namespace& space) {
+  return limits_topics(space) || space.effective.quota.stored_bytes ||
+         space.effective.tenant_quota.stored_bytes;
 }
 
 /// A topic list lags behind the requests on their way to Kafka, so this also counts what it has
@@ -32,6 +40,9 @@ class TopicQuota {
     uint64_t claims_seen = 0;
     std::map<std::string, int64_t, std::less<>> topics{};
     int64_t partitions = 0;
+    // In the tenant's other namespaces, if it has a quota.
+    int64_t other_topics = 0;
+    int64_t other_partitions = 0;
   };
 
   std::optional<Refusal> admit(const Policy& policy, const TopicList& existing, const Growth& growth,
@@ -45,8 +56,8 @@ class TopicQuota {
     Clock::time_point lapses;
   };
 
-  void count(const Policy& policy, const Namespace& space, const TopicList& existing, Clock::time_point now,
-             Tally& tally);
+  Tally count_alone(const Policy& policy, const Namespace& space, const TopicList& existing) const;
+  Tally count(const Policy& policy, const Namespace& space, const TopicList& existing, Clock::time_point now);
 
   std::mutex mutex_;
   uint64_t claims_made_ = 0;

@@ -162,7 +162,7 @@ std::vector<std::string_view> broker_setting_names() {
 std::map<std::string, std::string, std::less<>> bounded_defaults(const Namespace& space,
                                                                  const BrokerSettings& broker) {
   std::map<std::string, std::string, std::less<>> values;
-  for (const auto& [name, bound] : space.topic_settings) {
+  for (const auto& [name, bound] : space.effective.topic_settings) {
     std::optional<std::string> value = bounded_default(bound, name, broker);
     if (!value || (name == replication_factor_setting && number_in<int16_t>(*value).value_or(0) < 1))
       continue;
@@ -172,8 +172,9 @@ std::map<std::string, std::string, std::less<>> bounded_defaults(const Namespace
 }
 
 std::optional<Refusal> check_setting(const Namespace& space, std::string_view name, std::string_view value) {
-  const auto found = space.topic_settings.find(name);
-  if (found == space.topic_settings.end() || is_within(found->second, name, value)) return std::nullopt;
+  const auto found = space.effective.topic_settings.find(name);
+  if (found == space.effective.topic_settings.end() || is_within(found->second, name, value))
+    return std::nullopt;
   const SettingBound& bound = found->second;
   std::vector<std::string> terms;
   if (bound.min) terms.push_back(fmt::format("at least {}", *bound.min));

@@ -12,6 +12,11 @@
 
 namespace tenantry {
 
+/// Operators may give such a setting, and its bounds, with a unit.
+inline bool is_size_setting(std::string_view name) {
+  return name.ends_with(".bytes");
+}
+
 bool is_within(const SettingBound& bound, std::string_view name, std::string_view value);
 std::optional<Refusal> check_setting(const Namespace& space, std::string_view name, std::string_view value);
 

@@ -71,7 +71,11 @@ std::vector<std::string> seeds() {
       R"({"name":"reader","vertical":"eu","tenant":"beta","aliases":["r"],"rights":["consume"],"home":"beta/eu"})");
   const std::string token =
       R"({"verifier":")" + make_verifier(login, "token") + R"(","expires":"2030-01-01T00:00:00Z"})";
+  const Restriction throttle{"acme", "acme/prod", true, "connections", 1, "why", 1, 2};
   const std::vector<std::vector<std::string>> scripts{
+      {part_for(key::restriction(throttle), object_for(throttle))},
+      {part_for(key::defaults(), R"({"topic_settings":{"segment.bytes":{"max":"1.5 GB"}}})"),
+       part_for(key::tenant("acme"), R"({"quota":{"stored_bytes":"1 TiB","clients":"unlimited"}})")},
       {space, key::space("beta/eu")},
       {space, client},
       {client, part_for(key::grant(holder, "acme/prod/ord*"), R"({"actions":["produce"]})")},

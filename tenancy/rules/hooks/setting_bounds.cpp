@@ -26,7 +26,7 @@ using Settings = std::map<std::string, std::string, std::less<>>;
 
 Settings defaults_for(const Context& context, ClusterNameView cluster_name) {
   const Namespace* space = context.principal().policy().owner_of(Kind::topic, cluster_name).space;
-  if (space == nullptr || space->topic_settings.empty() || !context.answers.topic_list) return {};
+  if (space == nullptr || space->effective.topic_settings.empty() || !context.answers.topic_list) return {};
   return bounded_defaults(*space, context.answers.topic_list->broker_settings);
 }
 

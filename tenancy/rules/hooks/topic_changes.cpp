@@ -24,7 +24,7 @@ Verdict check_settings(const Namespace& space, const Value& settings, std::strin
     if (is_reset(setting)) continue;
     const std::string_view name = setting[name_field].text();
     // What is left after a subtraction cannot be known here, and may be nothing.
-    if (is_operation(setting, ConfigOperation::subtract) && space.topic_settings.contains(name)) {
+    if (is_operation(setting, ConfigOperation::subtract) && space.effective.topic_settings.contains(name)) {
       return refuse(ErrorCode::policy_violation,
                     fmt::format("{} is bounded here, so set its whole value.", name));
     }
@@ -76,7 +76,7 @@ int64_t most_source_partitions(Context& context, const TopicList& existing) {
 
 /// For the hooks that fill in what a request leaves out.
 void fetch_broker_settings(Context& context, const Topic& topic) {
-  if (!topic.space->topic_settings.empty()) context.topic_list(0s);
+  if (!topic.space->effective.topic_settings.empty()) context.topic_list(0s);
 }
 
 /// Also false while the list is being fetched.
@@ -99,7 +99,7 @@ Verdict guard_auto_creation(Context& context, const Value& entry, const Topic& t
   const ClientNameView written(entry["Name"].text());
   if (context.principal().find_alias(written) != nullptr) return std::nullopt;
   Verdict bad_name = context.principal().check_new_name(written, topic);
-  if (bad_name || limits_topics(*topic.space) || !topic.space->topic_settings.empty()) {
+  if (bad_name || limits_topics(*topic.space) || !topic.space->effective.topic_settings.empty()) {
     // Most requests name topics that exist. Those go with creation off, so an older list does no harm.
     const std::shared_ptr<const TopicList> recent = context.topic_list(5s);
     if (!recent || recent->has(topic.cluster_name)) return std::nullopt;

@@ -123,6 +123,9 @@ def test_every_reply_is_as_described(site, api):
     api("createOntology", {"namespace": space, "name": "orders", "notification": False})
     use_kafka(api, site.user(Login(login, token["token"])))
 
+    api("changeDefaults", {"tenant_quota": {"clients": 9999}, "topic_settings": {"segment.bytes": "unlimited"}})
+    api("changeTenant", {"quota": {"fetch_bytes_per_second": "1 GB", "clients": "unlimited"}})
+    api("throttle", {"target": space, "quota": {"connections": 99}, "for": "1h"})
     assert "rights" in api("explain", login=login, name="orders")
     assert "error" in api("explain", login=login, name="")
     for name in ("getNamespace", "getTraffic", "getTopic", "getClient", "getListing", "exportPolicy"):
@@ -130,6 +133,11 @@ def test_every_reply_is_as_described(site, api):
     for name in ("listNamespaces", "listTopics", "listAccess", "listClients", "listTokens", "listOntologies"):
         api(name, limit=1)
     api("listGrants", login=login, q=tenant)
+
+    api("suspend", {"target": space, "reason": "unpaid"})
+    for name in ("getDefaults", "getTenant", "listTenants", "listRestrictions", "resetDefaults"):
+        api(name)
+    api("resume", {"target": space})
 
     api("removeGrant", login=login, target=grant["target"])
     for name in (

@@ -31,7 +31,7 @@ def test_a_link_is_followed_after_logging_in_and_logging_out_forgets_the_token(n
     tab.log_in()
     tab.expect_page(f"{filed}/prod")
     expect(tab.main).to_contain_text(f"To change it, edit {site.proxy.config}")
-    assert tab.buttons() == {"New topic"}
+    assert tab.buttons() == {"New topic", "Throttle", "Suspend"}
 
     tab.page.reload()
     tab.expect_page(f"{filed}/prod")

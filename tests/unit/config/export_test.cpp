@@ -27,9 +27,8 @@ void describe(const Namespace& space, std::vector<std::string>& facts) {
   const auto add = [&](const std::string& fact) { facts.push_back(space.id() + ": " + fact); };
   add(fmt::format("{} {} {} {} {} {} {}", space.prefix, space.app_id, space.dots_are_local, space.active,
                   describe(space.everyone), space.clusters, space.pins));
-  const auto& [produce, fetch, connections, topics, partitions] = space.quota;
-  add(fmt::format("{} {} {} {} {}", produce.value_or(-1), fetch.value_or(-1), connections.value_or(-1),
-                  topics.value_or(-1), partitions.value_or(-1)));
+  for (const QuotaKey& key : quota_keys)
+    add(fmt::format("{} {}", key.name, (space.quota.*key.member).value_or(-1)));
   for (const Kind kind : all_kinds) {
     for (const auto& [text, is_stem] : space.adopted(kind))
       add(fmt::format("{} {} {}", static_cast<int>(kind), text, is_stem));

@@ -24,6 +24,15 @@ tenant = "dt"
 vertical = "dv"
 clusters = "a"
 ontology_prefixes = { input = "I", notification = "N", error = "E" }
+quota = { requests_per_second = 7, stored_bytes = "1 GB" }
+topic_settings = { "segment.bytes" = { max = "1 MiB" } }
+tenant_quota = { clients = 8 }
+[state]
+cluster = "a"
+[usage]
+keep_days = 9
+[tenant.t]
+quota = { namespaces = 2, clients = "unlimited" }
 [listing]
 namespaces = "t/*"
 granted = true
@@ -39,7 +48,7 @@ pins = { "a.b" = "old" }
 local_names = "db.*"
 topic_aliases = { rates = "t/other/rates" }
 quota = { produce_bytes_per_second = 1, fetch_bytes_per_second = 2, connections = 3, topics = 4, partitions = 5 }
-topic_settings = { range = { min = -1, max = 9, default = 3 }, words = { allowed = ["x", 1] } }
+topic_settings = { range = { min = -1, max = 9, default = 3 }, words = { allowed = ["x", 1] }, free = "unlimited" }
 ontology = { Off = { input = false, notification = false }, On = { schema_json = "{}" } }
 [[client]]
 name = "c"
@@ -49,6 +58,7 @@ home = "t/n"
 rights = "produce"
 aliases = "CN=c,O=\u00e9"
 names = "cluster"
+quota = { producer_ids_per_minute = 6 }
 grants = { "t/n/s*" = "manage" }
 tokens = { plain = "secret", expires = 2099-01-01 }
 )";
@@ -84,7 +94,8 @@ TEST_F(PolicyKeys, EachComesBackFromAnExport) {
   const Namespace& was = *original.policy->find_namespace("t/n");
   const Namespace& is = *restored.policy->find_namespace("t/n");
   expect_round_trip(namespace_keys(), {was}, {is}, blank_namespace("t", "n", before));
-  expect_round_trip(quota_keys(), {was.quota}, {is.quota});
+  expect_round_trip(tenant_keys(), {before.tenants.at("t")}, {after.tenants.at("t")});
+  EXPECT_EQ(restored.usage, original.usage);
   expect_round_trip(bound_keys(), bounds_in(was), bounds_in(is));
   expect_round_trip(ontology_keys(), was.ontologies, is.ontologies);
   expect_round_trip(client_keys(), before.clients, after.clients, Client{.home = "t/v"});
@@ -110,6 +121,13 @@ TEST_F(PolicyKeys, TheApisDescriptionHasEachLiveOne) {
     expect_in(schema, grant_keys().names_without(only_in_files));
   expect_in("ClientPatch", client_keys().names_without(only_in_files | names_object));
   expect_in("Ontology", ontology_keys().names_without(only_in_files));
+  for (const char* schema : {"Tenant", "TenantPatch"})
+    expect_in(schema, tenant_keys().names_without(only_in_files));
+  for (const char* schema : {"Defaults", "DefaultsPatch"})
+    expect_in(schema, defaults_keys().names_without(only_in_files));
+  for (const QuotaKey& key : quota_keys) {
+    for (const char* schema : {"Quota", "QuotaPatch"}) expect_in(schema, {key.name});
+  }
   expect_in("Listing", listing_keys().names_without(only_in_files));
 }
 

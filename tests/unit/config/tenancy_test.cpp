@@ -55,7 +55,7 @@ preallocate = { allowed = [false, 1] })");
   EXPECT_THAT(space.adopted(Kind::topic), ElementsAre(NamePattern{"invoices"}, NamePattern{"legacy-", true}));
   EXPECT_THAT(space.adopted(Kind::group), ElementsAre(NamePattern{"a b,c"}));
   EXPECT_THAT(space.adopted(Kind::transaction), ElementsAre(NamePattern{"", true}));
-  EXPECT_THAT(space.quota, testing::FieldsAre(1000, 2000, 3, 0, std::nullopt));
+  EXPECT_EQ(space.quota, (Quota{1000, 2000, 3, 0}));
   EXPECT_THAT(space.topic_settings.at("retention.ms"),
               testing::FieldsAre(-1, 604800000, std::nullopt, std::nullopt));
   EXPECT_THAT(*space.topic_settings.at("cleanup.policy").allowed, ElementsAre("delete"));

@@ -110,7 +110,7 @@ std::string reason_in(const QuotaManager::TicketOrReason& result) {
 TEST(QuotaManager, AConnectionCountsUntilItsTicketIsDropped) {
   QuotaManager quotas;
   const Limits limits{.connections = 1, .connections_per_address = 1};
-  const Namespace home{.tenant = "acme", .name = "prod", .quota = {.connections = 1}};
+  const Namespace home{.tenant = "acme", .name = "prod", .effective = {.quota = {.connections = 1}}};
   const auto enter = [&] {
     return std::vector{quotas.enter(limits), quotas.enter_from("192.0.2.1", limits),
                        QuotaManager::enter_home(quotas.account_of(home.id(), {}), home)};

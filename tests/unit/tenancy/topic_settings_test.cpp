@@ -8,7 +8,7 @@ namespace {
 std::string set_on_a_new_topic(const std::string& name, const SettingBound& bound,
                                const BrokerSettings& broker) {
   Namespace space;
-  space.topic_settings[name] = bound;
+  space.effective.topic_settings[name] = bound;
   const auto values = bounded_defaults(space, broker);
   return values.contains(name) ? values.at(name) : "nothing";
 }

@@ -1,0 +1,65 @@
+// The list of tenants, and one tenant's quota.
+
+import { difference, get, patch } from "./api.js";
+import { ask } from "./dialog.js";
+import { count, counted } from "./format.js";
+import { quotaFields, quotaIn } from "./limit-fields.js";
+import { region } from "./region.js";
+import { limitSection, restrictionMarks, restrictionNotices } from "./restrictions.js";
+import { mayChange, operator } from "./session.js";
+import { pagedTable } from "./table.js";
+import { button, empty, fileNotice, link, pageHeader, row } from "./widgets.js";
+
+/** @param {Tenant} tenant */
+function editTenant({ name, quota }) {
+  ask({
+    title: `Edit ${name}`,
+    verb: "Save",
+    body: quotaFields("tenant", quota, "Inherited"),
+    async submit(values) {
+      await patch(["tenants", name], { quota: difference(quota, quotaIn(values, "tenant", quota)) });
+      return { say: `Saved ${name}.` };
+    },
+  });
+}
+
+/** @param {Tenant} tenant */
+function render(tenant) {
+  const { name, usage, declared_in, restrictions } = tenant;
+  const editable = mayChange("namespace_admin") && !operator.tenant && !declared_in;
+  return [
+    pageHeader({
+      title: name,
+      trail: [link("Tenants", ["tenants"])],
+      about: `It has ${counted(usage.namespaces, "namespace")} and ${counted(usage.clients, "client")}.`,
+      actions: editable && button("Edit", () => editTenant(tenant)),
+    }),
+    restrictionNotices(restrictions),
+    fileNotice(declared_in),
+    limitSection(`${name}/*`, "tenant", tenant),
+  ];
+}
+
+/** @param {string} name */
+export async function tenantPage(name) {
+  const load = () => get(["tenants", name]);
+  return region(load, render, { seconds: 5, initial: await load() });
+}
+
+export function tenantsPage() {
+  /** @type {import("./table.js").Column<Tenant>[]} */
+  const columns = [
+    { title: "Tenant", cell: (one) => row(link(one.name, ["tenants", one.name]), restrictionMarks(one.restrictions)) },
+    { title: "Namespaces", kind: "number", cell: ({ usage }) => count(usage.namespaces) },
+    { title: "Clients", kind: "number", cell: ({ usage }) => count(usage.clients) },
+  ];
+  return [
+    pageHeader({ title: "Tenants", about: "A tenant's quota counts over all its namespaces together." }),
+    pagedTable({
+      noun: "tenants",
+      path: ["tenants"],
+      columns,
+      whenEmpty: () => empty("No tenants yet", "A tenant comes with its first namespace or client."),
+    }),
+  ];
+}
