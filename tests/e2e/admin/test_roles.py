@@ -12,7 +12,7 @@ from .steps import FILED, snapshot
 
 VIEWER, TOPIC_ADMIN, NAMESPACE_ADMIN, ADMIN = ROLES
 TENANTS = {role: unique("t") for role in ROLES}
-UNTIED_ONLY = {("PUT", "/listing"), ("DELETE", "/listing"), ("GET", "/policy")}
+UNTIED_ONLY = re.compile("(PUT|DELETE) /listing|(PATCH|DELETE) /defaults|PATCH /tenants/.*|GET /policy")
 
 
 @pytest.fixture(scope="module")
@@ -48,6 +48,16 @@ def tour(tenant):
         (ADMIN, "PUT", "/listing", {"namespaces": [space]}, {}),
         (VIEWER, "GET", "/listing", None, {}),
         (ADMIN, "DELETE", "/listing", None, {}),
+        (ADMIN, "PATCH", "/defaults", {"tenant_quota": {"clients": 999}}, {}),
+        (VIEWER, "GET", "/defaults", None, {}),
+        (ADMIN, "DELETE", "/defaults", None, {}),
+        (NAMESPACE_ADMIN, "PATCH", f"/tenants/{tenant}", {"quota": {"connections": 999}}, {}),
+        (VIEWER, "GET", "/tenants", None, {}),
+        (VIEWER, "GET", f"/tenants/{tenant}", None, {}),
+        (NAMESPACE_ADMIN, "POST", "/suspend", {"target": space}, {}),
+        (NAMESPACE_ADMIN, "POST", "/throttle", {"target": space, "quota": {"connections": 9}}, {}),
+        (VIEWER, "GET", "/restrictions", None, {}),
+        (NAMESPACE_ADMIN, "POST", "/resume", {"target": space}, {}),
         (TOPIC_ADMIN, "POST", "/topics", {"namespace": space, "name": "orders"}, {}),
         (TOPIC_ADMIN, "PATCH", topic, {"partitions": 2}, {}),
         (VIEWER, "GET", "/topics", None, {}),
@@ -93,7 +103,7 @@ def test_a_role_can_do_its_part_and_no_more(site, direct, role, tied):
     for least, method, path, body, query in tour(tenant):
         path = re.sub("/ID$", f"/{issued['id']}", path)
         actor, actor_name = operator, name
-        if ROLES.index(role) < ROLES.index(least) or (tied and (method, path) in UNTIED_ONLY):
+        if ROLES.index(role) < ROLES.index(least) or (tied and UNTIED_ONLY.fullmatch(f"{method} {path}")):
             before, seen = site.admin.get("/policy"), len(site.audit())
             operator.refused(403, method, path, body, **query)
             assert site.admin.get("/policy") == before

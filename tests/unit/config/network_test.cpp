@@ -282,7 +282,7 @@ TEST_F(Network, SizeLimitsMustFitEachOther) {
   expect_faults({{"limits = { request_bytes = 4096, buffered_bytes = 8191 }", "raise it to 8192"},
                  {"limits = { request_bytes = 4096, login_request_bytes = 4097 }", "at most 4096"},
                  {"limits.request_bytes = 3_000_000_000", "at most"},
-                 {"limits.request_bytes = '1MB'", "whole number"},
+                 {"limits.request_bytes = '1Mb'", "unknown unit"},
                  {"limits.idle_seconds = 0", "at least 1"},
                  {"server.threads = -1", "at least 0"}});
 }
