@@ -80,7 +80,7 @@ Json ask_server(const Arguments& arguments, const ApiRequest& request) {
   HttpCall http = request_to(with_scheme(*server), "/api/v1" + request.path + request.query, arguments);
   http.method = request.method;
   http.bearer_token = operator_token();
-  if (request.method != "GET" && request.method != "DELETE") http.json = text_of_body(request.body);
+  if (request.method != "GET" && request.method != "DELETE") http.body = text_of_body(request.body);
   http.time_limit = 5min;  // an export derives a verifier for every token that a file gives in the clear
   http.size_limit = size_t{256} << 20;
 

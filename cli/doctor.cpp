@@ -239,7 +239,7 @@ Exit run_doctor(const std::filesystem::path& file) {
                   "see the brokers' logs, and run doctor again");
     }
   }
-  if (config.oauth) check_issuer(report, *config.oauth);
+  for (const OAuthConfig& oauth : config.oauth) check_issuer(report, oauth);
   check_listeners(report, config, views);
   if (report.failures() == 0) std::cout << "\nEvery check passed.\n";
   if (report.failures() > 0) std::cout << fmt::format("\n{} of the checks failed.\n", report.failures());

@@ -45,7 +45,9 @@ class Variables {
   std::string comment() const {
     std::string text;
     if (!names_.empty())
-      text = "# It holds no cluster's secret. Before it is loaded, put them in these variables:\n";
+      text =
+          "# It holds no secret of a cluster or an issuer. Before it is loaded, put them in these "
+          "variables:\n";
     for (const std::string& name : names_) text += fmt::format("#   {}\n", name);
     return text;
   }
@@ -194,13 +196,20 @@ std::shared_ptr<const Declarations> keep_declarations(const Documents& documents
   for (const Setting& table : clusters) {
     for (const Setting& entry : table["sasl"].entries()) variables.reserve(entry["env"].text().value_or(""));
   }
+  for (const Setting& table : documents.repeated("oauth")) {
+    for (const std::string_view key : {"jwks_token", "console_client_secret"})
+      variables.reserve(table[key]["env"].text().value_or(""));
+  }
   for (const Setting& table : clusters) {
     text += members_of(table, "cluster." + table.key(), variables)
                 .under(fmt::format("[cluster.{}]", toml_key(table.key())));
   }
   for (const Setting& table : documents.repeated("listener"))
     text += members_of(table, "listener", variables).under("[[listener]]");
-  for (const std::string_view key : {"server", "limits", "audit", "oauth", "admin", "state", "usage"}) {
+  const std::vector<Setting> issuers = documents.repeated("oauth");
+  for (const Setting& table : issuers)
+    text += members_of(table, "oauth", variables).under(issuers.size() == 1 ? "[oauth]" : "[[oauth]]");
+  for (const std::string_view key : {"server", "limits", "audit", "admin", "state", "usage"}) {
     if (const Setting table = documents.first(key))
       text += members_of(table, key, variables).under(fmt::format("[{}]", key));
   }

@@ -99,14 +99,13 @@ LoadResult load(const Documents& documents) {
   config->usage = read_usage(documents.single("usage"), config->state.has_value());
   PolicySpec spec = read_tenancy(documents, *config);
   apart([&] { check_tenant_counts(documents, spec); });
+  if (apart([&] { config->oauth = read_oauth(documents); })) access.oauth = config->oauth;
+  if (apart([&] { config->operators = read_operators(documents); })) access.operators = config->operators;
   OpenPorts open_ports;
   apart([&] {
     config->listeners = read_listeners(documents, config->clusters, spec, open_ports);
-    config->admin =
-        read_admin(documents.single("admin"), !documents.repeated("operator").empty(), open_ports);
+    config->admin = read_admin(documents.single("admin"), config->has_operators(), open_ports);
   });
-  if (apart([&] { config->operators = read_operators(documents); })) access.operators = config->operators;
-  apart([&] { config->oauth = read_oauth(documents.single("oauth")); });
   config->audit = read_audit(documents.single("audit"));
   config->limits = read_limits(documents.single("limits"));
   config->threads = read_threads(documents.single("server"));

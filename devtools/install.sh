@@ -78,5 +78,5 @@ install_venv() {
 install_test_tools() {
   install_packages "${TEST_BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}" "$@"
   install_venv
-  .dev/venv/bin/python -c 'from devtools import kafka; kafka.classpath()'
+  .dev/venv/bin/python -c 'from devtools import kafka, keycloak; kafka.classpath(); keycloak.distribution()'
 }

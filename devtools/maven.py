@@ -23,17 +23,33 @@ def classpath(name: str, *coordinates: str) -> str:
     return ":".join(str(jar) for jar in sorted(directory.glob("*.jar")))
 
 
-def _fetch(directory: Path, coordinates: tuple[str, ...]) -> None:
+def archive(group: str, artifact: str, version: str) -> Path:
+    """A program's distribution, as a tar.gz."""
+    file = CACHE / "jars" / f"{artifact}-{version}.tar.gz"
+    with locked(CACHE / "jars" / "lock"):
+        if not file.exists():
+            with tempfile.TemporaryDirectory(dir=file.parent) as scratch:
+                coordinate = f"{group}:{artifact}:{version}:tar.gz"
+                _run(coordinate, "dependency:copy", f"-Dartifact={coordinate}", f"-DoutputDirectory={scratch}")
+                Path(scratch, file.name).rename(file)
+    return file
+
+
+def _run(what: str, *arguments: str | Path) -> None:
     if shutil.which("mvn") is None:
         raise DevError("mvn is not on PATH; ./dev test installs Maven")
-    print(f"Fetching {', '.join(coordinates)} from Maven Central", file=sys.stderr)
+    print(f"Fetching {what} from Maven Central", file=sys.stderr)
+    result = subprocess.run(["mvn", "-B", "-q", *arguments], capture_output=True, text=True)
+    if result.returncode != 0:
+        raise DevError(f"Maven could not fetch {what}:\n{result.stdout}{result.stderr}")
+
+
+def _fetch(directory: Path, coordinates: tuple[str, ...]) -> None:
     with tempfile.TemporaryDirectory(dir=directory.parent) as scratch:
         pom, jars = Path(scratch, "pom.xml"), Path(scratch, "jars")
         pom.write_text(_pom(coordinates))
         goal = ["dependency:copy-dependencies", "-DincludeScope=runtime", f"-DoutputDirectory={jars}"]
-        result = subprocess.run(["mvn", "-B", "-q", "-f", pom, *goal], capture_output=True, text=True)
-        if result.returncode != 0:
-            raise DevError(f"Maven could not fetch {', '.join(coordinates)}:\n{result.stdout}{result.stderr}")
+        _run(", ".join(coordinates), "-f", pom, *goal)
         jars.rename(directory)
 
 

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-PROGRAMS = ("tenancy_test", "rules_test", "proxy_test")
+PROGRAMS = ("tenancy_test", "login_test", "rules_test", "proxy_test")
 SWITCH = """
 #include <cstdlib>
 inline bool is_mutant(int number) {
@@ -59,6 +59,16 @@ DESCRIBE = "Operation::describe"
 # changes, that part is in «». The last argument is the unit test that is tried first.
 # fmt: off
 GUARDS: dict[str, list[Guard]] = {
+    "login/authenticate.cpp": [
+        always("issuer->trust().may_name(client->tenant)", "ClaimRules.AnIssuerNamesOnlyItsTenants"),
+    ],
+    "login/issuers.cpp": [
+        always("trust_.may_name(std::string_view(id).substr(0, id.find('/')))",
+               "ClaimRules.AnIssuerNamesOnlyItsTenants"),
+        always("trust_.may_name(tenant)", "ClaimRules.AnIssuerNamesOnlyItsTenants"),
+        always("is_valid_part(tenant)", "ClaimRules.AnOperatorHasTheRulesTenantAndNeverNoneByAccident"),
+        swap("RE2::ANCHOR_BOTH", "RE2::UNANCHORED", "ClaimRules.TheFirstThatMatchesAWholeValueDecides"),
+    ],
     "ownership.cpp": [
         never('cluster_name.starts_with("_tenantry")', "Owners.ReservedNamesEscapeEvenAnEmptyPrefixOrStem"),
         never("is_internal_topic(cluster_name)", "Owners.ReservedNamesEscapeEvenAnEmptyPrefixOrStem"),
@@ -350,7 +360,7 @@ class MutatedTests:
         """The library, the object and its sources, if one of those has a mutant. A unit is a file or a group."""
         command = shlex.split(unit["command"])
         output = command[command.index("-o") + 1]
-        library = re.match(r"CMakeFiles/(tenancy|rules)\.dir/", output)
+        library = re.match(r"CMakeFiles/(tenancy|login|rules)\.dir/", output)
         if library is None:
             return None
         grouped = re.findall(r'#include "(.*\.cpp)"', Path(unit["file"]).read_text())

@@ -131,10 +131,10 @@ class Attempt {
     set(CURLOPT_MAXFILESIZE_LARGE, static_cast<curl_off_t>(call.size_limit));
     append(headers_, "Connection: close");
     if (!call.bearer_token.empty()) append(headers_, "Authorization: Bearer " + call.bearer_token);
-    if (!call.json.empty()) {
-      append(headers_, "Content-Type: application/json");
-      set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(call.json.size()));
-      set(CURLOPT_POSTFIELDS, call.json.data());
+    if (!call.body.empty()) {
+      append(headers_, "Content-Type: " + call.content_type);
+      set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(call.body.size()));
+      set(CURLOPT_POSTFIELDS, call.body.data());
     }
     set(CURLOPT_HTTPHEADER, headers_.get());
   }
@@ -313,17 +313,6 @@ HttpAnswer call_http(const HttpCall& call) {
     throw HttpError(known != nullptr ? known->cause : "tls",
                     fmt::format("cannot fetch from {}: {}", printable(url.authority), fault.what()));
   }
-}
-
-std::string https_get(const std::string& url, const std::string& authorities_pem,
-                      std::function<bool()> abandoned) {
-  return call_http({.url = url,
-                    .authorities_pem = authorities_pem,
-                    .time_limit = 20s,
-                    .silence_limit = 5s,
-                    .needs_status_200 = true,
-                    .abandoned = std::move(abandoned)})
-      .body;
 }
 
 }  // namespace tenantry

@@ -1,4 +1,4 @@
-// A blocking HTTP client on libcurl: for an issuer's key set, and for the commands that ask a running proxy.
+// A blocking HTTP client on libcurl: for OAuth issuers, and for the commands that ask a running proxy.
 #pragma once
 
 #include <chrono>
@@ -18,7 +18,8 @@ struct HttpCall {
   std::string authorities_pem;
   std::string method = "GET";
   std::string bearer_token;  // must have no control character
-  std::string json;          // the body, if there is one
+  std::string body;
+  std::string content_type = "application/json";  // of the body, if there is one
   std::chrono::seconds time_limit{5};
   /// For a call that merely reads: a server that is silent for this long has failed, and meanwhile the
   /// request goes to its other addresses too.
@@ -41,9 +42,5 @@ struct HttpError : std::runtime_error {
 
 /// Follows no redirect, and ignores proxy variables. Throws HttpError, or std::runtime_error for a bad URL.
 HttpAnswer call_http(const HttpCall& call);
-
-/// The body of a 200 reply of at most 1 MiB. The server has 5 s for each step, and 20 s in all.
-std::string https_get(const std::string& url, const std::string& authorities_pem,
-                      std::function<bool()> abandoned = nullptr);
 
 }  // namespace tenantry

@@ -33,11 +33,13 @@ struct HttpJob {
   bool is_urgent = false;  // such jobs have threads of their own
   std::function<HttpReply(const HttpRequest&)> run;
 };
-using ReplyOrJob = std::variant<HttpReply, HttpJob>;
+/// The handler gets the request again, since what it waited for has come.
+struct HttpRetry {};
+using WaitOutcome = std::variant<HttpReply, HttpJob, HttpRetry>;
 
 /// Ends a wait. It may be called on any thread, and after the server has gone. Only the first call counts,
 /// and only if it is in time.
-using Respond = std::function<void(ReplyOrJob)>;
+using Respond = std::function<void(WaitOutcome)>;
 
 /// A wait that holds no thread. The handler must bound how many requests wait.
 struct HttpWait {

@@ -252,6 +252,10 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
     request_ = {with_body_ ? std::string(message.method_string()) : "GET", std::string(message.target()),
                 std::string(message[http::field::authorization]), std::move(message.body()), address_};
     if (std::optional<HttpReply> page = server_.handlers.pages(*request_)) return reply(std::move(*page));
+    proceed(HttpRetry{});
+  }
+
+  void proceed(HttpRetry /*again*/) {
     std::visit([this](auto&& outcome) { proceed(std::forward<decltype(outcome)>(outcome)); },
                server_.handlers.api(*request_));
   }
@@ -281,7 +285,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
         [self = shared_from_this(), number, late = std::move(wait.timeout_reply)](const error_code& error) {
           if (!error) self->end_wait(number, late);
         });
-    wait.start([inbox = server_.inbox, weak = weak_from_this(), number](ReplyOrJob given) {
+    wait.start([inbox = server_.inbox, weak = weak_from_this(), number](WaitOutcome given) {
       std::function<void()> task = [weak, number, outcome = std::move(given)]() mutable {
         if (const auto self = weak.lock()) self->end_wait(number, std::move(outcome));
       };
@@ -289,7 +293,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
     });
   }
 
-  void end_wait(uint64_t number, ReplyOrJob outcome) {
+  void end_wait(uint64_t number, WaitOutcome outcome) {
     if (number != wait_number_) return;
     ++wait_number_;
     timer_.cancel();

@@ -1,6 +1,8 @@
 #include "http/url.h"
 
 #include <algorithm>
+#include <boost/url/encode.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
 #include <boost/url/url.hpp>
 #include <stdexcept>
 
@@ -31,6 +33,13 @@ std::optional<std::string> find_url_fault(const std::string& url) {
   } catch (const std::runtime_error& fault) {
     return fault.what();
   }
+}
+
+std::string encode_parameters(const Parameters& parameters) {
+  std::string text;
+  for (const auto& [name, value] : parameters)
+    text += (text.empty() ? "" : "&") + name + '=' + urls::encode(value, urls::unreserved_chars);
+  return text;
 }
 
 Target parse_target(std::string_view target) {

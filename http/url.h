@@ -24,10 +24,15 @@ HttpUrl parse_url(std::string_view text);
 /// Why `parse_url` would refuse the text.
 std::optional<std::string> find_url_fault(const std::string& url);
 
+using Parameters = std::map<std::string, std::string, std::less<>>;
+
+/// For a query or a form.
+std::string encode_parameters(const Parameters& parameters);
+
 /// A request's path and query, decoded.
 struct Target {
   std::vector<std::string> path;
-  std::map<std::string, std::string, std::less<>> query;
+  Parameters query;
 };
 
 /// Throws ApiError.

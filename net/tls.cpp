@@ -78,6 +78,31 @@ void require(bool done, const char* what) {
   if (!done) throw std::runtime_error(std::string("TLS: cannot ") + what + ": " + take_tls_error());
 }
 
+void add_name(const ASN1_STRING* name, std::vector<std::string>& names) {
+  unsigned char* text = nullptr;
+  const int size = ASN1_STRING_to_UTF8(&text, name);
+  const auto free_text = [](unsigned char* bytes) { OPENSSL_free(bytes); };
+  const std::unique_ptr<unsigned char, decltype(free_text)> owned(text, free_text);
+  if (size >= 0) names.emplace_back(reinterpret_cast<const char*>(text), static_cast<size_t>(size));
+}
+
+void add_common_name(const X509& certificate, std::vector<std::string>& names) {
+  const X509_NAME* subject = X509_get_subject_name(&certificate);
+  const int index = X509_NAME_get_index_by_NID(subject, NID_commonName, -1);
+  if (index >= 0 && X509_NAME_get_index_by_NID(subject, NID_commonName, index) < 0)
+    add_name(X509_NAME_ENTRY_get_data(X509_NAME_get_entry(subject, index)), names);
+}
+
+void add_alternative_names(const X509& certificate, int type, std::vector<std::string>& names) {
+  const std::unique_ptr<GENERAL_NAMES, decltype(&GENERAL_NAMES_free)> all(
+      static_cast<GENERAL_NAMES*>(X509_get_ext_d2i(&certificate, NID_subject_alt_name, nullptr, nullptr)),
+      GENERAL_NAMES_free);
+  for (int index = 0; index < sk_GENERAL_NAME_num(all.get()); ++index) {
+    const GENERAL_NAME* name = sk_GENERAL_NAME_value(all.get(), index);
+    if (name->type == type) add_name(name->d.ia5, names);
+  }
+}
+
 }  // namespace
 
 TlsContext::TlsContext(const TlsConfig& config, Side side) : context_(make_tls_context(config, side)) {}
@@ -179,19 +204,19 @@ bool TlsSession::peer_is_trusted_by(const TlsContext& context) const {
   return is_trusted;
 }
 
-std::optional<std::string> TlsSession::peer_name() const {
+std::vector<std::string> TlsSession::peer_names(std::span<const CertificateName> kinds) const {
+  std::vector<std::string> names;
   const X509* certificate = SSL_get0_peer_certificate(ssl_.get());
-  if (certificate == nullptr || SSL_get_verify_result(ssl_.get()) != X509_V_OK) return std::nullopt;
-  const X509_NAME* subject = X509_get_subject_name(certificate);
-  const int index = X509_NAME_get_index_by_NID(subject, NID_commonName, -1);
-  if (index < 0 || X509_NAME_get_index_by_NID(subject, NID_commonName, index) >= 0) return std::nullopt;
-  unsigned char* text = nullptr;
-  const int size = ASN1_STRING_to_UTF8(&text, X509_NAME_ENTRY_get_data(X509_NAME_get_entry(subject, index)));
-  const auto free_text = [](unsigned char* bytes) { OPENSSL_free(bytes); };
-  const std::unique_ptr<unsigned char, decltype(free_text)> owned(text, free_text);
-  if (size >= 0) return std::string(reinterpret_cast<const char*>(text), static_cast<size_t>(size));
+  if (certificate == nullptr || SSL_get_verify_result(ssl_.get()) != X509_V_OK) return names;
+  for (const CertificateName kind : kinds) {
+    if (kind == CertificateName::cn) {
+      add_common_name(*certificate, names);
+    } else {
+      add_alternative_names(*certificate, kind == CertificateName::uri ? GEN_URI : GEN_DNS, names);
+    }
+  }
   ERR_clear_error();
-  return std::nullopt;
+  return names;
 }
 
 }  // namespace tenantry

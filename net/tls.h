@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "config/model/config.h"
 #include "config/model/tls_context.h"
@@ -50,8 +51,9 @@ class TlsSession {
   /// Empty if the peer ended the session in good order.
   const std::string& fault() const { return fault_; }
   std::string server_name() const;
-  /// The common name of the peer's verified certificate, if it has exactly one.
-  std::optional<std::string> peer_name() const;
+  /// The names of these kinds in the peer's verified certificate, in that order. A common name counts only if
+  /// it is the only one.
+  std::vector<std::string> peer_names(std::span<const CertificateName> kinds) const;
   /// When the peer's certificate expires. It must have one.
   WallTime peer_expiry() const;
   bool peer_is_trusted_by(const TlsContext& context) const;

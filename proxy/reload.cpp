@@ -110,7 +110,8 @@ void Reloader::reload() {
     if (loaded.access) revoke(*loaded.access);
     return refuse(std::move(loaded.faults));
   }
-  Access access{.policy = loaded.config->policy, .operators = loaded.config->operators};
+  Access access{
+      .policy = loaded.config->policy, .operators = loaded.config->operators, .oauth = loaded.config->oauth};
   if (std::vector<std::string> faults = find_reload_faults(*running_, *loaded.config); !faults.empty()) {
     revoke(access);
     return refuse(std::move(faults));

@@ -120,10 +120,7 @@ class Server final : public DataPlane {
   LoginLimiter& login_limiter() override { return services_.quotas.logins; }
   BrokerWatch& brokers_of(const std::string& cluster) override { return clusters_.at(cluster).brokers; }
   bool is_draining() const override { return draining_; }
-  std::optional<KeyStatus> issuer_key_status() override {
-    const std::shared_ptr<JwtVerifier> verifier = snapshot()->authorities.jwt;
-    return verifier ? std::optional(verifier->key_status()) : std::nullopt;
-  }
+  Authorities authorities() override { return snapshot()->authorities; }
 
  private:
   void reconfigure(const std::vector<ClusterConfig>& clusters) {

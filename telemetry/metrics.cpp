@@ -159,7 +159,7 @@ void write_clusters(Page& page, const ScrapeInput& input) {
 }
 
 void write_issuer(Page& page, const IssuerStatus& issuer) {
-  page.single("tenantry_oauth_keys_up", "gauge", "0 if the last read of the issuer's keys failed.",
+  page.single("tenantry_oauth_keys_up", "gauge", "0 if the last read of an issuer's keys failed.",
               issuer.is_up ? 1 : 0);
   page.family("tenantry_oauth_key_read_failures_total", "counter", "Reads of the issuer's keys that failed.");
   for (const auto& [cause, count] : issuer.failures) page.sample(label("cause", cause), count);

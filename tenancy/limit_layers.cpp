@@ -16,7 +16,7 @@ const Quota* own_quota_of(const SharedSpec& spec, const std::string& tenant) {
 }  // namespace
 
 LimitLayers::LimitLayers(const SharedSpec& spec, Scope scope, std::string tenant, std::string target,
-                         const Quota* own)
+                         const Quota* own, bool is_subject)
     : scope_(scope),
       tenant_(std::move(tenant)),
       target_(std::move(target)),
@@ -26,7 +26,8 @@ LimitLayers::LimitLayers(const SharedSpec& spec, Scope scope, std::string tenant
                                         : &spec.default_tenant_quota) {
   // Clients of two tenants can spell one login.
   for (auto [next, end] = spec.restrictions.equal_range(target_); next != end; ++next) {
-    if (next->second.tenant == tenant_) restrictions_.push_back(&next->second);
+    if (next->second.tenant == tenant_ || (is_subject && next->second.tenant.empty()))
+      restrictions_.push_back(&next->second);
   }
 }
 
@@ -37,7 +38,8 @@ LimitLayers::LimitLayers(const SharedSpec& spec, const Namespace& space)
     : LimitLayers(spec, Scope::space, space.tenant, space.id(), &space.quota) {}
 
 LimitLayers::LimitLayers(const SharedSpec& spec, const Client& client)
-    : LimitLayers(spec, Scope::client, client.tenant, client.login(), &client.quota) {}
+    : LimitLayers(spec, Scope::client, client.tenant, client.login(), &client.quota,
+                  !client.subject.empty()) {}
 
 const Restriction* LimitLayers::find(std::string_view key, bool by_tenant) const {
   const auto found = std::ranges::find_if(
@@ -96,6 +98,10 @@ const Restriction* find_suspension(const SharedSpec& spec, const Client& client,
     if (const Restriction* suspension = layers.suspension()) return suspension;
   }
   return nullptr;
+}
+
+bool is_target_text(std::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, [](char c) { return c > ' ' && c <= '~'; });
 }
 
 std::string describe_suspension(const Restriction& suspension) {

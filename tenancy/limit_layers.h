@@ -24,6 +24,10 @@ class LimitLayers {
   LimitLayers(const SharedSpec& spec, const std::string& tenant);
   LimitLayers(const SharedSpec& spec, const Namespace& space);
   LimitLayers(const SharedSpec& spec, const Client& client);
+  /// For the logins that OAuth rules make of a subject, in one tenant or, with none, in all.
+  static LimitLayers of_subject(const SharedSpec& spec, std::string tenant, std::string subject) {
+    return {spec, Scope::client, std::move(tenant), std::move(subject), nullptr, true};
+  }
 
   Scope scope() const { return scope_; }
   const std::string& tenant() const { return tenant_; }
@@ -42,7 +46,8 @@ class LimitLayers {
   bool is_restricted_by_platform() const;
 
  private:
-  LimitLayers(const SharedSpec& spec, Scope scope, std::string tenant, std::string target, const Quota* own);
+  LimitLayers(const SharedSpec& spec, Scope scope, std::string tenant, std::string target, const Quota* own,
+              bool is_subject = false);
   const Restriction* find(std::string_view key, bool by_tenant) const;
 
   Scope scope_;
@@ -58,6 +63,8 @@ EffectiveLimits effective_limits_of(const SharedSpec& spec, const Namespace& spa
 /// The suspension that keeps a client out: its own, its home's, or that of the tenant of either. Null for
 /// none.
 const Restriction* find_suspension(const SharedSpec& spec, const Client& client, const Namespace& home);
+/// Printable ASCII, with no space.
+bool is_target_text(std::string_view text);
 /// Such as `namespace acme/prod is suspended: unpaid`.
 std::string describe_suspension(const Restriction& suspension);
 

@@ -159,8 +159,9 @@ struct Client {
   bool uses_cluster_names = false;
   std::string declared_in;  // a policy file, or empty for one that was made live
   Quota quota;              // as declared
+  std::string subject;      // of the JWT from which an OAuth rule has made it; empty for a declared one
 
-  std::string login() const { return name + '-' + vertical + '-' + tenant; }
+  std::string login() const { return subject.empty() ? name + '-' + vertical + '-' + tenant : subject; }
 };
 
 /// A tenant's table. A tenant needs none to exist.

@@ -102,6 +102,10 @@ class Principal {
 
   Rights rights_at_home() const { return at_home_; }
   Rights rights_anywhere() const { return anywhere_; }
+  /// A rule's client is never a declared one, though its subject may spell that one's login.
+  bool is_same_client(const Principal& other) const {
+    return client_->login() == other.client_->login() && client_->subject == other.client_->subject;
+  }
   /// Whether this principal, from a newer policy, keeps every right and the naming that `before` had.
   bool keeps_all_of(const Principal& before) const;
   /// Whether `find_topic`, `lists` and `listed_name_of` are sure to give every topic what they gave for

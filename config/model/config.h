@@ -1,6 +1,8 @@
 // Everything that a policy file says, after it has been checked.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
@@ -10,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include "tenancy/login/issuer_trust.h"
 #include "tenancy/login/jwt.h"
 #include "tenancy/policy.h"
 
@@ -25,11 +28,16 @@ struct HostPort {
   bool operator==(const HostPort&) const = default;
 };
 
+/// The kinds of name in a client's certificate.
+enum class CertificateName : uint8_t { cn, uri, dns };
+inline constexpr std::array<std::string_view, 3> certificate_name_words{"cn", "uri", "dns"};
+
 /// PEM text, read with the policy so that a reload sees one consistent set. Empty where not given.
 struct TlsConfig {
   std::string certificate;  // with its chain
   std::string key;
   std::string authorities;  // a cluster's `ca`, or a listener's `client_ca`
+  std::vector<CertificateName> login_from{CertificateName::cn};  // tried in this order
 
   bool operator==(const TlsConfig&) const = default;
 };
@@ -85,12 +93,23 @@ struct ListenerConfig {
   std::string fixed_client;  // the login of every connection, or empty
 };
 
+/// With neither a URL nor a file, the keys are found by OpenID discovery.
+struct KeySetConfig {
+  std::string url;
+  std::filesystem::path file;
+  std::string document;      // the file's text when the policy was read
+  std::string authorities;   // PEM for the issuer's https URLs; empty trusts the system's
+  std::string bearer_token;  // a secret, or empty
+
+  bool operator==(const KeySetConfig&) const = default;
+};
+
+/// One issuer.
 struct OAuthConfig {
-  std::string jwks_url;             // either this,
-  std::filesystem::path jwks_file;  // or this
-  std::string jwks_document;        // the file's text when the policy was read
-  std::string authorities;          // PEM for an https URL; empty trusts the system's
+  KeySetConfig keys;
   JwtRules rules;
+  IssuerTrust trust;
+  std::string console_client_secret;  // empty for a public client
 
   bool operator==(const OAuthConfig&) const = default;
 };
@@ -156,7 +175,7 @@ struct Config {
   std::vector<ClusterConfig> clusters;
   std::vector<ListenerConfig> listeners;
   std::shared_ptr<const Policy> policy;
-  std::optional<OAuthConfig> oauth;
+  std::vector<OAuthConfig> oauth;
   std::optional<AuditConfig> audit;
   std::optional<AdminConfig> admin;
   std::optional<StateConfig> state;
@@ -165,6 +184,12 @@ struct Config {
   std::shared_ptr<const Declarations> declarations;
   Limits limits;
   unsigned threads = 0;  // 0 for one per available core
+
+  /// Declared ones, or a rule that makes some.
+  bool has_operators() const {
+    return !operators.empty() ||
+           std::ranges::any_of(oauth, &IssuerTrust::names_operators, &OAuthConfig::trust);
+  }
 };
 
 }  // namespace tenantry

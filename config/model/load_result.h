@@ -17,6 +17,7 @@ struct Access {
   std::shared_ptr<const Policy> policy;
   std::set<std::string> clients_with_unread_tokens;  // by full login
   std::optional<std::vector<Operator>> operators;    // absent if they have faults
+  std::optional<std::vector<OAuthConfig>> oauth;     // the same
   std::shared_ptr<const Config> settings;            // whose other tables apply too; null for none
 };
 

@@ -62,6 +62,11 @@ bool is_loopback(const std::string& host) {
          (host.starts_with("127.") && parse_ip(AF_INET, host));
 }
 
+bool is_protected_url(const std::string& text) {
+  const std::optional<std::string> host = host_of_url(text);
+  return host && (text.starts_with("https://") || (text.starts_with("http://") && is_loopback(*host)));
+}
+
 bool is_wildcard(std::string_view host) {
   return host == "0.0.0.0" || host == "::";
 }

@@ -19,6 +19,8 @@ std::optional<std::string> parse_host(std::string_view text);
 /// The host of `scheme://host[:port][/path]`; nothing if it is malformed or carries a user.
 std::optional<std::string> host_of_url(const std::string& text);
 bool is_loopback(const std::string& host);
+/// Whether nobody on the network can read or alter a call to it: it is https, or http on loopback.
+bool is_protected_url(const std::string& text);
 bool is_wildcard(std::string_view host);
 
 /// `host:port`, perhaps after a protocol such as `PLAINTEXT://`. An empty host is the wildcard.

@@ -29,6 +29,8 @@ Operator read_operator(const Setting& table) {
 std::optional<AdminConfig> read_admin(const Setting& table, bool has_operators, OpenPorts& open_ports) {
   if (!table.is_table_of("[admin]", {"bind", "tls", "trust_network"})) return std::nullopt;
   AdminConfig admin{.bind = {"127.0.0.1", default_admin_port}, .tls = read_listener_tls(table["tls"])};
+  if (const Setting sources = table["tls"]["login_from"])
+    sources.fault_in_key(R"(operators do not log in by certificate; remove "login_from")");
   const Setting bind = table["bind"];
   if (bind) {
     const std::optional<std::string> text = bind.text();

@@ -5,6 +5,7 @@
 #include <openssl/pem.h>
 #include <openssl/x509.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <memory>
@@ -107,6 +108,19 @@ void read_identity(const Setting& certificate, const Setting& key, TlsConfig& tl
   ERR_clear_error();
 }
 
+std::vector<CertificateName> read_login_from(const Setting& list) {
+  std::vector<CertificateName> kinds;
+  if (list.items().empty())
+    list.fault(R"("login_from" is empty; give at least one of "cn", "uri" and "dns")");
+  for (const Setting& item : list.items()) {
+    if (const auto word = item.choice(certificate_name_words)) {
+      const auto index = std::ranges::find(certificate_name_words, *word) - certificate_name_words.begin();
+      kinds.push_back(static_cast<CertificateName>(index));
+    }
+  }
+  return kinds;
+}
+
 }  // namespace
 
 std::string read_certificates(const Setting& field) {
@@ -118,8 +132,14 @@ std::string read_certificates(const Setting& field) {
 }
 
 std::optional<TlsConfig> read_listener_tls(const Setting& table) {
-  if (!table.is_table_of("a listener's tls", {"certificate", "key", "client_ca"})) return std::nullopt;
+  if (!table.is_table_of("a listener's tls", {"certificate", "key", "client_ca", "login_from"}))
+    return std::nullopt;
   TlsConfig tls{.authorities = read_certificates(table["client_ca"])};
+  if (const Setting sources = table["login_from"]) {
+    tls.login_from = read_login_from(sources);
+    if (!table["client_ca"])
+      sources.fault_in_key(R"("login_from" is for clients' certificates; add "client_ca")");
+  }
   read_identity(table.require("certificate", R"("server.pem")"), table.require("key", R"("server.key")"),
                 tls);
   return tls;

@@ -25,7 +25,7 @@ PolicySpec read_tenancy(const Documents& documents, const Config& config);
 std::vector<ListenerConfig> read_listeners(const Documents& documents,
                                            const std::vector<ClusterConfig>& clusters, const PolicySpec& spec,
                                            OpenPorts& open_ports);
-std::optional<OAuthConfig> read_oauth(const Setting& table);
+std::vector<OAuthConfig> read_oauth(const Documents& documents);
 std::optional<AdminConfig> read_admin(const Setting& table, bool has_operators, OpenPorts& open_ports);
 std::optional<StateConfig> read_state(const Setting& table, const std::vector<ClusterConfig>& clusters);
 std::optional<UsageConfig> read_usage(const Setting& table, bool has_state);

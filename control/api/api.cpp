@@ -170,6 +170,16 @@ const Operator* find_operator(const Config& config, const TokenDigest& digest) {
   throw ApiError(Status::unauthorized, "the token is wrong, or has expired");
 }
 
+/// A reload that is refused still replaces the operators and the issuers, so such a port can come to have
+/// some.
+void refuse_if_exposed(const Config& config) {
+  if (config.admin && config.admin->is_exposed && config.has_operators()) {
+    throw ApiError(
+        Status::unauthorized,
+        R"(this port takes no token in the clear; give [admin] "tls", or set trust_network = true)");
+  }
+}
+
 /// It runs on the port's own thread, so it parses only a small body.
 bool is_urgent(const ApiServices& context, const std::shared_ptr<const EffectiveConfig>& effective,
                const Operator& who, const HttpRequest& request) {
@@ -228,12 +238,6 @@ ApiError hidden_from(const std::string& tenant, const ApiError& error) {
 const Operator& AdminApi::authenticate(const Config& config, const HttpRequest& request) {
   constexpr size_t unguessable_length = 32;
   constexpr size_t wrong_tokens_kept = 256;
-  // A reload that is refused still replaces the operators, so such a port can come to have some.
-  if (config.admin && config.admin->is_exposed && !config.operators.empty()) {
-    throw ApiError(
-        Status::unauthorized,
-        R"(this port takes no token in the clear; give [admin] "tls", or set trust_network = true)");
-  }
   const TokenDigest digest = digest_in(request);
   const Operator* found = find_operator(config, digest);
   if (found != nullptr && proven_tokens_.contains(digest)) return *found;
@@ -334,11 +338,19 @@ HttpReply AdminApi::dispatch(const std::shared_ptr<const EffectiveConfig>& effec
 HttpOutcome AdminApi::serve(const HttpRequest& request) {
   try {
     const std::shared_ptr<const EffectiveConfig> effective = context_.store.effective();
-    const Operator& who = authenticate(*effective->files, request);
+    const Config& files = *effective->files;
+    refuse_if_exposed(files);
+    if (std::optional<HttpOutcome> outcome = sign_in_.serve(files, request)) return std::move(*outcome);
+    std::shared_ptr<const JwtClaims> jwt;
+    if (jwts_.takes(token_in(request)) && find_operator(files, digest_in(request)) == nullptr) {
+      jwt = jwts_.find(token_in(request));
+      if (!jwt) return jwts_.wait_for_check(token_in(request), request.address);
+    }
+    const Operator who = jwt ? jwts_.operator_for(*jwt) : authenticate(files, request);
     const bool urgent = is_urgent(context_, effective, who, request);
     HttpJob job{who.tenant.empty() ? "operator " + who.name : "tenant " + who.tenant, urgent,
-                [this, entered = urgent ? nullptr : enter(who)](const HttpRequest& admitted) {
-                  return answer(admitted);
+                [this, jwt, entered = urgent ? nullptr : enter(who)](const HttpRequest& admitted) {
+                  return answer(admitted, jwt.get());
                 }};
     if (is_peek(request)) return wait_to_peek(peeks_, who.tenant, std::move(job));
     return job;
@@ -347,10 +359,11 @@ HttpOutcome AdminApi::serve(const HttpRequest& request) {
   }
 }
 
-HttpReply AdminApi::answer(const HttpRequest& request) {
+HttpReply AdminApi::answer(const HttpRequest& request, const JwtClaims* jwt) {
   try {
     // The operator may have been removed while the request waited.
     const std::shared_ptr<const EffectiveConfig> effective = context_.store.effective();
+    if (jwt != nullptr) return dispatch(effective, jwts_.operator_for(*jwt), request);
     const Operator* who = find_operator(*effective->files, digest_in(request));
     if (who == nullptr) refuse_token();
     return dispatch(effective, *who, request);

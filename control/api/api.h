@@ -8,6 +8,7 @@
 
 #include "control/api/api_services.h"
 #include "control/inspect/peek_queue.h"
+#include "control/login/sign_in.h"
 #include "http/message.h"
 
 namespace tenantry {
@@ -15,7 +16,8 @@ namespace tenantry {
 /// `serve` is called on one thread, and its jobs run on any.
 class AdminApi {
  public:
-  explicit AdminApi(const ApiServices& context) : context_(context) {}
+  explicit AdminApi(const ApiServices& context)
+      : context_(context), jwts_(context.data_plane), sign_in_(jwts_, context.data_plane.login_limiter()) {}
 
   /// Does not block. Only an operator's request becomes a job, so unauthenticated ones never wait in the
   /// queues.
@@ -23,13 +25,16 @@ class AdminApi {
 
  private:
   const Operator& authenticate(const Config& config, const HttpRequest& request);
-  HttpReply answer(const HttpRequest& request);
+  /// `jwt` is null for an operator of the files.
+  HttpReply answer(const HttpRequest& request, const JwtClaims* jwt);
   HttpReply dispatch(const std::shared_ptr<const EffectiveConfig>& effective, const Operator& who,
                      const HttpRequest& request);
   /// Counts a request as under way until the result is dropped.
   std::shared_ptr<void> enter(const Operator& who);
 
   const ApiServices context_;
+  JwtOperators jwts_;
+  SignIn sign_in_;
   std::mutex mutex_;
   std::map<std::string, int> under_way_;  // by tenant, for tenants' operators
   // These two are for `authenticate` alone, which has one thread.

@@ -7,6 +7,7 @@
 
 #include "base/process.h"
 #include "control/api/assets.h"
+#include "tenancy/login/issuers.h"
 
 namespace tenantry {
 namespace {
@@ -67,8 +68,10 @@ ScrapeInput scrape_data_plane(DataPlane& data_plane, const Config& config) {
   }
   for (const ListenerConfig& listener : config.listeners)
     input.unserved_brokers[listener.bind.text()] = data_plane.count_unserved_brokers(listener);
-  if (const std::optional<KeyStatus> keys = data_plane.issuer_key_status())
-    input.issuer = IssuerStatus{keys->is_up, keys->failed_reads};
+  if (const std::shared_ptr<const Issuers> issuers = data_plane.authorities().issuers) {
+    const KeyStatus keys = issuers->key_status();
+    input.issuer = IssuerStatus{keys.is_up, keys.failed_reads};
+  }
   return input;
 }
 

@@ -12,8 +12,10 @@ namespace {
 /// A login can pass to another tenant, and what was refused to its earlier client does not go with it.
 bool sees_refusal(const Call& call, const RecentRefusal& refusal) {
   const Client* client = call.policy().find_client(refusal.login);
-  return !call.is_tenant_scoped() || (client != nullptr && call.sees_tenant(client->tenant) &&
-                                      (refusal.home.empty() || call.sees(refusal.home)));
+  if (!call.is_tenant_scoped()) return true;
+  // A client that an OAuth rule has made is known only by its home.
+  if (client == nullptr) return !refusal.home.empty() && call.sees(refusal.home);
+  return call.sees_tenant(client->tenant) && (refusal.home.empty() || call.sees(refusal.home));
 }
 
 Json describe(const Call& call, const RecentRefusal& refusal) {

@@ -35,9 +35,23 @@ std::string target_in(const Call& call) {
   return target;
 }
 
+/// Nothing lists the subjects that rules let in, so any word may be one.
+bool may_be_subject(const Call& call, const Policy& policy, const std::string& login) {
+  const Client* client = policy.find_client(login);
+  if ((client != nullptr && call.sees_tenant(client->tenant)) || !is_target_text(login) ||
+      login.ends_with('*') || login.size() > longest_subject)
+    return false;
+  return std::ranges::any_of(call.effective->files->oauth, [&](const OAuthConfig& issuer) {
+    return issuer.trust.makes_clients() &&
+           (!call.is_tenant_scoped() || issuer.trust.may_name(call.who.tenant));
+  });
+}
+
 /// Throws unless the target exists.
 LimitLayers find_target(const Call& call, const Draft& draft, const std::string& target) {
   const Policy& policy = *draft.before().declared;
+  if (names_client(target) && may_be_subject(call, policy, target))
+    return LimitLayers::of_subject(policy.spec(), call.who.tenant, target);
   if (names_client(target)) return {policy.spec(), call.client_to_change(draft, target)};
   if (!target.ends_with('*')) return {policy.spec(), namespace_in(policy, target)};
   const std::string tenant = tenant_in(target);

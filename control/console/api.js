@@ -1,6 +1,7 @@
 // Calls to the admin API. The token is a bearer token, never a cookie, so no other site can make the browser send it.
 
 const TOKEN_KEY = "tenantry-token";
+const GRANT_KEY = "tenantry-grant";
 const TIMEOUT_MS = 120_000;
 
 /** @typedef {Record<string, string | number | boolean | null | undefined>} Query */
@@ -19,8 +20,40 @@ export class ApiError extends Error {
 export const token = {
   get: () => sessionStorage.getItem(TOKEN_KEY),
   set: (/** @type {string} */ value) => sessionStorage.setItem(TOKEN_KEY, value),
-  forget: () => sessionStorage.removeItem(TOKEN_KEY),
+  forget() {
+    sessionStorage.removeItem(TOKEN_KEY);
+    sessionStorage.removeItem(GRANT_KEY);
+  },
+  /** @type {(issuer: string, given: {token: string, refresh_token: string | null}) => void} */
+  keep(issuer, given) {
+    token.set(given.token);
+    const refresh_token = given.refresh_token ?? token.grant()?.refresh_token;
+    sessionStorage.setItem(GRANT_KEY, JSON.stringify({ issuer, refresh_token }));
+  },
+  /** @type {() => {issuer: string, refresh_token?: string} | null} null unless an issuer gave the token */
+  grant: () => JSON.parse(sessionStorage.getItem(GRANT_KEY) ?? "null"),
 };
+
+/** @type {Promise<void> | null} calls that are refused together share one, since a refresh token may work only once */
+let renewal = null;
+
+/**
+ * Whether there is a newer token than the one that was refused, after asking its issuer if need be.
+ * @param {string | null} refused
+ */
+async function renewed(refused) {
+  const grant = token.grant();
+  if (grant?.refresh_token && token.get() === refused) {
+    renewal ??= post(["sign-in", "token"], grant)
+      .then((given) => void (token.get() === refused && token.keep(grant.issuer, given)))
+      .catch((error) => {
+        if (error.status !== 401) throw error;
+      })
+      .finally(() => (renewal = null));
+    await renewal;
+  }
+  return Boolean(token.grant()) && token.get() !== refused;
+}
 
 /**
  * A query string that leaves out empty values.
@@ -36,10 +69,10 @@ export function queryString(query) {
 /**
  * @param {string} method
  * @param {string[]} path its parts, not yet encoded
- * @param {{query?: Query, body?: object}} options
+ * @param {{query?: Query, body?: object, isRetry?: boolean}} options
  * @returns {Promise<any>}
  */
-async function call(method, path, { query = {}, body }) {
+async function call(method, path, { query = {}, body, isRetry = false }) {
   // A browser resolves these as relative steps, encoded or not, and would call another route.
   const step = path.find((part) => part === "." || part === "..");
   if (step) throw new ApiError(400, `A browser cannot ask for the name "${step}". Use the tenantry command.`);
@@ -60,7 +93,10 @@ async function call(method, path, { query = {}, body }) {
   }
   const reply = await response.json().catch(() => null);
   if (response.ok && reply) return reply;
-  if (response.status === 401 && token.get() === sent) dispatchEvent(new Event("token-refused"));
+  if (response.status === 401 && path[0] !== "sign-in") {
+    if (!isRetry && (await renewed(sent))) return call(method, path, { query, body, isRetry: true });
+    if (token.get() === sent) dispatchEvent(new Event("token-refused"));
+  }
   throw new ApiError(
     response.status,
     reply?.error ?? `The reply, with status ${response.status}, was not the proxy's.`,

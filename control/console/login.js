@@ -1,19 +1,20 @@
-// The form that takes an operator's token.
+// The form that takes an operator's token, or sends the operator to an issuer.
 
 import { ApiError, token } from "./api.js";
 import { h, show } from "./dom.js";
 import { field, form, input } from "./fields.js";
 import { failure } from "./region.js";
 import { brand } from "./sidebar.js";
-import { code } from "./widgets.js";
+import { beginSignIn, signInIssuers } from "./sign-in.js";
+import { button, code } from "./widgets.js";
 
 /**
  * @param {() => Promise<void>} enter fails if the token is refused
- * @param {string} [reason] why the operator is here again
+ * @param {unknown} [reason] why the operator is here again
  */
 export function loginPage(enter, reason) {
   document.title = "Log in · Tenantry";
-  const trouble = h("div", { class: "stack" }, reason && failure(reason));
+  const trouble = h("div", { class: "stack" }, reason !== undefined && failure(reason));
   const secret = input("token", { type: "password", required: true, autocomplete: "current-password" });
 
   async function logIn() {
@@ -28,6 +29,18 @@ export function loginPage(enter, reason) {
     }
   }
 
+  const issuers = h("div", { class: "issuers stack tight" });
+  /** @param {string[]} names */
+  function offer(names) {
+    const go = (/** @type {string} */ name) =>
+      beginSignIn(name, names.length > 1).catch((error) => show(trouble, failure(error)));
+    show(
+      issuers,
+      names.map((name) => button(`Sign in with ${name.replace(/^https?:\/\//, "")}`, () => go(name))),
+    );
+  }
+  signInIssuers().then(offer, () => offer([]));
+
   const hint = ["The token of an ", code("[[operator]]"), " in the policy file. This tab keeps it until you close it."];
   return h(
     "main",
@@ -37,6 +50,7 @@ export function loginPage(enter, reason) {
       { class: "card padded stack tight" },
       logIn,
       h("h1", {}, "Log in"),
+      issuers,
       field("Operator token", secret, hint),
       trouble,
       h("button", { class: "primary" }, "Log in"),

@@ -18,6 +18,7 @@ import { failure, loading } from "./region.js";
 import { here } from "./routes.js";
 import { identify } from "./session.js";
 import { applyTheme, markSection, sidebar } from "./sidebar.js";
+import { finishSignIn } from "./sign-in.js";
 import { tenantPage, tenantsPage } from "./tenants.js";
 import { topicPage } from "./topic.js";
 import { topicsPage } from "./topics.js";
@@ -77,7 +78,7 @@ async function showPage() {
   if (start instanceof HTMLElement && !document.querySelector("dialog[open]")) start.focus({ preventScroll: true });
 }
 
-/** @param {string} [reason] */
+/** @param {unknown} [reason] */
 function logOut(reason) {
   token.forget();
   visits++;
@@ -90,11 +91,16 @@ function logOut(reason) {
 async function enter() {
   await identify();
   const skip = h("button", { class: "skip", onclick: () => main.focus() }, "Skip to the page");
-  show(app, h("div", { class: "shell" }, skip, sidebar(logOut), main));
+  show(app, h("div", { class: "shell" }, skip, sidebar(() => logOut()), main));
   await showPage();
 }
 
 async function start() {
+  try {
+    await finishSignIn();
+  } catch (error) {
+    return logOut(error);
+  }
   if (!token.get()) return logOut();
   try {
     await enter();

@@ -1,12 +1,14 @@
 // What stands beside every page: the sections, the clusters' health, the operator and the theme.
 
-import { getAll } from "./api.js";
+import { get, getAll, token } from "./api.js";
+import { attempt, tell } from "./dialog.js";
 import { h } from "./dom.js";
 import { select } from "./fields.js";
 import { region } from "./region.js";
 import { href } from "./routes.js";
 import { operator } from "./session.js";
-import { badge, button, muted, row, status } from "./widgets.js";
+import { tokenField } from "./tokens.js";
+import { badge, button, code, muted, row, status } from "./widgets.js";
 
 const THEME_KEY = "tenantry-theme";
 const SECTIONS = [
@@ -51,6 +53,12 @@ function health(clusters) {
   );
 }
 
+async function showOwnToken() {
+  await get(["whoami"]); // which renews one that has expired
+  const hint = ["Set ", code("TENANTRY_TOKEN"), " to it. It works until the expiry that your issuer gave it."];
+  tell("Your token for commands", tokenField(token.get() ?? "", hint));
+}
+
 /** @param {string} section */
 export function markSection(section) {
   for (const anchor of document.querySelectorAll(".sections a")) {
@@ -80,6 +88,7 @@ export function sidebar(logOut) {
       { class: "operator" },
       row(h("strong", {}, operator.name), scope),
       !operator.state && h("div", { class: "muted" }, "Read-only: no [state]"),
+      token.grant() && button("Token for commands", () => attempt(showOwnToken), { kind: "small" }),
       row(themePicker(), button("Log out", logOut, { kind: "small" })),
     ),
   );

@@ -9,10 +9,11 @@ import { table } from "./table.js";
 import { badge, button, code, empty, fileMark, muted, notice, row, section } from "./widgets.js";
 
 /**
- * @param {string} login
+ * A token, with a button that copies it.
  * @param {string} token
+ * @param {import("./dom.js").Child} hint
  */
-function showOnce(login, token) {
+export function tokenField(token, hint) {
   const secret = input("token", { readonly: true, value: token, class: "mono", onfocus: () => secret.select() });
   const result = h("span", { class: "muted", role: "status" });
   async function copy() {
@@ -25,11 +26,18 @@ function showOnce(login, token) {
       show(result, "It is selected. Copy it with the keyboard.");
     }
   }
+  return [field("Token", secret, hint), row(button("Copy", copy), result)];
+}
+
+/**
+ * @param {string} login
+ * @param {string} token
+ */
+function showOnce(login, token) {
   tell(
     `Token for ${login}`,
     notice("warn", "Copy it now.", "It is not stored, and cannot be shown again."),
-    field("Token", secret, ["The SASL password, for PLAIN or SCRAM. The user name is ", code(login), "."]),
-    row(button("Copy", copy), result),
+    tokenField(token, ["The SASL password, for PLAIN or SCRAM. The user name is ", code(login), "."]),
   );
 }
 

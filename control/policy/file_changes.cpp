@@ -150,6 +150,7 @@ void FileChanges::revoke(const Access& access) {
   }
   Config config = access.settings ? *access.settings : *effective->files;
   if (access.operators) config.operators = *access.operators;
+  if (access.oauth) config.oauth = *access.oauth;
   for (size_t index = 0; index < config.listeners.size(); ++index) {
     // It may name a client that the old policy lacks, or one whose names mean something else.
     std::string& login = config.listeners[index].fixed_client;

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/json.h"
-#include "tenancy/name_syntax.h"
+#include "tenancy/limit_layers.h"
 
 namespace tenantry {
 namespace {
@@ -89,9 +89,7 @@ Restriction read_restriction(const std::string& text) {
       throw UnreadableRecord(fmt::format(R"(its "{}" is out of range)", name));
     return value.get<int64_t>();
   };
-  const auto is_in_target = [](char c) { return is_topic_letter(c) || c == '/' || c == '*'; };
-  if (!std::ranges::all_of(restriction.target, is_in_target))
-    throw UnreadableRecord("its target is malformed");
+  if (!is_target_text(restriction.target)) throw UnreadableRecord("its target is malformed");
   restriction.since = number("since", 0, end_of_year_9999 * 1000);
   if (restriction.is_suspension()) return restriction;
   const QuotaKey* quota = find_quota_key(restriction.key);

@@ -93,7 +93,8 @@ void Connection::route(bool may_wait) {
   if (!listener().fixed_client.empty()) {
     fault = session_.authenticator().assume(listener().fixed_client);
   } else if (tls != nullptr && !listener().tls->authorities.empty()) {
-    session_.authenticator().offer_certificate(tls->peer_name(), tls->peer_expiry());
+    session_.authenticator().offer_certificate(tls->peer_names(listener().tls->login_from),
+                                               tls->peer_expiry());
   }
   if (fault) return close(*fault);
   phase_ = Phase::serving;
@@ -195,7 +196,9 @@ void Connection::on_reload(const Snapshot& before) {
     return config.tls && !config.tls->authorities.empty();
   };
   if (old.fixed_client != listener().fixed_client || old.tls.has_value() != listener().tls.has_value() ||
-      needs_certificate(old) != needs_certificate(listener())) {
+      needs_certificate(old) != needs_certificate(listener()) ||
+      (needs_certificate(old) && old.tls->login_from != listener().tls->login_from &&
+       session_.authenticator().is_assumed())) {
     close("its listener now takes logins in another way");
   } else if (needs_certificate(old) && old.tls->authorities != listener().tls->authorities &&
              client_.tls() != nullptr && !client_.tls()->peer_is_trusted_by(*listener_tls())) {

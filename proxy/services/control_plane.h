@@ -11,7 +11,7 @@
 #include "proxy/limits/login_limiter.h"
 #include "telemetry/audit_log.h"
 #include "telemetry/metrics.h"
-#include "tenancy/login/jwt.h"
+#include "tenancy/login/authenticate.h"
 #include "tenancy/rules/environment.h"
 
 namespace tenantry {
@@ -43,8 +43,8 @@ class DataPlane {
   virtual LoginLimiter& login_limiter() = 0;
   virtual BrokerWatch& brokers_of(const std::string& cluster) = 0;
   virtual bool is_draining() const = 0;
-  /// Nothing without `[oauth]`.
-  virtual std::optional<KeyStatus> issuer_key_status() = 0;
+  /// What logins are checked against now.
+  virtual Authorities authorities() = 0;
 };
 
 /// Thread-safe. Only the calls about policy files block.

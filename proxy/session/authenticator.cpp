@@ -13,25 +13,29 @@ constexpr std::chrono::minutes longest_reply_after_expiry{1};
 
 }  // namespace
 
-step::Close Authenticator::fail(std::string_view login, const std::string& reason) {
+step::Close Authenticator::fail(std::string_view login, const std::string& reason, bool is_subject) {
   // A login that is not known may be a token typed in the wrong place.
-  if (!assumed_ && host_.authorities().policy->find_client(login) == nullptr) login = {};
+  if (!assumed_ && !is_subject && host_.authorities().policy->find_client(login) == nullptr) login = {};
   host_.login_failed(login, reason);
   return {"login " + (login.empty() ? "" : printable(login) + ' ') + "failed: " + reason};
 }
 
 std::optional<step::Close> Authenticator::accept(Credential credential) {
+  const auto refuse = [&](const std::string& reason) {
+    return fail(credential.login, reason, credential.jwt != nullptr);
+  };
   AuthenticatedOrReason result = authenticate(credential, host_.authorities());
-  if (const std::string* fault = std::get_if<std::string>(&result)) return fail(credential.login, *fault);
+  if (const std::string* fault = std::get_if<std::string>(&result)) return refuse(*fault);
   auto& [principal, expires] = std::get<Authenticated>(result);
-  if (session_ && session_->principal.client().login() != principal.client().login()) {
-    return fail(credential.login, "a connection cannot log in again as another client");
-  }
+  if (session_ && !principal.is_same_client(session_->principal))
+    return refuse("a connection cannot log in again as another client");
+  // A newer JWT's claims may match another rule.
+  if (session_ && !principal.keeps_all_of(session_->principal))
+    return refuse("it has lost a right, or its names have changed");
   if (const Restriction* suspension = principal.suspension()) {
     // The tenant's operators read the refusal, and the client's home may be another tenant's.
-    const bool is_own = suspension->tenant == principal.client().tenant;
-    step::Close end =
-        fail(credential.login, is_own ? describe_suspension(*suspension) : "its home is suspended");
+    const bool is_own = suspension->tenant.empty() || suspension->tenant == principal.client().tenant;
+    step::Close end = refuse(is_own ? describe_suspension(*suspension) : "its home is suspended");
     end.told = describe_suspension(*suspension);
     return end;
   }
@@ -39,6 +43,8 @@ std::optional<step::Close> Authenticator::accept(Credential credential) {
     if (std::optional<std::string> fault = host_.admit(principal, credential.login))
       return step::Close{std::move(*fault), true};
     session_ = std::make_shared<SessionState>(std::move(principal));
+  } else if (principal.undeclared_client()) {
+    move_to(std::move(principal));
   }
   credential_ = std::move(credential);
   credential_.expires = expires;
@@ -54,8 +60,12 @@ std::optional<std::string> Authenticator::assume(std::string login) {
 }
 
 std::optional<std::string> Authenticator::use_certificate() {
-  return certificate_->name ? assume(*certificate_->name)
-                            : "its certificate does not have exactly one common name";
+  const std::vector<std::string>& names = certificate_->names;
+  if (names.empty()) return "its certificate has no name of the kinds in login_from, or several common names";
+  const auto known = std::ranges::find_if(names, [&](const std::string& name) {
+    return host_.authorities().policy->find_client(name) != nullptr;
+  });
+  return assume(known != names.end() ? *known : names.front());
 }
 
 Step Authenticator::on_handshake(const Value& request, int16_t version, Value& reply) {
@@ -113,8 +123,12 @@ Step Authenticator::on_token(std::string_view token, std::string& reply) {
   if (result.state == SaslStep::State::more) return step::Again{};
 
   exchange_.reset();
-  if (result.state == SaslStep::State::failed)
-    return step::Close{fail(result.credential.login, result.reason).reason, result.undecided};
+  if (result.state == SaslStep::State::failed) {
+    step::Close end{fail(result.credential.login, result.reason, result.has_subject).reason,
+                    result.undecided};
+    if (result.may_be_told) end.told = result.reason;
+    return end;
+  }
   if (std::optional<step::Close> end = accept(std::move(result.credential))) return std::move(*end);
   return step::Again{};
 }

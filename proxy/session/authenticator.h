@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "protocol/value.h"
 #include "proxy/session/session_host.h"
@@ -29,10 +30,10 @@ class Authenticator {
 
   /// For a listener's fixed client. Returns the reason if it is refused.
   std::optional<std::string> assume(std::string login);
-  /// A verified certificate, with its one common name if it has one. That is the login, unless the client
-  /// begins with SASL.
-  void offer_certificate(std::optional<std::string> name, WallTime expires) {
-    certificate_ = std::make_unique<Certificate>(Certificate{std::move(name), expires});
+  /// A verified certificate. The first of its names that a client has is the login, unless the client begins
+  /// with SASL.
+  void offer_certificate(std::vector<std::string> names, WallTime expires) {
+    certificate_ = std::make_unique<Certificate>(Certificate{std::move(names), expires});
   }
   bool may_use_certificate() const { return certificate_ && !session_ && !exchange_; }
   /// Returns the reason if it is refused.
@@ -59,7 +60,7 @@ class Authenticator {
 
  private:
   struct Certificate {
-    std::optional<std::string> name;
+    std::vector<std::string> names;
     WallTime expires;
   };
   struct Sasl {
@@ -73,7 +74,7 @@ class Authenticator {
 
   /// Nothing if the connection may stay.
   std::optional<step::Close> accept(Credential credential);
-  step::Close fail(std::string_view login, const std::string& reason);
+  step::Close fail(std::string_view login, const std::string& reason, bool is_subject);
   void limit_attempts(Sasl& sasl);
   int64_t lifetime_ms() const;
   bool has_expired() const;

@@ -12,20 +12,22 @@
 
 namespace tenantry {
 
-class JwtVerifier;
+struct Issuers;
+struct JwtClaims;
 
 /// What logins are checked against.
 struct Authorities {
   std::shared_ptr<const Policy> policy;
-  std::shared_ptr<JwtVerifier> jwt;  // null when OAUTHBEARER is off
+  std::shared_ptr<const Issuers> issuers;  // null when OAUTHBEARER is off
 };
 
 /// What a client has proved. It holds no secret, so it can be kept and checked again.
 struct Credential {
-  std::string login;                   // as the client gave it
-  std::optional<TokenDigest> token{};  // for PLAIN and SCRAM
-  std::optional<WallTime> expires{};   // of a JWT; a token's is the policy's to say
-  bool is_assumed = false;             // a certificate or the listener names the client
+  std::string login;                       // as the client gave it
+  std::optional<TokenDigest> token{};      // for PLAIN and SCRAM
+  std::optional<WallTime> expires{};       // of a JWT; a token's is the policy's to say
+  bool is_assumed = false;                 // a certificate or the listener names the client
+  std::shared_ptr<const JwtClaims> jwt{};  // without its payload, if it names a declared client
 };
 
 struct Authenticated {
@@ -34,6 +36,13 @@ struct Authenticated {
 };
 /// The reason is for the operator alone.
 using AuthenticatedOrReason = std::variant<Authenticated, std::string>;
+
+struct JwtFault {
+  std::string reason;
+  bool may_be_told = false;  // it is of the JWT's own claims, and of no other tenant
+};
+/// The declared client that a checked JWT names, or else the one that a rule makes of it.
+std::variant<Principal, JwtFault> find_jwt_principal(const JwtClaims& claims, const Authorities& authorities);
 
 AuthenticatedOrReason authenticate(const Credential& credential, const Authorities& authorities);
 /// For a client that is logged in, under a new policy. It is refused if it has lost anything.

@@ -48,7 +48,7 @@ struct SignedToken {
   std::optional<std::string> key_id;
   std::string signed_text;
   std::string signature;  // in Base64url
-  std::string payload;    // not parsed until the signature is good
+  std::string payload;
 };
 
 // cpp-jwt's own decoder trusts its input (a byte over 127 is an index out of bounds), so it gets checked
@@ -129,7 +129,8 @@ std::optional<WallTime> find_time(const Json& claims, const char* name) {
   return WallTime(std::chrono::round<std::chrono::milliseconds>(seconds));
 }
 
-JwtClaims check_claims(std::string_view payload, const JwtRules& rules, WallTime now) {
+JwtClaims check_claims(std::string payload, const JwtRules& rules, const std::string& other_audience,
+                       WallTime now) {
   const auto claims = jose::parse_object(payload);
   if (!claims) throw Refusal("the JWT's claims are not a JSON object");
 
@@ -137,7 +138,9 @@ JwtClaims check_claims(std::string_view payload, const JwtRules& rules, WallTime
   if (issuer == nullptr) throw Refusal("the JWT names no issuer");
   if (*issuer != rules.issuer) throw Refusal(fmt::format("the JWT's issuer {} is wrong", printable(*issuer)));
   const auto is_named = [&](const std::string& audience) { return jose::names(*claims, "aud", audience); };
-  if (std::ranges::none_of(rules.audiences, is_named)) throw Refusal("the JWT is for another audience");
+  const bool is_for_us = rules.audiences.empty() || std::ranges::any_of(rules.audiences, is_named) ||
+                         (!other_audience.empty() && is_named(other_audience));
+  if (!is_for_us) throw Refusal("the JWT is for another audience");
 
   const auto expires = find_time(*claims, "exp");
   if (!expires) throw Refusal("the JWT has no expiry");
@@ -146,13 +149,33 @@ JwtClaims check_claims(std::string_view payload, const JwtRules& rules, WallTime
   if (starts && *starts - now > rules.clock_skew) throw Refusal("the JWT is not valid yet");
 
   const std::string* login = jose::find_text(*claims, rules.login_claim);
-  if (login == nullptr || login->empty()) {
+  const bool has_login = login != nullptr && !login->empty();
+  const std::string* subject = has_login ? login : jose::find_text(*claims, "sub");
+  if (subject == nullptr || subject->empty()) {
     throw Refusal(fmt::format("the JWT has no text in its claim {}", printable(rules.login_claim)));
   }
-  return {*login, *expires};
+  return {rules.issuer, *subject, has_login, *expires, std::move(payload)};
+}
+
+/// `index` is 0 for the header, and 1 for the claims.
+std::optional<Json> unchecked_part(std::string_view token, int index) {
+  if (std::ranges::count(token, '.') != 2) return std::nullopt;
+  if (index > 0) sasl::take_field(token, '.');
+  const auto text = crypto::from_base64url(sasl::take_field(token, '.'));
+  return text ? jose::parse_object(*text) : std::nullopt;
 }
 
 }  // namespace
+
+bool looks_like_jwt(std::string_view token) {
+  return unchecked_part(token, 0).has_value();
+}
+
+std::string unchecked_claim(std::string_view token, const std::string& name) {
+  const std::optional<Json> claims = unchecked_part(token, 1);
+  const std::string* text = claims ? jose::find_text(*claims, name) : nullptr;
+  return text != nullptr ? *text : "";
+}
 
 const std::vector<std::string>& supported_jwt_algorithms() {
   static const std::vector<std::string> names = [] {
@@ -181,16 +204,19 @@ KeyStatus JwtVerifier::key_status() const {
   return state_->keys.status();
 }
 
-std::variant<JwtClaims, std::string, KeysUnavailable> JwtVerifier::verify(std::string_view token,
-                                                                          WallTime now) {
+JwtVerdict JwtVerifier::verify(std::string_view token, WallTime now, const std::string& other_audience) {
+  const auto subject = [&] {
+    std::string login = unchecked_claim(token, state_->rules.login_claim);
+    return login.empty() ? unchecked_claim(token, "sub") : login;
+  };
   try {
-    const SignedToken parts = split_token(token, state_->rules);
+    SignedToken parts = split_token(token, state_->rules);
     check_signature(parts, state_->keys, now);
-    return check_claims(parts.payload, state_->rules, now);
+    return check_claims(std::move(parts.payload), state_->rules, other_audience, now);
   } catch (const Refusal& refusal) {
-    return refusal.what();
+    return JwtRefusal{refusal.what(), subject()};
   } catch (const Undecided& outage) {
-    return KeysUnavailable{outage.what()};
+    return JwtRefusal{outage.what(), subject(), true};
   }
 }
 

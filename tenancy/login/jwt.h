@@ -18,7 +18,7 @@ namespace tenantry {
 
 struct JwtRules {
   std::string issuer;
-  std::vector<std::string> audiences;  // a token must name one of them
+  std::vector<std::string> audiences;  // a token must name one of them, unless there are none
   std::string login_claim = "sub";
   std::vector<std::string> algorithms{"RS256", "ES256"};
   std::chrono::seconds clock_skew{30};     // allowed on `nbf`; `exp` is exact
@@ -33,15 +33,27 @@ const std::vector<std::string>& supported_jwt_algorithms();
 /// Why a JWKS document is of no use, or nothing if it has a key that can check signatures.
 std::optional<std::string> find_jwks_fault(std::string_view document);
 
+/// A JWT that has been checked.
 struct JwtClaims {
-  std::string login;
+  std::string issuer;
+  std::string subject;  // the text of `login_claim`, or else of `sub`
+  bool has_login_claim = false;
   WallTime expires;
+  std::string payload;  // every claim, as JSON
 };
 
-/// The token may be good, but its key cannot be had now.
-struct KeysUnavailable {
+struct JwtRefusal {
   std::string reason;
+  std::string subject{};   // as the token claims it; empty if it is no JWT
+  bool undecided = false;  // the token may be good, but its key cannot be had now
 };
+
+using JwtVerdict = std::variant<JwtClaims, JwtRefusal>;
+
+/// Whether the text has a JWT's three parts, and a header that is JSON.
+bool looks_like_jwt(std::string_view token);
+/// The text of a claim, for which nothing vouches. Empty if there is none.
+std::string unchecked_claim(std::string_view token, const std::string& name);
 
 /// What a key source throws if it can name the kind of fault.
 struct KeySourceError : std::runtime_error {
@@ -66,8 +78,8 @@ class JwtVerifier {
   JwtVerifier(JwtRules rules, KeySource source);
   ~JwtVerifier();
 
-  /// The claims, or the reason for refusing the token. It may wait for the key source.
-  std::variant<JwtClaims, std::string, KeysUnavailable> verify(std::string_view token, WallTime now);
+  /// It may wait for the key source. `other_audience`, unless empty, will do as well as those of the rules.
+  JwtVerdict verify(std::string_view token, WallTime now, const std::string& other_audience = {});
   KeyStatus key_status() const;
 
  private:

@@ -4,7 +4,7 @@
 #include <cctype>
 
 #include "base/crypto.h"
-#include "tenancy/login/jwt.h"
+#include "tenancy/login/issuers.h"
 #include "tenancy/login/sasl_text.h"
 #include "tenancy/login/scram_server.h"
 #include "tenancy/login/token_check.h"
@@ -68,29 +68,41 @@ class BearerServer final : public SaslServer {
     const auto token = authzid ? find_bearer_token(message) : std::nullopt;
     if (!token) return failed_login({}, "malformed OAUTHBEARER message");
 
-    const auto verdict = authorities_.jwt->verify(*token, now);
-    if (const auto* reason = std::get_if<std::string>(&verdict)) return failed_login(*authzid, *reason);
-    if (const auto* outage = std::get_if<KeysUnavailable>(&verdict)) {
-      SaslStep step = failed_login(*authzid, outage->reason);
-      step.undecided = true;
+    JwtVerdict verdict = authorities_.issuers->verify(*token, now);
+    if (auto* refusal = std::get_if<JwtRefusal>(&verdict)) {
+      SaslStep step = refusal->subject.empty() ? failed_login(*authzid, std::move(refusal->reason))
+                                               : refuse(refusal->subject, std::move(refusal->reason));
+      step.undecided = refusal->undecided;
       return step;
     }
-    const auto& claims = std::get<JwtClaims>(verdict);
-    if (!authzid->empty() && *authzid != claims.login) {
-      return failed_login(claims.login, "the authorization id is not the login");
+    auto& claims = std::get<JwtClaims>(verdict);
+    if (!authzid->empty() && *authzid != claims.subject)
+      return refuse(claims.subject, "the authorization id is not the login");
+    std::variant<Principal, JwtFault> found = find_jwt_principal(claims, authorities_);
+    if (auto* fault = std::get_if<JwtFault>(&found)) {
+      SaslStep step = refuse(claims.subject, std::move(fault->reason));
+      step.may_be_told = fault->may_be_told;
+      return step;
     }
-    if (authorities_.policy->find_client(claims.login) == nullptr) {
-      return failed_login(claims.login, "unknown login");
-    }
+    // Rules are applied again under each new policy. A declared client needs none, and ends with its
+    // declaration.
+    if (!std::get<Principal>(found).undeclared_client()) std::string().swap(claims.payload);
     SaslStep step;
     step.state = SaslStep::State::done;
-    step.credential = {claims.login, std::nullopt, claims.expires};
+    step.credential = {.login = claims.subject, .expires = claims.expires};
+    step.credential.jwt = std::make_shared<const JwtClaims>(std::move(claims));
     return step;
   }
 
   bool is_slow() const override { return true; }
 
  private:
+  static SaslStep refuse(const std::string& subject, std::string reason) {
+    SaslStep step = failed_login(subject, std::move(reason));
+    step.has_subject = true;
+    return step;
+  }
+
   Authorities authorities_;
 };
 
@@ -99,7 +111,7 @@ class BearerServer final : public SaslServer {
 std::vector<std::string> offered_mechanisms(const Authorities& authorities) {
   std::vector<std::string> mechanisms{std::string(sasl::plain), std::string(sasl::scram_sha_256),
                                       std::string(sasl::scram_sha_512)};
-  if (authorities.jwt) mechanisms.emplace_back(sasl::oauthbearer);
+  if (authorities.issuers) mechanisms.emplace_back(sasl::oauthbearer);
   return mechanisms;
 }
 
@@ -108,7 +120,8 @@ std::unique_ptr<SaslServer> make_sasl_server(std::string_view mechanism, const A
   if (const auto hash = sasl::scram_hash_of(mechanism)) {
     return make_scram_server(*hash, authorities.policy, sasl::random_nonce());
   }
-  if (mechanism == sasl::oauthbearer && authorities.jwt) return std::make_unique<BearerServer>(authorities);
+  if (mechanism == sasl::oauthbearer && authorities.issuers)
+    return std::make_unique<BearerServer>(authorities);
   return nullptr;
 }
 

@@ -20,6 +20,10 @@ struct SaslStep {
   /// When failed: the credential may be good, and cannot be checked now. A client that is told that it is
   /// wrong gives up, so the connection is closed without an answer.
   bool undecided = false;
+  /// When failed: the login is a JWT's subject, and so no secret even if no client has it.
+  bool has_subject = false;
+  /// When failed: the client has proved who it is, and may learn the reason.
+  bool may_be_told = false;
 };
 
 class SaslServer {

@@ -6,6 +6,7 @@
 #include <jwt/algorithm.hpp>
 
 #include "base/crypto.h"
+#include "tenancy/login/issuers.h"
 #include "tenancy/login/sasl_server.h"
 #include "tests/fuzz/fuzzer.h"
 
@@ -19,8 +20,8 @@ enum Target : uint8_t { signed_claims, forged_claims, message, key_set, targets 
 
 constexpr WallTime now(std::chrono::seconds(1'800'000'000));
 
-struct Issuer {
-  Issuer() {
+struct Signer {
+  Signer() {
     const jwt::EC_PKEY_uptr key(EVP_EC_gen("P-256"), jwt::ev_pkey_deletor);
     const auto number = [&](const char* name) {
       BIGNUM* value = nullptr;
@@ -45,8 +46,8 @@ struct Issuer {
   std::string private_pem;
 };
 
-const Issuer& issuer() {
-  static const Issuer made;
+const Signer& issuer() {
+  static const Signer made;
   return made;
 }
 
@@ -55,7 +56,9 @@ bool logs_in(std::string_view bytes) {
       std::make_shared<const Policy>(
           PolicySpec{{.namespaces = {{"public", "default"}}},
                      {{.name = "app", .vertical = "default", .tenant = "public", .home = "public/default"}}}),
-      std::make_shared<JwtVerifier>(JwtRules{"the-issuer", {"kafka"}}, [] { return issuer().keys; })};
+      std::make_shared<const Issuers>(Issuers{{Issuer(
+          "the-issuer", {.rules = {{.claim = "realm.roles", .match = "kafka-(.*)", .home = "$1/default"}}},
+          std::make_shared<JwtVerifier>(JwtRules{"the-issuer", {"kafka"}}, [] { return issuer().keys; }))}})};
   const SaslStep step = make_sasl_server("OAUTHBEARER", authorities)->step(bytes, now);
   require(!contains(step.reason, "\n"), "a token's text broke a log line");
   if (step.state == SaslStep::State::failed) return false;
@@ -72,11 +75,17 @@ std::string bearer(const std::string& text, std::string_view signature) {
 std::vector<std::string> seeds() {
   const std::string header = R"({"alg":"ES256","kid":"k"})";
   const std::string claims = R"({"iss":"the-issuer","aud":["kafka"],"sub":"app","nbf":1,"exp":1900000000})";
-  return {input_of(signed_claims, {header, claims, ""}),
-          input_of(forged_claims, {header, claims, std::string(64, 's')}),
-          input_of(forged_claims, {R"({"alg":"RS256"})", claims, std::string(256, 's')}),
-          input_of(message, {bearer(to_base64url(header) + '.' + to_base64url(claims), "signature")}),
-          input_of(key_set, {issuer().keys})};
+  return {
+      input_of(signed_claims, {header, claims, ""}),
+      input_of(
+          signed_claims,
+          {header,
+           R"({"realm":{"roles":["kafka-public"]},"sub":"x","iss":"the-issuer","aud":"kafka","exp":1900000000})",
+           ""}),
+      input_of(forged_claims, {header, claims, std::string(64, 's')}),
+      input_of(forged_claims, {R"({"alg":"RS256"})", claims, std::string(256, 's')}),
+      input_of(message, {bearer(to_base64url(header) + '.' + to_base64url(claims), "signature")}),
+      input_of(key_set, {issuer().keys})};
 }
 
 void run(std::string_view input) {

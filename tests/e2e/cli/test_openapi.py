@@ -104,6 +104,7 @@ def test_every_reply_is_as_described(site, api):
     tenant, login = api.path_parts["tenant"], api.path_parts["login"]
     space = f"{tenant}/prod"
     assert api("getDescription").json == DESCRIPTION
+    assert api("listSignInIssuers").json == {"issuers": []}
     for name in ("getHealth", "getReadiness", "getMetrics", "getOperator", "listClusters"):
         api(name)
 
@@ -151,4 +152,5 @@ def test_every_reply_is_as_described(site, api):
     ):
         api(name)
     api("deleteNamespace", release="true")
-    assert api.called == set(OPERATIONS)
+    # tests/e2e/identity/ holds these two to the description, since they need an issuer.
+    assert set(OPERATIONS) - api.called == {"startSignIn", "finishSignIn"}

@@ -54,8 +54,10 @@ class Authority:
         return builder.sign(self._key, hashes.SHA256()).public_bytes(PEM)
 
     def issue(self, common_name, *hosts, days=1):
+        """A host that holds `://` is a URI."""
         key = ec.generate_private_key(ec.SECP256R1())
-        names = [x509.SubjectAlternativeName([x509.DNSName(host) for host in hosts])] if hosts else []
+        alternatives = [(x509.UniformResourceIdentifier if "://" in host else x509.DNSName)(host) for host in hosts]
+        names = [x509.SubjectAlternativeName(alternatives)] if hosts else []
         certificate = self._sign(common_name, key, names, days)
         private = key.private_bytes(PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
         stem = self._directory / secrets.token_hex(4)

@@ -176,10 +176,19 @@ threads = 3
 connections = 7
 [audit]
 file = "audit.log"
-[oauth]
+[[oauth]]
 jwks = "https://login.example.com/keys"
 issuer = "i"
 audience = ["a", "b"]
+tenants = ["*"]
+[[oauth.rule]]
+claim = "roles"
+match = 'kafka-(\w+)x'
+home = "$1/prod"
+[[oauth]]
+issuer = "https://other.example.com"
+check_audience = false
+tenants = "acme"
 [admin]
 bind = "127.0.0.1:1"
 [[operator]]

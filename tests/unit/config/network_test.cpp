@@ -58,7 +58,7 @@ TEST_F(Network, TheSmallestPolicyGetsTheDefaults) {
   EXPECT_THAT(config.listeners,
               ElementsAre(FieldsAre(HostPort{"127.0.0.1", 9092}, "127.0.0.1", BrokerPorts{9093, 10},
                                     BrokerPorts{9093, 10}, "", "main", std::nullopt, false, "")));
-  EXPECT_FALSE(config.oauth || config.audit);
+  EXPECT_FALSE(!config.oauth.empty() || config.audit);
   EXPECT_EQ(config.threads, 0);
   EXPECT_EQ(config.limits.request_bytes, 100 << 20);
 }
@@ -194,8 +194,9 @@ TEST_F(Network, PemFilesAreReadAndWatched) {
   write_identity("b");
   const LoadResult result = load(cluster + "tls.ca = 'b.pem'\n" + listener + tls + "proxy_protocol = true");
   const auto certificate = StartsWith("-----BEGIN CERTIFICATE");
-  EXPECT_THAT(*result.config->listeners.at(0).tls, FieldsAre(certificate, HasSubstr("PRIVATE KEY"), ""));
-  EXPECT_THAT(*result.config->clusters.at(0).tls, FieldsAre("", "", certificate));
+  EXPECT_THAT(*result.config->listeners.at(0).tls,
+              FieldsAre(certificate, HasSubstr("PRIVATE KEY"), "", testing::_));
+  EXPECT_THAT(*result.config->clusters.at(0).tls, FieldsAre("", "", certificate, testing::_));
   EXPECT_TRUE(result.config->listeners.at(0).proxy_protocol);
   EXPECT_THAT(result.sources, IsSupersetOf({directory / "a.pem", directory / "a.key", directory / "b.pem"}));
   EXPECT_EQ(config_of(cluster + "tls = {}").clusters.at(0).tls, TlsConfig{});
@@ -227,18 +228,77 @@ TEST_F(Network, ReadsOAuth) {
                                    "y": "T-NC4v4af5uO5-tKfA-eFivOM1drMV7Oy7ZAaDe_UfU"}]})");
   const LoadResult result = load(oauth + "jwks = 'keys.json'");
   ASSERT_THAT(result.faults, IsEmpty());
-  EXPECT_THAT(*result.config->oauth,
-              FieldsAre("", directory / "keys.json", HasSubstr("P-256"), "", JwtRules{"me", {"kafka"}}));
+  EXPECT_THAT(result.config->oauth.at(0).keys,
+              FieldsAre("", directory / "keys.json", HasSubstr("P-256"), "", ""));
+  EXPECT_EQ(result.config->oauth.at(0).rules, (JwtRules{"me", {"kafka"}}));
   EXPECT_THAT(result.sources, testing::Contains(directory / "keys.json"));
   EXPECT_EQ(config_of("[oauth]\njwks = 'https://example.com/k'\nissuer = 'me'\naudience = ['a', 'b']\n"
                       "login_claim = 'email'\nalgorithms = 'es256'\nkeys_max_age_seconds = 5")
-                .oauth->rules,
+                .oauth.at(0)
+                .rules,
             (JwtRules{.issuer = "me",
                       .audiences = {"a", "b"},
                       .login_claim = "email",
                       .algorithms = {"ES256"},
                       .keys_max_age = 5s}));
-  EXPECT_EQ(config_of(oauth + "jwks = 'http://[::1]:80/k'").oauth->jwks_url, "http://[::1]:80/k");
+  EXPECT_EQ(config_of(oauth + "jwks = 'http://[::1]:80/k'").oauth.at(0).keys.url, "http://[::1]:80/k");
+}
+
+TEST_F(Network, ReadsSeveralIssuersAndTheirRules) {
+  const std::vector<OAuthConfig> issuers = config_of(R"x(
+[[oauth]]
+issuer = "https://one.example.com"
+audience = "kafka"
+tenants = ["*"]
+console_client_id = "tenantry"
+[[oauth.rule]]
+claim = "roles"
+match = "ops"
+role = "admin"
+[[oauth]]
+issuer = "https://two.example.com"
+check_audience = false
+tenants = ["acme"]
+jwks_token = { plain = "secret" }
+[[oauth.rule]]
+claim = "a.b"
+match = "kafka-(.*)"
+home = "acme/$1"
+rights = ["consume"]
+)x")
+                                               .oauth;
+  ASSERT_EQ(issuers.size(), 2);
+  EXPECT_EQ(issuers[0].trust,
+            (IssuerTrust{{}, {{.claim = "roles", .match = "ops", .role = "admin"}}, "tenantry"}));
+  EXPECT_EQ(issuers[1].trust, (IssuerTrust{{"acme"}, {{"a.b", "kafka-(.*)", "acme/$1", {Action::consume}}}}));
+  EXPECT_THAT(issuers[1].rules.audiences, IsEmpty());
+  EXPECT_EQ(issuers[1].keys, KeySetConfig{.bearer_token = "secret"});
+}
+
+TEST_F(Network, RefusesIssuersAndRulesThatCouldNameTooMuch) {
+  const std::string one = "[[oauth]]\nissuer = 'https://one.example.com'\n";
+  const std::string checked = one + "audience = 'kafka'\n";
+  const std::string rule = "[[oauth.rule]]\nclaim = 'roles'\nmatch = 'k-(.*)'\n";
+  const std::string two = "[[oauth]]\nissuer = 'https://two.example.com'\naudience = 'a'\n";
+  expect_faults(
+      {{oauth, "OpenID discovery needs"},
+       {checked + "tenants = 'a'\n" + two, R"(has no "tenants")"},
+       {checked + "tenants = 'a'\n" + checked + "tenants = 'b'\n", "is already declared"},
+       {checked + "tenants = []", "is empty"},
+       {checked + "check_audience = false", "would not be checked"},
+       {checked + "console_client_secret.plain = 's'", R"(needs "console_client_id")"},
+       {checked + R"(jwks_token.plain = "a\r\nb")", "several lines"},
+       {one + "check_audience = false\n" + rule + "role = 'viewer'\ntenant = '$1'", "any other service"},
+       {checked + "tenants = 'a'\n" + rule + "role = 'viewer'", "would have every tenant"},
+       {checked + "tenants = 'a'\n" + rule + "home = 'b/$1'", "tenant b is not among"},
+       {checked + rule, R"(has no "home")"},
+       {checked + rule + "home = 'acme'", "cannot give a home"},
+       {checked + rule + "home = '$1/*'", "cannot give a home"},
+       {checked + rule + "home = '$2/prod'", "no group for $2"},
+       {checked + rule + "home = 'a/b'\nrole = 'viewer'", R"(has no "home"; remove)"},
+       {checked + rule + "home = 'a/b'\ntenant = 'a'", R"(is for a rule with "role")"},
+       {checked + "[[oauth.rule]]\nclaim = 'c'\nmatch = '('\nhome = 'a/b'", "not an RE2 pattern"},
+       {checked + rule + "role = 'viewer'\n[admin]\nbind = '0.0.0.0:9644'", "in the clear"}});
 }
 
 TEST_F(Network, RefusesOAuthThatCannotBeTrusted) {

@@ -144,7 +144,7 @@ TEST_F(Http, TheServerKeepsToItsLimitsAndToTheProtocol) {
 TEST_F(Http, TheClientSendsWhatItIsGivenAndIgnoresProxyVariables) {
   setenv("http_proxy", url("").c_str(), 1);  // a request to a proxy would have the whole URL as its target
   const HttpAnswer answer =
-      call_http({.url = url("/a/../b?c=%2F"), .method = "PATCH", .bearer_token = "secret", .json = "{}"});
+      call_http({.url = url("/a/../b?c=%2F"), .method = "PATCH", .bearer_token = "secret", .body = "{}"});
   unsetenv("http_proxy");
   EXPECT_EQ(answer.body, "PATCH /a/../b?c=%2F Bearer secret {}");
 }

@@ -38,8 +38,7 @@ TEST(Authenticate, ACredentialMustBeOneThatThePolicyStillTakes) {
   EXPECT_EQ(outcome(authenticate({.login = "app-prod-acme", .is_assumed = true}, authorities)), app_login);
   EXPECT_EQ(outcome(authenticate({.login = "app-prod-beta", .is_assumed = true}, authorities)),
             "no client has this login");
-  EXPECT_EQ(outcome(authenticate({.login = "app-prod-acme"}, authorities)),
-            "OAUTHBEARER has been turned off");
+  EXPECT_EQ(outcome(authenticate({.login = "app-prod-acme"}, authorities)), "it has proved nothing");
 }
 
 TEST(Authenticate, ANewPolicyMayShortenALoginAndEndsOneThatLosesARight) {

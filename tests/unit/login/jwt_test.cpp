@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "base/crypto.h"
+#include "tenancy/login/issuers.h"
 #include "tenancy/login/sasl_client.h"
 #include "tests/unit/login/fixtures.h"
 
@@ -91,14 +92,19 @@ class Jwt : public testing::Test {
   // The login, or the reason for the refusal.
   std::string check(const std::string& token, std::chrono::milliseconds later = {}) {
     const auto verdict = verifier()->verify(token, test_time + later);
-    const auto* accepted = std::get_if<JwtClaims>(&verdict);
-    if (const auto* outage = std::get_if<KeysUnavailable>(&verdict)) return "cannot tell: " + outage->reason;
-    return accepted ? accepted->login : std::get<std::string>(verdict);
+    if (const auto* refusal = std::get_if<JwtRefusal>(&verdict))
+      return (refusal->undecided ? "cannot tell: " : "") + refusal->reason;
+    const auto& accepted = std::get<JwtClaims>(verdict);
+    return accepted.has_login_claim ? accepted.subject : "no text in its login claim";
   }
   std::string check_claims(const json& changes) { return check(sign(key, claims(changes).dump())); }
 
   SaslStep log_in(const std::string& message) {
-    return make_sasl_server("OAUTHBEARER", {test_authorities().policy, verifier()})->step(message, test_time);
+    const auto issuers = std::make_shared<const Issuers>(Issuers{{Issuer(rules.issuer, trust, verifier())}});
+    return make_sasl_server("OAUTHBEARER", {test_authorities().policy, issuers})->step(message, test_time);
+  }
+  SaslStep log_in_with(const json& changes) {
+    return log_in("n,,\1auth=Bearer " + sign(key, claims(changes).dump()) + "\1\1");
   }
 
   const std::shared_ptr<JwtVerifier>& verifier() {
@@ -115,6 +121,7 @@ class Jwt : public testing::Test {
   const Key key = make_key("one", "P-256");
   const Key next_key = make_key("two", "P-256");
   JwtRules rules{.issuer = "issuer", .audiences = {"other", "kafka"}};
+  IssuerTrust trust;
   std::string document = key_set({key.jwk});
   std::function<void()> on_read = [] {};
   int reads = 0;
@@ -198,7 +205,7 @@ TEST_F(Jwt, ChecksTheClaims) {
 TEST_F(Jwt, TakesTheLoginFromTheChosenClaim) {
   rules.login_claim = "email";
   EXPECT_EQ(check_claims({{"email", "a@example.com"}}), "a@example.com");
-  EXPECT_THAT(check(sign(key)), HasSubstr("email"));
+  EXPECT_THAT(check(sign(key)), HasSubstr("no text in its login claim"));
 }
 
 TEST_F(Jwt, MalformedTokensAreRefusedWithoutReadingKeys) {
@@ -335,6 +342,44 @@ TEST_F(Jwt, OAuthBearerGivesTheLoginAndItsExpiry) {
   EXPECT_EQ(step.credential.token, std::nullopt);
   EXPECT_EQ(client->next_message(step.reply), std::nullopt);
   EXPECT_THROW(client->next_message(R"({"status":"invalid_token"})"), SaslError);
+}
+
+TEST_F(Jwt, ARefusalNamesTheSubject) {
+  const SaslStep step = log_in_with({{"sub", "someone"}, {"exp", 1}});
+  EXPECT_EQ(step.reason, "the JWT has expired");
+  EXPECT_EQ(step.credential.login, "someone");
+  EXPECT_TRUE(step.has_subject);
+  EXPECT_FALSE(step.may_be_told);
+}
+
+TEST_F(Jwt, AnAudienceIsCheckedUnlessThereIsNone) {
+  const std::string token = sign(key, claims({{"aud", "console"}}).dump());
+  EXPECT_EQ(check(token), "the JWT is for another audience");
+  EXPECT_TRUE(std::holds_alternative<JwtClaims>(verifier()->verify(token, test_time, "console")));
+  JwtVerifier unchecked({.issuer = "issuer"}, [&] { return document; });
+  EXPECT_TRUE(std::holds_alternative<JwtClaims>(
+      unchecked.verify(sign(key, claims({{"aud", nullptr}}).dump()), test_time)));
+}
+
+TEST_F(Jwt, OneIssuersKeySignsForNoOther) {
+  const auto second =
+      std::make_shared<JwtVerifier>(JwtRules{"second", {"kafka"}}, [&] { return key_set({next_key.jwk}); });
+  const Issuers issuers{{Issuer("issuer", {}, verifier()), Issuer("second", {}, second)}};
+  const auto passes = [&](const Key& signer, const char* issuer) {
+    return std::holds_alternative<JwtClaims>(
+        issuers.verify(sign(signer, claims({{"iss", issuer}}).dump()), test_time));
+  };
+  EXPECT_TRUE(passes(key, "issuer"));
+  EXPECT_TRUE(passes(next_key, "second"));
+  EXPECT_FALSE(passes(next_key, "issuer"));
+  EXPECT_FALSE(passes(key, "third"));
+}
+
+TEST_F(Jwt, OnlyALoginByRuleKeepsItsClaims) {
+  trust.rules = {{.claim = "team", .match = ".*", .home = "$0/prod"}};
+  EXPECT_EQ(log_in_with({{"team", "acme"}}).credential.jwt->payload, "");
+  EXPECT_THAT(log_in_with({{"team", "acme"}, {"sub", "x"}}).credential.jwt->payload, HasSubstr("acme"));
+  EXPECT_TRUE(log_in_with({{"team", "absent"}, {"sub", "x"}}).may_be_told);
 }
 
 TEST_F(Jwt, OAuthBearerFollowsRfc7628) {
