@@ -12,7 +12,7 @@ from pathlib import Path
 
 from confluent_kafka import KafkaException
 
-from bench import chart, growth, live_changes, report, scale, sharing, traffic, worst_cases
+from bench import chart, fair_share, growth, live_changes, report, scale, sharing, traffic, worst_cases
 from bench.broker import Broker, start_broker
 from bench.lab import Lab, Settings
 from bench.targets import BASELINE, HAPROXY, TENANTRY, TITLES, Launcher, haproxy_binary, most_connections
@@ -35,6 +35,9 @@ WORKLOADS: dict[str, Callable[[Lab], None]] = {
     "idle": scale.idle_connections,
     "tls-idle": partial(scale.idle_connections, tls=True),
     "quota": sharing.quotas,
+    "shared-quota": fair_share.shared_quota,
+    "request-flood": fair_share.request_flood,
+    "usage-cost": fair_share.cost,
     "noisy": sharing.noisy_neighbour,
     "silent-address": worst_cases.silent_address,
     "grants": worst_cases.grants,

@@ -22,6 +22,7 @@ struct Options {
   size_t record_bytes = 1000;
   size_t in_flight = 1;
   double rate = 0;  // requests a second; 0 for as fast as replies come
+  bool ignores_throttle = false;
   int partitions = 1;
   int threads = 1;
 };

@@ -136,6 +136,7 @@ Figures produce(const Options& options) {
   std::vector<double> round_trips;
   std::vector<double> waits;
   int64_t sent = 0;
+  std::chrono::milliseconds throttled{};
   const Stopwatch watch;
   auto next = Clock::now();
   const auto wants_more = [&] {
@@ -154,10 +155,12 @@ Figures produce(const Options& options) {
     round_trips.push_back(microseconds_since(in_flight.front().at));
     waits.push_back(microseconds_since(in_flight.front().due));
     in_flight.pop_front();
-    std::this_thread::sleep_for(throttle);
+    throttled += throttle;
+    if (!options.ignores_throttle) std::this_thread::sleep_for(throttle);
   }
   return {{"seconds", watch.seconds()},
           {"records", sent},
+          {"throttled_ms", throttled.count()},
           {"p50_us", percentile(round_trips, 50)},
           {"p99_us", percentile(round_trips, 99)},
           {"p99_since_due_us", percentile(waits, 99)}};

@@ -56,7 +56,7 @@ def table(results: Results) -> str:
     legend = (
         "Medians, ± half the distance between the quartiles. "
         "Ratio: Tenantry's figure over that of the best HAProxy set-up in the same round, "
-        "or over its own in the smaller case."
+        "or over its own in the smaller or plainer case."
     )
     return "".join(f"| {line} |\n" for line in lines) + f"\n{legend}\n"
 

@@ -13,6 +13,7 @@
 #include "cluster/admin/offsets.h"
 #include "cluster/admin/rights.h"
 #include "control/state/state_topic.h"
+#include "control/usage/demand_topic.h"
 #include "protocol/frame.h"
 
 namespace tenantry {
@@ -133,6 +134,10 @@ class ClusterCheck {
     if (holds_state())
       note(lacking_on_topic(admin_, config_.state->topic), config_.state->topic,
            {"Read", "Write", "Create", "AlterConfigs"});
+    if (holds_state() && config_.usage) {
+      const std::string topic = demand_topic_of(*config_.state);
+      note(lacking_on_topic(admin_, topic), topic, {"Read", "Write", "Create"});
+    }
     if (config_.state || has_relay_)
       note(lacking_on_ids(admin_, "_tenantry."), "_tenantry*", {"Read", "Write"});
     return lacking;

@@ -110,6 +110,11 @@ Exit report_unreachable(const Json& reply) {
   return unreachable.empty() ? Exit::done : Exit::failed;
 }
 
+void report_coverage(const Json& reply) {
+  if (!reply.value("all_replicas", true))
+    print_error("this is one replica's use; that of all needs [usage], and the demand topic within reach");
+}
+
 /// Sends the command's request. With --json it prints the reply, and otherwise has `print` do so.
 Json show(const Arguments& arguments, void (*print)(const Json&)) {
   Json reply = ask_server(arguments, request_of(arguments));
@@ -227,7 +232,23 @@ Exit run_list(const Arguments& arguments) {
   if (const int others = page.value("other_clients", 0); others > 0) {
     print_error(fmt::format("clients of other tenants are left out: {}", others));
   }
+  report_coverage(page);
   return status;
+}
+
+Exit run_top(const Arguments& arguments) {
+  const Json reply = ask_server(arguments, request_of(arguments));
+  const std::string by = reply.at("by").get<std::string>();
+  Keys columns{by, "produce_bytes_per_second", "fetch_bytes_per_second"};
+  if (by == "client") columns.insert(columns.begin() + 1, "namespace");
+  if (by != "topic") columns.emplace_back("requests_per_second");
+  if (arguments.has("--json")) {
+    print_json(reply.at("items"));
+  } else {
+    print_items(reply.at("items"), columns);
+  }
+  report_coverage(reply);
+  return Exit::done;
 }
 
 Exit run_client_set(const Arguments& arguments) {

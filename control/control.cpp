@@ -9,6 +9,7 @@
 #include "control/policy/throttle_expiry.h"
 #include "control/state/kafka_state_log.h"
 #include "control/topics/topic_deleter.h"
+#include "control/usage/demand_exchange.h"
 #include "http/server.h"
 #include "ontology/relay.h"
 
@@ -37,6 +38,7 @@ class Control final : public ControlPlane {
         store_(files, files->state ? make_kafka_state_log(*files->state, admins_) : nullptr),
         file_changes_(store_, admins_),
         throttle_expiry_(store_),
+        demand_(data_plane, store_, admins_),
         ports_(store_, data_plane),
         registrar_(store_, admins_),
         deleter_(store_, admins_),
@@ -98,6 +100,7 @@ class Control final : public ControlPlane {
     std::unique_lock lock(mutex_);
     std::unique_ptr<HttpServer> server = std::move(server_);
     lock.unlock();
+    demand_.request_stop();
     // First, so that whoever waits for Kafka gives up.
     admins_.abandon();
     store_.stop();
@@ -107,6 +110,7 @@ class Control final : public ControlPlane {
     server.reset();
     deleter_.stop();
     registrar_.stop();
+    demand_.stop();
     lock.lock();
     relays_.reset();
   }
@@ -125,8 +129,8 @@ class Control final : public ControlPlane {
   }
 
   void open_admin_port(const Config& files) {
-    const ApiServices services{data_plane_, admins_, store_, registrar_,
-                               traffic_.emplace(data_plane_.metrics())};
+    const ApiServices services{
+        data_plane_, admins_, store_, registrar_, traffic_.emplace(data_plane_.metrics()), demand_.tracker()};
     api_.emplace(services);
     server_ = std::make_unique<HttpServer>(
         files.admin->bind, admin_tls_of(files),
@@ -141,6 +145,7 @@ class Control final : public ControlPlane {
   StateStore store_;
   FileChanges file_changes_;
   ThrottleExpiry throttle_expiry_;
+  DemandExchange demand_;
   PortAgreement ports_;
   TopicRegistrar registrar_;
   TopicDeleter deleter_;

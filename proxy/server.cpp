@@ -115,9 +115,10 @@ class Server final : public DataPlane {
     const std::shared_ptr<const ClusterView> view = brokers_of(listener.cluster).view();
     return view ? unserved_brokers(listener, *view).size() : 0;
   }
+  QuotaManager& quotas() override { return services_.quotas; }
+  TrafficCounters& traffic_counters() override { return services_.traffic; }
   AuditLog& audit_log() override { return services_.audit_log; }
   const Metrics& metrics() const override { return services_.metrics; }
-  LoginLimiter& login_limiter() override { return services_.quotas.logins; }
   BrokerWatch& brokers_of(const std::string& cluster) override { return clusters_.at(cluster).brokers; }
   bool is_draining() const override { return draining_; }
   Authorities authorities() override { return snapshot()->authorities; }

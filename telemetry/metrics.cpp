@@ -66,9 +66,9 @@ constexpr std::array<HomeFamily, 8> home_families{{
     {&HomeCounters::refusals, "tenantry_refusals_total", "counter",
      "Names and requests that the policy refused."},
     {&HomeCounters::throttles, "tenantry_throttles_total", "counter",
-     "Times that a byte quota made a client wait."},
+     "Times that a quota on a rate made a client wait."},
     {&HomeCounters::throttle_microseconds, "tenantry_throttle_seconds_total", "counter",
-     "Waits that byte quotas imposed."},
+     "Waits that quotas on rates imposed."},
     {&HomeCounters::connections, "tenantry_connections", "gauge", "Open connections that have logged in."},
     {&HomeCounters::refused_connections, "tenantry_refused_connections_total", "counter",
      "Logins turned away by the connection quota."},
@@ -94,6 +94,22 @@ void write_homes(Page& page, Threads threads, const Policy& policy) {
         page.sample(labels, totals[index]);
       }
     }
+  }
+}
+
+void write_quotas(Page& page, const std::vector<QuotaUse>& quotas) {
+  const auto labels_of = [](const QuotaUse& quota) {
+    const AccountKey& account = quota.account;
+    return fmt::format("{},{},{}{}{}", label("quota", quota.key->name),
+                       label("scope", name_of(account.scope())), label("tenant", account.tenant),
+                       account.home.empty() ? "" : ',' + label("namespace", account.home),
+                       account.login.empty() ? "" : ',' + label("client", account.login));
+  };
+  page.family("tenantry_quota_limit", "gauge", "The quota in force.");
+  for (const QuotaUse& quota : quotas) page.sample(labels_of(quota), quota.limit);
+  page.family("tenantry_quota_used", "gauge", "Its use, over all the replicas that this one hears from.");
+  for (const QuotaUse& quota : quotas) {
+    if (quota.used) page.sample(labels_of(quota), *quota.used);
   }
 }
 
@@ -240,6 +256,7 @@ std::string Metrics::render_anew(const Config& config, const ScrapeInput& input)
   const std::vector<const ThreadCounters*> all = threads();
   Page page;
   write_homes(page, all, *config.policy);
+  if (input.quotas) write_quotas(page, input.quotas());
   write_connections(page, all, config.limits);
   write_latencies(page, all);
   write_clusters(page, input);

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <list>
 #include <map>
 #include <memory>
@@ -14,6 +15,7 @@
 #include "base/time.h"
 #include "config/model/config.h"
 #include "telemetry/counters.h"
+#include "tenancy/account_key.h"
 
 namespace tenantry {
 
@@ -38,6 +40,13 @@ struct IssuerStatus {
   std::map<std::string, uint64_t> failures;  // by cause
 };
 
+struct QuotaUse {
+  AccountKey account;
+  const QuotaKey* key;
+  int64_t limit;
+  std::optional<double> used;  // in the quota's own unit; absent if unknown
+};
+
 /// What the layers above know, as of one scrape.
 struct ScrapeInput {
   /// Whether each broker answers, by cluster and id. A cluster has none until it has been reached.
@@ -45,6 +54,7 @@ struct ScrapeInput {
   std::map<std::string, size_t> unserved_brokers;  // by the listener's address
   std::optional<IssuerStatus> issuer;
   std::vector<Gauge> gauges;
+  std::function<std::vector<QuotaUse>()> quotas;  // not called for a page that is given again
 };
 
 /// Thread-safe.

@@ -107,4 +107,38 @@ Handle make_client(rd_kafka_type_t type, const ClusterConfig& cluster, const Set
   return client;
 }
 
+Handle make_reader(const ClusterConfig& cluster, const std::string& topic, int64_t offset,
+                   Settings settings) {
+  // The library wants a group's id to take an assignment, though it never joins the group.
+  settings.insert({{"group.id", "_tenantry.reader"},
+                   {"enable.auto.commit", "false"},
+                   {"auto.offset.reset", "error"},
+                   {"fetch.error.backoff.ms", "100"},
+                   {"topic.metadata.refresh.interval.ms", "10000"}});
+  Handle consumer = make_client(RD_KAFKA_CONSUMER, cluster, settings);
+  rd_kafka_poll_set_consumer(consumer.get());
+  const Partitions partitions(rd_kafka_topic_partition_list_new(1));
+  rd_kafka_topic_partition_list_add(partitions.get(), topic.c_str(), 0)->offset = offset;
+  if (const rd_kafka_resp_err_t error = rd_kafka_assign(consumer.get(), partitions.get()))
+    throw std::runtime_error(rd_kafka_err2str(error));
+  return consumer;
+}
+
+void produce(rd_kafka_t* producer, const std::string& topic, const std::string& key,
+             const std::optional<std::string>& value, std::vector<rd_kafka_vu_t> more) {
+  // Kafka refuses a record whose time is an hour ahead of its own, and a host's clock may be.
+  constexpr int64_t no_timestamp = -1;
+  const auto add = [&](rd_kafka_vtype_t type) -> auto& {
+    return more.emplace_back(rd_kafka_vu_t{.vtype = type}).u;
+  };
+  add(RD_KAFKA_VTYPE_TOPIC).cstr = topic.c_str();
+  add(RD_KAFKA_VTYPE_PARTITION).i32 = 0;
+  add(RD_KAFKA_VTYPE_TIMESTAMP).i64 = no_timestamp;
+  add(RD_KAFKA_VTYPE_MSGFLAGS).i = RD_KAFKA_MSG_F_COPY;
+  add(RD_KAFKA_VTYPE_KEY).mem = {const_cast<char*>(key.data()), key.size()};
+  if (value) add(RD_KAFKA_VTYPE_VALUE).mem = {const_cast<char*>(value->data()), value->size()};
+  if (const Error error(rd_kafka_produceva(producer, more.data(), more.size())); error)
+    throw std::runtime_error(rd_kafka_error_string(error.get()));
+}
+
 }  // namespace tenantry::rdkafka

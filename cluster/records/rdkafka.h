@@ -5,7 +5,9 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "config/model/config.h"
 
@@ -32,5 +34,12 @@ using Settings = std::map<std::string, std::string>;
 /// Throws std::runtime_error with the cause.
 Handle make_client(rd_kafka_type_t type, const ClusterConfig& cluster, const Settings& settings,
                    void (*prepare)(rd_kafka_conf_t*) = nullptr);
+/// A consumer of the topic's first partition, from `offset` on. It joins no group, and commits nothing.
+Handle make_reader(const ClusterConfig& cluster, const std::string& topic, int64_t offset, Settings settings);
+
+/// Queues a copy of a record for the topic's first partition, with no time. `more` may give it headers, or a
+/// pointer for its delivery report. Throws std::runtime_error.
+void produce(rd_kafka_t* producer, const std::string& topic, const std::string& key,
+             const std::optional<std::string>& value, std::vector<rd_kafka_vu_t> more = {});
 
 }  // namespace tenantry::rdkafka

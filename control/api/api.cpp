@@ -47,6 +47,8 @@ constexpr Route routes[] = {
   {"GET",    "tenants",               viewer,          list_tenants, paged},
   {"GET",    "tenants/*",             viewer,          show_tenant},
   {"PATCH",  "tenants/*",             namespace_admin, change_tenant},
+  {"GET",    "top",                   viewer,          show_top, "by limit "},
+  {"GET",    "quotas",                viewer,          list_quotas, paged},
   {"GET",    "restrictions",          viewer,          list_restrictions, paged},
   {"POST",   "suspend",               namespace_admin, suspend_target},
   {"POST",   "throttle",              namespace_admin, throttle_target},
@@ -242,7 +244,7 @@ const Operator& AdminApi::authenticate(const Config& config, const HttpRequest& 
   const Operator* found = find_operator(config, digest);
   if (found != nullptr && proven_tokens_.contains(digest)) return *found;
 
-  LoginLimiter& limiter = context_.data_plane.login_limiter();
+  LoginLimiter& limiter = context_.data_plane.quotas().logins;
   const bool is_repeated = std::ranges::find(wrong_tokens_, digest) != wrong_tokens_.end();
   // Apart from the clients' count, so that a broken client cannot lock operators out.
   const std::string source =

@@ -17,7 +17,7 @@ namespace tenantry {
 class AdminApi {
  public:
   explicit AdminApi(const ApiServices& context)
-      : context_(context), jwts_(context.data_plane), sign_in_(jwts_, context.data_plane.login_limiter()) {}
+      : context_(context), jwts_(context.data_plane), sign_in_(jwts_, context.data_plane.quotas().logins) {}
 
   /// Does not block. Only an operator's request becomes a job, so unauthenticated ones never wait in the
   /// queues.

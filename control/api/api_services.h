@@ -4,6 +4,7 @@
 #include "control/inspect/traffic.h"
 #include "control/state/state_store.h"
 #include "control/topics/topic_registrar.h"
+#include "control/usage/demand_tracker.h"
 #include "proxy/services/control_plane.h"
 
 namespace tenantry {
@@ -14,6 +15,7 @@ struct ApiServices {
   StateStore& store;
   TopicRegistrar& registrar;
   const Traffic& traffic;
+  const DemandTracker& demand;
 };
 
 }  // namespace tenantry

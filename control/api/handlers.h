@@ -40,6 +40,10 @@ Json suspend_target(Call& call);
 Json throttle_target(Call& call);
 Json resume_target(Call& call);
 
+// demand.cpp
+Json show_top(Call& call);
+Json list_quotas(Call& call);
+
 // listing.cpp
 Json show_listing(Call& call);
 Json set_listing(Call& call);

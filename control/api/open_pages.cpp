@@ -7,6 +7,7 @@
 
 #include "base/process.h"
 #include "control/api/assets.h"
+#include "control/usage/quota_use.h"
 #include "tenancy/login/issuers.h"
 
 namespace tenantry {
@@ -97,7 +98,19 @@ HttpReply metrics(const ApiServices& context) {
          {"tenantry_unowned_topics", "Topics that the last rescan found in no namespace.",
           static_cast<double>(rescan.unowned)}});
   }
+  if (effective->files->usage) {
+    const DemandTracker::Coverage coverage = context.demand.coverage(Clock::now());
+    gauges.insert(
+        gauges.end(),
+        {{"tenantry_demand_exchange_up", "Whether this replica's reports come back from the demand topic.",
+          coverage.is_in_touch ? 1.0 : 0.0},
+         {"tenantry_demand_replicas", "Replicas that this one hears from, itself included.",
+          static_cast<double>(coverage.replicas)},
+         {"tenantry_demand_damaged_records_total", "Records of the demand topic that were passed over.",
+          static_cast<double>(context.demand.damaged_records())}});
+  }
   input.gauges = std::move(gauges);
+  input.quotas = [&] { return list_quota_use(*effective, context.demand, IdleClientQuotas::left_out); };
   return {Status::ok, "text/plain; version=0.0.4; charset=utf-8",
           context.data_plane.metrics().render(*effective->config, input)};
 }

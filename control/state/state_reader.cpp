@@ -51,27 +51,6 @@ OffsetRange find_offsets(AdminPool& admins, const StateConfig& config) {
   return {*facts.first_offset, *facts.end_offset};
 }
 
-rdkafka::Handle open_consumer(const ClusterConfig& cluster, const std::string& topic) {
-  // The library wants a group's id to take an assignment, though it never joins the group.
-  rdkafka::Handle consumer = rdkafka::make_client(RD_KAFKA_CONSUMER, cluster,
-                                                  {{"group.id", "_tenantry.reader"},
-                                                   {"enable.auto.commit", "false"},
-                                                   {"enable.partition.eof", "true"},
-                                                   {"isolation.level", "read_committed"},
-                                                   {"auto.offset.reset", "error"},
-                                                   {"fetch.wait.max.ms", "200"},
-                                                   {"fetch.error.backoff.ms", "100"},
-                                                   {"reconnect.backoff.max.ms", "1000"},
-                                                   {"topic.metadata.refresh.interval.ms", "10000"}});
-  rd_kafka_poll_set_consumer(consumer.get());
-  const rdkafka::Partitions partitions(rd_kafka_topic_partition_list_new(1));
-  rd_kafka_topic_partition_list_add(partitions.get(), topic.c_str(), 0)->offset = RD_KAFKA_OFFSET_BEGINNING;
-  if (const rd_kafka_resp_err_t error = rd_kafka_assign(consumer.get(), partitions.get())) {
-    throw std::runtime_error(rd_kafka_err2str(error));
-  }
-  return consumer;
-}
-
 }  // namespace
 
 StateReader::StateReader(StateConfig config, AdminPool& admins)
@@ -160,7 +139,11 @@ void StateReader::follow(const std::stop_token& stop) {
   must_restart_ = false;
   lock.unlock();
 
-  const rdkafka::Handle consumer = open_consumer(upstream->config, config_.topic);
+  const rdkafka::Handle consumer =
+      rdkafka::make_reader(upstream->config, config_.topic, RD_KAFKA_OFFSET_BEGINNING,
+                           {{"enable.partition.eof", "true"},
+                            {"isolation.level", "read_committed"},
+                            {"fetch.wait.max.ms", "200"}});
   bool caught_up = false;
   while (!stop.stop_requested() && !must_restart_ && upstream == admins_.upstream_of(config_.cluster)) {
     const rdkafka::Message message(rd_kafka_consumer_poll(consumer.get(), poll_ms));

@@ -2,55 +2,19 @@
 
 #include <spdlog/spdlog.h>
 
-#include <algorithm>
-
-#include "http/api_error.h"
+#include "control/state/own_topic.h"
 
 namespace tenantry {
 namespace {
 
-int32_t wanted_replicas(ClusterAdmin& cluster) {
-  return static_cast<int32_t>(std::min<size_t>(cluster.broker_ids().size(), 3));
-}
-
-bool may_be_about_settings(ErrorCode error) {
-  constexpr ErrorCode invalid_config{40};
-  return error == ErrorCode::policy_violation || error == invalid_config ||
-         error == ErrorCode::invalid_request;
-}
-
-/// Managed clusters refuse some settings, and do not say which in a form that can be relied on. So the sets
-/// of them are tried in turn, those with the weightier settings first.
 void create(ClusterAdmin& cluster, const std::string& name) {
   const int32_t replicas = wanted_replicas(cluster);
-  // The lightest first.
-  const std::vector<std::pair<std::string, std::string>> wanted{
-      {"segment.bytes", "16777216"},  // only closed segments are compacted
-      {"max.message.bytes", "1048588"},
-      {"delete.retention.ms", "86400000"},
-      {"min.insync.replicas", replicas == 3 ? "2" : "1"},
-      {"unclean.leader.election.enable", "false"}};
-  std::string refusal;
-  for (unsigned omitted = 0; omitted < 1U << wanted.size(); ++omitted) {
-    NewTopic topic{name, 1, replicas, {{"cleanup.policy", "compact"}}};
-    std::vector<std::string> left_out;
-    for (size_t index = 0; index < wanted.size(); ++index) {
-      if ((omitted & 1U << index) == 0) {
-        topic.settings.insert(wanted[index]);
-      } else {
-        left_out.push_back(wanted[index].first + '=' + wanted[index].second);
-      }
-    }
-    const TopicOutcome outcome = cluster.create_topics({topic}).front();
-    if (outcome.error == ErrorCode::none && !left_out.empty()) {
-      spdlog::warn("the cluster refuses {} on the state topic {}, so its own defaults apply",
-                   some_of(left_out), name);
-    }
-    if (outcome.error == ErrorCode::none || outcome.error == ErrorCode::topic_already_exists) return;
-    refusal = outcome.message;
-    if (!may_be_about_settings(outcome.error)) break;
-  }
-  throw std::runtime_error("Kafka refuses to create it: " + refusal);
+  create_own_topic(cluster, "the state topic", {name, 1, replicas, {{"cleanup.policy", "compact"}}},
+                   {{"segment.bytes", "16777216"},  // only closed segments are compacted
+                    {"max.message.bytes", "1048588"},
+                    {"delete.retention.ms", "86400000"},
+                    {"min.insync.replicas", replicas == 3 ? "2" : "1"},
+                    {"unclean.leader.election.enable", "false"}});
 }
 
 }  // namespace

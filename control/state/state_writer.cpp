@@ -9,8 +9,6 @@ namespace {
 
 constexpr int slice_ms = 1'000;
 constexpr int most_slices = 8;
-/// Kafka refuses a record whose time is an hour ahead of its own, and a host's clock may be.
-constexpr int64_t no_timestamp = -1;
 
 void check(rd_kafka_error_t* result) {
   const rdkafka::Error error(result);
@@ -25,22 +23,13 @@ void note_offset(rd_kafka_t* /*producer*/, const rd_kafka_message_t* message, vo
 
 void send(rd_kafka_t* producer, const std::string& topic, const StateRecord& record,
           const std::string* change_id, int64_t* offset) {
-  std::vector<rd_kafka_vu_t> parts;
-  const auto add = [&](rd_kafka_vtype_t type) -> auto& {
-    return parts.emplace_back(rd_kafka_vu_t{.vtype = type}).u;
-  };
-  add(RD_KAFKA_VTYPE_TOPIC).cstr = topic.c_str();
-  add(RD_KAFKA_VTYPE_PARTITION).i32 = 0;
-  add(RD_KAFKA_VTYPE_TIMESTAMP).i64 = no_timestamp;
-  add(RD_KAFKA_VTYPE_MSGFLAGS).i = RD_KAFKA_MSG_F_COPY;
-  add(RD_KAFKA_VTYPE_KEY).mem = {const_cast<char*>(record.key.data()), record.key.size()};
-  if (record.value)
-    add(RD_KAFKA_VTYPE_VALUE).mem = {const_cast<char*>(record.value->data()), record.value->size()};
+  std::vector<rd_kafka_vu_t> more;
   if (change_id != nullptr) {
-    add(RD_KAFKA_VTYPE_HEADER).header = {change_header, change_id->data(), std::ssize(*change_id)};
-    add(RD_KAFKA_VTYPE_OPAQUE).ptr = offset;
+    more.emplace_back(rd_kafka_vu_t{.vtype = RD_KAFKA_VTYPE_HEADER}).u.header = {
+        change_header, change_id->data(), std::ssize(*change_id)};
+    more.emplace_back(rd_kafka_vu_t{.vtype = RD_KAFKA_VTYPE_OPAQUE}).u.ptr = offset;
   }
-  check(rd_kafka_produceva(producer, parts.data(), parts.size()));
+  rdkafka::produce(producer, topic, record.key, record.value, std::move(more));
 }
 
 }  // namespace

@@ -101,4 +101,4 @@ groups:
         for: 15m
         labels: { severity: info }
         annotations:
-          summary: "A byte quota keeps clients of {{ $labels.namespace }} waiting"
+          summary: "A quota keeps clients of {{ $labels.namespace }} waiting"

@@ -39,7 +39,7 @@ std::optional<std::string> ConnectionHost::enter_from(std::optional<HostPort> cl
 
 void ConnectionHost::leave() noexcept {
   address_ticket_.reset();
-  if (std::exchange(home_ticket_, nullptr)) info_.counters->connections.subtract();
+  if (std::exchange(login_ticket_, nullptr)) info_.counters->connections.subtract();
 }
 
 std::optional<std::string> ConnectionHost::choose_route(std::string_view server_name) {
@@ -76,9 +76,12 @@ std::optional<std::string> ConnectionHost::admit(const Principal& principal, std
   info_.login = login;
   info_.home = principal.home().id();
   info_.counters = worker_.counters().of_home(info_.home);
-  account_ = worker_.services().quotas.account_of(info_.home, now());
-  std::optional<std::string> reason =
-      take(QuotaManager::enter_home(account_, principal.home()), home_ticket_);
+  QuotaManager& quotas = worker_.services().quotas;
+  account_ = quotas.account_of(info_.home);
+  info_.accounts = quotas.quota_accounts_of(principal, now());
+  if (counts_clients(*worker_.snapshot().config))
+    traffic_ = worker_.traffic().of_client(info_.accounts.by_scope.front()->key);
+  std::optional<std::string> reason = take(quotas.enter_as(principal, info_.accounts), login_ticket_);
   if (reason) {
     info_.counters->refused_connections.add();
   } else {
@@ -114,10 +117,14 @@ void ConnectionHost::count_throttle(Clock::duration delay) {
 void ConnectionHost::count_request(size_t produced_bytes) {
   info_.counters->requests.add();
   info_.counters->produced_bytes.add(produced_bytes);
+  if (!traffic_) return;
+  traffic_->requests.add();
+  traffic_->produced_bytes.add(produced_bytes);
 }
 
 void ConnectionHost::count_reply(const ApiSchema& api, size_t fetched_bytes, Clock::duration taken) {
   info_.counters->fetched_bytes.add(fetched_bytes);
+  if (traffic_) traffic_->fetched_bytes.add(fetched_bytes);
   worker_.counters().latencies_of(api).add(taken);
 }
 

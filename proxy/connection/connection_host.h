@@ -24,6 +24,10 @@ class ConnectionHost : public SessionHost {
   RuleEnvironment& environment() final { return *environment_; }
   std::shared_ptr<RuleEnvironment> detach() final { return environment_->detach(); }
   HomeAccount& account() final { return *account_; }
+  const QuotaAccounts& quota_accounts() final { return info_.accounts; }
+  TopicMeter* topic_meter() final {
+    return worker_.snapshot().config->usage ? &worker_.traffic().topics() : nullptr;
+  }
 
   std::optional<std::string> limit_login(std::string_view login, bool proved) final;
   std::optional<std::string> admit(const Principal& principal, std::string_view login) final;
@@ -43,7 +47,7 @@ class ConnectionHost : public SessionHost {
 
   /// Counts the connection against its address, which a PROXY header may have replaced. Gives any refusal.
   std::optional<std::string> enter_from(std::optional<HostPort> client);
-  /// Stops counting it against its address and its home.
+  /// Stops counting it against its address and its quotas.
   void leave() noexcept;
   /// Gives the reason if no broker is behind the port or name that the client used.
   std::optional<std::string> choose_route(std::string_view server_name);
@@ -65,9 +69,10 @@ class ConnectionHost : public SessionHost {
   uint64_t routes_version_ = 0;
   std::optional<ProxyEnvironment> environment_;  // from the login on
   std::shared_ptr<HomeAccount> account_;
+  TrafficCounters::Hold traffic_;  // null if nothing would take what it counts
   QuotaManager::Ticket ticket_;
   QuotaManager::Ticket address_ticket_;
-  QuotaManager::Ticket home_ticket_;
+  QuotaManager::Ticket login_ticket_;
 };
 
 }  // namespace tenantry

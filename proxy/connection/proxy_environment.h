@@ -20,6 +20,7 @@ struct ClientInfo {
   std::string login{};
   std::string home{};
   std::shared_ptr<HomeCounters> counters{};
+  QuotaAccounts accounts{};
 };
 
 class ProxyEnvironment final : public RuleEnvironment {
@@ -45,6 +46,12 @@ class ProxyEnvironment final : public RuleEnvironment {
   TopicHistory& topic_history() override { return cluster_.history; }
   TopicQuota& topic_quota() override { return cluster_.topic_quota; }
   ProducerRegistry& producers() override { return cluster_.producers; }
+  Clock::duration partition_change_delay(const Principal& principal, int64_t more) override {
+    return client_->accounts.delay(principal, QuotaType::partition_change, now(), more);
+  }
+  void spend_partition_changes(const Principal& principal, int64_t count) override {
+    client_->accounts.spend(principal, QuotaType::partition_change, count, now());
+  }
   std::optional<Address> address_of(int32_t broker) override {
     return cluster_.address_for(listener(), broker);
   }

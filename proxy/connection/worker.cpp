@@ -14,6 +14,7 @@ constexpr std::chrono::milliseconds tick_interval{250};
 Worker::Worker(Services& services, std::shared_ptr<const Snapshot> snapshot)
     : services_(services),
       counters_(services.metrics.add_thread()),
+      traffic_(services.traffic.add_worker()),
       snapshot_(std::move(snapshot)),
       poller_(tick_interval),
       thread_([this] { run(); }) {}
@@ -32,6 +33,7 @@ void Worker::run() {
     take_orders();
     if (ticks) {
       buffers.has_slow_peers = false;
+      traffic_.hand_over_topics();
       for (const auto& [id, connection] : connections_) connection->guarded(&Connection::on_tick);
     }
     for (const uint64_t id : retired_) load_ -= connections_.erase(id);

@@ -46,6 +46,7 @@ class Worker {
 
   Services& services() const { return services_; }
   ThreadCounters& counters() const { return counters_; }
+  TrafficCounters::OfWorker& traffic() const { return traffic_; }
   const Snapshot& snapshot() const { return *snapshot_; }
   const std::shared_ptr<const Snapshot>& shared_snapshot() const { return snapshot_; }
   Poller& poller() { return poller_; }
@@ -64,6 +65,7 @@ class Worker {
 
   Services& services_;
   ThreadCounters& counters_;
+  TrafficCounters::OfWorker& traffic_;
   std::shared_ptr<const Snapshot> snapshot_;
   Poller poller_;
   std::unordered_map<uint64_t, std::unique_ptr<Connection>> connections_;

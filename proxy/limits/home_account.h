@@ -1,7 +1,6 @@
-// What one home's connections use together. A connection finds it once, when it logs in.
+// The memory that one home's connections use together. A connection finds it once, when it logs in.
 #pragma once
 
-#include "base/token_bucket.h"
 #include "proxy/limits/memory_budget.h"
 
 namespace tenantry {
@@ -25,9 +24,6 @@ struct HomeAccount : std::enable_shared_from_this<HomeAccount> {
   MemoryUse frames;
   MemoryUse decoded;
   MemoryUse backlog;
-  TokenBucket produced;
-  TokenBucket fetched;
-  std::atomic<int64_t> connections = 0;
 };
 
 /// Makes `backlog` stand for the bytes that a connection holds for slow peers. False if there is no room.

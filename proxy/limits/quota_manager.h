@@ -1,15 +1,19 @@
 // What connections use, counted across threads against the limits and quotas.
 #pragma once
 
+#include <atomic>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "base/text.h"
 #include "config/model/config.h"
 #include "proxy/limits/home_account.h"
 #include "proxy/limits/login_limiter.h"
+#include "proxy/limits/quota_account.h"
 
 namespace tenantry {
 
@@ -22,10 +26,18 @@ class QuotaManager {
 
   TicketOrReason enter(const Limits& limits);
   TicketOrReason enter_from(const std::string& address, const Limits& limits);
-  static TicketOrReason enter_home(const std::shared_ptr<HomeAccount>& account, const Namespace& home);
+  /// Counts a login against the `connections` of its client, its home and its tenant.
+  TicketOrReason enter_as(const Principal& principal, const QuotaAccounts& accounts);
+  /// Whether a connection has come or gone under such a quota since the last call.
+  bool take_connections_changed() { return connections_changed_.exchange(false); }
 
-  /// It lasts while anything holds it, or it is in debt.
-  std::shared_ptr<HomeAccount> account_of(const std::string& home, Clock::time_point now);
+  /// Each lasts while anything holds it, or it is in debt.
+  std::shared_ptr<QuotaAccount> quota_account_of(const AccountKey& key, Clock::time_point now);
+  QuotaAccounts quota_accounts_of(const Principal& principal, Clock::time_point now);
+  std::vector<std::shared_ptr<QuotaAccount>> quota_accounts();
+
+  /// It lasts while anything holds it.
+  std::shared_ptr<HomeAccount> account_of(const std::string& home);
   /// For connections that have not logged in.
   const std::shared_ptr<HomeAccount>& strangers() const { return strangers_; }
   const MemoryTotals& memory() const { return memory_; }
@@ -45,6 +57,9 @@ class QuotaManager {
   TextMap<int64_t> connections_by_address_;
   TextMap<std::shared_ptr<HomeAccount>> accounts_;
   size_t sweep_at_ = least_sweep;
+  std::map<AccountKey, std::shared_ptr<QuotaAccount>> quota_accounts_;
+  size_t sweep_quotas_at_ = least_sweep;
+  std::atomic<bool> connections_changed_ = false;
 };
 
 }  // namespace tenantry

@@ -8,9 +8,10 @@
 
 #include "cluster/broker_watch.h"
 #include "config/load.h"
-#include "proxy/limits/login_limiter.h"
+#include "proxy/limits/quota_manager.h"
 #include "telemetry/audit_log.h"
 #include "telemetry/metrics.h"
+#include "telemetry/traffic_counters.h"
 #include "tenancy/login/authenticate.h"
 #include "tenancy/rules/environment.h"
 
@@ -19,6 +20,11 @@ namespace tenantry {
 /// Whether one was made from the other by live changes to clients, grants and tokens alone.
 inline bool differ_only_in_clients(const Config& one, const Config& other) {
   return one.declarations == other.declarations && one.policy->shares_namespaces_with(*other.policy);
+}
+
+/// Whether each client's traffic is counted, which the control plane must then take. No reload changes it.
+inline bool counts_clients(const Config& config) {
+  return config.admin || config.state;
 }
 
 /// The running proxy. Thread-safe.
@@ -38,9 +44,10 @@ class DataPlane {
   virtual bool serves(const ListenerConfig& listener) = 0;
   /// The brokers that have no port on it.
   virtual size_t count_unserved_brokers(const ListenerConfig& listener) = 0;
+  virtual QuotaManager& quotas() = 0;
+  virtual TrafficCounters& traffic_counters() = 0;
   virtual AuditLog& audit_log() = 0;
   virtual const Metrics& metrics() const = 0;
-  virtual LoginLimiter& login_limiter() = 0;
   virtual BrokerWatch& brokers_of(const std::string& cluster) = 0;
   virtual bool is_draining() const = 0;
   /// What logins are checked against now.

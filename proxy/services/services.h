@@ -63,6 +63,7 @@ struct JobPools {
 struct Services {
   QuotaManager quotas;
   Metrics metrics;
+  TrafficCounters traffic;
   AuditLog audit_log;
   JobPools pools;
   std::map<std::string, Cluster>* clusters = nullptr;  // by name

@@ -30,6 +30,12 @@ bool is_fetch(Api api) {
   return api == Api::fetch || api == Api::share_fetch;
 }
 
+/// An id that a transactional id already had comes with a higher epoch.
+bool gives_new_producer_id(Api api, const Value& response) {
+  return api == Api::init_producer_id && response["ErrorCode"].error() == ErrorCode::none &&
+         response["ProducerEpoch"].number() == 0;
+}
+
 /// Whether the frame must be given again.
 bool is_unfinished(const Step& next) {
   return !std::holds_alternative<step::Again>(next) && !std::holds_alternative<step::Close>(next);
@@ -91,6 +97,10 @@ Step ClientSession::on_request(std::string_view& input, Outputs outputs) {
   if (!reader.ok()) return step::malformed(Peer::client, std::nullopt, reader.fault());
   const ApiRule* rule = find_rule(header.key);
   if (std::optional<Step> wait = check_turn(header, rule)) return std::move(*wait);
+  if (!request_.is_charged && authenticator_.session() != nullptr) {
+    if (const Throttle::Until until = throttle_.hold_request(rule->api, input)) return step::Blocked{until};
+    request_.is_charged = true;
+  }
 
   const Dialect dialect(rule->api, header.version);
   if (dialect.key() == Api::produce) return begin_produce(dialect, header, reader, input, outputs);
@@ -145,11 +155,12 @@ std::optional<Step> ClientSession::check_turn(const RequestHeader& header, const
 Step ClientSession::begin_produce(Dialect dialect, const RequestHeader& header, Reader body,
                                   std::string_view& input, Outputs outputs) {
   const size_t size = body.position() + body.left();
-  if (const Throttle::Until until = throttle_.hold_write(quota(), size)) return step::Blocked{until};
+  if (const Throttle::Until until = throttle_.hold_write(size)) return step::Blocked{until};
   request_.streamed_size = size;
   if (std::exchange(verdicts_policy_, authenticator_.policies_seen()) != authenticator_.policies_seen())
     produce_.forget_verdicts();
-  produce_.begin(dialect, header, body, input, outputs.to_broker);
+  state().topic_meter = host_.topic_meter();
+  produce_.begin(state(), dialect, header, body, input, outputs.to_broker);
   return continue_produce(input, outputs);
 }
 
@@ -164,7 +175,7 @@ Step ClientSession::continue_produce(std::string_view& input, Outputs outputs) {
 std::optional<Step> ClientSession::hold_fetch(Dialect dialect, const RequestHeader& header, Reader body,
                                               Output& to_client) {
   if (!is_fetch(dialect.key()) || request_.within_quota) return std::nullopt;
-  const Throttle::Until until = throttle_.hold_fetch(quota(), request_.fetch_bytes);
+  const Throttle::Until until = throttle_.hold_fetch(request_.fetch_bytes);
   request_.within_quota = !until;
   if (!until) return std::nullopt;
   if (!throttle_.is_overdue() || dialect.key() != Api::fetch ||
@@ -175,7 +186,7 @@ std::optional<Step> ClientSession::hold_fetch(Dialect dialect, const RequestHead
   const Value request = decode(body, dialect.api->request, dialect);
   if (!body.ok()) return step::malformed(Peer::client, dialect, body.fault());
   Value response = new_response(Api::fetch);
-  response["ThrottleTimeMs"].set(int64_t{throttle_.advice_ms(quota(), Action::consume)});
+  add_throttle_time(response, throttle_ms_for(Api::fetch));
   if (request["SessionEpoch"].number() > 0) response["ErrorCode"].set(ErrorCode::fetch_session_id_not_found);
   throttle_.leave_line();
   reply(dialect, header.correlation_id, response, to_client);
@@ -226,6 +237,7 @@ Step ClientSession::on_login_request(Dialect dialect, int32_t correlation_id, co
   Step next = step::Again{};
   if (dialect.key() == Api::api_versions) {
     response = answer_api_versions(request, dialect.version, *host_.cluster(), host_.broker_id());
+    if (request_.is_charged) add_throttle_time(response, throttle_ms_for(Api::api_versions));
   } else if (dialect.key() == Api::sasl_handshake) {
     next = authenticator_.on_handshake(request, dialect.version, response);
   } else {
@@ -277,7 +289,7 @@ Step ClientSession::on_reply(std::string_view& input, Output& to_client) {
 /// Nothing if it is too much work for this thread.
 std::optional<Step> ClientSession::on_whole_reply(Exchange& exchange, Reader body, Output& to_client) {
   const Dialect dialect = exchange.broker_dialect;
-  if (dialect.key() == Api::produce && throttle_ms_for(exchange) == 0 &&
+  if (dialect.key() == Api::produce && throttle_ms_for(Api::produce) == 0 &&
       rename_plain_produce_reply(state(), exchange, body, to_client.bytes()))
     return step::Again{};
 
@@ -292,6 +304,10 @@ std::optional<Step> ClientSession::on_whole_reply(Exchange& exchange, Reader bod
   Value response = decode(body, dialect.api->response, dialect, options);
   if (!body.ok() && body.fault() == too_many_values) return std::nullopt;
   if (!body.ok()) return step::malformed(Peer::broker, dialect, body.fault());
+  if (gives_new_producer_id(dialect.key(), response)) {
+    if (const Throttle::Until until = throttle_.hold_producer_id(in_flight_)) return step::Blocked{until};
+    context.throttle_ms = std::max(context.throttle_ms, throttle_.advice_ms(QuotaType::producer_id));
+  }
   map_response(context, response);
   if (context.too_slow) return std::nullopt;
   if (context.lookup) return std::move(*context.lookup);
@@ -303,7 +319,8 @@ std::optional<Step> ClientSession::on_whole_reply(Exchange& exchange, Reader bod
 
 Step ClientSession::begin_fetch(Reader body, std::string_view& input, Output& to_client) {
   const size_t size = body.position() + body.left();
-  if (const Throttle::Until until = throttle_.hold_fetched(quota(), size)) return step::Blocked{until};
+  if (const Throttle::Until until = throttle_.hold_fetched(size)) return step::Blocked{until};
+  state().topic_meter = host_.topic_meter();
   const Exchange& exchange = *in_flight_.oldest().exchange;
   std::string header;
   Writer writer(header);
@@ -327,6 +344,7 @@ Step ClientSession::finish_reply(Output& to_client) {
   const InFlightRequests::Request& answered = in_flight_.oldest();
   if (!answered.exchange->is_internal)
     host_.count_reply(*answered.exchange->dialect.api, reply_.streamed_size, host_.now() - answered.sent_at);
+  if (answered.exchange->mutes) throttle_.mute(std::chrono::milliseconds(answered.exchange->throttle_ms));
   in_flight_.remove_oldest(to_client);
   return step::Again{};
 }
@@ -397,7 +415,7 @@ Step ClientSession::continue_large_reply(std::string_view& input, Output& to_cli
 void ClientSession::lend_state(Peer from, Exchange exchange, Reservation working_room) {
   produce_.forget_verdicts();
   Frame& frame = frame_of(from);
-  const int32_t throttle_ms = from == Peer::broker ? throttle_ms_for(exchange) : 0;
+  const int32_t throttle_ms = throttle_ms_for(exchange.dialect.key());
   frame.large->is_mapped = false;
   frame.large->loan = {
       authenticator_.lend_session(), host_.detach(), frame.answers ? std::move(*frame.answers) : Answers{},
@@ -434,15 +452,16 @@ Context ClientSession::context_for(Peer from, Exchange& exchange) {
           .environment = host_.environment(),
           .exchange = exchange,
           .answers = answers_for(from),
-          .throttle_ms = from == Peer::broker ? throttle_ms_for(exchange) : 0,
+          .throttle_ms = throttle_ms_for(exchange.dialect.key()),
           .fetch_bytes = frame_of(from).fetch_bytes,
           .on_worker = true};
 }
 
-int32_t ClientSession::throttle_ms_for(const Exchange& exchange) {
-  const Api api = exchange.dialect.key();
-  if (api != Api::produce && !is_fetch(api)) return 0;
-  return throttle_.advice_ms(quota(), api == Api::produce ? Action::produce : Action::consume);
+int32_t ClientSession::throttle_ms_for(Api api) {
+  const int32_t for_requests = throttle_.advice_ms(QuotaType::request);
+  if (api != Api::produce && !is_fetch(api)) return for_requests;
+  return std::max(for_requests,
+                  throttle_.advice_ms(api == Api::produce ? QuotaType::produce : QuotaType::fetch));
 }
 
 size_t ClientSession::decoded_bytes() const {

@@ -20,7 +20,7 @@ namespace tenantry {
 class ClientSession {
  public:
   explicit ClientSession(SessionHost& host)
-      : host_(host), authenticator_(host), throttle_(host), produce_(host, in_flight_) {}
+      : host_(host), authenticator_(host), throttle_(host, authenticator_), produce_(host, in_flight_) {}
 
   /// Takes at most one frame from the front of `input`. The outputs may borrow from it.
   Step feed(Peer from, std::string_view& input, Outputs outputs);
@@ -63,6 +63,7 @@ class ClientSession {
     std::unique_ptr<Answers> answers;
     std::shared_ptr<LargeMessage> large;
     size_t streamed_size = 0;  // as its length field gives it
+    bool is_charged = false;   // to the quota on requests
     bool within_quota = false;
     std::optional<int64_t> fetch_bytes;
   };
@@ -97,10 +98,9 @@ class ClientSession {
   Frame& frame_of(Peer peer) { return peer == Peer::client ? request_ : reply_; }
   const Frame& frame_of(Peer peer) const { return peer == Peer::client ? request_ : reply_; }
   SessionState& state() { return *authenticator_.session(); }
-  const Quota& quota() { return state().principal.home_quota(); }
   const Answers& answers_for(Peer from) const;
   Context context_for(Peer from, Exchange& exchange);
-  int32_t throttle_ms_for(const Exchange& exchange);
+  int32_t throttle_ms_for(Api api);
   size_t decoded_bytes() const;
   std::optional<Step> count_decoded();
 

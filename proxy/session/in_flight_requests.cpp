@@ -16,6 +16,13 @@ bool InFlightRequests::broker_may_linger() const {
   });
 }
 
+std::optional<Clock::time_point> InFlightRequests::first_sent(bool (*is_wanted)(Api)) const {
+  const auto found = std::ranges::find_if(requests_, [&](const Request& request) {
+    return request.exchange && is_wanted(request.exchange->dialect.key());
+  });
+  return found != requests_.end() ? std::optional(found->sent_at) : std::nullopt;
+}
+
 void InFlightRequests::add(Exchange exchange, Clock::time_point now) {
   requests_.push_back({std::move(exchange)});
   count_newest(now);

@@ -37,6 +37,8 @@ class InFlightRequests {
   bool is_full() const { return size() >= max_count || bytes_ > max_bytes || refusals_ > 0; }
   /// Whether the broker may sit on one of them, as it does on a fetch or a join.
   bool broker_may_linger() const;
+  /// When the oldest of those that are wanted went to the broker.
+  std::optional<Clock::time_point> first_sent(bool (*is_wanted)(Api)) const;
 
   /// A request that has gone to the broker.
   void add(Exchange exchange, Clock::time_point now);

@@ -12,9 +12,10 @@ MappedRequest map_and_encode(Context& context, const RequestHeader& header, Valu
                              std::string& to_broker) {
   MappedRequest mapped;
   Exchange& exchange = context.exchange;
-  const std::optional<Value> response = map_request(context, request);
+  std::optional<Value> response = map_request(context, request);
   if (context.must_rerun()) return mapped;
   if (response) {
+    add_throttle_time(*response, std::max(context.throttle_ms, exchange.throttle_ms));
     write_response(mapped.own_reply, exchange.dialect, header.correlation_id, *response);
     return mapped;
   }

@@ -4,9 +4,9 @@
 
 namespace tenantry {
 
-void ProduceForwarder::begin(Dialect dialect, const RequestHeader& header, Reader body,
-                             std::string_view& input, Output& to_broker) {
-  if (cache_.speaks(dialect) && begin_cached(dialect, header, body, input, to_broker)) return;
+void ProduceForwarder::begin(const SessionState& session, Dialect dialect, const RequestHeader& header,
+                             Reader body, std::string_view& input, Output& to_broker) {
+  if (cache_.speaks(dialect) && begin_cached(session, dialect, header, body, input, to_broker)) return;
   std::string rewritten;
   Writer writer(rewritten);
   write_request_header(writer, dialect, header.correlation_id, header.client_id);
@@ -17,11 +17,12 @@ void ProduceForwarder::begin(Dialect dialect, const RequestHeader& header, Reade
 }
 
 /// False if the request needs the stream.
-bool ProduceForwarder::begin_cached(Dialect dialect, const RequestHeader& header, Reader body,
-                                    std::string_view& input, Output& to_broker) {
+bool ProduceForwarder::begin_cached(const SessionState& session, Dialect dialect, const RequestHeader& header,
+                                    Reader body, std::string_view& input, Output& to_broker) {
   const bool whole = input.size() >= frame_length_size + body.position() + body.left();
   Exchange& exchange = in_flight_.stage(dialect, header.correlation_id);
-  cached_ = cache_.begin(header, body, whole, exchange, to_broker);
+  cached_ = cache_.begin(header, body, whole, exchange, to_broker,
+                         session.topic_meter != nullptr ? &session : nullptr);
   if (!cached_) {
     in_flight_.drop_staged();
     return false;

@@ -16,8 +16,8 @@ class ProduceForwarder {
   ProduceForwarder(SessionHost& host, InFlightRequests& in_flight) : host_(host), in_flight_(in_flight) {}
 
   /// `input` is at the frame's length, and `body` after its header. Then call `feed` until it gives `Again`.
-  void begin(Dialect dialect, const RequestHeader& header, Reader body, std::string_view& input,
-             Output& to_broker);
+  void begin(const SessionState& session, Dialect dialect, const RequestHeader& header, Reader body,
+             std::string_view& input, Output& to_broker);
   Step feed(SessionState& session, const Answers& answers, std::string_view& input, Outputs outputs) {
     return cached_ ? feed_cached(input, outputs.to_broker) : feed_stream(session, answers, input, outputs);
   }
@@ -46,8 +46,8 @@ class ProduceForwarder {
     bool verdicts_hold = true;  // nothing has happened since it began that could change them
   };
 
-  bool begin_cached(Dialect dialect, const RequestHeader& header, Reader body, std::string_view& input,
-                    Output& to_broker);
+  bool begin_cached(const SessionState& session, Dialect dialect, const RequestHeader& header, Reader body,
+                    std::string_view& input, Output& to_broker);
   Step feed_cached(std::string_view& input, Output& to_broker);
   Step feed_stream(SessionState& session, const Answers& answers, std::string_view& input, Outputs outputs);
 

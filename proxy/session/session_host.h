@@ -5,8 +5,10 @@
 #include "config/model/config.h"
 #include "protocol/output.h"
 #include "proxy/limits/home_account.h"
+#include "proxy/limits/quota_account.h"
 #include "tenancy/login/sasl_server.h"
 #include "tenancy/rules/environment.h"
+#include "tenancy/topics/topic_meter.h"
 
 namespace tenantry {
 
@@ -40,8 +42,12 @@ class SessionHost {
   virtual bool broker_ready() = 0;
   /// Its home's; before the login, one that all strangers share.
   virtual HomeAccount& account() = 0;
+  /// Only after `admit`.
+  virtual const QuotaAccounts& quota_accounts() = 0;
+  /// Null unless topics' bytes are counted.
+  virtual TopicMeter* topic_meter() = 0;
 
-  /// A request or reply has left the home this far ahead of its quota.
+  /// A request or reply has left the client this far ahead of a quota.
   virtual void count_throttle(Clock::duration /*delay*/) {}
   /// A whole request has been taken from a client that had logged in.
   virtual void count_request(size_t /*produced_bytes*/) {}

@@ -62,7 +62,7 @@ struct Context {
   Exchange& exchange;
   const Answers& answers;
   int32_t throttle_ms = 0;
-  /// The most that a fetch may ask for, under its home's quota.
+  /// The most that a fetch may ask for, under its quotas.
   std::optional<int64_t> fetch_bytes{};
   bool on_worker = false;
   size_t memory_left = std::numeric_limits<size_t>::max();
@@ -77,6 +77,8 @@ struct Context {
   /// Scratch for guards, so that each is worked out once for a request.
   std::optional<int64_t> most_source_partitions{};
   std::map<const Namespace*, TopicQuota::Tally> tallies{};
+  /// The sum of the exchange's `partition_changes`.
+  int64_t partitions_changed = 0;
   /// Fetched by `prepare` for `adjust`, which cannot ask.
   std::shared_ptr<const TopicList> topics_to_match{};
   /// While a reply is mapped in batches: how many entries came before this batch.

@@ -39,6 +39,10 @@ class RuleEnvironment {
   virtual TopicHistory& topic_history() = 0;
   virtual TopicQuota& topic_quota() = 0;
   virtual ProducerRegistry& producers() = 0;
+  /// How long until the client's quotas would have room for this many more.
+  virtual Clock::duration partition_change_delay(const Principal& principal, int64_t more) = 0;
+  /// A negative count is given back.
+  virtual void spend_partition_changes(const Principal& principal, int64_t count) = 0;
 
   /// Where this client reaches a broker through the proxy; nothing if the broker has no port to itself.
   virtual std::optional<Address> address_of(int32_t broker) = 0;

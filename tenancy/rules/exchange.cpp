@@ -30,6 +30,7 @@ size_t Exchange::footprint() const {
   for (const RequestedName& name : names)
     bytes += sizeof name + name.cluster_name.size() + name.client_name.size();
   for (const ClusterName& name : creatable) bytes += sizeof name + name.size();
+  for (const auto& change : partition_changes) bytes += sizeof change + change.first.size();
   return bytes + (pattern ? max_pattern_bytes : 0);
 }
 

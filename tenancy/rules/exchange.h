@@ -1,6 +1,7 @@
 // What must be kept of a request in order to map its reply.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <set>
 #include <span>
@@ -70,6 +71,9 @@ struct Exchange {
   std::vector<ClusterName> creatable;  // topics that this Metadata request may auto-create
   std::string member;                  // a `member_key`, or for JoinGroup the group
   std::shared_ptr<const re2::RE2> pattern;
+  std::map<ClusterName, int64_t, std::less<>> partition_changes;  // as they were charged
+  int32_t throttle_ms = 0;                                        // that they have led to
+  bool mutes = false;  // the proxy holds the connection for that time
 };
 
 }  // namespace tenantry

@@ -32,6 +32,9 @@ std::string map_large_response(Context& context, std::string_view body);
 void map_entries(Context& context, Value& response, Value& array, bool is_only_entry);
 void map_response(Context& context, Value& response, RefusalMerger& merger);
 
+/// Raises the reply's throttle time to this, if it has one.
+void add_throttle_time(Value& response, int32_t milliseconds);
+
 /// Lets the decoder skip the parts of a reply that `map_response` would drop.
 DecodeOptions response_filter(Context& context);
 

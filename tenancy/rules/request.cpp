@@ -6,6 +6,7 @@
 #include "protocol/frame.h"
 #include "tenancy/rules/field_checks.h"
 #include "tenancy/rules/mapping.h"
+#include "tenancy/rules/partition_changes.h"
 
 namespace tenantry {
 namespace {
@@ -317,6 +318,7 @@ std::optional<Value> map_request(Context& context, Value& request) {
   if (rule.adjust != nullptr) rule.adjust(context, request);
   if (context.must_rerun())
     throw std::logic_error("a rule asked for something after its request was renamed");
+  charge_partition_changes(context);
   return std::nullopt;
 }
 

@@ -280,10 +280,12 @@ void map_response(Context& context, Value& response, RefusalMerger& merger) {
   }
   if (rule.finish != nullptr) rule.finish(context, response);
   if (!context.exchange.refused.empty()) merger.merge(response);
-  if (context.throttle_ms > 0) {
-    Value& throttle = response["ThrottleTimeMs"];
-    throttle.set(std::max<int64_t>(throttle.number(), context.throttle_ms));
-  }
+  add_throttle_time(response, std::max(context.throttle_ms, context.exchange.throttle_ms));
+}
+
+void add_throttle_time(Value& response, int32_t milliseconds) {
+  if (Value* throttle = milliseconds > 0 ? response.find("ThrottleTimeMs") : nullptr)
+    throttle->set(std::max<int64_t>(throttle->number(), milliseconds));
 }
 
 DecodeOptions response_filter(Context& context) {

@@ -11,6 +11,7 @@
 #include "base/rate_limiter.h"
 #include "tenancy/principal.h"
 #include "tenancy/rules/environment.h"
+#include "tenancy/topics/topic_meter.h"
 
 namespace re2 {
 class RE2;
@@ -114,7 +115,8 @@ struct SessionState {
   Principal principal;
   ClientNameCache client_names;
   TopicIdCache topic_ids;
-  RateLimiter failed_lookups;  // of topic ids that do not exist
+  TopicMeter* topic_meter = nullptr;  // the worker's, while topics' bytes are counted
+  RateLimiter failed_lookups;         // of topic ids that do not exist
   std::vector<FetchSession> fetch_sessions;
   /// Only while a streams group is refusing this connection's topology.
   std::shared_ptr<StoredTopology> stored_topology;

@@ -5,6 +5,7 @@
 
 #include "tenancy/rules/hooks.h"
 #include "tenancy/rules/mapping.h"
+#include "tenancy/rules/partition_changes.h"
 #include "tenancy/rules/setting_hooks.h"
 #include "tenancy/topics/topic_settings.h"
 
@@ -38,16 +39,33 @@ Verdict check_replication(const Namespace& space, int64_t factor) {
   return factor > 0 ? check_setting(space, replication_factor_setting, std::to_string(factor)) : std::nullopt;
 }
 
+int64_t partitions_of(const TopicList& existing, const Topic& topic) {
+  const auto found = existing.partitions.find(topic.cluster_name.text());
+  return found != existing.partitions.end() ? found->second : 0;
+}
+
+bool has_quota(const Context& context, const Topic& topic) {
+  return limits_topics(*topic.space) || counts_partition_changes(context);
+}
+
 Verdict admit(Context& context, const TopicList& existing, const Topic& topic, int64_t partitions) {
-  return context.environment.topic_quota().admit(
-      context.principal().policy(), existing,
-      {topic, partitions > 0 ? partitions : existing.default_partitions, context.exchange.dry_run},
-      context.environment.now(), context.tallies[topic.space]);
+  const int64_t wanted = partitions > 0 ? partitions : existing.default_partitions;
+  const int64_t added = counts_partition_changes(context) ? wanted - partitions_of(existing, topic) : 0;
+  // First, since the other quotas keep room for what they admit.
+  if (Verdict refusal = added > 0 ? check_partition_changes(context) : std::nullopt) return refusal;
+  if (limits_topics(*topic.space)) {
+    if (Verdict refusal = context.environment.topic_quota().admit(
+            context.principal().policy(), existing, {topic, wanted, context.exchange.dry_run},
+            context.environment.now(), context.tallies[topic.space]))
+      return refusal;
+  }
+  if (added > 0) note_partition_changes(context, topic, added);
+  return std::nullopt;
 }
 
 Verdict check_quota(Context& context, const Topic& topic, int64_t partitions, bool grows) {
   const std::shared_ptr<const TopicList> existing =
-      limits_topics(*topic.space) ? context.topic_list(0s) : nullptr;
+      has_quota(context, topic) ? context.topic_list(0s) : nullptr;
   if (!existing) return std::nullopt;
   // Creating a topic that exists adds nothing.
   if (!grows && existing->has(topic.cluster_name)) return std::nullopt;
@@ -61,10 +79,8 @@ int64_t most_source_partitions(Context& context, const TopicList& existing) {
   for (const Value& subtopology : (*context.request)["Topology"]["Subtopologies"].items()) {
     for (const Value& source : subtopology["SourceTopics"].items()) {
       const OrRefusal<Topic> resolved = context.principal().resolve_topic(ClientNameView(source.text()));
-      const Topic* topic = std::get_if<Topic>(&resolved);
-      const auto found =
-          topic != nullptr ? existing.partitions.find(topic->cluster_name.text()) : existing.partitions.end();
-      if (found != existing.partitions.end()) most = std::max<int64_t>(most, found->second);
+      if (const Topic* topic = std::get_if<Topic>(&resolved))
+        most = std::max(most, partitions_of(existing, *topic));
     }
     for (const Value& source : subtopology["RepartitionSourceTopics"].items()) {
       most = std::max(most, source["Partitions"].number());
@@ -99,7 +115,7 @@ Verdict guard_auto_creation(Context& context, const Value& entry, const Topic& t
   const ClientNameView written(entry["Name"].text());
   if (context.principal().find_alias(written) != nullptr) return std::nullopt;
   Verdict bad_name = context.principal().check_new_name(written, topic);
-  if (bad_name || limits_topics(*topic.space) || !topic.space->effective.topic_settings.empty()) {
+  if (bad_name || has_quota(context, topic) || !topic.space->effective.topic_settings.empty()) {
     // Most requests name topics that exist. Those go with creation off, so an older list does no harm.
     const std::shared_ptr<const TopicList> recent = context.topic_list(5s);
     if (!recent || recent->has(topic.cluster_name)) return std::nullopt;
@@ -107,8 +123,7 @@ Verdict guard_auto_creation(Context& context, const Value& entry, const Topic& t
     if (!existing || existing->has(topic.cluster_name)) return std::nullopt;
     if (bad_name) return bad_name;
     if (!creates_topics_on_use(existing->broker_settings)) return std::nullopt;
-    if (Verdict refusal = limits_topics(*topic.space) ? admit(context, *existing, topic, 0) : std::nullopt)
-      return refusal;
+    if (Verdict refusal = admit(context, *existing, topic, 0)) return refusal;
   }
   context.exchange.creatable.push_back(topic.cluster_name);
   return std::nullopt;
@@ -161,8 +176,17 @@ Verdict guard_settings(Context& context, const Value& entry, const Topic& topic)
 }
 
 Verdict guard_deletion(Context& context, const Value& /*entry*/, const Topic& topic) {
-  if (topic.space->clusters.size() < 2) return std::nullopt;
   const auto found = context.answers.deletions.find(topic.cluster_name.text());
+  const std::shared_ptr<const TopicList> existing =
+      counts_partition_changes(context) ? context.topic_list(0s) : nullptr;
+  if (const int64_t partitions = existing ? partitions_of(*existing, topic) : 0; partitions > 0) {
+    // Once the other clusters have been asked, it is too late to refuse.
+    const bool has_begun = found != context.answers.deletions.end();
+    if (Verdict refusal = has_begun ? std::nullopt : check_partition_changes(context)) return refusal;
+    if (!has_begun || (found->second.fault.empty() && found->second.groups.empty()))
+      note_partition_changes(context, topic, partitions);
+  }
+  if (topic.space->clusters.size() < 2) return std::nullopt;
   if (found == context.answers.deletions.end()) {
     if (auto* wanted = context.look_up<DeletionLookup>()) wanted->cluster_names.push_back(topic.cluster_name);
     return std::nullopt;
@@ -201,6 +225,9 @@ void report_changes(Context& context, Value& response) {
                           ? std::ranges::any_of(result["Partitions"].items(), succeeded)
                           : succeeded(result);
     if (done) report(context, name);
+    if (!done && !context.exchange.partition_changes.empty() &&
+        result["ErrorCode"].error() != ErrorCode::request_timed_out)
+      refund_partition_changes(context, name);
     // No client sees this reply, so only the log can say why its topic does not appear.
     if (context.exchange.is_internal && !done &&
         result["ErrorCode"].error() != ErrorCode::topic_already_exists) {

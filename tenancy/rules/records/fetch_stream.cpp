@@ -53,6 +53,7 @@ class FetchStream final : public RecordStream {
       reader.fail(forbidden_topic_fault);
       return false;
     }
+    meter_as(context, *topic);
     if (by_id_) {
       writer.raw(given);
     } else if (const std::span<RequestedName> asked =

@@ -58,6 +58,12 @@ size_t encoded_size(std::string_view text, bool flexible) {
   return text.size() + (flexible ? varint_size(text.size() + 1) : sizeof(int16_t));
 }
 
+[[gnu::noinline]] void meter_write(const SessionState& session, const ClusterName& key, bool is_id,
+                                   size_t bytes) {
+  if (const ClusterName* name = is_id ? session.topic_ids.name_of(key.text()) : &key)
+    session.topic_meter->add(name->text(), {.produced = static_cast<int64_t>(bytes)});
+}
+
 }  // namespace
 
 ProduceTail::Status ProduceTail::feed(std::string_view& input, Output& output) {
@@ -101,8 +107,8 @@ const RequestedName* ProduceCache::find(Kind kind, ClientNameView written) const
 
 [[gnu::flatten]] std::optional<ProduceCache::Begun> ProduceCache::begin(const RequestHeader& header,
                                                                         Reader& body, bool whole,
-                                                                        Exchange& exchange,
-                                                                        Output& output) const {
+                                                                        Exchange& exchange, Output& output,
+                                                                        const SessionState* metered) const {
   struct Entry {
     const RequestedName* name;
     const char* rest;  // its partitions and tags
@@ -174,6 +180,8 @@ const RequestedName* ProduceCache::find(Kind kind, ClientNameView written) const
       *asked++ = *entry.name;
     }
     output.borrow({entry.rest, entry.rest_size});
+    if (metered != nullptr)
+      meter_write(*metered, entry.name->cluster_name, by_id, entry.rest_size + rest.frame_left());
   }
   if (tail_tags > 0) writer.varint(0);
   return Begun{Reader(acks_and_timeout).number<int16_t>() != 0, rest};

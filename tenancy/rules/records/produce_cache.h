@@ -47,9 +47,9 @@ class ProduceCache {
   };
   /// Takes a `whole` frame, or the start of one with a single partition. It adds to `exchange.batches`.
   /// Unless it declines, it overwrites `exchange.names`, and appends the frame up to the position of `body`
-  /// to `output`, which may borrow from it.
+  /// to `output`, which may borrow from it. The topics' bytes go to the meter of `metered`.
   std::optional<Begun> begin(const RequestHeader& header, Reader& body, bool whole, Exchange& exchange,
-                             Output& output) const;
+                             Output& output, const SessionState* metered = nullptr) const;
 
  private:
   void add(Kind kind, ClientNameView written, ClusterNameView cluster_name);

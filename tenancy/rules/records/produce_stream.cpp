@@ -64,6 +64,7 @@ class ProduceStream final : public RecordStream {
       refuse_topic(context, written, std::get<Refusal>(std::move(resolved)));
       return false;
     }
+    meter_as(context, *topic);
     if (by_id_) {
       writer.raw(written);
       if (outcome_.topic_ids.size() < ProduceCache::capacity) outcome_.topic_ids.emplace_back(written);

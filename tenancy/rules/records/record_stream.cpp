@@ -188,6 +188,7 @@ void RecordStream::read_topic(Context& context, Reader& reader, Writer& writer) 
     opaque_ = true;
     run_left_ = reader.left();
     step_ = Step::records;
+    meter(context, static_cast<int64_t>(run_left_));
   }
 }
 
@@ -196,7 +197,8 @@ void RecordStream::read_partition(Context& context, Reader& reader, Writer& writ
   const auto index = Reader(reader).number<int32_t>();
   copy_with_text(context, reader, writer, partitions_->children().first(records_index_));
   const size_t length_start = reader.position();
-  int64_t length = reader.length(dialect_.flexible);
+  const int64_t records_size = reader.length(dialect_.flexible);
+  int64_t length = records_size;
   if (!reader.ok()) return;
   writer.raw(reader.since(length_start));
   if (dropping_) {
@@ -212,6 +214,13 @@ void RecordStream::read_partition(Context& context, Reader& reader, Writer& writ
   }
   run_left_ = static_cast<size_t>(std::max<int64_t>(length, 0));
   step_ = Step::records;
+  if (!dropping_) meter(context, records_size);
+}
+
+void RecordStream::meter(const Context& context, int64_t bytes) const {
+  if (TopicMeter* topics = context.session.topic_meter; topics != nullptr && bytes > 0)
+    topics->add(metered_topic_,
+                trusts_sender() ? TopicBytes{.fetched = bytes} : TopicBytes{.produced = bytes});
 }
 
 void RecordStream::read_tail(Context& context, Reader& reader, Writer& writer) {

@@ -72,6 +72,10 @@ class RecordStream {
   /// Whether the rest of the last topic may pass unread.
   virtual bool trusts_sender() const = 0;
 
+  /// The records that follow count as this topic's.
+  void meter_as(const Context& context, const Topic& topic) {
+    if (context.session.topic_meter != nullptr) metered_topic_ = topic.cluster_name.text();
+  }
   bool has_several_topics() const { return topics_left_ > 1 || !placeholder_.empty(); }
   size_t placeholder_size() const { return placeholder_.size(); }
 
@@ -90,6 +94,7 @@ class RecordStream {
   void read_piece(Context& context, Reader& reader, Writer& writer);
   void read_topic(Context& context, Reader& reader, Writer& writer);
   void read_partition(Context& context, Reader& reader, Writer& writer);
+  void meter(const Context& context, int64_t bytes) const;
   void read_tail(Context& context, Reader& reader, Writer& writer);
   void copy_with_text(Context& context, Reader& reader, Writer& writer, std::span<const Field> fields) const;
   void copy_tags(Reader& reader, Writer& writer, const Field& structure) const;
@@ -117,6 +122,7 @@ class RecordStream {
   size_t owed_ = 0;  // of the declared length
   size_t padding_ = 0;
   std::string placeholder_;  // an accepted topic's name or id
+  std::string metered_topic_;
   std::string held_;
   Output::Owner room_;
   const char* fault_ = nullptr;

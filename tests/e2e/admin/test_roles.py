@@ -56,6 +56,8 @@ def tour(tenant):
         (VIEWER, "GET", f"/tenants/{tenant}", None, {}),
         (NAMESPACE_ADMIN, "POST", "/suspend", {"target": space}, {}),
         (NAMESPACE_ADMIN, "POST", "/throttle", {"target": space, "quota": {"connections": 9}}, {}),
+        (VIEWER, "GET", "/top", None, {}),
+        (VIEWER, "GET", "/quotas", None, {}),
         (VIEWER, "GET", "/restrictions", None, {}),
         (NAMESPACE_ADMIN, "POST", "/resume", {"target": space}, {}),
         (TOPIC_ADMIN, "POST", "/topics", {"namespace": space, "name": "orders"}, {}),

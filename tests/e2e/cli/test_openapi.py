@@ -94,6 +94,8 @@ def use_kafka(api, user):
         consumer.commit(asynchronous=False)
         assert api("inspectTopic")["clusters"][0]["groups"][0]["members"]
         assert api("inspectGroup")["clusters"][0]["group"]["offsets"]
+        wait_for(lambda: api.site.admin.get("/top")["total"] > 0)
+        api("getTop", by="client", limit=5)
     api("listGroups", namespace="{tenant}/prod".format(**api.path_parts))
     assert api("peekTopic", cluster="main", partition=0, from_offset=0, to_offset=9, from_time=0, limit=1)["messages"]
     assert api("peekTopic", to_time=2**42, text="two", pattern="t.o", newest="true", encoding="base64")["messages"]
@@ -136,7 +138,7 @@ def test_every_reply_is_as_described(site, api):
     api("listGrants", login=login, q=tenant)
 
     api("suspend", {"target": space, "reason": "unpaid"})
-    for name in ("getDefaults", "getTenant", "listTenants", "listRestrictions", "resetDefaults"):
+    for name in ("getDefaults", "getTenant", "listTenants", "listRestrictions", "listQuotas", "resetDefaults"):
         api(name)
     api("resume", {"target": space})
 

@@ -205,7 +205,7 @@ def test_the_process_figures_are_the_kernels(serve, connect, scrape, acme):
 
 
 def test_the_manual_lists_exactly_the_metrics_that_are_served(tmp_path, start_proxy, single, scrape, acme):
-    state = f'[state]\ncluster = "main"\ntopic = "_tenantry-{acme.name}"\n'
+    state = f'[state]\ncluster = "main"\ntopic = "_tenantry-{acme.name}"\n[usage]\n'
     oauth = Issuer.toml(replace_text(tmp_path / "jwks.json", Issuer().jwks()))
     proxy = start_proxy(state + acme.toml() + oauth, bootstrap=single.bootstrap, admin="")
     rows = re.findall(r"^\| (`.*?) \| (\w+) \|", (ROOT / "docs" / "metrics.md").read_text(), re.MULTILINE)

@@ -115,3 +115,12 @@ def test_a_subject_can_be_suspended(tmp_path, single, oauth, issuer, acme):
         assert errors.absent_from(log_in("another"))
         site.admin.post("/resume", {"target": "robot@apps"})
         assert errors.absent_from(log_in("robot@apps"))
+
+
+def test_a_subject_is_throttled_and_named_in_top(tmp_path, single, oauth, issuer, acme):
+    policy = acme.toml() + oauth + rule("all-(.*)", 'home = "$1/prod"')
+    with Deployment(tmp_path, single.bootstrap, policy) as site, Client(site.proxy.bootstrap) as client:
+        assert errors.absent_from(log_in_with_jwt(client, issuer.token("robot@apps", roles=f"all-{acme.name}")))
+        site.admin.post("/throttle", {"target": "robot@apps", "quota": {"requests_per_second": 1}})
+        eventually(lambda: client.call("Metadata", 12, Topics=[])["ThrottleTimeMs"])
+        eventually(lambda: [row["client"] for row in site.admin.get("/top", by="client")["items"]] == ["robot@apps"])

@@ -1,4 +1,4 @@
-"""The state topic, the relay and the inspector, on a broker with TLS, a login and the least ACLs."""
+"""The state and demand topics, the relay and the inspector, on a broker with TLS, a login and the least ACLs."""
 
 import time
 
@@ -6,6 +6,7 @@ import pytest
 
 from tests.e2e.ontology.ontology import Ontology, await_values
 from tests.e2e.support.admin import Deployment
+from tests.e2e.support.waiting import wait_for
 
 from .broker import SESSION_SECONDS
 
@@ -22,7 +23,7 @@ OTHER_LOGINS = ["PLAIN", "SCRAM-SHA-256", "OAUTHBEARER", "CERTIFICATE"]
 def test_each_login(tmp_path, broker, acme, login, seconds):
     """The longer runs outlast the broker's limit on a login."""
     meter = Ontology(acme.name)
-    with Deployment(tmp_path, policy=acme.toml(), **broker.access(login)) as site:
+    with Deployment(tmp_path, policy=acme.toml() + "[usage]\n", **broker.access(login)) as site:
         meter.create(site.admin)
         user, end, sent = site.user(acme), time.monotonic() + seconds, []
         meter.await_topics(user)
@@ -36,4 +37,5 @@ def test_each_login(tmp_path, broker, acme, login, seconds):
         assert site.admin.get(path + "/inspect")["clusters"][0]["partitions"][0]["end_offset"] == len(sent)
         site.admin.delete(f"/ontologies/{meter.namespace}/{meter.name}")
         site.admin.post("/rescan")
+        wait_for(lambda: site.admin.get("/top")["all_replicas"])
         assert "the relay starts again" not in site.proxy.log()

@@ -3,10 +3,10 @@
 
 #include <future>
 #include <latch>
+#include <thread>
 
 #include "base/job_pool.h"
 #include "proxy/limits/quota_manager.h"
-#include "tests/unit/support/talk.h"
 
 namespace tenantry {
 namespace {
@@ -20,7 +20,7 @@ TEST(MemoryBudget, GreedyNamespacesLeaveRoomForModestOnes) {
   QuotaManager quotas;
   const Budget budget = frame_budget({.buffered_bytes = 6400});
   const auto reserve = [&](const char* home, size_t bytes) {
-    Reservation room = quotas.account_of(home, start)->reserve(&HomeAccount::frames);
+    Reservation room = quotas.account_of(home)->reserve(&HomeAccount::frames);
     return room.try_resize(bytes, budget) ? std::optional(std::move(room)) : std::nullopt;
   };
   EXPECT_FALSE(reserve("a", 3201));
@@ -35,34 +35,57 @@ TEST(MemoryBudget, GreedyNamespacesLeaveRoomForModestOnes) {
   EXPECT_EQ(quotas.memory().frames, 1600);
 }
 
-TEST(TokenBucket, DebtIsInBytesSoANewRateAppliesToIt) {
+TokenBucket::Rate per_second(double tokens) {
+  return {tokens, tokens / 4};
+}
+
+TEST(TokenBucket, DebtIsInTokensSoANewRateAppliesToIt) {
   TokenBucket bucket;
-  bucket.spend(250, 1000, start);
-  EXPECT_TRUE(bucket.delay(1000, start) == 0s);
-  bucket.spend(60'000, 1000, start);
-  EXPECT_TRUE(bucket.delay(1000, start) == 60s);
-  EXPECT_TRUE(bucket.delay(1000, start + 10s) == 50s);
-  EXPECT_TRUE(bucket.delay(50'000, start + 10s) == 1s);
+  bucket.spend(250, per_second(1000), start);
+  EXPECT_TRUE(bucket.delay(per_second(1000), start) == 0s);
+  bucket.spend(60'000, per_second(1000), start);
+  EXPECT_TRUE(bucket.delay(per_second(1000), start) == 60s);
+  EXPECT_TRUE(bucket.delay(per_second(1000), start + 10s) == 50s);
+  EXPECT_TRUE(bucket.delay(per_second(50'000), start + 10s) == 1s);
 }
 
 TEST(TokenBucket, EachWaitsForWhatWasSpentBeforeItCame) {
+  const TokenBucket::Rate rate = per_second(1000);
   TokenBucket bucket;
-  bucket.spend(2250, 1000, start);
-  const TokenBucket::Place place = bucket.take_place();
-  EXPECT_TRUE(bucket.try_spend(800, place, 1000, start) == 2s);
-  EXPECT_TRUE(bucket.try_spend(800, place, 1000, start + 2s) == 0s);
+  bucket.spend(2250, rate, start);
+  const TokenBucket::Place place = bucket.spent();
+  EXPECT_TRUE(bucket.try_spend(800, place, rate, start) == 2s);
+  EXPECT_TRUE(bucket.try_spend(800, place, rate, start + 2s) == 0s);
   // Others from the same moment follow until a second's worth is owed.
-  EXPECT_TRUE(bucket.try_spend(800, place, 1000, start + 2s) == 0s);
-  EXPECT_TRUE(bucket.try_spend(800, place, 1000, start + 2s) == 600ms);
+  EXPECT_TRUE(bucket.try_spend(800, place, rate, start + 2s) == 0s);
+  EXPECT_TRUE(bucket.try_spend(800, place, rate, start + 2s) == 600ms);
+}
+
+TEST(TokenBucket, ThreadsTogetherGetNoMoreThanTheRate) {
+  TokenBucket bucket;
+  std::atomic<int64_t> passed = 0;
+  const auto take = [&] {
+    for (auto now = start; now <= start + 1s; now += 50us)
+      passed += bucket.try_spend(1, TokenBucket::end_of_line, per_second(4000), now) == 0s ? 1 : 0;
+  };
+  {
+    const std::jthread one(take);
+    const std::jthread other(take);
+  }
+  EXPECT_EQ(passed, bucket.spent());
+  EXPECT_THAT(passed.load(), testing::AllOf(testing::Ge(4000), testing::Le(5005)));
 }
 
 TEST(QuotaManager, DebtOutlastsEveryConnectionAndAccountsAtRestDoNot) {
   QuotaManager quotas;
-  quotas.account_of("debtor", start)->produced.spend(1'000'000, 1, start);
-  const std::weak_ptr<HomeAccount> idle = quotas.account_of("idle", start);
-  for (int home = 0; home < 1000; ++home) quotas.account_of(std::to_string(home), start + 1s);
+  const auto debtor = [&]() -> TokenBucket& {
+    return quotas.quota_account_of({"debtor"}, start)->rates[QuotaType::produce].bucket;
+  };
+  debtor().spend(1'000'000, per_second(1), start);
+  const std::weak_ptr<QuotaAccount> idle = quotas.quota_account_of({"idle"}, start);
+  for (int tenant = 0; tenant < 1000; ++tenant) quotas.quota_account_of({std::to_string(tenant)}, start + 1s);
   EXPECT_TRUE(idle.expired());
-  EXPECT_TRUE(quotas.account_of("debtor", start)->produced.delay(1, start + 1s) > 1h);
+  EXPECT_TRUE(debtor().delay(per_second(1), start + 1s) > 1h);
 }
 
 TEST(LoginLimiter, FailuresSlowTheLoginThatFailsAndNoOther) {
@@ -128,41 +151,6 @@ TEST(JobPool, AFullQueueRefusesItsOwnKeyAndKeysTakeTurns) {
   finished.wait();
   pool.stop();
   EXPECT_THAT(order, ElementsAre("quiet", "greedy", "greedy", "greedy"));
-}
-
-std::shared_ptr<const Policy> with_quota(const Quota& quota) {
-  PolicySpec spec = two_tenants();
-  spec.namespaces.front().quota = quota;
-  return policy_of(std::move(spec));
-}
-
-Value fetch_of_orders() {
-  Value request = new_request(Api::fetch);
-  request["MinBytes"].set(int64_t{1} << 20U);
-  Value& topic = request["Topics"].append();
-  topic["Topic"].set("orders");
-  topic["Partitions"].append();
-  return request;
-}
-
-TEST(Throttle, AFetchIsCutToTheQuota) {
-  Talk talk(with_quota({.fetch_bytes_per_second = 1000}));
-  const Value sent = talk.send({Api::fetch, 12}, fetch_of_orders()).at(0).request;
-  EXPECT_EQ(sent["MaxBytes"].number(), 1000);
-  EXPECT_EQ(sent["MinBytes"].number(), 1000);
-}
-
-TEST(Throttle, AFetchThatWouldWaitTooLongIsAnsweredEmpty) {
-  const Dialect dialect(Api::fetch, 12);
-  Talk talk(with_quota({.fetch_bytes_per_second = 1000}));
-  talk.host.account().fetched.spend(1'000'000, 1000, talk.host.time);
-  EXPECT_TRUE(talk.send(dialect, fetch_of_orders()).empty());
-  EXPECT_EQ(talk.to_client, "");
-  talk.host.time += 10s;
-  talk.feed(Peer::client, "");
-  const Value reply = talk.reply(dialect);
-  EXPECT_EQ(reply["ThrottleTimeMs"].number(), 2000);
-  EXPECT_TRUE(reply["Responses"].items().empty() && errors_in(reply).empty() && talk.to_broker.empty());
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "protocol/frame.h"
 #include "proxy/limits/quota_manager.h"
 #include "proxy/services/routing.h"
+#include "tests/unit/support/stand_in_host.h"
 
 namespace tenantry {
 namespace {
@@ -110,10 +111,15 @@ std::string reason_in(const QuotaManager::TicketOrReason& result) {
 TEST(QuotaManager, AConnectionCountsUntilItsTicketIsDropped) {
   QuotaManager quotas;
   const Limits limits{.connections = 1, .connections_per_address = 1};
-  const Namespace home{.tenant = "acme", .name = "prod", .effective = {.quota = {.connections = 1}}};
+  PolicySpec spec = two_tenants();
+  spec.clients.front().quota.connections = 2;
+  spec.namespaces.front().quota.connections = 1;
+  const std::shared_ptr<const Policy> policy = policy_of(std::move(spec));
+  const Principal app(policy, policy->clients().front());
+  const QuotaAccounts accounts = quotas.quota_accounts_of(app, {});
   const auto enter = [&] {
     return std::vector{quotas.enter(limits), quotas.enter_from("192.0.2.1", limits),
-                       QuotaManager::enter_home(quotas.account_of(home.id(), {}), home)};
+                       quotas.enter_as(app, accounts)};
   };
   std::vector<QuotaManager::TicketOrReason> first = enter();
   const std::vector<QuotaManager::TicketOrReason> second = enter();
@@ -122,6 +128,7 @@ TEST(QuotaManager, AConnectionCountsUntilItsTicketIsDropped) {
   EXPECT_THAT(reason_in(second[2]), HasSubstr("acme/prod is at its quota of 1"));
   EXPECT_EQ(reason_in(quotas.enter_from("192.0.2.2", limits)), "admitted");
   first.clear();
+  for (const auto& account : accounts.by_scope) EXPECT_EQ(account->connections, 0);
   for (const QuotaManager::TicketOrReason& result : enter()) EXPECT_EQ(reason_in(result), "admitted");
 }
 

@@ -88,6 +88,12 @@ class StandInHost final : public SessionHost, public RuleEnvironment {
   TopicHistory& topic_history() override { return history_; }
   TopicQuota& topic_quota() override { return topic_quota_; }
   ProducerRegistry& producers() override { return producers_; }
+  Clock::duration partition_change_delay(const Principal& principal, int64_t more) override {
+    return quota_accounts_.delay(principal, QuotaType::partition_change, time, more);
+  }
+  void spend_partition_changes(const Principal& principal, int64_t count) override {
+    quota_accounts_.spend(principal, QuotaType::partition_change, count, time);
+  }
   std::optional<Address> address_of(int32_t broker) override {
     return broker == 1 ? std::optional(Address{advertised, 19093}) : std::nullopt;
   }
@@ -114,6 +120,8 @@ class StandInHost final : public SessionHost, public RuleEnvironment {
   RuleEnvironment& environment() override { return *this; }
   std::shared_ptr<RuleEnvironment> detach() override { return {std::shared_ptr<void>(), this}; }
   HomeAccount& account() override { return *account_; }
+  const QuotaAccounts& quota_accounts() override { return quota_accounts_; }
+  TopicMeter* topic_meter() override { return &topic_bytes; }
 
   std::string advertised = "proxy";
   Clock::time_point time{std::chrono::hours(1)};
@@ -121,6 +129,7 @@ class StandInHost final : public SessionHost, public RuleEnvironment {
   TransactionState transaction{.producer_id = 0};  // of every transactional id
   std::optional<BatchHeader> stored_batch;         // at every offset
   int lookups = 0;
+  TopicMeter topic_bytes;
 
  private:
   Authorities authorities_;
@@ -130,6 +139,8 @@ class StandInHost final : public SessionHost, public RuleEnvironment {
   ProducerRegistry producers_;
   MemoryTotals memory_;
   std::shared_ptr<HomeAccount> account_ = std::make_shared<HomeAccount>(memory_);
+  QuotaAccounts quota_accounts_{
+      {std::make_shared<QuotaAccount>(), std::make_shared<QuotaAccount>(), std::make_shared<QuotaAccount>()}};
   std::map<std::string, std::string, std::less<>> known_;
 };
 

@@ -1,0 +1,19 @@
+// Each quota in force, beside its use over the replicas that this one hears from.
+#pragma once
+
+#include <vector>
+
+#include "control/state/effective_config.h"
+#include "control/usage/demand_tracker.h"
+#include "telemetry/metrics.h"
+
+namespace tenantry {
+
+/// Finding the idle ones takes a pass over every client.
+enum class IdleClientQuotas : bool { left_out, listed };
+
+/// A client that no policy declares is there only while it is active.
+std::vector<QuotaUse> list_quota_use(const EffectiveConfig& effective, const DemandTracker& tracker,
+                                     IdleClientQuotas idle);
+
+}  // namespace tenantry
