@@ -195,7 +195,7 @@ def test_the_reference_names_every_command_and_option():
 @pytest.mark.parametrize(
     ("typed", "offers"),
     [
-        ("to", "topic token"),
+        ("to", "topic token top"),
         ("topic p", "peek"),
         ("topic peek a/b/c --json --from", "--from-offset --from-time"),
         ("topic peek --encoding ", "auto utf8 base64"),
