@@ -125,7 +125,7 @@ std::vector<Command> topic_commands() {
       {"topic inspect", "Show partitions, groups and lag on each cluster", run_inspect, {topic},
        "GET /topics/{}/inspect"},
       {"topic access", "List the clients that can use a topic", run_list, {topic}, "GET /topics/{}/access",
-       {"login", "rights", "written_as"}},
+       {"login", "rights", "written_as", "operations"}},
       {"topic peek", "Show messages, without joining a group", run_peek,
        {topic,
         {"--cluster", "NAME", "The cluster to read", text, "?cluster"},
@@ -155,12 +155,17 @@ std::vector<Command> client_commands() {
       {"--aliases", "LOGIN", "Another login; repeat it for more", texts, "aliases"},
       {"--names", "HOW", "Which names it writes and sees", text, "names", false, {"local", "cluster"}},
       quota_option("Its own rates and connections, such as fetch_bytes_per_second=5MB"),
+      {"--groups", "NAME,...", "The only groups that it may use, whole or as stem* (default: all)", list, "groups"},
+      {"--transactional-ids", "NAME,...", "The same for transactional ids", list, "transactional_ids"},
+      {"--admin", "BOOL", "Whether it manages its home's users, ACLs and quotas", boolean, "admin"},
+      {"--observer", "BOOL", "Whether it describes every team's topics and groups, and does no more", boolean,
+       "observer"},
       {"--grants", "TARGET=ACTION,...", "Its rights on a target; repeat it for more", table_of_lists, "grants"}};
   const std::string targets = "tenant/ns, tenant/*, tenant/ns/topic or tenant/ns/stem*";
   return {
       {"client", "Manage clients"},
       {"client list", "List clients", run_list, {search_option()}, "GET /clients",
-       {"login", "home", "rights", "aliases", "tokens", "declared_in"}},
+       {"login", "home", "rights", "aliases", "tokens", "declared_in", "made_by_team"}},
       {"client show", "Show a client", run_request, {login_option()}, "GET /clients/{}"},
       {"client create", "Create a client, with no token yet", run_request,
        Options{positional("NAME", "The first part of its login", text, "name"),
@@ -190,6 +195,13 @@ std::vector<Command> client_commands() {
        "POST /grants"},
       {"grant remove", "Remove a client's grant on a target", run_request,
        {login_option("?login"), positional("TARGET", targets, text, "?target")}, "DELETE /grants"},
+      {"acl", "Look at the ACLs that teams' admins have made"},
+      {"acl list", "List ACLs", run_list, {namespace_filter(), search_option()}, "GET /acls",
+       {"namespace", "permission", "principal", "host", "operation", "resource", "pattern", "name"}},
+      {"acl revoke", "Delete the ACLs that allow a principal anything; its denials stay", run_request,
+       {positional("T/NS", "The namespace", space, "?namespace"),
+        positional("PRINCIPAL", "As `acl list` shows it", text, "?principal")},
+       "DELETE /acls"},
   };
 }
 
@@ -213,7 +225,9 @@ std::vector<Command> limit_commands() {
        {"name", "usage/namespaces", "usage/clients", "quota", "declared_in"}},
       {"tenant show", "Show a tenant", run_request, {tenant}, "GET /tenants/{}"},
       {"tenant set", "Change the keys that are given", run_request,
-       {tenant, quota_option("Over all its namespaces, such as stored_bytes=1TiB,clients=200"), reset_option()},
+       {tenant, quota_option("Over all its namespaces, such as stored_bytes=1TiB,clients=200"),
+        {"--share", "BOOL", "Whether its admins may give other tenants' clients rights on its topics", boolean, "share"},
+        reset_option()},
        "PATCH /tenants/{}"},
       {"quota", "Look at quotas"},
       {"quota list", "List each quota beside its use", run_list, {search_option()}, "GET /quotas",

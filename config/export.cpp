@@ -12,6 +12,7 @@
 #include "config/sections/clients.h"
 #include "config/sections/policy_keys.h"
 #include "config/sections/sections.h"
+#include "config/sections/team_tables.h"
 #include "config/sections/tenants.h"
 #include "tenancy/limit_layers.h"
 
@@ -229,7 +230,7 @@ std::string export_policy(const Config& config) {
   for (const Client& client : policy.clients()) homes.insert(client.home);
   for (const Namespace& space : spec.namespaces) text += toml_of(space, policy, homes);
   for (const Client& client : policy.clients()) text += toml_of(client);
-  return text;
+  return text + export_teams(policy);
 }
 
 }  // namespace tenantry

@@ -182,6 +182,8 @@ Client* Composer::expect_client(const std::string& login) {
 
 void Composer::add_grant(const std::string& login, const std::string& target, const std::string& json) {
   Client* client = expect_client(login);
+  if (client != nullptr && client->is_observer)
+    report_.fault({}, "an observer only describes, and takes no grant");
   std::optional<Grant> grant;
   if (const std::optional<Node> node = parse_json_object(json, "grant", report_)) {
     grant = read_live_grant({&*node, report_}, target, spaces_);

@@ -8,6 +8,7 @@
 #include "control/policy/port_agreement.h"
 #include "control/policy/throttle_expiry.h"
 #include "control/state/kafka_state_log.h"
+#include "control/teams/team_admin.h"
 #include "control/topics/topic_deleter.h"
 #include "control/usage/demand_exchange.h"
 #include "http/server.h"
@@ -42,6 +43,7 @@ class Control final : public ControlPlane {
         ports_(store_, data_plane),
         registrar_(store_, admins_),
         deleter_(store_, admins_),
+        team_admin_(store_, data_plane.audit_log()),
         relays_(std::in_place, [this](const std::string& cluster, const std::string& topic) {
           registrar_.notice(cluster, TopicRegistrar::Change::made, topic);
         }) {
@@ -96,6 +98,11 @@ class Control final : public ControlPlane {
     deleter_.submit({cluster, std::move(cluster_names), std::move(done)});
   }
 
+  void change_team(TeamCall call, std::string address, std::weak_ptr<const void> caller,
+                   TeamAdmin::Done done) override {
+    team_admin_.submit(std::move(call), std::move(address), std::move(caller), std::move(done));
+  }
+
   void stop() override {
     std::unique_lock lock(mutex_);
     std::unique_ptr<HttpServer> server = std::move(server_);
@@ -108,6 +115,7 @@ class Control final : public ControlPlane {
     throttle_expiry_.stop();
     ports_.stop();
     server.reset();
+    team_admin_.stop();
     deleter_.stop();
     registrar_.stop();
     demand_.stop();
@@ -149,6 +157,7 @@ class Control final : public ControlPlane {
   PortAgreement ports_;
   TopicRegistrar registrar_;
   TopicDeleter deleter_;
+  TeamAdmin team_admin_;
   std::optional<Traffic> traffic_;
   std::optional<AdminApi> api_;
   std::mutex mutex_;  // for the members below

@@ -11,7 +11,8 @@ from devtools import ROOT
 LAYERS = """
     base
     protocol
-    tenancy tenancy/topics tenancy/changes tenancy/login tenancy/rules tenancy/rules/hooks tenancy/rules/records
+    tenancy/access tenancy tenancy/topics tenancy/changes tenancy/login
+    tenancy/rules tenancy/rules/team tenancy/rules/hooks tenancy/rules/records
     jsonschema
     config/model config/document config/sections config
     net
@@ -20,7 +21,8 @@ LAYERS = """
     cluster/connection cluster/admin cluster/records cluster
     proxy/limits proxy/session proxy/services proxy/connection proxy
     ontology
-    control/state control/usage control/topics control/policy control/inspect control/login control/api control
+    control/state control/usage control/topics control/policy control/teams control/inspect control/login
+    control/api control
     cli
 """.split()  # noqa: SIM905
 NOT_PRODUCT = {"bench", "tests"}

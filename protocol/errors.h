@@ -40,6 +40,9 @@ namespace tenantry {
   X(group_id_not_found, 69)                      \
   X(fetch_session_id_not_found, 70)              \
   X(throttling_quota_exceeded, 89)               \
+  X(resource_not_found, 91)                      \
+  X(duplicate_resource, 92)                      \
+  X(unacceptable_credential, 93)                 \
   X(unknown_topic_id, 100)                       \
   X(transactional_id_not_found, 105)             \
   X(invalid_regular_expression, 128)             \

@@ -93,7 +93,7 @@ void AuditLog::audit(const AuditEvent& event) {
 void AuditLog::audit_operator(const AuditEvent& event) {
   std::string line = line_for(event);
   const std::optional<uint64_t> number = writer_->append(
-      line, event.event == "admin_change" ? Priority::operator_change : Priority::operator_request);
+      line, event.event.ends_with("_change") ? Priority::operator_change : Priority::operator_request);
   if (number && writer_->await_written(*number)) return;
   if (!number) ++dropped_lines_;
   line.pop_back();

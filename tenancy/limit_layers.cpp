@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "tenancy/policy.h"
+#include "tenancy/teams.h"
+
 namespace tenantry {
 namespace {
 
@@ -37,9 +40,15 @@ LimitLayers::LimitLayers(const SharedSpec& spec, const std::string& tenant)
 LimitLayers::LimitLayers(const SharedSpec& spec, const Namespace& space)
     : LimitLayers(spec, Scope::space, space.tenant, space.id(), &space.quota) {}
 
-LimitLayers::LimitLayers(const SharedSpec& spec, const Client& client)
+LimitLayers::LimitLayers(const SharedSpec& spec, const Client& client, const Quota& of_team)
     : LimitLayers(spec, Scope::client, client.tenant, client.login(), &client.quota,
-                  !client.subject.empty()) {}
+                  !client.subject.empty()) {
+  of_team_ = of_team;
+}
+
+LimitLayers::LimitLayers(const Policy& policy, const Client& client)
+    : LimitLayers(policy.spec(), client,
+                  policy.teams() != nullptr ? policy.teams()->quota_of(client) : Quota{}) {}
 
 const Restriction* LimitLayers::find(std::string_view key, bool by_tenant) const {
   const auto found = std::ranges::find_if(
@@ -60,7 +69,10 @@ Limit LimitLayers::platform_limit(const QuotaKey& key) const {
 }
 
 Limit LimitLayers::limit(const QuotaKey& key) const {
-  const Limit given = platform_limit(key);
+  Limit given = platform_limit(key);
+  if (const std::optional<int64_t>& asked = of_team_.*key.member;
+      asked && *asked < given.value.value_or(INT64_MAX))
+    given = {asked, Limit::Source::team};
   const Restriction* throttle = find(key.name, true);
   if (throttle == nullptr || given.value.value_or(INT64_MAX) <= throttle->value) return given;
   return {throttle->value, Limit::Source::throttle};

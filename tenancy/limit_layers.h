@@ -11,8 +11,10 @@
 
 namespace tenantry {
 
+class Policy;
+
 struct Limit {
-  enum class Source : uint8_t { defaults, own, throttle };
+  enum class Source : uint8_t { defaults, own, throttle, team };
 
   std::optional<int64_t> value;  // absent for no limit
   Source source = Source::defaults;
@@ -23,7 +25,9 @@ class LimitLayers {
  public:
   LimitLayers(const SharedSpec& spec, const std::string& tenant);
   LimitLayers(const SharedSpec& spec, const Namespace& space);
-  LimitLayers(const SharedSpec& spec, const Client& client);
+  /// `of_team` is what the admins of its home have set for it.
+  LimitLayers(const SharedSpec& spec, const Client& client, const Quota& of_team = {});
+  LimitLayers(const Policy& policy, const Client& client);
   /// For the logins that OAuth rules make of a subject, in one tenant or, with none, in all.
   static LimitLayers of_subject(const SharedSpec& spec, std::string tenant, std::string subject) {
     return {spec, Scope::client, std::move(tenant), std::move(subject), nullptr, true};
@@ -38,7 +42,7 @@ class LimitLayers {
 
   /// The platform's throttle, else its own value, else the default.
   Limit platform_limit(const QuotaKey& key) const;
-  /// That, or the tenant's own throttle if it is lower.
+  /// The lowest of that, the tenant's own throttle and what the team has set.
   Limit limit(const QuotaKey& key) const;
   Quota effective_quota() const;
   /// The platform's, else the tenant's own, else null.
@@ -55,6 +59,7 @@ class LimitLayers {
   std::string target_;
   const Quota* own_;       // null for none
   const Quota* defaults_;  // likewise
+  Quota of_team_;
   std::vector<const Restriction*> restrictions_;
 };
 

@@ -160,6 +160,12 @@ struct Client {
   std::string declared_in;  // a policy file, or empty for one that was made live
   Quota quota;              // as declared
   std::string subject;      // of the JWT from which an OAuth rule has made it; empty for a declared one
+  /// The only ones of its home's that it may use or see; absent for all.
+  std::optional<std::vector<NamePattern>> groups;
+  std::optional<std::vector<NamePattern>> transactional_ids;
+  bool is_admin = false;
+  bool is_observer = false;
+  bool is_team_user = false;  // made by its home's admins, and not declared
 
   std::string login() const { return subject.empty() ? name + '-' + vertical + '-' + tenant : subject; }
 };
@@ -168,6 +174,7 @@ struct Client {
 struct Tenant {
   Quota quota;
   std::string declared_in;  // a policy file, or empty for one that was made live
+  bool may_share = false;
 };
 
 /// All of a policy but its clients.
@@ -188,8 +195,11 @@ struct SharedSpec {
   std::multimap<std::string, Restriction, std::less<>> restrictions;  // by target
 };
 
+class Teams;
+
 struct PolicySpec : SharedSpec {
   std::vector<Client> clients;
+  std::shared_ptr<const Teams> teams{};  // null if no home has one
 };
 
 }  // namespace tenantry

@@ -10,6 +10,7 @@
 #include "tenancy/name_syntax.h"
 #include "tenancy/policy_diff.h"
 #include "tenancy/policy_index.h"
+#include "tenancy/teams.h"
 
 namespace tenantry {
 namespace {
@@ -32,6 +33,14 @@ std::shared_ptr<NamespaceIndex> make_index(const Namespace& space) {
     index->written_by_relay.add({ontology.notification_topic}, true);
     index->written_by_relay.add({ontology.error_topic}, true);
   }
+  return index;
+}
+
+std::shared_ptr<const PatternMap<bool>> index_patterns(
+    const std::optional<std::vector<NamePattern>>& patterns) {
+  if (!patterns) return nullptr;
+  auto index = std::make_shared<PatternMap<bool>>();
+  for (const NamePattern& pattern : *patterns) index->add(pattern, true);
   return index;
 }
 
@@ -86,7 +95,7 @@ struct Policy::Shared {
   mutable std::map<uint64_t, std::shared_ptr<const PolicyDiff>> diffs;  // by the earlier one's serial
 };
 
-Policy::Policy(PolicySpec spec) : client_count_(spec.clients.size()) {
+Policy::Policy(PolicySpec spec) : client_count_(spec.clients.size()), teams_(std::move(spec.teams)) {
   std::vector<Client> given = std::move(spec.clients);
   const auto shared = std::make_shared<Shared>(std::move(static_cast<SharedSpec&>(spec)));
   shared_ = shared;
@@ -109,7 +118,7 @@ Policy::Policy(PolicySpec spec) : client_count_(spec.clients.size()) {
 }
 
 Policy::Policy(const Policy& base, std::string_view login, std::optional<Client> client)
-    : shared_(base.shared_), logins_(base.logins_), client_count_(base.client_count_) {
+    : shared_(base.shared_), logins_(base.logins_), client_count_(base.client_count_), teams_(base.teams_) {
   size_t position = 0;
   if (const auto* old = base.logins_.get(login); old != nullptr && (*old)->login() == login) {
     for (const std::string& name : logins_of(**old, spec())) logins_.erase(name);
@@ -121,6 +130,12 @@ Policy::Policy(const Policy& base, std::string_view login, std::optional<Client>
   for (std::string& name : logins_of(*indexed, spec())) logins_.insert_or_assign(std::move(name), indexed);
   ++client_count_;
 }
+
+Policy::Policy(const Policy& base, std::shared_ptr<const Teams> teams)
+    : shared_(base.shared_),
+      logins_(base.logins_),
+      client_count_(base.client_count_),
+      teams_(std::move(teams)) {}
 
 Policy::~Policy() = default;
 
@@ -183,7 +198,7 @@ std::vector<std::reference_wrapper<const Client>> Policy::clients() const {
 
 PolicySpec Policy::copy_spec() const {
   const std::vector<std::reference_wrapper<const Client>> all = clients();
-  return {spec(), std::vector<Client>(all.begin(), all.end())};
+  return {spec(), std::vector<Client>(all.begin(), all.end()), teams_};
 }
 
 ClientIndex Policy::make_index_for(const Client& client) const {
@@ -196,6 +211,8 @@ ClientIndex Policy::make_index_for(const Client& client) const {
       index.anywhere |= grant.rights;
   }
   for (const Token& token : client.tokens) index.tokens.emplace(token.digest(), &token);
+  if (client.is_observer) index.anywhere = {};
+  index.own_ids = {nullptr, index_patterns(client.groups), index_patterns(client.transactional_ids)};
   return index;
 }
 
@@ -212,6 +229,33 @@ const Token* Policy::find_token(const Client& client, const TokenDigest& digest)
 const Client* Policy::find_client(std::string_view login) const {
   const auto* found = logins_.get(login);
   return found == nullptr ? nullptr : found->get();
+}
+
+const Client* Policy::find_user(std::string_view login) const {
+  if (!teams_ || find_client(login) != nullptr) return nullptr;
+  std::vector<const Client*> users = teams_->users_named(login);
+  std::erase_if(users, [&](const Client* user) { return find_namespace(user->home) == nullptr; });
+  // Two homes can have one login if each was made while the other was away.
+  return users.size() == 1 ? users.front() : nullptr;
+}
+
+const Client* Policy::find_client_or_user(std::string_view login) const {
+  const Client* client = find_client(login);
+  return client != nullptr ? client : find_user(login);
+}
+
+std::vector<std::reference_wrapper<const Client>> Policy::clients_and_users() const {
+  std::vector<std::reference_wrapper<const Client>> all = clients();
+  if (!teams_) return all;
+  for (const Client* user : teams_->users()) {
+    if (find_user(user->login()) == user) all.emplace_back(*user);
+  }
+  return all;
+}
+
+bool Policy::may_share(const Namespace& space) const {
+  const auto tenant = spec().tenants.find(space.tenant);
+  return tenant != spec().tenants.end() && tenant->second.may_share;
 }
 
 const Namespace* Policy::find_namespace(std::string_view id) const {

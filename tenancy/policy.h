@@ -40,6 +40,8 @@ class Policy {
   /// `base` with another client under this full login, or with none; the two share everything else. The
   /// client's home must exist, and no other client may have one of its logins.
   Policy(const Policy& base, std::string_view login, std::optional<Client> client);
+  /// `base` with other teams. Null stands for none.
+  Policy(const Policy& base, std::shared_ptr<const Teams> teams);
   ~Policy();
   Policy(const Policy&) = delete;
   Policy& operator=(const Policy&) = delete;
@@ -50,7 +52,16 @@ class Policy {
   size_t client_count() const { return client_count_; }
   PolicySpec copy_spec() const;
 
+  /// A declared one. Only a password leads to a team's user, so no other kind of login may look further.
   const Client* find_client(std::string_view login) const;
+  /// One that a team has made, unless its home has gone or a declared client has its login.
+  const Client* find_user(std::string_view login) const;
+  const Client* find_client_or_user(std::string_view login) const;
+  std::vector<std::reference_wrapper<const Client>> clients_and_users() const;
+  /// Null if no home has one.
+  const Teams* teams() const { return teams_.get(); }
+  const std::shared_ptr<const Teams>& shared_teams() const { return teams_; }
+  bool may_share(const Namespace& space) const;
   const Namespace* find_namespace(std::string_view id) const;
   /// Whether the pattern covers a namespace, active or not.
   bool has_namespace(const NamespacePattern& pattern) const;
@@ -80,7 +91,8 @@ class Policy {
   size_t longest_prefix() const;
   size_t index_of(const Namespace& space) const;
 
-  /// Whether the two differ only in their clients, because one was made from the other or both from a third.
+  /// Whether the two differ only in their clients and teams, because one was made from the other or both from
+  /// a third.
   bool shares_namespaces_with(const Policy& other) const { return shared_ == other.shared_; }
   /// Every login, unless the two share their namespaces. The result points into both.
   std::vector<LoginChange> logins_changed_since(const Policy& before) const;
@@ -96,6 +108,7 @@ class Policy {
   std::shared_ptr<const Shared> shared_;
   PersistentMap<std::string, std::shared_ptr<const IndexedClient>> logins_;
   size_t client_count_ = 0;
+  std::shared_ptr<const Teams> teams_;
 };
 
 }  // namespace tenantry

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
@@ -24,7 +25,9 @@ struct ClientIndex {
   const Namespace* home = nullptr;
   Rights anywhere;
   std::map<TokenDigest, const Token*> tokens;
-  Quota quota{};        // the effective one
+  /// The client's `groups` and `transactional_ids`, indexed by Kind. Null stands for all.
+  std::array<std::shared_ptr<const PatternMap<bool>>, all_kinds.size()> own_ids{};
+  Quota quota{};        // the effective one, but for what its team has set
   uint64_t serial = 0;  // unlike an address, never used again
   /// What `Principal` last concluded of an earlier version of the client, in the low byte under its serial.
   /// Threads share it through `std::atomic_ref`, which leaves the index movable.

@@ -11,6 +11,7 @@
 #include "tenancy/limit_layers.h"
 #include "tenancy/name_syntax.h"
 #include "tenancy/policy_index.h"
+#include "tenancy/team_access.h"
 
 namespace tenantry {
 namespace {
@@ -126,6 +127,7 @@ Principal::Principal(std::shared_ptr<const Policy> policy, std::shared_ptr<const
   if (home_ == nullptr) throw std::invalid_argument("there is no namespace " + printable(client_->home));
   at_home_ = rights_on_all_of(*home_);
   anywhere_ = index_->anywhere;
+  come_from({});
 }
 
 std::shared_ptr<const Client> Principal::undeclared_client() const {
@@ -133,15 +135,16 @@ std::shared_ptr<const Client> Principal::undeclared_client() const {
 }
 
 Principal::Principal(std::shared_ptr<const Policy> policy, const Client& client)
-    : policy_(std::move(policy)),
-      client_(&client),
-      index_(&policy_->index_for(client)),
-      home_(index_->home),
-      at_home_(rights_on_all_of(*home_)),
-      anywhere_(index_->anywhere) {}
-
-const Quota& Principal::client_quota() const {
-  return index_->quota;
+    : policy_(std::move(policy)), client_(&client) {
+  if (client.is_team_user) {
+    *this = Principal(policy_, std::make_shared<const Client>(client));
+    return;
+  }
+  index_ = &policy_->index_for(client);
+  home_ = index_->home;
+  at_home_ = rights_on_all_of(*home_);
+  anywhere_ = index_->anywhere;
+  come_from({});
 }
 
 const Restriction* Principal::suspension() const {
@@ -149,14 +152,14 @@ const Restriction* Principal::suspension() const {
 }
 
 Rights Principal::rights_on_all_of(const Namespace& space) const {
-  if (!space.is_open()) return {};
+  if (!space.is_open() || client_->is_observer) return {};
   Rights rights = space.everyone;
   if (&space == home_) rights |= client_->rights;
   return rights |= index_->grants.on_all_of(space);
 }
 
 Rights Principal::rights_on(const Namespace& space, std::string_view local_name) const {
-  if (!space.is_open()) return {};
+  if (!space.is_open() || client_->is_observer) return {};
   Rights rights = &space == home_ ? at_home_ : space.everyone;
   return rights == Rights::all() ? rights : rights |= index_->grants.on_topic(space, local_name);
 }
@@ -197,10 +200,9 @@ OrRefusal<Topic> Principal::resolve_in(const Namespace& space, std::string_view 
   // Grants go by the owner's name for the topic, so a second spelling cannot slip past a topic-level one.
   topic.local_name = owned ? local_name_of(owner, topic.cluster_name) : std::string(local_name);
   topic.rights = rights_on(space, topic.local_name);
-  if (!topic.rights.any()) {
-    return unauthorized(Kind::topic, fmt::format("the client has no right on it in namespace {}", space.id()),
-                        space.tenant);
-  }
+  topic.operations = operations_on(space, topic.local_name, topic.rights);
+  if (!topic.operations.any())
+    return unauthorized(Kind::topic, describe_lack(topic, Operation::any), space.tenant);
   if (topic.cluster_name.size() > max_topic_length) {
     return invalid_topic(fmt::format("with its namespace's prefix it has {} characters, and Kafka allows {}",
                                      topic.cluster_name.size(), max_topic_length));
@@ -298,34 +300,45 @@ OrRefusal<Topic> Principal::resolve_topic(ClientNameView written, Operation oper
 
 std::optional<Topic> Principal::find_topic(ClusterNameView cluster_name) const {
   if (passes_through(*this, cluster_name.text()))
-    return Topic{home_, std::string(cluster_name.text()), ClusterName(cluster_name), at_home_};
+    return Topic{home_, std::string(cluster_name.text()), ClusterName(cluster_name), at_home_,
+                 topic_operations_of(at_home_)};
   const Owner owner = policy_->owner_of(Kind::topic, cluster_name);
   if (owner.space == nullptr) return std::nullopt;
   std::string local_name = local_name_of(owner, cluster_name);
   Rights rights = rights_on(*owner.space, local_name);
-  if (rights.any() && is_hidden(owner, cluster_name)) {
-    // Only its cluster name reaches it, and a grant on its local name means the topic that hides it.
+  Operations operations = operations_on(*owner.space, local_name, rights);
+  if (operations.any() && !client_->is_observer && is_hidden(owner, cluster_name)) {
+    // Only its cluster name reaches it, and a grant or an ACL on its local name means the topic that hides
+    // it.
     rights = client_->uses_cluster_names ? rights_on_all_of(*owner.space) : Rights{};
+    operations = operations & topic_operations_of(rights);
   }
-  if (!rights.any() || !is_valid_topic(cluster_name.text())) return std::nullopt;
-  return Topic{owner.space, std::move(local_name), ClusterName(cluster_name), rights};
+  if (!operations.any() || !is_valid_topic(cluster_name.text())) return std::nullopt;
+  return Topic{owner.space, std::move(local_name), ClusterName(cluster_name), rights, operations};
+}
+
+std::string Principal::describe_lack(const Topic& topic, Operation operation) const {
+  const std::string space = topic.space->id();
+  if (client_->is_observer) return "the client is an observer, and may only describe";
+  if (topic_operations_of(topic.rights).has(operation))
+    return fmt::format("an ACL of namespace {} denies the client {}", space, name_of(operation));
+  if (!topic.rights.any() && (topic.operations.any() || (client_->is_team_user && topic.space == home_)))
+    return fmt::format("no ACL of namespace {} allows the client {}, or one denies it", space,
+                       name_of(operation));
+  if (!topic.operations.any()) return "the client has no right on it in namespace " + space;
+  const Action action = operation == Operation::write  ? Action::produce
+                        : operation == Operation::read ? Action::consume
+                                                       : Action::manage;
+  return fmt::format("the client lacks the right to {} in namespace {}", name_of(action), space);
 }
 
 std::optional<Refusal> Principal::check(const Topic& topic, Operation operation) const {
-  if (operation == Operation::describe) return std::nullopt;
-  const Action action = operation == Operation::produce   ? Action::produce
-                        : operation == Operation::consume ? Action::consume
-                                                          : Action::manage;
-  if (!topic.rights.has(action)) {
-    return unauthorized(
-        Kind::topic,
-        fmt::format("the client lacks the right to {} in namespace {}", name_of(action), topic.space->id()),
-        topic.space->tenant);
-  }
-  if (operation == Operation::produce && topic.space->index->written_by_relay.of(topic.cluster_name.text())) {
+  if (!topic.operations.has(operation))
+    return unauthorized(Kind::topic, describe_lack(topic, operation), topic.space->tenant);
+  if (operation == Operation::write && topic.space->index->written_by_relay.of(topic.cluster_name.text())) {
     return unauthorized(Kind::topic, "only its ontology's relay writes this topic", topic.space->tenant);
   }
-  if (operation == Operation::create && policy_->clashes_beyond(*topic.space, topic.cluster_name)) {
+  if (operation == Operation::create_topic && policy_->clashes_beyond(*topic.space, topic.cluster_name)) {
     return unauthorized(Kind::topic,
                         fmt::format("Kafka reads '.' and '_' alike, so {} would take a name outside "
                                     "namespace {}",
@@ -349,7 +362,7 @@ std::optional<Refusal> Principal::check_new_name(ClientNameView written, const T
   const OrRefusal<Topic> resolved =
       resolve_in(fmt::format("{}/{}", parts->tenant, parts->space), parts->local_name);
   const Topic* elsewhere = std::get_if<Topic>(&resolved);
-  if (elsewhere == nullptr || elsewhere->space == home_) return std::nullopt;
+  if (elsewhere == nullptr || elsewhere->space == home_ || is_shared_with_it(*elsewhere)) return std::nullopt;
   return invalid_topic(fmt::format(
       "{} would be a new topic at home, but reads like one of namespace {}; write {}/{} for that one",
       printable(topic.local_name), elsewhere->space->id(), elsewhere->space->id(), parts->local_name));
@@ -367,16 +380,20 @@ ClientName Principal::listed_name_of(const Topic& topic) const {
 }
 
 bool Principal::lists(const Topic& topic) const {
-  return topic.space == home_ || policy_->in_listing(*topic.space) || alias_of(topic.cluster_name) != nullptr;
+  // Or an owner could push records into another team's subscriptions by pattern.
+  if (is_shared_with_it(topic) || !topic.operations.has(Operation::describe)) return false;
+  return topic.space == home_ || client_->is_observer || policy_->in_listing(*topic.space) ||
+         alias_of(topic.cluster_name) != nullptr;
 }
 
 bool Principal::may_list(ClusterNameView cluster_name) const {
   const Namespace* space = policy_->owner_of(Kind::topic, cluster_name).space;
-  return space != nullptr &&
-         (space == home_ || policy_->in_listing(*space) || alias_of(cluster_name) != nullptr);
+  return space != nullptr && (space == home_ || client_->is_observer || policy_->in_listing(*space) ||
+                              alias_of(cluster_name) != nullptr);
 }
 
 std::vector<std::string_view> Principal::listed_stems() const {
+  if (client_->is_observer) return {""};
   const std::vector<const Namespace*>& open = policy_->listed_for_everyone();
   std::set<const Namespace*> spaces(open.begin(), open.end());
   spaces.insert(home_);
@@ -401,19 +418,22 @@ std::vector<std::string_view> Principal::listed_stems() const {
   return stems;
 }
 
-std::optional<Refusal> Principal::check_ids(Kind kind, Operation operation) const {
-  if (!home_->is_open()) return unauthorized(kind, describe_closed(*home_), home_->tenant);
-  const Action action = kind == Kind::group ? Action::consume : Action::produce;
-  const bool at_home = operation == Operation::manage;
-  if ((at_home ? at_home_ : anywhere_).has(action)) return std::nullopt;
-  return unauthorized(
-      kind,
-      fmt::format("the client has no right to {} {}", name_of(action), at_home ? "at home" : "anywhere"),
-      home_->tenant);
+std::string Principal::describe_lack(Kind kind, std::string_view local_name, Operation operation) const {
+  if (!home_->is_open()) return describe_closed(*home_);
+  if (!is_among_own(kind, local_name))
+    return fmt::format("it is not among the client's {}",
+                       kind == Kind::group ? "groups" : "transactional_ids");
+  if (client_->is_observer) return "the client is an observer, and may only describe topics and groups";
+  if (id_operations_by_policy(kind).has(operation))
+    return fmt::format("an ACL denies the client {}", name_of(operation));
+  if (client_->is_team_user)
+    return fmt::format("no ACL allows the client {}, or one denies it", name_of(operation));
+  if (kind == Kind::transaction) return "the client has no right to produce anywhere";
+  return fmt::format("the client has no right to consume {}",
+                     anywhere_.has(Action::consume) ? "at home" : "anywhere");
 }
 
 OrRefusal<ClusterName> Principal::resolve_id(Kind kind, ClientNameView written, Operation operation) const {
-  if (std::optional<Refusal> refusal = check_ids(kind, operation)) return std::move(*refusal);
   const bool is_adopted = adopts(*home_, kind, written.text());
   std::string text(written.text());
   if (!client_->uses_cluster_names && !is_adopted) text.insert(0, home_->prefix);
@@ -423,7 +443,7 @@ OrRefusal<ClusterName> Principal::resolve_id(Kind kind, ClientNameView written, 
     return Refusal{kind == Kind::group ? ErrorCode::invalid_group_id : ErrorCode::invalid_request, why, why};
   }
   const Owner owner = policy_->owner_of(kind, cluster_name);
-  if (owner.space != home_) {
+  if (owner.space == nullptr || (owner.space != home_ && !client_->is_observer)) {
     return unauthorized(kind,
                         fmt::format("its cluster name {} belongs to {}", printable(cluster_name.text()),
                                     describe_owner(owner)),
@@ -432,12 +452,21 @@ OrRefusal<ClusterName> Principal::resolve_id(Kind kind, ClientNameView written, 
   if (!client_->uses_cluster_names && owner.adopted != is_adopted) {
     return unauthorized(kind, "an adopted id has taken its name", home_->tenant);
   }
+  if (!operations_on(kind, cluster_name).has(operation)) {
+    const std::string_view name =
+        client_->is_observer ? std::string_view(cluster_name.text()) : local_id_of(owner, cluster_name);
+    return unauthorized(kind, describe_lack(kind, name, operation), home_->tenant);
+  }
   return cluster_name;
 }
 
 std::optional<ClientName> Principal::find_id(Kind kind, ClusterNameView cluster_name) const {
   const Owner owner = policy_->owner_of(kind, cluster_name);
-  if (owner.space != home_ || check_ids(kind, Operation::describe)) return std::nullopt;
+  if (owner.space != home_ && !client_->is_observer) return std::nullopt;
+  // As in Kafka, whom an ACL lets describe the cluster sees every group.
+  const bool is_listed =
+      kind == Kind::group && lists_every_group() && is_among_own(kind, local_id_of(owner, cluster_name));
+  if (!is_listed && !operations_on(kind, cluster_name).has(Operation::describe)) return std::nullopt;
   if (client_->uses_cluster_names || owner.adopted) return ClientName(cluster_name.text());
   const std::string_view local_name = cluster_name.text().substr(home_->prefix.size());
   if (adopts(*home_, kind, local_name)) return std::nullopt;

@@ -9,18 +9,25 @@
 #include <vector>
 
 #include "protocol/errors.h"
+#include "tenancy/access/operations.h"
 #include "tenancy/names.h"
 #include "tenancy/policy.h"
 
 namespace tenantry {
 
-/// A topic on which a principal has at least one right.
+struct Network;
+struct TeamAccess;
+
+/// A topic on which a principal may do at least one thing.
 struct Topic {
   const Namespace* space = nullptr;
   std::string local_name;
   ClusterName cluster_name;
-  Rights rights;
+  Rights rights;  // those that the policy gives
+  Operations operations;
 };
+
+Operations topic_operations_of(Rights rights);
 
 struct Refusal {
   ErrorCode code = ErrorCode::none;
@@ -37,17 +44,12 @@ struct Refusal {
 template <typename T>
 using OrRefusal = std::variant<T, Refusal>;
 
-/// What a request does with a name.
-enum class Operation : uint8_t {
-  describe,  // topics: any right. Groups and transactional ids: using them.
-  produce,
-  consume,
-  manage,  // for a group, deleting or altering it
-  create,  // `manage`, and no clash with another namespace
-};
-
 /// The namespace's own name for a topic that it owns.
 std::string local_name_of(const Owner& owner, ClusterNameView cluster_name);
+/// The same for a group or transactional id.
+inline std::string_view local_id_of(const Owner& owner, ClusterNameView cluster_name) {
+  return cluster_name.text().substr(owner.adopted ? 0 : owner.space->prefix.size());
+}
 /// Whether a pin or an adopted stem has taken the local name of this topic, so that no spelling reaches it.
 bool is_hidden(const Owner& owner, ClusterNameView cluster_name);
 
@@ -57,11 +59,14 @@ std::optional<Refusal> check_new_local_name(const Namespace& space, std::string_
 /// Cheap to make and to copy: what is worked out for a client lies in the policy.
 class Principal {
  public:
-  /// `client` is one of the policy's.
+  /// `client` is one of the policy's, or one of its teams' users.
   Principal(std::shared_ptr<const Policy> policy, const Client& client);
   /// For a client that the policy does not declare, such as one that an OAuth rule makes. Throws
   /// std::invalid_argument unless its home is one of the policy's namespaces.
   Principal(std::shared_ptr<const Policy> policy, std::shared_ptr<const Client> client);
+
+  /// Until then, an ACL for particular hosts does not match.
+  void come_from(const Network& address);
 
   const Policy& policy() const { return *policy_; }
   const Client& client() const { return *client_; }
@@ -76,11 +81,13 @@ class Principal {
   std::shared_ptr<const Client> undeclared_client() const;
 
   /// The topic that the client means by `written`.
-  OrRefusal<Topic> resolve_topic(ClientNameView written, Operation operation = Operation::describe) const;
+  OrRefusal<Topic> resolve_topic(ClientNameView written, Operation operation = Operation::any) const;
   /// The topic with this cluster name, if the client has a right on it and a way to spell it.
   std::optional<Topic> find_topic(ClusterNameView cluster_name) const;
   /// Why the client may not do this with a topic that it can see.
   std::optional<Refusal> check(const Topic& topic, Operation operation) const;
+  /// The topic's operations, less writing where only a relay may.
+  Operations usable_operations(const Topic& topic) const;
   /// Why the topic that `written` led to may not be made under that name. If it exists, it can still be used.
   std::optional<Refusal> check_new_name(ClientNameView written, const Topic& topic) const;
   /// What `written` stands for, if it is an alias to this client.
@@ -96,18 +103,33 @@ class Principal {
 
   /// The cluster's name for a group or transactional id.
   OrRefusal<ClusterName> resolve_id(Kind kind, ClientNameView written,
-                                    Operation operation = Operation::describe) const;
-  /// The client's name for a group or transactional id of the cluster, if it may use it.
+                                    Operation operation = Operation::any) const;
+  /// The client's name for a group or transactional id of the cluster, if its listings may show it.
   std::optional<ClientName> find_id(Kind kind, ClusterNameView cluster_name) const;
+
+  Operations operations_on(Kind kind, ClusterNameView cluster_name) const;
+  /// The home is its cluster.
+  Operations cluster_operations() const;
+  /// For idempotent writes outside a transaction.
+  bool may_have_producer_id() const;
+  bool is_admin() const { return client_->is_admin && home_->is_open(); }
+  /// Whether it has the topic only from the ACLs of another home.
+  bool is_shared_with_it(const Topic& topic) const {
+    return topic.space != home_ && !topic.rights.any() && !client_->is_observer;
+  }
 
   Rights rights_at_home() const { return at_home_; }
   Rights rights_anywhere() const { return anywhere_; }
-  /// A rule's client is never a declared one, though its subject may spell that one's login.
+  /// A rule's client or a team's user is never a declared one, though it may have that one's login.
   bool is_same_client(const Principal& other) const {
-    return client_->login() == other.client_->login() && client_->subject == other.client_->subject;
+    return client_->login() == other.client_->login() && client_->subject == other.client_->subject &&
+           client_->is_team_user == other.client_->is_team_user;
   }
   /// Whether this principal, from a newer policy, keeps every right and the naming that `before` had.
   bool keeps_all_of(const Principal& before) const;
+  /// The same for what one other home shares with it. That is not part of the above, or any tenant could
+  /// close another's connections by sharing and taking back.
+  bool keeps_share_of(const Principal& before, std::string_view space_id) const;
   /// Whether `find_topic`, `lists` and `listed_name_of` are sure to give every topic what they gave for
   /// `before`. Both comparisons are made once for a declared client and a pair of policies; after that they
   /// cost a look-up.
@@ -117,22 +139,29 @@ class Principal {
   struct Undeclared;
 
   uint8_t compare_with(const Principal& before) const;
+  bool keeps_role_of(const Principal& before) const;
   bool keeps_names_of(const Principal& before) const;
   bool keeps_rights_of(const Principal& before, const PolicyDiff& diff) const;
   bool is_untouched_since(const Principal& before, const PolicyDiff& diff) const;
 
   Rights rights_on_all_of(const Namespace& space) const;
   Rights rights_on(const Namespace& space, std::string_view local_name) const;
+  Operations operations_on(const Namespace& space, std::string_view local_name, Rights rights) const;
+  Operations id_operations_by_policy(Kind kind) const;
+  bool is_among_own(Kind kind, std::string_view local_name) const;
+  bool lists_every_group() const;
   bool is_local(std::string_view name) const;
   const std::string* alias_of(ClusterNameView cluster_name) const;
   void add_advice(ClientNameView name, Refusal& refusal) const;
   OrRefusal<Topic> resolve_spelling(ClientNameView name) const;
   OrRefusal<Topic> resolve_in(std::string_view space_id, std::string_view local_name) const;
   OrRefusal<Topic> resolve_in(const Namespace& space, std::string_view local_name) const;
-  std::optional<Refusal> check_ids(Kind kind, Operation operation) const;
+  std::string describe_lack(const Topic& topic, Operation operation) const;
+  std::string describe_lack(Kind kind, std::string_view local_name, Operation operation) const;
 
   std::shared_ptr<const Policy> policy_;
   std::shared_ptr<const Undeclared> undeclared_;  // owns the next two, unless the policy does
+  std::shared_ptr<const TeamAccess> team_;        // null if no team has set anything for it
   const Client* client_;
   const ClientIndex* index_;
   const Namespace* home_;

@@ -6,6 +6,7 @@
 #include "tenancy/policy_diff.h"
 #include "tenancy/policy_index.h"
 #include "tenancy/principal.h"
+#include "tenancy/team_access.h"
 
 namespace tenantry {
 namespace {
@@ -14,6 +15,11 @@ constexpr uint8_t compared = 1;
 constexpr uint8_t keeps_all = 2;
 constexpr uint8_t lists_alike = 4;
 
+const AclView& home_acls_of(const TeamAccess* team) {
+  static const AclView none;
+  return team != nullptr ? team->at_home : none;
+}
+
 bool same_grant(const Grant& one, const Grant& other) {
   return one.spaces == other.spaces && one.topics == other.topics && one.rights == other.rights;
 }
@@ -21,11 +27,21 @@ bool same_grant(const Grant& one, const Grant& other) {
 }  // namespace
 
 bool Principal::keeps_all_of(const Principal& before) const {
-  return (compare_with(before) & keeps_all) != 0;
+  // An admin's call must be answered even if it takes something from that admin. Each request is checked
+  // anyway.
+  return (compare_with(before) & keeps_all) != 0 &&
+         (client_->is_admin || home_acls_of(team_.get()).keeps_all_of(home_acls_of(before.team_.get())));
+}
+
+bool Principal::keeps_share_of(const Principal& before, std::string_view space_id) const {
+  const AclView* was = before.team_ ? before.team_->share_of(space_id) : nullptr;
+  const AclView* is = team_ ? team_->share_of(space_id) : nullptr;
+  return was == nullptr || (is != nullptr && is->keeps_all_of(*was));
 }
 
 bool Principal::names_and_lists_like(const Principal& before) const {
-  return (compare_with(before) & lists_alike) != 0;
+  return (compare_with(before) & lists_alike) != 0 &&
+         home_acls_of(team_.get()).is_same_as(home_acls_of(before.team_.get()));
 }
 
 uint8_t Principal::compare_with(const Principal& before) const {
@@ -36,12 +52,24 @@ uint8_t Principal::compare_with(const Principal& before) const {
 
   const std::shared_ptr<const PolicyDiff> diff = policy_->diff_from(*before.policy_);
   uint8_t verdict = compared;
-  if (keeps_names_of(before) && keeps_rights_of(before, *diff)) {
+  if (keeps_role_of(before) && keeps_names_of(before) && keeps_rights_of(before, *diff)) {
     verdict |= keeps_all;
     if (is_untouched_since(before, *diff)) verdict |= lists_alike;
   }
   last.store(before.index_->serial << 8U | verdict);
   return verdict;
+}
+
+bool Principal::keeps_role_of(const Principal& before) const {
+  const auto keeps_ids = [&](Kind kind, const std::optional<std::vector<NamePattern>>& had) {
+    const auto& own = index_->own_ids.at(static_cast<size_t>(kind));
+    return !own || std::ranges::all_of(had.value_or(std::vector<NamePattern>{{"", true}}),
+                                       [&](const NamePattern& names) { return own->of(names.written()); });
+  };
+  return (client_->is_admin || !before.client_->is_admin) &&
+         client_->is_observer == before.client_->is_observer &&
+         keeps_ids(Kind::group, before.client_->groups) &&
+         keeps_ids(Kind::transaction, before.client_->transactional_ids);
 }
 
 bool Principal::keeps_names_of(const Principal& before) const {
@@ -77,6 +105,11 @@ bool Principal::keeps_names_of(const Principal& before) const {
 }
 
 bool Principal::keeps_rights_of(const Principal& before, const PolicyDiff& diff) const {
+  if (client_->is_observer) return home_->is_open() || !before.home_->is_open();
+  // What ACLs give at home is in none of the rights below.
+  if (before.team_ && (home_->is_open() != before.home_->is_open() || home_->prefix != before.home_->prefix ||
+                       home_->app_id != before.home_->app_id))
+    return false;
   const auto keeps = [&](const Namespace& old_space, const std::optional<NamePattern>& topics, Rights had) {
     if (!had.any()) return true;
     const Namespace* space = policy_->find_namespace(old_space.id());

@@ -23,6 +23,14 @@ struct PasswordKeys {
   ScramKeys kept;  // what a server keeps
 };
 
+inline PasswordKeys keys_from_salted(Hash hash, std::string_view salted_password) {
+  PasswordKeys keys;
+  keys.client_key = crypto::hmac(hash, salted_password, "Client Key");
+  keys.kept.stored_key = crypto::digest(hash, keys.client_key);
+  keys.kept.server_key = crypto::hmac(hash, salted_password, "Server Key");
+  return keys;
+}
+
 /// As in Kafka, the password's bytes are used as they are, without SASLprep.
 inline PasswordKeys derive_keys(Hash hash, std::string_view password, std::string_view salt, int rounds) {
   std::string salted(crypto::size_of(hash), '\0');
@@ -30,11 +38,7 @@ inline PasswordKeys derive_keys(Hash hash, std::string_view password, std::strin
       PKCS5_PBKDF2_HMAC(password.data(), crypto::length(password), crypto::bytes(salt), crypto::length(salt),
                         rounds, crypto::algorithm(hash), crypto::length(salted), crypto::writable(salted));
   crypto::require(result == 1, "derive a SCRAM key");
-  PasswordKeys keys;
-  keys.client_key = crypto::hmac(hash, salted, "Client Key");
-  keys.kept.stored_key = crypto::digest(hash, keys.client_key);
-  keys.kept.server_key = crypto::hmac(hash, salted, "Server Key");
-  return keys;
+  return keys_from_salted(hash, salted);
 }
 
 /// Turns a client key into its proof, and a proof back into the key. `value` has the hash's size.

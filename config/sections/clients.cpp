@@ -37,6 +37,19 @@ std::optional<Grant> read_grant_target(const std::string& target, const Setting&
   return grant;
 }
 
+void confine_observer(const Setting& table, Client& client) {
+  const auto refuse_if = [&](bool is_given, std::string_view key) {
+    if (is_given && table[key])
+      table[key].fault(fmt::format("an observer only describes, under cluster names; leave {} out", key));
+  };
+  refuse_if(client.rights.any(), "rights");
+  refuse_if(!client.grants.empty(), "grants");
+  refuse_if(client.is_admin, "admin");
+  refuse_if(!client.uses_cluster_names, "names");
+  client.rights = {};
+  client.uses_cluster_names = true;
+}
+
 }  // namespace
 
 bool has_full_login(const Client& client) {
@@ -58,6 +71,7 @@ Client read_client_alone(const Setting& table, const SharedSpec& spec, Namespace
   client_keys().read(table, where, client, spaces);
   table.require("name", R"("billing")");
   if (!table["home"]) client.home = blank_client(client).home;
+  if (client.is_observer) confine_observer(table, client);
   return client;
 }
 
@@ -108,6 +122,20 @@ std::vector<std::string> read_aliases(const Setting& list) {
     if (std::optional<std::string> alias = item.nonempty_text()) aliases.push_back(std::move(*alias));
   }
   return aliases;
+}
+
+std::vector<NamePattern> read_own_ids(const Setting& list) {
+  std::vector<NamePattern> patterns;
+  for (const Setting& item : list.items()) {
+    const std::optional<std::string> text = item.text();
+    if (std::optional<NamePattern> pattern = text ? parse_name_pattern(Kind::group, *text) : std::nullopt) {
+      patterns.push_back(std::move(*pattern));
+    } else if (text) {
+      item.fault(fmt::format("{} cannot hold {}; give one whole name, or a stem with one * at its end",
+                             list.key(), printable(*text)));
+    }
+  }
+  return patterns;
 }
 
 void read_grants(const Setting& table, Client& client, Namespaces& /*spaces*/) {

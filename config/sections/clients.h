@@ -28,6 +28,7 @@ std::optional<Grant> read_live_grant(const Setting& table, const std::string& ta
 std::string read_part(const Setting& field);
 std::string read_home(const Setting& field);
 std::vector<std::string> read_aliases(const Setting& list);
+std::vector<NamePattern> read_own_ids(const Setting& list);
 void read_grants(const Setting& table, Client& client, Namespaces& spaces);
 Json write_grants(const Client& client);
 void read_tokens(const Setting& list, Client& client, Namespaces& spaces);

@@ -94,14 +94,14 @@ class KeyTable {
     return start;
   }
 
-  /// The keys as the state keeps them. An empty list or table that says nothing is left out, since a replica
-  /// that does not know the key would drop the whole object for it.
+  /// The keys as the state keeps them. An empty list or table, or a false, that says nothing is left out,
+  /// since a replica that does not know the key would drop the whole object for it.
   std::string to_record(Json keys, const Object& blank) const {
     for (const PolicyKey<Object>& row : rows_) {
       const auto given = keys.find(std::string(row.name));
-      if (given == keys.end() || row.has(only_in_files) || !given->is_structured() || !given->empty())
-        continue;
-      if (*given == row.codec.write(blank)) keys.erase(given);
+      if (given == keys.end() || row.has(only_in_files)) continue;
+      const bool is_nothing = given->is_structured() ? given->empty() : *given == false;
+      if (is_nothing && *given == row.codec.write(blank)) keys.erase(given);
     }
     return text_of(keys);
   }

@@ -40,6 +40,11 @@ ValueCodec<Object> bounds_in(SettingBounds Object::*member) {
           [=](const Object& object) { return write_bounds(object.*member); }};
 }
 
+ValueCodec<Client> own_ids_in(std::optional<std::vector<NamePattern>> Client::*member) {
+  return codec::field(member, read_own_ids,
+                      [](const auto& patterns) { return patterns ? codec::as_written(*patterns) : Json(); });
+}
+
 }  // namespace
 
 // control/policy/tenant_bounds.cpp also keeps the values of some `tenant_may_set` keys within the tenant.
@@ -69,6 +74,7 @@ const KeyTable<Namespace>& namespace_keys() {
 const KeyTable<Tenant>& tenant_keys() {
   static const KeyTable<Tenant> keys{
     {"quota", quota_in(&Tenant::quota, Scope::tenant)},
+    {"share", codec::boolean(&Tenant::may_share),                                        revocable},
   };
   return keys;
 }
@@ -107,6 +113,10 @@ const KeyTable<Client>& client_keys() {
     {"aliases",  field(&Client::aliases, read_aliases, as_is),                           tenant_may_delete | revocable},
     {"names",    either(&Client::uses_cluster_names, "local", "cluster"),                tenant_may_set},
     {"quota",    quota_in(&Client::quota, Scope::client)},
+    {"groups",   own_ids_in(&Client::groups),                                            tenant_may_set | revocable},
+    {"transactional_ids", own_ids_in(&Client::transactional_ids),                        tenant_may_set | revocable},
+    {"admin",    boolean(&Client::is_admin),                                             tenant_may_set | revocable},
+    {"observer", boolean(&Client::is_observer),                                          tenant_may_delete},
     {"grants",   {read_grants, write_grants},                                            only_in_files},
     // After the parts of the login, for which a verifier is made.
     {"tokens",   {read_tokens, count_tokens, export_tokens},                             only_in_files},

@@ -5,6 +5,7 @@
 #include "config/sections/defaults.h"
 #include "config/sections/local_names.h"
 #include "config/sections/sections.h"
+#include "config/sections/team_tables.h"
 #include "config/sections/tenants.h"
 
 namespace tenantry {
@@ -52,6 +53,12 @@ PolicySpec read_tenancy(const Documents& documents, const Config& config) {
   spec.clients.reserve(tables.size());
   for (const Setting& table : tables) spec.clients.push_back(read_client(table, spec, spaces));
   check_logins(tables, spec);
+  for (size_t index = 0; index < tables.size(); ++index) {
+    if (spec.clients[index].is_admin && !documents.first("state"))
+      tables[index]["admin"].fault(
+          "admin needs [state], which keeps a team's users and ACLs; add that table");
+  }
+  spec.teams = read_teams(documents);
 
   // Only now is every home known.
   for (const Setting& table : tables) expect_targets(table["grants"], spaces);

@@ -71,6 +71,8 @@ constexpr Route routes[] = {
   {"POST",   "grants",                admin,           add_grant, "", Status::created},
   {"PUT",    "grants",                admin,           set_grant},
   {"DELETE", "grants",                admin,           remove_grant, "login target "},
+  {"GET",    "acls",                  viewer,          list_acls, "limit after q namespace "},
+  {"DELETE", "acls",                  admin,           delete_allows, "namespace principal "},
   {"GET",    "topics",                viewer,          list_topics, "limit after q namespace "},
   {"POST",   "topics",                topic_admin,     post_topic, "", Status::created},
   {"GET",    "topics/*/*/*",          viewer,          show_topic},

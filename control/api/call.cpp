@@ -41,7 +41,7 @@ std::string Call::space_id() const {
 }
 
 const Client& Call::client_in(const Policy& in, const std::string& login) const {
-  const Client* client = in.find_client(login);
+  const Client* client = in.find_client_or_user(login);
   if (client != nullptr && sees_tenant(client->tenant)) return *client;
   // Only the login's form may decide between the two answers, or they would tell whether it exists.
   if (is_tenant_scoped() && !login.ends_with('-' + who.tenant)) require_access_to("");
@@ -49,7 +49,24 @@ const Client& Call::client_in(const Policy& in, const std::string& login) const 
 }
 
 const Client& Call::client_to_change(const Draft& draft, const std::string& login) const {
-  const Client& client = client_in(*draft.before().declared, login);
+  const Client* declared = draft.before().declared->find_client(login);
+  const Client& client =
+      client_in(declared != nullptr ? *draft.before().declared : draft.before().policy(), login);
+  if (client.is_team_user) {
+    throw ApiError(
+        Status::conflict,
+        fmt::format("the admins of namespace {} made client {}, and change it with Kafka's own tools; "
+                    "`client create` would take its login over",
+                    client.home, client.login()),
+        {client.tenant});
+  }
+  if (client.is_observer && is_tenant_scoped()) {
+    throw ApiError(
+        Status::forbidden,
+        fmt::format("an operator of tenant {} may not change an observer, which sees other tenants",
+                    who.tenant),
+        {who.tenant});
+  }
   if (!sees(client.home)) {
     throw ApiError(
         Status::forbidden,

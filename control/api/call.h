@@ -39,7 +39,7 @@ struct Call : ApiServices {
   std::string space_id() const;
   TopicPath topic_path() const { return {space_id(), arguments.at(2)}; }
   const Client& client_in(const Policy& in, const std::string& login) const;
-  /// Refuses one whose home is in another tenant, since that is a way into it.
+  /// Refuses one whose home is in another tenant, since that is a way into it, and a team's user.
   const Client& client_to_change(const Draft& draft, const std::string& login) const;
 
   std::optional<std::string> parameter(std::string_view name) const;

@@ -3,11 +3,14 @@
 #include <spdlog/spdlog.h>
 
 #include "config/sections/clients.h"
+#include "config/sections/limit_values.h"
 #include "config/sections/policy_keys.h"
 #include "control/api/handlers.h"
 #include "control/inspect/limit_view.h"
 #include "control/policy/tenant_bounds.h"
+#include "control/teams/team_draft.h"
 #include "tenancy/name_syntax.h"
+#include "tenancy/teams.h"
 
 namespace tenantry::api {
 namespace {
@@ -19,8 +22,10 @@ Json describe(const Call& call, const Client& client) {
   reply["grants"] = std::move(grants);
   reply["tokens"] = client.tokens.size();
   reply["declared_in"] = or_null(client.declared_in);
+  reply["made_by_team"] = client.is_team_user;
   const Policy& policy = call.policy();
-  reply.update(limits_of_client(policy.spec(), client, *policy.find_namespace(client.home), call.who.tenant));
+  if (client.is_team_user) reply["quota"] = write_quota(policy.teams()->quota_of(client));
+  reply.update(limits_of_client(policy, client, *policy.find_namespace(client.home), call.who.tenant));
   return reply;
 }
 
@@ -43,6 +48,12 @@ void erase_tokens_and_grants(Draft& draft, const std::string& holder) {
 void erase_leftovers(Draft& draft, const std::string& login) {
   for (size_t dash = login.find('-'); dash != std::string::npos; dash = login.find('-', dash + 1))
     erase_tokens_and_grants(draft, login.substr(dash + 1) + '/' + login);
+}
+
+void erase_passwords(Draft& draft, const std::string& home, const std::string& login) {
+  Team team = team_before(draft, home);
+  for (const Hash hash : {Hash::sha256, Hash::sha512}) team.credentials.erase({login, hash});
+  put_team(draft, home, std::move(team));
 }
 
 /// A home that exists for one client alone would go with it, and the clusters would have to be asked about
@@ -83,7 +94,7 @@ std::string part_in_body(const Call& call, const char* key, const std::string& o
 
 Json list_clients(Call& call) {
   std::vector<Row> rows;
-  for (const Client& client : call.policy().clients()) {
+  for (const Client& client : call.policy().clients_and_users()) {
     if (!call.sees_tenant(client.tenant)) continue;
     rows.push_back({client.login(), [&] { return describe(call, client); },
                     fmt::format("{}\n{}", client.login(), fmt::join(client.aliases, "\n"))});
@@ -118,6 +129,11 @@ Json create_client(Call& call) {
     }
     // What was left of an earlier client of this name does not pass to the new one.
     erase_tokens_and_grants(draft, holder_of(client));
+    if (const Client* user = draft.before().policy().find_user(login)) {
+      if (!call.sees_tenant(user->tenant))
+        throw ApiError(Status::conflict, fmt::format("the login {} already exists", login), {user->tenant});
+      erase_passwords(draft, user->home, login);
+    }
     put_client(call, draft, client, keys);
     for (const auto& grant : grants.items())
       put_grant(call, draft, client, grant.key(), {{"actions", grant.value()}});
@@ -141,6 +157,9 @@ Json change_client(Call& call) {
 Json delete_client(Call& call) {
   std::string login = call.arguments[0];
   change_and_keep_home(call, call.arguments[0], [&](Draft& draft) {
+    if (const Client* user = draft.before().policy().find_user(login);
+        user != nullptr && call.sees_tenant(user->tenant))
+      return erase_passwords(draft, user->home, login);
     // A client that a file has dropped, or that is left out for a fault, may have left records behind.
     if (!call.is_tenant_scoped() && draft.before().declared->find_client(login) == nullptr) {
       erase_leftovers(draft, login);

@@ -75,6 +75,10 @@ Json add_grant(Call& call);
 Json set_grant(Call& call);
 Json remove_grant(Call& call);
 
+// acls.cpp
+Json list_acls(Call& call);
+Json delete_allows(Call& call);
+
 // topics.cpp
 Json list_topics(Call& call);
 Json show_topic(Call& call);

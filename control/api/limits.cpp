@@ -55,7 +55,7 @@ Json describe_tenant(const Call& call, const std::string& name, const TenantSize
 }
 
 TenantSizes sizes_in(const Policy& policy) {
-  return count_by_tenant(policy.spec(), policy.clients());
+  return count_by_tenant(policy.spec(), policy.clients_and_users());
 }
 
 }  // namespace

@@ -50,6 +50,9 @@ bool may_be_subject(const Call& call, const Policy& policy, const std::string& l
 /// Throws unless the target exists.
 LimitLayers find_target(const Call& call, const Draft& draft, const std::string& target) {
   const Policy& policy = *draft.before().declared;
+  if (const Client* user = draft.before().policy().find_user(target);
+      user != nullptr && call.sees_tenant(user->tenant))
+    return {policy.spec(), *user};
   if (names_client(target) && may_be_subject(call, policy, target))
     return LimitLayers::of_subject(policy.spec(), call.who.tenant, target);
   if (names_client(target)) return {policy.spec(), call.client_to_change(draft, target)};

@@ -37,13 +37,14 @@ bool is_revocation(Json (*handler)(Call&), const Call& call) {
     return narrows(call, namespace_keys(),
                    policy.find_namespace(call.arguments[0] + '/' + call.arguments[1]));
   if (handler == change_client) return narrows(call, client_keys(), policy.find_client(call.arguments[0]));
+  if (handler == change_tenant) return !call.is_tenant_scoped() && call.body == Json{{"share", false}};
   if (handler == set_grant) return narrows_grant(call);
   if (handler == set_listing) return narrows_listing(call, call.body);
   if (handler == reset_listing)
     return narrows_listing(call, listing_keys().to_json(call.effective->files->policy->spec()));
   if (handler == throttle_target) return throttle_only_lowers(call);
   return handler == suspend_target || handler == revoke_token || handler == delete_client ||
-         handler == remove_grant;
+         handler == remove_grant || handler == delete_allows;
 }
 
 }  // namespace tenantry::api

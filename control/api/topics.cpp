@@ -164,20 +164,24 @@ Json list_access(Call& call) {
   const std::string cluster_name = cluster_name_in(call.policy(), call.topic_path());
   std::vector<Row> rows;
   size_t others = 0;
-  for (const Client& client : call.policy().clients()) {
+  for (const Client& client : call.policy().clients_and_users()) {
     const Principal principal(call.effective->config->policy, client);
     const std::optional<Topic> topic = principal.find_topic(ClusterNameView(cluster_name));
     if (!topic) continue;
     if (!call.sees_tenant(client.tenant)) {
-      ++others;
+      // A share would otherwise tell whether another tenant's client exists.
+      if (!principal.is_shared_with_it(*topic)) ++others;
       continue;
     }
-    rows.push_back(
-        {client.login(),
-         [&client, rights = usable_rights(principal, *topic),
-          written = principal.listed_name_of(*topic).text()]() -> Json {
-           return {{"login", client.login()}, {"rights", json_of(rights)}, {"written_as", written}};
-         }});
+    rows.push_back({client.login(),
+                    [&client, rights = usable_rights(principal, *topic),
+                     operations = principal.usable_operations(*topic),
+                     written = principal.listed_name_of(*topic).text()]() -> Json {
+                      return {{"login", client.login()},
+                              {"rights", json_of(rights)},
+                              {"operations", json_of(operations)},
+                              {"written_as", written}};
+                    }});
   }
   Json reply = call.page(std::move(rows));
   reply["other_clients"] = others;

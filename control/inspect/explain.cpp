@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "config/model/rights_json.h"
 #include "control/inspect/limit_view.h"
+#include "tenancy/access/acl.h"
 #include "tenancy/principal.h"
 
 namespace tenantry {
@@ -20,6 +21,9 @@ Json describe(const Principal& principal, const std::string& written, const Topi
               {"cluster_name", topic.cluster_name.text()},
               {"listed_as", principal.lists(topic) ? Json(principal.listed_name_of(topic).text()) : Json()},
               {"rights", json_of(usable_rights(principal, topic))}};
+  // Without teams, the rights say it all.
+  if (topic.operations != topic_operations_of(topic.rights))
+    answer["operations"] = json_of(principal.usable_operations(topic));
   if (const AliasTarget* target = principal.find_alias(ClientNameView(written))) {
     answer["alias_for"] = target->written();
   } else if (const std::optional<Refusal> refusal =
@@ -33,15 +37,16 @@ Json describe(const Principal& principal, const std::string& written, const Topi
 
 Rights usable_rights(const Principal& principal, const Topic& topic) {
   Rights rights;
-  if (!principal.check(topic, Operation::produce)) rights |= Rights{Action::produce};
-  if (!principal.check(topic, Operation::consume)) rights |= Rights{Action::consume};
-  if (!principal.check(topic, Operation::manage)) rights |= Rights{Action::manage};
+  if (!principal.check(topic, Operation::write)) rights |= Rights{Action::produce};
+  if (!principal.check(topic, Operation::read)) rights |= Rights{Action::consume};
+  const Operations managing = topic_operations_of({Action::manage}) - describing;
+  if ((topic.operations & managing) == managing) rights |= Rights{Action::manage};
   return rights;
 }
 
 Json explain(const std::shared_ptr<const Policy>& policy, const std::string& login, const std::string& name,
              std::string_view reader) {
-  const Client* client = policy->find_client(login);
+  const Client* client = policy->find_client_or_user(login);
   if (client == nullptr) {
     return describe({.code = ErrorCode::sasl_authentication_failed,
                      .reason = fmt::format("no client has the login {}", printable(login))},
@@ -57,7 +62,7 @@ Json explain(const std::shared_ptr<const Policy>& policy, const std::string& log
   const Topic* topic = std::get_if<Topic>(&result);
   if (topic == nullptr) return describe(std::get<Refusal>(result), reader);
   Json answer = describe(principal, name, *topic);
-  const Json limits = limits_of_use(policy->spec(), *client, principal.home(), *topic->space, reader);
+  const Json limits = limits_of_use(*policy, *client, principal.home(), *topic->space, reader);
   for (const auto& item : limits.items()) {
     if (!item.value().empty()) answer[item.key()] = item.value();
   }

@@ -13,9 +13,9 @@ namespace tenantry {
 /// Its rights on the topic, less writing where only a relay may.
 Rights usable_rights(const Principal& principal, const Topic& topic);
 
-/// `namespace`, `topic`, `cluster_name`, `listed_as` and `rights`, with `alias_for`, `cannot_create`,
-/// `limits`, `restrictions` and `bounds` where they apply; or `error` and `reason`. `reader` is the tenant of
-/// the operator who asks, or empty.
+/// `namespace`, `topic`, `cluster_name`, `listed_as` and `rights`, with `operations`, `alias_for`,
+/// `cannot_create`, `limits`, `restrictions` and `bounds` where they apply; or `error` and `reason`. `reader`
+/// is the tenant of the operator who asks, or empty.
 nlohmann::ordered_json explain(const std::shared_ptr<const Policy>& policy, const std::string& login,
                                const std::string& name, std::string_view reader = {});
 

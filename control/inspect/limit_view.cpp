@@ -8,6 +8,7 @@
 
 #include "config/sections/limit_values.h"
 #include "tenancy/fault.h"
+#include "tenancy/policy.h"
 
 namespace tenantry {
 namespace {
@@ -26,6 +27,7 @@ Scopes readable(Scopes scopes, std::string_view reader) {
 
 std::string_view source_of(const LimitLayers& layers, const Limit& limit) {
   if (limit.source == Limit::Source::own) return name_of(layers.scope());
+  if (limit.source == Limit::Source::team) return "team";
   return limit.source == Limit::Source::throttle ? "throttle" : "defaults";
 }
 
@@ -63,8 +65,9 @@ Scopes scopes_of(const SharedSpec& spec, const Namespace& space) {
   return {LimitLayers(spec, space), LimitLayers(spec, space.tenant)};
 }
 
-Scopes scopes_of(const SharedSpec& spec, const Client& client, const Namespace& home) {
-  return {LimitLayers(spec, client), LimitLayers(spec, home), LimitLayers(spec, home.tenant)};
+Scopes scopes_of(const Policy& policy, const Client& client, const Namespace& home) {
+  return {LimitLayers(policy, client), LimitLayers(policy.spec(), home),
+          LimitLayers(policy.spec(), home.tenant)};
 }
 
 Json bounds_with_sources(const Namespace& space) {
@@ -100,20 +103,20 @@ Json limits_of_namespace(const SharedSpec& spec, const Namespace& space) {
   return view;
 }
 
-Json limits_of_client(const SharedSpec& spec, const Client& client, const Namespace& home,
+Json limits_of_client(const Policy& policy, const Client& client, const Namespace& home,
                       std::string_view reader) {
-  Json view = view_of(readable(scopes_of(spec, client, home), reader), {}, Scope::client);
+  Json view = view_of(readable(scopes_of(policy, client, home), reader), {}, Scope::client);
   // Its own tenant's quotas do not reach it in another tenant's home, but a suspension does.
-  const Restriction* suspension = LimitLayers(spec, client.tenant).suspension();
+  const Restriction* suspension = LimitLayers(policy.spec(), client.tenant).suspension();
   if (client.tenant != home.tenant && suspension != nullptr)
     view["restrictions"].push_back(describe_restriction(*suspension));
   return view;
 }
 
-Json limits_of_use(const SharedSpec& spec, const Client& client, const Namespace& home,
-                   const Namespace& space, std::string_view reader) {
-  Json view = view_of(readable(scopes_of(spec, client, home), reader),
-                      readable(scopes_of(spec, space), reader), Scope::space);
+Json limits_of_use(const Policy& policy, const Client& client, const Namespace& home, const Namespace& space,
+                   std::string_view reader) {
+  Json view = view_of(readable(scopes_of(policy, client, home), reader),
+                      readable(scopes_of(policy.spec(), space), reader), Scope::space);
   if (may_read(reader, {space.tenant})) view["bounds"] = bounds_with_sources(space);
   return view;
 }

@@ -14,10 +14,10 @@ Json describe_restriction(const Restriction& restriction);
 // operator who asks, or empty; what is another tenant's is left out.
 Json limits_of_tenant(const SharedSpec& spec, const std::string& tenant);
 Json limits_of_namespace(const SharedSpec& spec, const Namespace& space);
-Json limits_of_client(const SharedSpec& spec, const Client& client, const Namespace& home,
+Json limits_of_client(const Policy& policy, const Client& client, const Namespace& home,
                       std::string_view reader);
 /// For a client that uses a topic of `space`.
-Json limits_of_use(const SharedSpec& spec, const Client& client, const Namespace& home,
-                   const Namespace& space, std::string_view reader);
+Json limits_of_use(const Policy& policy, const Client& client, const Namespace& home, const Namespace& space,
+                   std::string_view reader);
 
 }  // namespace tenantry

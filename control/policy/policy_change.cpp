@@ -9,6 +9,7 @@
 
 #include "control/policy/tenant_bounds.h"
 #include "control/policy/tenant_limits.h"
+#include "control/state/team_records.h"
 
 namespace tenantry {
 namespace {
@@ -101,6 +102,15 @@ void drop_orphaned_records(Draft& draft, const Policy& after) {
   for (const std::string& name : orphans) draft.erase(key::topic(name));
 }
 
+/// Or a new namespace of that name would let the old one's users in. One that only the files lack may be back
+/// with the next deployment, so its team is kept.
+void drop_orphaned_teams(Draft& draft, const Policy& after) {
+  for (const auto& [home, team] : draft.before().state->overlay->teams) {
+    if (!has_gone(draft.before().declared->find_namespace(home), after)) continue;
+    for (StateRecord& record : team_records(home, team, {})) draft.add(std::move(record));
+  }
+}
+
 /// A suspended client has no right, but will use its names again.
 std::shared_ptr<const Policy> unrestricted(const EffectiveConfig& effective) {
   if (effective.policy().spec().restrictions.empty()) return effective.config->policy;
@@ -122,7 +132,7 @@ Verdict judge(Draft draft, std::shared_ptr<const Config> files, const Survey* su
     check_tenant_bounds(terms.tenant, *before.declared, *declared);
     check_limits_kept(terms.tenant, before, *after);
   }
-  if (is_live) check_tenant_sizes(*before.declared, *declared);
+  if (is_live) check_tenant_sizes(before.policy(), after->policy());
   if (!needs_survey(before, *after, terms)) return AcceptedChange{draft.records(), after};
   if (survey == nullptr) return SurveyNeeded{};
 
@@ -133,6 +143,7 @@ Verdict judge(Draft draft, std::shared_ptr<const Config> files, const Survey* su
   if (terms.release) released = release_names(draft, *declared, existing);
   if (!terms.tenant.empty()) check_release(terms.tenant, before.policy(), released);
   drop_orphaned_records(draft, *declared);
+  if (is_live) drop_orphaned_teams(draft, *declared);
 
   after = std::make_shared<const EffectiveConfig>(draft.outcome(after->files, *after));
   throw_faults(Status::conflict, added_faults(after->clashes, before.clashes));

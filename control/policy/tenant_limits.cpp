@@ -92,8 +92,8 @@ void check_tenant_sizes(const Policy& before, const Policy& after) {
   if (after.shares_namespaces_with(before) &&
       std::ranges::none_of(after.logins_changed_since(before), adds_counted_client))
     return;
-  TenantSizes old_sizes = count_by_tenant(before.spec(), before.clients());
-  for (const auto& entry : count_by_tenant(after.spec(), after.clients())) {
+  TenantSizes old_sizes = count_by_tenant(before.spec(), before.clients_and_users());
+  for (const auto& entry : count_by_tenant(after.spec(), after.clients_and_users())) {
     const std::string& tenant = entry.first;
     const auto check = [&](std::string_view what, int64_t TenantSize::*member, std::optional<int64_t> most) {
       const int64_t count = entry.second.*member;

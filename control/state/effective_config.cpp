@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "tenancy/principal.h"
+#include "tenancy/teams.h"
 
 namespace tenantry {
 namespace {
@@ -142,7 +143,23 @@ void compose_all(EffectiveConfig& effective) {
   effective.warnings = std::move(composed.warnings);
 }
 
-void set_policy(EffectiveConfig& effective, std::shared_ptr<const Policy> policy) {
+/// The state's, and the files' for the homes that it lacks. Those of `like` lend their indexes.
+std::shared_ptr<const Teams> teams_for(const EffectiveConfig& effective, const EffectiveConfig* like) {
+  TeamsByHome wanted = effective.state->overlay->teams;
+  if (const Teams* filed = effective.files->policy->teams()) {
+    for (const auto& [home, team] : filed->by_home()) {
+      if (!wanted.contains(home)) wanted.insert_or_assign(home, team);
+    }
+  }
+  if (wanted.empty()) return nullptr;
+  std::shared_ptr<const Teams> before = like != nullptr ? like->policy().shared_teams() : nullptr;
+  if (before && before->by_home() == wanted) return before;
+  return std::make_shared<const Teams>(before ? *before : Teams(), std::move(wanted));
+}
+
+void set_policy(EffectiveConfig& effective, std::shared_ptr<const Policy> policy,
+                std::shared_ptr<const Teams> teams) {
+  if (policy->shared_teams() != teams) policy = std::make_shared<const Policy>(*policy, std::move(teams));
   auto config = std::make_shared<Config>(*effective.files);
   config->policy = std::move(policy);
   effective.config = std::move(config);
@@ -159,7 +176,7 @@ EffectiveConfig make_effective_config(std::shared_ptr<const Config> files, std::
     EffectiveConfig effective{std::move(files), std::move(state)};
     compose_all(effective);
     find_pins(effective);
-    set_policy(effective, with_pins(effective.declared, *effective.pins));
+    set_policy(effective, with_pins(effective.declared, *effective.pins), teams_for(effective, like));
     return effective;
   }
 
@@ -171,11 +188,13 @@ EffectiveConfig make_effective_config(std::shared_ptr<const Config> files, std::
     effective.clashes.clear();
     find_pins(effective);
   }
+  std::shared_ptr<const Teams> teams = teams_for(effective, like);
   if (effective.pins != like->pins && *effective.pins != *like->pins) {
-    set_policy(effective, with_pins(effective.declared, *effective.pins));
-  } else if (!update->logins.empty()) {
+    set_policy(effective, with_pins(effective.declared, *effective.pins), std::move(teams));
+  } else if (!update->logins.empty() || teams != like->policy().shared_teams()) {
     set_policy(effective,
-               effective.pins->empty() ? effective.declared : repeat_update(*update, like->config->policy));
+               effective.pins->empty() ? effective.declared : repeat_update(*update, like->config->policy),
+               std::move(teams));
   }
   return effective;
 }

@@ -24,7 +24,7 @@ struct EffectiveConfig {
 
   std::shared_ptr<const Config> files;
   std::shared_ptr<const State> state;
-  std::shared_ptr<const Policy> declared;  // the files and live changes alone
+  std::shared_ptr<const Policy> declared;  // the files and live changes alone; only `config` has the teams
   std::vector<Fault> faults;               // of live objects, which are left out
   std::vector<std::string> warnings;
   CompositionIndex index;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/json.h"
+#include "control/state/team_records.h"
 #include "tenancy/limit_layers.h"
 
 namespace tenantry {
@@ -148,6 +149,8 @@ bool apply_to_overlay(LiveObjects& overlay, const std::string& kind, const std::
     update(overlay.tenants, name, object, as_is);
   } else if (kind == "restriction") {
     update(overlay.restrictions, kind + '/' + name, object, read_restriction);
+  } else if (kind == team_record_kind) {
+    apply_team_record(overlay.teams, name, object);
   } else {
     return false;
   }

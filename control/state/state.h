@@ -12,6 +12,7 @@
 #include "base/persistent_map.h"
 #include "config/overlay.h"
 #include "control/state/state_record.h"
+#include "tenancy/access/team.h"
 
 namespace tenantry {
 
@@ -58,6 +59,7 @@ struct LiveObjects {
   std::optional<std::string> defaults;
   PersistentMap<std::string, std::string> tenants;
   PersistentMap<std::string, Restriction> restrictions;  // by the whole key of their records
+  TeamsByHome teams;
 
   bool operator==(const LiveObjects&) const = default;
 };

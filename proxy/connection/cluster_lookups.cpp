@@ -64,4 +64,9 @@ void ClusterLookups::clear_deletions(const DeletionLookup& lookup,
   origin_.services.control_plane->clear_deletions(origin_.cluster_name, std::move(topics), std::move(done));
 }
 
+void ClusterLookups::change_team(const TeamCall& call,
+                                 std::function<void(std::shared_ptr<const Value>)> done) {
+  origin_.services.control_plane->change_team(call, origin_.peer.text(), origin_.presence, std::move(done));
+}
+
 }  // namespace tenantry

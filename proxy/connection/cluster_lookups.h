@@ -19,6 +19,7 @@ class ClusterLookups final : public LookupSource {
     std::string home;
     int32_t broker;
     std::weak_ptr<const void> presence;
+    HostPort peer;
   };
 
   explicit ClusterLookups(Origin origin) : origin_(std::move(origin)) {}
@@ -29,6 +30,7 @@ class ClusterLookups final : public LookupSource {
                           Done<std::vector<std::optional<BatchHeader>>> done) override;
   void clear_deletions(const DeletionLookup& lookup,
                        std::function<void(const DeletionBlockers&)> done) override;
+  void change_team(const TeamCall& call, std::function<void(std::shared_ptr<const Value>)> done) override;
 
  private:
   Origin origin_;

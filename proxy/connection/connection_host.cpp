@@ -61,8 +61,8 @@ bool ConnectionHost::port_has_passed_on() {
 }
 
 ClusterLookups ConnectionHost::lookups(int32_t broker) const {
-  return ClusterLookups(
-      {worker_.services(), environment_->cluster(), listener().cluster, info_.home, broker, presence()});
+  return ClusterLookups({worker_.services(), environment_->cluster(), listener().cluster, info_.home, broker,
+                         presence(), info_.peer});
 }
 
 std::optional<std::string> ConnectionHost::limit_login(std::string_view login, bool proved) {

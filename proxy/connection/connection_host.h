@@ -20,6 +20,7 @@ class ConnectionHost : public SessionHost {
   const Limits& limits() const final { return worker_.snapshot().config->limits; }
   const Authorities& authorities() const final { return worker_.snapshot().authorities; }
   std::shared_ptr<const ClusterView> cluster() const final { return brokers().view(); }
+  Network address() const final { return parse_network(info_.peer.host).value_or(Network{}); }
   std::optional<int32_t> broker_id() const final { return route_.broker; }
   RuleEnvironment& environment() final { return *environment_; }
   std::shared_ptr<RuleEnvironment> detach() final { return environment_->detach(); }

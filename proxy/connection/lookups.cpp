@@ -41,6 +41,12 @@ void start(LookupSource& source, const DeletionLookup& lookup, Finish finish) {
   });
 }
 
+void start(LookupSource& source, const TeamCall& call, Finish finish) {
+  source.change_team(call, [finish = std::move(finish)](std::shared_ptr<const Value> reply) {
+    finish({{.team_reply = std::move(reply)}});
+  });
+}
+
 }  // namespace
 
 void start_lookup(LookupSource& source, const Lookup& lookup, Finish done) {

@@ -27,6 +27,8 @@ class LookupSource {
                                   Done<std::vector<std::optional<BatchHeader>>> done) = 0;
   virtual void clear_deletions(const DeletionLookup& lookup,
                                std::function<void(const DeletionBlockers&)> done) = 0;
+  virtual void change_team(const TeamCall& call,
+                           std::function<void(std::shared_ptr<const Value> reply)> done) = 0;
 };
 
 struct LookupResult {

@@ -9,7 +9,7 @@ namespace tenantry {
 std::optional<ChangeFilter::Logins> ChangeFilter::touched_by(const Config& before,
                                                              const Config& after) noexcept {
   try {
-    if (differ_only_in_clients(before, after)) {
+    if (differ_only_in_clients(before, after) && before.policy->teams() == after.policy->teams()) {
       Logins logins;
       for (const LoginChange& change : after.policy->logins_changed_since(*before.policy))
         logins.emplace(change.login);

@@ -17,7 +17,7 @@
 
 namespace tenantry {
 
-/// Whether one was made from the other by live changes to clients, grants and tokens alone.
+/// Whether one was made from the other by live changes to clients, grants, tokens and teams alone.
 inline bool differ_only_in_clients(const Config& one, const Config& other) {
   return one.declarations == other.declarations && one.policy->shares_namespaces_with(*other.policy);
 }
@@ -73,6 +73,9 @@ class ControlPlane {
   /// A client is about to delete these topics on `cluster`, and their namespaces live on other clusters too.
   virtual void clear_deletions(const std::string& cluster, std::vector<std::string> cluster_names,
                                std::function<void(const DeletionBlockers&)> done) = 0;
+  /// `done` gets the reply to an admin's call once its change is in force.
+  virtual void change_team(TeamCall call, std::string address, std::weak_ptr<const void> caller,
+                           std::function<void(std::shared_ptr<const Value>)> done) = 0;
   /// Ends its threads. Calls that come later do nothing.
   virtual void stop() = 0;
 };

@@ -15,7 +15,8 @@ constexpr std::chrono::minutes longest_reply_after_expiry{1};
 
 step::Close Authenticator::fail(std::string_view login, const std::string& reason, bool is_subject) {
   // A login that is not known may be a token typed in the wrong place.
-  if (!assumed_ && !is_subject && host_.authorities().policy->find_client(login) == nullptr) login = {};
+  if (!assumed_ && !is_subject && host_.authorities().policy->find_client_or_user(login) == nullptr)
+    login = {};
   host_.login_failed(login, reason);
   return {"login " + (login.empty() ? "" : printable(login) + ' ') + "failed: " + reason};
 }
@@ -24,6 +25,7 @@ std::optional<step::Close> Authenticator::accept(Credential credential) {
   const auto refuse = [&](const std::string& reason) {
     return fail(credential.login, reason, credential.jwt != nullptr);
   };
+  credential.address = host_.address();
   AuthenticatedOrReason result = authenticate(credential, host_.authorities());
   if (const std::string* fault = std::get_if<std::string>(&result)) return refuse(*fault);
   auto& [principal, expires] = std::get<Authenticated>(result);
@@ -92,7 +94,7 @@ void Authenticator::limit_attempts(Sasl& sasl) {
   SaslStep& result = *sasl.result;
   if (result.state == SaslStep::State::more || result.undecided || std::exchange(sasl.was_limited, true))
     return;
-  const Client* client = host_.authorities().policy->find_client(result.credential.login);
+  const Client* client = host_.authorities().policy->find_client_or_user(result.credential.login);
   std::optional<std::string> reason =
       host_.limit_login(client != nullptr ? client->login() : "", result.state == SaslStep::State::done);
   if (!reason || session_) return;
@@ -103,7 +105,7 @@ void Authenticator::limit_attempts(Sasl& sasl) {
 Step Authenticator::on_token(std::string_view token, std::string& reply) {
   if (!exchange_->result) {
     const WallTime now = host_.wall_time();
-    if (exchange_->server->is_slow()) {
+    if (exchange_->server->is_slow(token)) {
       // Deriving a token's keys on first use takes time that would show the login to exist.
       exchange_->fail_at = host_.now() + std::chrono::milliseconds(100);
       return step::Work{[sasl = exchange_, message = std::string(token), now] {
@@ -199,9 +201,12 @@ std::optional<std::string> Authenticator::follow_policy() {
   if (credential_.token && has_expired()) return "its login has expired";
   if (lent_) {
     next_principal_ = std::make_unique<Principal>(std::move(principal));
-  } else {
-    move_to(std::move(principal));
+    return std::nullopt;
   }
+  for (const std::string& space : session_->used_shares) {
+    if (!principal.keeps_share_of(session_->principal, space)) return "it has lost a right on a shared topic";
+  }
+  move_to(std::move(principal));
   return std::nullopt;
 }
 

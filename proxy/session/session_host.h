@@ -20,6 +20,8 @@ class SessionHost {
   virtual WallTime wall_time() const = 0;
   virtual const Limits& limits() const = 0;
   virtual const Authorities& authorities() const = 0;
+  /// Where the client comes from.
+  virtual Network address() const { return {}; }
   /// Before the login, the one that the listener offers.
   virtual std::shared_ptr<const ClusterView> cluster() const = 0;
   /// The broker that the client means to reach; nothing on the bootstrap port.

@@ -108,7 +108,7 @@ ClusterName cluster_name_in(const Namespace& space, Kind kind, const std::string
 
 std::string local_name_in(const Owner& owner, Kind kind, ClusterNameView name) {
   if (kind == Kind::topic) return local_name_of(owner, name);
-  return std::string(name.text().substr(owner.adopted ? 0 : owner.space->prefix.size()));
+  return std::string(local_id_of(owner, name));
 }
 
 class Comparison {

@@ -49,6 +49,23 @@ std::vector<Grant> common(const std::vector<Grant>& running, const std::vector<G
   return grants;
 }
 
+using OwnIds = std::optional<std::vector<NamePattern>>;
+
+OwnIds common(const OwnIds& running, const OwnIds& wanted) {
+  if (!running || !wanted) return running ? running : wanted;
+  std::vector<NamePattern> both;
+  const auto keep_covered = [&](const std::vector<NamePattern>& patterns,
+                                const std::vector<NamePattern>& others) {
+    for (const NamePattern& names : patterns) {
+      const auto covers = [&](const NamePattern& other) { return other.matches(names.written()); };
+      if (std::ranges::any_of(others, covers) && std::ranges::count(both, names) == 0) both.push_back(names);
+    }
+  };
+  keep_covered(*running, *wanted);
+  keep_covered(*wanted, *running);
+  return both;
+}
+
 }  // namespace
 
 PolicySpec with_revocations(const Policy& running, const Policy& wanted,
@@ -64,6 +81,10 @@ PolicySpec with_revocations(const Policy& running, const Policy& wanted,
     client.tokens = next.tokens;
     client.rights = common(client.rights, next.rights);
     client.grants = common(client.grants, next.grants);
+    client.groups = common(client.groups, next.groups);
+    client.transactional_ids = common(client.transactional_ids, next.transactional_ids);
+    client.is_admin = client.is_admin && next.is_admin;
+    client.is_observer = client.is_observer && next.is_observer;
     std::erase_if(client.aliases,
                   [&](const std::string& alias) { return wanted.find_client(alias) != &next; });
     in_use.insert(client.home);
@@ -72,6 +93,10 @@ PolicySpec with_revocations(const Policy& running, const Policy& wanted,
     const Namespace* next = wanted.find_namespace(space.id());
     space.everyone = next != nullptr ? common(space.everyone, next->everyone) : Rights{};
     space.active = space.active && (next != nullptr ? next->active : in_use.contains(space.id()));
+  }
+  for (auto& [name, tenant] : spec.tenants) {
+    const auto next = wanted.spec().tenants.find(name);
+    tenant.may_share = tenant.may_share && next != wanted.spec().tenants.end() && next->second.may_share;
   }
   return spec;
 }

@@ -1,6 +1,8 @@
 #include "tenancy/login/authenticate.h"
 
 #include "tenancy/login/issuers.h"
+#include "tenancy/login/token_check.h"
+#include "tenancy/teams.h"
 
 namespace tenantry {
 
@@ -25,7 +27,22 @@ std::variant<Principal, JwtFault> find_jwt_principal(const JwtClaims& claims,
   return Principal(authorities.policy, std::make_shared<const Client>(std::get<Client>(std::move(*made))));
 }
 
-AuthenticatedOrReason authenticate(const Credential& credential, const Authorities& authorities) {
+namespace {
+
+AuthenticatedOrReason identify_user(const Credential& credential,
+                                    const std::shared_ptr<const Policy>& policy) {
+  const Client* user = policy->find_user(credential.login);
+  if (user == nullptr) return "its team no longer has this login";
+  for (const Hash hash : {Hash::sha256, Hash::sha512}) {
+    const ScramCredential* password = policy->teams()->find_credential(*user, hash);
+    if (password != nullptr && digest_of(*password) == credential.token)
+      return Authenticated{Principal(policy, *user), std::nullopt};
+  }
+  return "its password has been withdrawn";
+}
+
+AuthenticatedOrReason identify(const Credential& credential, const Authorities& authorities) {
+  if (credential.is_team_user) return identify_user(credential, authorities.policy);
   if (credential.jwt) {
     std::variant<Principal, JwtFault> found = find_jwt_principal(*credential.jwt, authorities);
     if (JwtFault* fault = std::get_if<JwtFault>(&found)) return std::move(fault->reason);
@@ -42,6 +59,14 @@ AuthenticatedOrReason authenticate(const Credential& credential, const Authoriti
     return "it has proved nothing";
   }
   return Authenticated{Principal(authorities.policy, *client), expires};
+}
+
+}  // namespace
+
+AuthenticatedOrReason authenticate(const Credential& credential, const Authorities& authorities) {
+  AuthenticatedOrReason result = identify(credential, authorities);
+  if (auto* found = std::get_if<Authenticated>(&result)) found->principal.come_from(credential.address);
+  return result;
 }
 
 AuthenticatedOrReason reauthenticate(const Credential& credential, const Authorities& authorities,

@@ -8,6 +8,7 @@
 #include <variant>
 
 #include "base/time.h"
+#include "tenancy/access/network.h"
 #include "tenancy/principal.h"
 
 namespace tenantry {
@@ -23,10 +24,12 @@ struct Authorities {
 
 /// What a client has proved. It holds no secret, so it can be kept and checked again.
 struct Credential {
-  std::string login;                       // as the client gave it
-  std::optional<TokenDigest> token{};      // for PLAIN and SCRAM
-  std::optional<WallTime> expires{};       // of a JWT; a token's is the policy's to say
-  bool is_assumed = false;                 // a certificate or the listener names the client
+  std::string login;                   // as the client gave it
+  std::optional<TokenDigest> token{};  // for PLAIN and SCRAM
+  std::optional<WallTime> expires{};   // of a JWT; a token's is the policy's to say
+  bool is_assumed = false;             // a certificate or the listener names the client
+  bool is_team_user = false;           // `token` is then the digest of its password's stored key
+  Network address{};
   std::shared_ptr<const JwtClaims> jwt{};  // without its payload, if it names a declared client
 };
 

@@ -8,6 +8,8 @@
 #include "tenancy/login/sasl_text.h"
 #include "tenancy/login/scram_server.h"
 #include "tenancy/login/token_check.h"
+#include "tenancy/scram_keys.h"
+#include "tenancy/teams.h"
 
 namespace tenantry {
 namespace {
@@ -18,6 +20,29 @@ class PlainServer final : public SaslServer {
   explicit PlainServer(std::shared_ptr<const Policy> policy) : policy_(std::move(policy)) {}
 
   SaslStep step(std::string_view message, WallTime now) override {
+    SaslStep step = check_as_token(message, now);
+    if (step.reason != unknown_login) return step;
+    const std::string login = step.credential.login;
+    for (const Hash hash : {Hash::sha256, Hash::sha512}) {
+      const ScramCredential* password = find_password(*policy_, login, hash);
+      if (password == nullptr) continue;
+      const std::string_view given = message.substr(message.rfind('\0') + 1);
+      step = check_password(
+          login, *password,
+          scram::derive_keys(hash, given, password->salt, password->iterations).kept.stored_key);
+      if (step.state == SaslStep::State::done) break;
+    }
+    return step;
+  }
+
+  /// A team's password takes long to check. So that this tells of no login, every failure then takes as long.
+  bool is_slow(std::string_view message) const override {
+    return policy_->teams() != nullptr && policy_->teams()->has_users() &&
+           check_as_token(message, WallTime::min()).state != SaslStep::State::done;
+  }
+
+ private:
+  SaslStep check_as_token(std::string_view message, WallTime now) const {
     if (std::count(message.begin(), message.end(), '\0') != 2)
       return failed_login({}, "malformed PLAIN message");
     const std::string_view authzid = sasl::take_field(message, '\0');
@@ -32,9 +57,6 @@ class PlainServer final : public SaslServer {
     });
   }
 
-  bool is_slow() const override { return false; }
-
- private:
   std::shared_ptr<const Policy> policy_;
 };
 
@@ -94,7 +116,7 @@ class BearerServer final : public SaslServer {
     return step;
   }
 
-  bool is_slow() const override { return true; }
+  bool is_slow(std::string_view /*message*/) const override { return true; }
 
  private:
   static SaslStep refuse(const std::string& subject, std::string reason) {

@@ -31,7 +31,7 @@ class SaslServer {
   virtual ~SaslServer() = default;
   virtual SaslStep step(std::string_view message, WallTime now) = 0;
   /// Whether `step` may derive or fetch keys, and so must run off the I/O threads.
-  virtual bool is_slow() const = 0;
+  virtual bool is_slow(std::string_view message) const = 0;
 };
 
 std::vector<std::string> offered_mechanisms(const Authorities& authorities);

@@ -40,7 +40,7 @@ class ScramServer final : public SaslServer {
     return failed_login(login_, "a SCRAM message after the login ended");
   }
 
-  bool is_slow() const override { return true; }
+  bool is_slow(std::string_view /*message*/) const override { return true; }
 
  private:
   enum class Awaiting : uint8_t { first, proof, nothing };
@@ -62,10 +62,13 @@ class ScramServer final : public SaslServer {
       return failed_login(login_, "the authorization id is not the login");
     }
 
+    password_ = find_password(*policy_, login_, hash_);
     SaslStep step;
     step.state = SaslStep::State::more;
-    step.reply = fmt::format("r={}{},s={},i={}", *nonce, server_nonce_,
-                             crypto::to_base64(salt_of(*policy_, login_)), scram::iterations);
+    step.reply =
+        fmt::format("r={}{},s={},i={}", *nonce, server_nonce_,
+                    crypto::to_base64(password_ != nullptr ? password_->salt : salt_of(*policy_, login_)),
+                    password_ != nullptr ? password_->iterations : scram::iterations);
     binding_ = crypto::to_base64(message.substr(0, message.size() - bare.size()));
     client_nonce_ = *nonce;
     exchange_ = fmt::format("{},{},", bare, step.reply);
@@ -89,16 +92,24 @@ class ScramServer final : public SaslServer {
     if (nonce != expected && nonce != client_nonce_ + expected)
       return failed_login(login_, "wrong SCRAM nonce");
 
-    const ScramKeys* proven = nullptr;
-    SaslStep step = check_tokens(*policy_, login_, now, [&](const Token& token) {
-      const ScramKeys& keys = token.scram_keys(hash_);
-      const std::string client_key = scram::mask(hash_, keys, exchange_, *proof);
-      const bool matches = crypto::same_secret(crypto::digest(hash_, client_key), keys.stored_key);
-      if (matches) proven = &keys;
-      return matches;
-    });
+    const auto claimed_key = [&](const ScramKeys& keys) {
+      return crypto::digest(hash_, scram::mask(hash_, keys, exchange_, *proof));
+    };
+    ScramKeys proven;
+    SaslStep step;
+    if (password_ != nullptr) {
+      proven = {password_->stored_key, password_->server_key};
+      step = check_password(login_, *password_, claimed_key(proven));
+    } else {
+      step = check_tokens(*policy_, login_, now, [&](const Token& token) {
+        const ScramKeys& keys = token.scram_keys(hash_);
+        const bool matches = crypto::same_secret(claimed_key(keys), keys.stored_key);
+        if (matches) proven = keys;
+        return matches;
+      });
+    }
     if (step.state == SaslStep::State::done) {
-      step.reply = "v=" + crypto::to_base64(scram::server_signature(hash_, *proven, exchange_));
+      step.reply = "v=" + crypto::to_base64(scram::server_signature(hash_, proven, exchange_));
     }
     return step;
   }
@@ -108,6 +119,7 @@ class ScramServer final : public SaslServer {
   std::string server_nonce_;
   Awaiting awaiting_ = Awaiting::first;
   std::string login_;
+  const ScramCredential* password_ = nullptr;  // for a team's user
   std::string binding_;
   std::string client_nonce_;
   std::string exchange_;  // the RFC's AuthMessage, so far

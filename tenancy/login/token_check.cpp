@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <span>
 
+#include "base/crypto.h"
+#include "tenancy/teams.h"
+
 namespace tenantry {
 namespace {
 
@@ -31,12 +34,30 @@ SaslStep check_tokens(const Policy& policy, std::string login, WallTime now,
     if (matches(token) && is_real && (best == nullptr || end_of(token) > end_of(*best))) best = &token;
   }
 
-  if (client == nullptr) return failed_login(std::move(login), "unknown login");
+  if (client == nullptr) return failed_login(std::move(login), unknown_login);
   if (best == nullptr) return failed_login(std::move(login), "wrong token");
   if (end_of(*best) <= now) return failed_login(std::move(login), "the token has expired");
   SaslStep step;
   step.state = SaslStep::State::done;
   step.credential = {std::move(login), best->digest(), best->expires};
+  return step;
+}
+
+const ScramCredential* find_password(const Policy& policy, std::string_view login, Hash hash) {
+  const Client* user = policy.find_user(login);
+  return user != nullptr ? policy.teams()->find_credential(*user, hash) : nullptr;
+}
+
+TokenDigest digest_of(const ScramCredential& password) {
+  return Token::from_secret("", password.stored_key).digest();
+}
+
+SaslStep check_password(std::string login, const ScramCredential& password, std::string_view stored_key) {
+  if (!crypto::same_secret(stored_key, password.stored_key))
+    return failed_login(std::move(login), "wrong password");
+  SaslStep step;
+  step.state = SaslStep::State::done;
+  step.credential = {.login = std::move(login), .token = digest_of(password), .is_team_user = true};
   return step;
 }
 

@@ -43,6 +43,10 @@ OrRefusal<Topic> Context::resolve_topic_id(std::string_view id, Operation operat
     return unknown_id("no topic has this id");
   }
   std::optional<Topic> topic = principal().find_topic(*name);
+  if (!topic && principal().home().is_open() &&
+      principal().policy().owner_of(Kind::topic, *name).space == &principal().home())
+    return Refusal{ErrorCode::topic_authorization_failed, "Topic authorization failed.",
+                   "the client has no right on " + printable(name->text()), principal().home().tenant};
   if (!topic)
     return unknown_id("the id is that of " + printable(name->text()) + ", on which the client has no right");
   if (std::optional<Refusal> refusal = principal().check(*topic, operation)) return std::move(*refusal);

@@ -7,6 +7,9 @@ OrRefusal<Topic> check_request_topic(Context& context, const FieldRule& rule, st
   OrRefusal<Topic> result = rule.role == Role::topic_id
                                 ? context.resolve_topic_id(key, rule.operation)
                                 : context.principal().resolve_topic(ClientNameView(key), rule.operation);
+  if (const Topic* topic = std::get_if<Topic>(&result);
+      topic != nullptr && context.principal().is_shared_with_it(*topic))
+    context.session.used_shares.insert(topic->space->id());
   if (context.refusal_of_all_topics) {
     result = *context.refusal_of_all_topics;
   } else if (Refusal* refusal = std::get_if<Refusal>(&result)) {

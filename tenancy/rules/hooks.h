@@ -15,6 +15,7 @@ void confine_page(Context& context, Value& request);
 void drop_vanished_topics(Context& context, Value& response);
 void hide_log_dirs(Context& context, Value& response);
 void hide_broker_settings(Context& context, Value& response);
+void hide_new_settings(Context& context, Value& response);
 
 // hooks/topic_changes.cpp
 Verdict guard_auto_creation(Context& context, const Value& entry, const Topic& topic);
@@ -51,6 +52,11 @@ Verdict require_own_producer(Context& context, Value& request);
 Verdict refuse_write_by_second_name(Context& context, std::string_view first, std::string_view again);
 Verdict refuse_write_by_repeated_id(Context& context, std::string_view first, std::string_view again);
 void check_duplicates(Context& context, Value& response);
+
+// hooks/team_admin.cpp
+Value refuse_api(Context& context, const Value& request);
+Value describe_own_team(Context& context, const Value& request);
+Value change_own_team(Context& context, const Value& request);
 
 // hooks/patterns.cpp
 Verdict prepare_subscription(Context& context, Value& request);

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "protocol/record_batch.h"
+#include "protocol/value.h"
 #include "tenancy/names.h"
 #include "tenancy/topics/topic_list.h"
 
@@ -42,8 +43,15 @@ struct BatchLookup {
 struct DeletionLookup {
   std::vector<ClusterName> cluster_names;
 };
+/// An admin's change to its home's ACLs, users or quotas. Asking makes it.
+struct TeamCall {
+  Dialect dialect;
+  std::shared_ptr<const Value> request;
+  std::string login;
+  std::string home;
+};
 /// A message that needs several kinds gets them one at a time, in this order.
-using Lookup = std::variant<TopicLookup, TransactionLookup, BatchLookup, DeletionLookup>;
+using Lookup = std::variant<TopicLookup, TransactionLookup, BatchLookup, DeletionLookup, TeamCall>;
 
 struct TransactionState {
   int64_t producer_id = -1;
@@ -62,6 +70,7 @@ struct Answers {
   void add(Answers more) {
     topic_ids.merge(more.topic_ids);
     if (more.topic_list) topic_list = std::move(more.topic_list);
+    if (more.team_reply) team_reply = std::move(more.team_reply);
     deletions.merge(more.deletions);
     transactions.merge(more.transactions);
     stored_batches.merge(more.stored_batches);
@@ -72,6 +81,7 @@ struct Answers {
   DeletionBlockers deletions;
   std::map<ClusterName, TransactionState, std::less<>> transactions;
   std::map<PartitionKey, std::optional<BatchHeader>> stored_batches;  // nothing for one that has gone
+  std::shared_ptr<const Value> team_reply;
 };
 
 }  // namespace tenantry

@@ -4,6 +4,7 @@
 
 #include "protocol/consumer_protocol.h"
 #include "protocol/frame.h"
+#include "tenancy/access/acl.h"
 #include "tenancy/rules/field_checks.h"
 #include "tenancy/rules/mapping.h"
 #include "tenancy/rules/partition_changes.h"
@@ -62,6 +63,13 @@ struct FieldRefusal {
   std::string name;
   bool quiet = false;
 };
+
+std::optional<Refusal> check_cluster(const Context& context, Operation operation) {
+  if (operation == Operation::any || context.principal().cluster_operations().has(operation))
+    return std::nullopt;
+  return refuse_cluster_action("the ACLs do not allow it " + std::string(name_of(operation)) +
+                               " on the cluster");
+}
 
 class RequestChecker {
  public:
@@ -166,9 +174,10 @@ class RequestChecker {
     records.set(std::string(header->bytes()).append(records.text().substr(BatchHeader::size)));
   }
 
-  static std::optional<Refusal> check_other_resource(const Value& entry, const FieldRule& rule) {
+  std::optional<Refusal> check_other_resource(const Value& entry, const FieldRule& rule) const {
     const bool broker = is_resource(entry, Resource::broker);
-    if (broker && rule.operation == Operation::describe) return std::nullopt;
+    if (broker && rule.operation == Operation::describe_configs)
+      return check_cluster(context_, rule.operation);
     if (broker || is_resource(entry, Resource::broker_logger) ||
         is_resource(entry, Resource::client_metrics)) {
       return refuse_cluster_action("these settings belong to the whole cluster");
@@ -296,7 +305,8 @@ std::optional<Value> map_request(Context& context, Value& request) {
   if (rule.handling != Handling::mapped) throw std::logic_error("the table maps no such request");
 
   RequestChecker checker(context);
-  std::optional<Refusal> refusal = rule.prepare != nullptr ? rule.prepare(context, request) : std::nullopt;
+  std::optional<Refusal> refusal = check_cluster(context, rule.on_cluster);
+  if (!refusal && rule.prepare != nullptr) refusal = rule.prepare(context, request);
   const std::optional<FieldRefusal> whole =
       refusal ? FieldRefusal{std::move(*refusal)} : checker.structure(request);
   if (context.must_rerun()) return std::nullopt;

@@ -13,42 +13,6 @@
 namespace tenantry {
 namespace {
 
-/// Bit numbers in Kafka's AuthorizedOperations.
-enum class AclOperation : uint8_t {
-  read = 3,
-  write = 4,
-  create = 5,
-  remove = 6,
-  alter = 7,
-  describe = 8,
-  describe_configs = 10,
-  alter_configs = 11,
-  idempotent_write = 12,
-};
-
-int64_t bits_if(bool allowed, std::initializer_list<AclOperation> operations) {
-  uint32_t bits = 0;
-  for (const AclOperation operation : operations) bits |= 1U << static_cast<unsigned>(operation);
-  return allowed ? bits : 0;
-}
-
-/// `rights` are those on the entry's topic.
-int64_t allowed_operations(const Principal& principal, Role role, Rights rights) {
-  using enum AclOperation;
-  const int64_t describing = bits_if(true, {describe, describe_configs});
-  if (role == Role::group_operations) {
-    return describing | bits_if(true, {read}) |
-           bits_if(principal.rights_at_home().has(Action::consume), {remove, alter_configs});
-  }
-  if (role == Role::cluster_operations) {
-    return describing | bits_if(principal.rights_at_home().has(Action::manage), {create}) |
-           bits_if(principal.rights_anywhere().has(Action::produce), {idempotent_write});
-  }
-  return describing | bits_if(rights.has(Action::consume), {read}) |
-         bits_if(rights.has(Action::produce), {write}) |
-         bits_if(rights.has(Action::manage), {create, remove, alter, alter_configs});
-}
-
 bool map_host(Context& context, Value& entry) {
   const Value* node = entry.find("NodeId");
   Value& id = entry[node != nullptr ? "NodeId" : "BrokerId"];
@@ -160,7 +124,7 @@ class ResponseMapper {
     };
     switch (rule.role) {
       case Role::topic: return restore_topic(value, entry, rule);
-      case Role::group: return restore_id(value, Kind::group);
+      case Role::group: group_ = ClusterName(value.text()); return restore_id(value, Kind::group);
       case Role::transaction: return restore_id(value, Kind::transaction);
       case Role::coordinator_key: return restore_id(value, exchange.coordinator_kind);
       case Role::resource:
@@ -188,9 +152,8 @@ class ResponseMapper {
       case Role::topic_operations:
       case Role::group_operations:
       case Role::cluster_operations:
-        if (value.number() != std::numeric_limits<int32_t>::min()) {
-          value.set(value.number() & allowed_operations(context_.principal(), rule.role, topic_rights_));
-        }
+        if (value.number() != std::numeric_limits<int32_t>::min())
+          value.set(authorized_operations(rule.role, value.number()));
         return true;
       case Role::fetch_session:
         hooks::remember_fetch_session(context_.session, static_cast<int32_t>(value.number()));
@@ -201,6 +164,15 @@ class ResponseMapper {
       case Role::hooked: return true;
     }
     return false;
+  }
+
+  /// `of_proxy` is what the broker allows the proxy's own account.
+  int64_t authorized_operations(Role role, int64_t of_proxy) const {
+    const Principal& principal = context_.principal();
+    if (role == Role::topic_operations) return of_proxy & topic_operations_.bits();
+    if (role == Role::group_operations) return of_proxy & principal.operations_on(Kind::group, group_).bits();
+    const Operations on_cluster = principal.cluster_operations();
+    return on_cluster.has(Operation::describe) ? on_cluster.bits() : 0;
   }
 
   bool restore_requested(Value& value, Kind kind) {
@@ -222,7 +194,7 @@ class ResponseMapper {
       return true;
     const Principal& principal = context_.principal();
     const std::optional<Topic> topic = allowed_topic(rule, value.text());
-    topic_rights_ = topic ? topic->rights : Rights{};
+    topic_operations_ = topic ? principal.usable_operations(*topic) : Operations{};
     if (topic && restore_requested(value, Kind::topic)) return true;
     if (rule.listed) {
       if (!topic || !principal.lists(*topic)) return false;
@@ -249,7 +221,8 @@ class ResponseMapper {
   int depth_ = 0;  // of arrays
   int entry_depth_ = 1;
   std::optional<Shared> shared_;
-  Rights topic_rights_;
+  Operations topic_operations_;  // on the latest topic
+  ClusterName group_;            // the latest
 };
 
 }  // namespace

@@ -62,7 +62,7 @@ struct FieldRule {
   std::string_view paths;
   Role role = Role::plain;
   /// What the client must be allowed to do with the name.
-  Operation operation = Operation::describe;
+  Operation operation = Operation::any;
   Guard guard = nullptr;
   RepeatGuard on_repeat = nullptr;
   const BatchRule* batches = nullptr;
@@ -88,7 +88,7 @@ enum class Handling : uint8_t {
   mapped,    // passed on to the broker, with its names mapped
   answered,  // by the session: ApiVersions and SASL
   local,     // by the row's `answer`
-  refused,   // the same, always with the row's `refusal`
+  refused,   // the same, with the row's `refusal`; a home's admin may be served instead
   not_offered,
 };
 
@@ -99,9 +99,10 @@ struct ApiRule {
   ErrorCode refusal = ErrorCode::cluster_authorization_failed;
   std::vector<FieldRule> request{};
   std::vector<FieldRule> response{};
-  std::vector<Entries> entries{};  // full paths
-  bool all_or_nothing = false;     // one refused entry fails the others
-  bool always_forward = false;     // the broker must answer even if every entry is refused
+  std::vector<Entries> entries{};         // full paths
+  Operation on_cluster = Operation::any;  // what it needs on the cluster, if anything
+  bool all_or_nothing = false;            // one refused entry fails the others
+  bool always_forward = false;            // the broker must answer even if every entry is refused
 
   /// Builds the whole reply, so that nothing goes to the broker. If it asks for a look-up, its result is
   /// dropped and it runs again with the answers.

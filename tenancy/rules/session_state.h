@@ -124,6 +124,7 @@ struct SessionState {
   TextMap<bool> opaque_members;
   TextMap<PatternMember> pattern_members;
   std::map<PartitionKey, LastAppend> last_appends;
+  std::set<std::string> used_shares;  // the ids of the homes whose shared topics it has named
 };
 
 inline std::string member_key(std::string_view group, std::string_view member) {

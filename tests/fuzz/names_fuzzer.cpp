@@ -47,7 +47,8 @@ void require_at_home(std::string_view cluster_name, const std::vector<std::strin
 }
 
 void try_topic(const Principal& principal, const std::vector<std::string_view>& parts) {
-  const OrRefusal<Topic> resolved = principal.resolve_topic(ClientNameView(parts[name]), Operation::create);
+  const OrRefusal<Topic> resolved =
+      principal.resolve_topic(ClientNameView(parts[name]), Operation::create_topic);
   if (const auto* refusal = std::get_if<Refusal>(&resolved)) {
     require(!contains(refusal->reason, "\n"), "a name broke a log line");
   } else {

@@ -45,7 +45,7 @@ void require_fit_to_use(PolicySpec spec) {
     for (const std::string& login : logins_of(client, policy->spec())) {
       require(policy->find_client(login) == &client, "two clients have one login", login);
     }
-    Principal(policy, client).resolve_topic(ClientNameView("orders"), Operation::create);
+    Principal(policy, client).resolve_topic(ClientNameView("orders"), Operation::create_topic);
   }
 
   const Client* declared = policy->find_client("app-prod-acme");

@@ -39,7 +39,7 @@ Verdict recall_protocol_type(Context& context, Value& request) {
 }
 
 Verdict prepare_producer_id(Context& context, Value& request) {
-  if (!request["TransactionalId"].is_null() || context.principal().rights_anywhere().has(Action::produce)) {
+  if (!request["TransactionalId"].is_null() || context.principal().may_have_producer_id()) {
     return std::nullopt;
   }
   return refuse_cluster_action("the client has no right to produce anywhere");

@@ -145,4 +145,15 @@ void hide_broker_settings(Context& /*context*/, Value& response) {
   }
 }
 
+void hide_new_settings(Context& context, Value& response) {
+  for (Value& result : response["Topics"].edit_items()) {
+    const OrRefusal<Topic> topic =
+        context.principal().resolve_topic(ClientNameView(result["Name"].text()), Operation::describe_configs);
+    if (result["ErrorCode"].error() != ErrorCode::none || std::holds_alternative<Topic>(topic)) continue;
+    result["TopicConfigErrorCode"].set(ErrorCode::topic_authorization_failed);
+    for (const std::string_view field : {"NumPartitions", "ReplicationFactor", "Configs"})
+      result[field] = Value::default_of(result[field].field());
+  }
+}
+
 }  // namespace tenantry::hooks

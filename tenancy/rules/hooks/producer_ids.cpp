@@ -74,9 +74,13 @@ void remember_producer(Context& context, Value& response) {
 /// While a transaction is open, Kafka 3.9 takes its producer id under any transactional id.
 Verdict require_own_producer(Context& context, Value& request) {
   const ClientNameView written(request["TransactionalId"].text());
-  const OrRefusal<ClusterName> resolved = context.principal().resolve_id(Kind::transaction, written);
+  const OrRefusal<ClusterName> resolved =
+      context.principal().resolve_id(Kind::transaction, written, Operation::write);
   const ClusterName* transaction = std::get_if<ClusterName>(&resolved);
-  if (transaction == nullptr || written.empty()) return std::nullopt;  // the field's own rule refuses it
+  const OrRefusal<ClusterName> group =
+      context.principal().resolve_id(Kind::group, ClientNameView(request["GroupId"].text()), Operation::read);
+  if (transaction == nullptr || written.empty() || std::holds_alternative<Refusal>(group))
+    return std::nullopt;  // a field's own rule refuses it
   if (is_own_producer(context, *transaction, request["ProducerId"].number())) return std::nullopt;
 
   const auto answer = context.answers.transactions.find(*transaction);

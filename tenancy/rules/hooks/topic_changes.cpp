@@ -111,11 +111,13 @@ void report(Context& context, ClusterNameView cluster_name) {
 
 Verdict guard_auto_creation(Context& context, const Value& entry, const Topic& topic) {
   if ((*context.request)["AllowAutoTopicCreation"].number() == 0) return std::nullopt;
-  if (context.principal().check(topic, Operation::create)) return std::nullopt;
+  // A team's user is told why, as Kafka would. A declared client learns only that the topic does not exist.
+  Verdict unauthorized = context.principal().check(topic, Operation::create_topic);
+  if (unauthorized && !context.principal().client().is_team_user) return std::nullopt;
   const ClientNameView written(entry["Name"].text());
   if (context.principal().find_alias(written) != nullptr) return std::nullopt;
   Verdict bad_name = context.principal().check_new_name(written, topic);
-  if (bad_name || has_quota(context, topic) || !topic.space->effective.topic_settings.empty()) {
+  if (unauthorized || bad_name || has_quota(context, topic) || !topic.space->effective.topic_settings.empty()) {
     // Most requests name topics that exist. Those go with creation off, so an older list does no harm.
     const std::shared_ptr<const TopicList> recent = context.topic_list(5s);
     if (!recent || recent->has(topic.cluster_name)) return std::nullopt;
@@ -123,6 +125,7 @@ Verdict guard_auto_creation(Context& context, const Value& entry, const Topic& t
     if (!existing || existing->has(topic.cluster_name)) return std::nullopt;
     if (bad_name) return bad_name;
     if (!creates_topics_on_use(existing->broker_settings)) return std::nullopt;
+    if (unauthorized) return unauthorized;
     if (Verdict refusal = admit(context, *existing, topic, 0)) return refusal;
   }
   context.exchange.creatable.push_back(topic.cluster_name);

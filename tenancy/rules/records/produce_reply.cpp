@@ -68,7 +68,7 @@ bool has_append_time(Reader partition, Dialect dialect) {
 /// row that asks for more gets the decoded reply.
 bool row_passes_plain_replies(int16_t version) {
   const ProduceRules& rules = produce_rules();
-  return rules.response.of(version).operation == Operation::describe && rules.row.finish == nullptr &&
+  return rules.response.of(version).operation == Operation::any && rules.row.finish == nullptr &&
          rules.row.inspect == hooks::check_duplicates;
 }
 

@@ -87,10 +87,10 @@ TEST_F(Registry, AReleasedNameIsKeptFromItsHeirAlone) {
 TEST_F(Registry, OnlyTheRelayWritesAnOntologysOutput) {
   start();
   put(key::ontology("acme/prod/Meter"), "{}");
-  EXPECT_EQ(reach(app, "ONTOLOGY-PROD-ACME-METER", Operation::produce), "ONTOLOGY-PROD-ACME-METER");
+  EXPECT_EQ(reach(app, "ONTOLOGY-PROD-ACME-METER", Operation::write), "ONTOLOGY-PROD-ACME-METER");
   for (const char* topic : {"ONTOLOGY_OUTPUT-PROD-ACME-METER", "ERROR_ONTOLOGY-PROD-ACME-METER"}) {
-    EXPECT_EQ(reach(app, topic, Operation::produce), unauthorized);
-    EXPECT_EQ(reach(app, topic, Operation::consume), topic);
+    EXPECT_EQ(reach(app, topic, Operation::write), unauthorized);
+    EXPECT_EQ(reach(app, topic, Operation::read), topic);
   }
 }
 

@@ -129,6 +129,9 @@ class ScriptedSource final : public LookupSource {
                        std::function<void(const DeletionBlockers&)> done) override {
     done({});
   }
+  void change_team(const TeamCall& call, std::function<void(std::shared_ptr<const Value>)> done) override {
+    done(call.request);
+  }
 
  private:
   std::string fault_;

@@ -116,9 +116,8 @@ TEST(Ontologies, OnlyTheRelayWritesItsOutput) {
   const std::shared_ptr<const Policy> policy = policy_of(spec);
   const Principal principal(policy, policy->clients().front());
   EXPECT_TRUE(
-      std::holds_alternative<Refusal>(principal.resolve_topic(ClientNameView("out"), Operation::produce)));
-  EXPECT_TRUE(
-      std::holds_alternative<Topic>(principal.resolve_topic(ClientNameView("out"), Operation::consume)));
+      std::holds_alternative<Refusal>(principal.resolve_topic(ClientNameView("out"), Operation::write)));
+  EXPECT_TRUE(std::holds_alternative<Topic>(principal.resolve_topic(ClientNameView("out"), Operation::read)));
 }
 
 }  // namespace

@@ -62,7 +62,7 @@ TEST(TableDecides, TheRightThatAWriteNeeds) {
     const Value request = produce_request(dialect, {key});
     EXPECT_THAT(errors_of_write(dialect, request), ElementsAre(ErrorCode::topic_authorization_failed));
     EditedRow edited(Api::produce);
-    edited.request(role).operation = Operation::consume;
+    edited.request(role).operation = Operation::read;
     EXPECT_THAT(errors_of_write(dialect, request), IsEmpty());
   }
 }

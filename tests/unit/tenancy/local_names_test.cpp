@@ -34,8 +34,8 @@ TEST(LocalNames, TakeOnlyTheNamesThatMatch) {
 
 TEST(TopicAliases, LeadElsewhereAndLeaveATopicAtHomeItsQualifiedName) {
   SamplePolicy sample = with_an_alias();
-  EXPECT_EQ(sample.topic("rates", Operation::consume), "beta.eu.rates");
-  EXPECT_EQ(sample.topic("rates", Operation::produce), denied);
+  EXPECT_EQ(sample.topic("rates", Operation::read), "beta.eu.rates");
+  EXPECT_EQ(sample.topic("rates", Operation::write), denied);
   EXPECT_EQ(sample.topic("rates-dlt"), "acme.prod.rates-dlt");
   EXPECT_THAT(sample.listing({"beta.eu.rates", "beta.eu.rates2", "acme.prod.rates"}),
               ElementsAre("rates", "acme.prod.rates"));
@@ -46,8 +46,8 @@ TEST(TopicAliases, LeadElsewhereAndLeaveATopicAtHomeItsQualifiedName) {
 }
 
 TEST(TopicAliases, AreAdvisedForANameDerivedFromAGrantedOne) {
-  const Refusal refusal = std::get<Refusal>(
-      with_an_alias().principal().resolve_topic(ClientNameView("beta.eu.rates-dlt"), Operation::create));
+  const Refusal refusal = std::get<Refusal>(with_an_alias().principal().resolve_topic(
+      ClientNameView("beta.eu.rates-dlt"), Operation::create_topic));
   EXPECT_THAT(refusal.reason, testing::HasSubstr("topic_aliases"));
   EXPECT_THAT(refusal.reason, testing::Not(testing::HasSubstr("local_names")));
 }

@@ -126,9 +126,9 @@ TEST_F(Names, ClusterNamesPassUnchangedUnderTheSameRights) {
   client().uses_cluster_names = true;
   grant("beta/eu", consume);
   space("beta/us");
-  EXPECT_EQ(topic("acme.prod.orders", Operation::create), "acme.prod.orders");
-  EXPECT_EQ(topic("beta.eu.rates", Operation::consume), "beta.eu.rates");
-  EXPECT_EQ(topic("beta.eu.rates", Operation::produce), denied);
+  EXPECT_EQ(topic("acme.prod.orders", Operation::create_topic), "acme.prod.orders");
+  EXPECT_EQ(topic("beta.eu.rates", Operation::read), "beta.eu.rates");
+  EXPECT_EQ(topic("beta.eu.rates", Operation::write), denied);
   for (const char* written : {"orders", "beta.us.rates", "__consumer_offsets"}) {
     EXPECT_EQ(topic(written), denied) << written;
   }
@@ -154,7 +154,7 @@ TEST_F(Names, AdoptedOnesKeepTheirClusterName) {
   EXPECT_EQ(topic("invoices"), "invoices");
   EXPECT_EQ(topic("acme.prod.invoices"), "invoices");
   EXPECT_EQ(topic("invoices2"), "acme.prod.invoices2");
-  EXPECT_EQ(topic("legacy-new", Operation::create), "legacy-new");
+  EXPECT_EQ(topic("legacy-new", Operation::create_topic), "legacy-new");
   EXPECT_EQ(topic("billing"), "acme.prod.billing");
   EXPECT_EQ(id(Kind::group, "billing"), "billing");
   EXPECT_EQ(id(Kind::group, "tx-1"), "acme.prod.tx-1");
@@ -199,8 +199,8 @@ TEST_F(Names, AGrantLeavesTheAppIdOut) {
   space("beta/eu").app_id = "A";
   grant("beta/eu", consume, "rates");
   grant("beta/eu", produce, "A*");
-  EXPECT_EQ(topic("beta.eu.rates", Operation::consume), "beta.eu.A.rates");
-  EXPECT_EQ(topic("beta.eu.A.rates", Operation::consume), "beta.eu.A.rates");
+  EXPECT_EQ(topic("beta.eu.rates", Operation::read), "beta.eu.A.rates");
+  EXPECT_EQ(topic("beta.eu.A.rates", Operation::read), "beta.eu.A.rates");
   EXPECT_EQ(topic("beta.eu.B.rates"), denied);
   EXPECT_EQ(topic("beta.eu.A.secret"), denied);
 }
@@ -304,10 +304,10 @@ TEST_F(Owners, NoTopicIsMadeWhereKafkaWouldReadItAsAnothers) {
   adopt("beta/eu", Kind::topic, "old.rates");
   for (const char* written : {"beta_eu_x", "beta.eu_x", "old_rates", "..consumer_offsets"}) {
     const std::string spelling = std::string("acme/prod/") + written;
-    EXPECT_EQ(topic(spelling, Operation::create), denied) << written;
-    EXPECT_EQ(topic(spelling, Operation::manage), written);
+    EXPECT_EQ(topic(spelling, Operation::create_topic), denied) << written;
+    EXPECT_EQ(topic(spelling, Operation::alter), written);
   }
-  EXPECT_EQ(topic("beta_us_x", Operation::create), "beta_us_x");
+  EXPECT_EQ(topic("beta_us_x", Operation::create_topic), "beta_us_x");
 }
 
 TEST_F(Owners, AnInactiveNamespaceKeepsItsNamesAndLetsNobodyIn) {

@@ -24,13 +24,13 @@ TEST(Revocations, OnlyRightsThatBothPoliciesGiveAreLeft) {
   wanted.grant("gamma/prod", Rights::all());
   wanted.client().rights = consume;
   const SamplePolicy sample = narrowed(running, wanted);
-  EXPECT_EQ(sample.topic("beta.prod.inbox", Operation::consume), "beta.prod.inbox");
-  EXPECT_EQ(sample.topic("gamma.prod.rates", Operation::consume), "gamma.prod.rates");
-  EXPECT_EQ(sample.topic("beta.prod.inbox", Operation::produce), denied);
-  EXPECT_EQ(sample.topic("beta.prod.inbox", Operation::manage), denied);
+  EXPECT_EQ(sample.topic("beta.prod.inbox", Operation::read), "beta.prod.inbox");
+  EXPECT_EQ(sample.topic("gamma.prod.rates", Operation::read), "gamma.prod.rates");
+  EXPECT_EQ(sample.topic("beta.prod.inbox", Operation::write), denied);
+  EXPECT_EQ(sample.topic("beta.prod.inbox", Operation::alter), denied);
   EXPECT_EQ(sample.topic("beta.prod.other"), denied);
   EXPECT_EQ(sample.topic("gamma.prod.other"), denied);
-  EXPECT_EQ(sample.topic("orders", Operation::produce), denied);
+  EXPECT_EQ(sample.topic("orders", Operation::write), denied);
 }
 
 TEST(Revocations, TokensAreTheNewOnesAndNamesTheOld) {

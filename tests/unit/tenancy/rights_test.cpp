@@ -16,10 +16,9 @@ struct Access : testing::Test, SamplePolicy {
   /// The needs that are met on a topic: describe, produce, consume, manage and create (+).
   std::string allowed(std::string_view written) const {
     std::string letters;
-    for (const auto& [need, letter] :
-         {std::pair(Operation::describe, 'd'), std::pair(Operation::produce, 'p'),
-          std::pair(Operation::consume, 'c'), std::pair(Operation::manage, 'm'),
-          std::pair(Operation::create, '+')}) {
+    for (const auto& [need, letter] : {std::pair(Operation::describe, 'd'), std::pair(Operation::write, 'p'),
+                                       std::pair(Operation::read, 'c'), std::pair(Operation::alter, 'm'),
+                                       std::pair(Operation::create_topic, '+')}) {
       if (topic(written, need) != denied) letters += letter;
     }
     return letters;
@@ -98,9 +97,9 @@ TEST_F(Access, ConsumeAnywhereOpensTheHomesGroups) {
 TEST_F(Access, AlteringAGroupNeedsConsumeAtHome) {
   client().rights = manage;
   grant("beta/eu", Rights::all());
-  EXPECT_EQ(id(Kind::group, "g", Operation::manage), group_denied);
+  EXPECT_EQ(id(Kind::group, "g", Operation::remove), group_denied);
   client().rights = consume;
-  EXPECT_EQ(id(Kind::group, "g", Operation::manage), "acme.prod.g");
+  EXPECT_EQ(id(Kind::group, "g", Operation::remove), "acme.prod.g");
 }
 
 TEST_F(Access, ProduceAnywhereOpensTheHomesTransactionalIds) {
@@ -132,7 +131,7 @@ struct Listing : testing::Test, SamplePolicy {
 
 TEST_F(Listing, ShowsTheHomeAloneYetLimitsNoAccess) {
   EXPECT_THAT(shown(), ElementsAre("x"));
-  EXPECT_EQ(topic("beta.eu.x", Operation::consume), "beta.eu.x");
+  EXPECT_EQ(topic("beta.eu.x", Operation::read), "beta.eu.x");
 }
 
 TEST_F(Listing, AddsAllowedNamespacesOnlyWhereThereIsARight) {

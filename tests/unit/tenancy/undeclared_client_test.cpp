@@ -36,11 +36,11 @@ TEST(UndeclaredClient, HasItsOwnRightsAndEveryones) {
   const auto may = [&](std::string_view name, Operation operation) {
     return std::holds_alternative<Topic>(principal.resolve_topic(ClientNameView(name), operation));
   };
-  EXPECT_TRUE(may("orders", Operation::consume));
-  EXPECT_FALSE(may("orders", Operation::produce));
-  EXPECT_TRUE(may("beta.eu.rates", Operation::consume));
+  EXPECT_TRUE(may("orders", Operation::read));
+  EXPECT_FALSE(may("orders", Operation::write));
+  EXPECT_TRUE(may("beta.eu.rates", Operation::read));
   EXPECT_FALSE(may("beta.eu.other", Operation::describe));
-  EXPECT_TRUE(may("shared.inbox.mail", Operation::produce));
+  EXPECT_TRUE(may("shared.inbox.mail", Operation::write));
   EXPECT_EQ(principal.rights_anywhere(), (Rights{Action::produce, Action::consume}));
   EXPECT_EQ(principal.undeclared_client().get(), &principal.client());
   EXPECT_EQ(sample.principal().undeclared_client(), nullptr);
