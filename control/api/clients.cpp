@@ -75,6 +75,8 @@ void change_and_keep_home(Call& call, const std::string& login, const StateStore
   if (kept.empty()) return;
   try {
     call.change_policy([&](Draft& draft) {
+      // A team's users and ACLs would go with their namespace.
+      if (draft.state().overlay->teams.contains(kept)) return;
       const auto& spaces = draft.state().overlay->namespaces;
       if (spaces.contains(kept) && spaces.at(kept) == "{}") draft.erase(key::space(kept));
     });

@@ -11,7 +11,7 @@ namespace {
 
 /// A login can pass to another tenant, and what was refused to its earlier client does not go with it.
 bool sees_refusal(const Call& call, const RecentRefusal& refusal) {
-  const Client* client = call.policy().find_client(refusal.login);
+  const Client* client = call.policy().find_client_or_user(refusal.login);
   if (!call.is_tenant_scoped()) return true;
   // A client that an OAuth rule has made is known only by its home.
   if (client == nullptr) return !refusal.home.empty() && call.sees(refusal.home);

@@ -33,6 +33,7 @@ cluster = "a"
 keep_days = 9
 [tenant.t]
 quota = { namespaces = 2, clients = "unlimited" }
+share = true
 [listing]
 namespaces = "t/*"
 granted = true
@@ -61,6 +62,12 @@ names = "cluster"
 quota = { producer_ids_per_minute = 6 }
 grants = { "t/n/s*" = "manage" }
 tokens = { plain = "secret", expires = 2099-01-01 }
+groups = ["g", "stem*"]
+transactional_ids = []
+admin = true
+[[client]]
+name = "lag"
+observer = true
 )";
 
 /// `before` and `after` are the same objects on either side of an export.
