@@ -52,8 +52,12 @@ def swap(expression: str, replacement: str, caught_by: str) -> Guard:
     return Guard(expression, f"(MUTANT ? ({replacement}) : (", "))", caught_by)
 
 
-ANY_TOPIC = "Topic{&principal().home(), name->text(), *name, Rights::all()}"
+ANY_TOPIC = "Topic{&principal().home(), name->text(), *name, Rights::all(), topic_operations_of(Rights::all())}"
 DESCRIBE = "Operation::describe"
+TEAM_PROPERTY = "TeamAdmin.NoSequenceOfCallsReachesBeyondTheHome"
+TEAM_PASSWORD = "Sasl/EveryMechanism.ATeamsPasswordOpensOnlyItsUsersFullLoginUntilItChanges/0"
+OBSERVERS = "Observers.DescribeEverythingAndDoNoMore"
+OWN_IDS = "OwnIds.BoundWhatAClientUsesAndSeesWhateverTheAcls"
 
 # By file under tenancy/. A quote must occur once in its file, whatever the white space. Where only a part of it
 # changes, that part is in «». The last argument is the unit test that is tried first.
@@ -61,6 +65,10 @@ DESCRIBE = "Operation::describe"
 GUARDS: dict[str, list[Guard]] = {
     "login/authenticate.cpp": [
         always("issuer->trust().may_name(client->tenant)", "ClaimRules.AnIssuerNamesOnlyItsTenants"),
+        always("digest_of(*password) == credential.token", TEAM_PASSWORD),
+    ],
+    "login/token_check.cpp": [
+        never("!crypto::same_secret(stored_key, password.stored_key)", TEAM_PASSWORD),
     ],
     "login/issuers.cpp": [
         always("trust_.may_name(std::string_view(id).substr(0, id.find('/')))",
@@ -80,8 +88,14 @@ GUARDS: dict[str, list[Guard]] = {
     "policy.cpp": [
         always("!active_namespaces(grant.spaces).empty()", "Access.ConsumeAnywhereOpensTheHomesGroups"),
         never("owner_of(Kind::topic, cluster_name).space != holder", "Aliases.NoOtherTopicIsListedUnderOne"),
+        never("!teams_ || «find_client(login) != nullptr»", TEAM_PASSWORD),
+    ],
+    "teams.cpp": [
+        always("return «is_native» &&", "TeamAcls.AShortNameMeansOnlyAClientOfTheHomesOwnLogin"),
+        never("is_guest(principal)", "TeamAcls.ASubjectIsNotTakenForAGuest"),
     ],
     "limit_layers.cpp": [
+        always("*asked < given.value.value_or(INT64_MAX)", TEAM_PROPERTY),
         always("next->second.tenant == tenant_", "Restrictions.ASuspensionReachesTheClientsOfItsTarget"),
         never("given.value.value_or(INT64_MAX) <= throttle->value", "Restrictions.ATenantsThrottleOnlyLowers"),
         never("tenant.suspension() != nullptr", "Restrictions.OnlyAGuestLearnsThatANamespaceIsSuspended"),
@@ -93,33 +107,32 @@ GUARDS: dict[str, list[Guard]] = {
         swap("scopes_.find(tenant)", "scopes_.begin()", "LocalNames.TakeOnlyTheNamesThatMatch"),
     ],
     "principal.cpp": [
-        never("if («!space.is_open()») return {}; Rights rights = space.everyone;",
+        never("if («!space.is_open()» || client_->is_observer) return {}; Rights rights = space.everyone;",
               "NewPolicy.DoesNotKeepAllWhenARightGoes"),
         always("if («&space == home_») rights |=", "NewPolicy.DoesNotKeepAllWhenARightGoes"),
-        never("if («!space.is_open()») return {}; Rights rights = &space",
+        never("if («!space.is_open()» || client_->is_observer) return {}; Rights rights = &space",
               "Listing.GrantedAddsEveryActiveNamespaceWithARight"),
         never("if («!space.is_open()») { Refusal refusal", "Refusals.TheOperatorIsToldThatANamespaceIsInactive"),
-        never("!topic.rights.any()", "TopicAliases.LeadElsewhereAndLeaveATopicAtHomeItsQualifiedName"),
+        never("if («!topic.operations.any()») return unauthorized",
+              "TopicAliases.LeadElsewhereAndLeaveATopicAtHomeItsQualifiedName"),
         never("if («!owned»)", "Owners.ReservedNamesEscapeEvenAnEmptyPrefixOrStem"),
         never("is_hidden(owner, topic.cluster_name)", "AnyPolicy.NoSpellingReachesATopicWithoutARight"),
         swap("check(*topic, «operation»)", DESCRIBE, "TopicAliases.LeadElsewhereAndLeaveATopicAtHomeItsQualifiedName"),
-        never("rights.any() && «is_hidden(owner, cluster_name)»", "Names.AnAdoptionHidesThePrefixedNameBesideIt"),
-        never("«!rights.any()» || !is_valid_topic", "TopicAliases.LeadElsewhereAndLeaveATopicAtHomeItsQualifiedName"),
-        never("!topic.rights.has(action)", "TopicAliases.LeadElsewhereAndLeaveATopicAtHomeItsQualifiedName"),
+        never("is_observer && «is_hidden(owner, cluster_name)»", "Names.AnAdoptionHidesThePrefixedNameBesideIt"),
+        never("«!operations.any()» || !is_valid_topic",
+              "TopicAliases.LeadElsewhereAndLeaveATopicAtHomeItsQualifiedName"),
+        never("!topic.operations.has(operation)", "TopicAliases.LeadElsewhereAndLeaveATopicAtHomeItsQualifiedName"),
         never("topic.space->index->written_by_relay.of(topic.cluster_name.text())",
               "Ontologies.OnlyTheRelayWritesItsOutput"),
         never("policy_->clashes_beyond(*topic.space, topic.cluster_name)",
               "Owners.NoTopicIsMadeWhereKafkaWouldReadItAsAnothers"),
         always("policy_->in_listing(*topic.space)", "TopicAliases.LeadElsewhereAndLeaveATopicAtHomeItsQualifiedName"),
-        never("!home_->is_open()", "Owners.AnInactiveNamespaceKeepsItsNamesAndLetsNobodyIn"),
-        never("at_home = «operation == Operation::manage»", "Access.AlteringAGroupNeedsConsumeAtHome"),
-        swap("refusal = «check_ids(kind, operation)»", "std::nullopt",
-             "Owners.AnInactiveNamespaceKeepsItsNamesAndLetsNobodyIn"),
-        never("if («owner.space != home_») {", "Names.WithClusterNamesIdsMustBelongToTheHome"),
+        never("is_shared_with_it(topic)", "Sharing.GivesATopicByNameAndNeverInAListing"),
+        never("!operations_on(kind, cluster_name).has(operation)", "Access.AlteringAGroupNeedsConsumeAtHome"),
         never("owner.adopted != is_adopted", "AnyPolicy.AnIdStaysInTheHomeAndReadsBackAsWritten"),
-        swap("«owner.space != home_» || check_ids", "owner.space == nullptr",
-             "Names.IdsTakeTheHomePrefixWhateverTheyHold"),
-        never("check_ids(kind, Operation::describe)", "Access.ConsumeAnywhereOpensTheHomesGroups"),
+        swap("«owner.space != home_» && !client_->is_observer) return std::nullopt", "owner.space == nullptr", OWN_IDS),
+        always("is_among_own(kind, local_id_of(owner, cluster_name))", OWN_IDS),
+        never("!operations_on(kind, cluster_name).has(Operation::describe)", "Access.ConsumeAnywhereOpensTheHomesGroups"),
         never("adopts(*home_, kind, local_name)", "Names.AnAdoptionHidesThePrefixedNameBesideIt"),
         # Aliases, and names that take no new topic.
         never("home_->topic_aliases.end() || «client_->uses_cluster_names»",
@@ -133,7 +146,23 @@ GUARDS: dict[str, list[Guard]] = {
         swap("target = «find_alias(written)»", "nullptr", "NewTopics.NoRequestMakesOneUnderAMisleadingName"),
         always("«elsewhere == nullptr» ||", "NewTopics.NoRequestMakesOneUnderAMisleadingName"),
     ],
+    "principal_operations.cpp": [
+        never("!policy_->may_share(*space)", "Sharing.EndsWithTheTenantsLeaveToShare"),
+        never("!team_ || «!space.is_open()»", "TeamAcls.GiveNothingInAnInactiveHome"),
+        always("&space == home_", TEAM_PROPERTY),
+        never("if («client_->is_observer») return given - verdict.denied", OBSERVERS),
+        never("return «client_->is_observer» ? given - verdict.denied", OBSERVERS),
+        always("return «home_->is_open()» && (!own", "Owners.AnInactiveNamespaceKeepsItsNamesAndLetsNobodyIn"),
+        always("own->of(local_name)", TEAM_PROPERTY),
+        never("if («client_->is_team_user») return {};", "TeamAcls.ATeamsUserHasGroupsOnlyByAcl"),
+        always("at_home_.has(Action::consume)", "Access.AlteringAGroupNeedsConsumeAtHome"),
+        never("(«owner.space != home_» && !client_->is_observer)", TEAM_PROPERTY),
+        swap("held & (describing | Operations{create, idempotent_write})", "held", TEAM_PROPERTY),
+    ],
     "principal_comparison.cpp": [
+        always("home_acls_of(team_.get()).keeps_all_of(home_acls_of(before.team_.get()))",
+               "TeamAcls.OnlyALossClosesConnections"),
+        always("keeps_role_of(before)", "OwnIds.NarrowingThemOrLosingAdminClosesConnections"),
         never("!keeps(*before.home_, std::nullopt, before.at_home_)", "NewPolicy.DoesNotKeepAllWhenARightGoes"),
         never("!keeps(*space, std::nullopt, space->everyone)", "NewPolicy.DoesNotKeepAllWhenARightGoes"),
         never("!keeps(*space, grant.topics, grant.rights)", "NewPolicy.DoesNotKeepAllWhenARightGoes"),
@@ -165,7 +194,8 @@ GUARDS: dict[str, list[Guard]] = {
         always("!id_decides(value, entry, context_.version())", "Fetch.NoTenantFetchesAsAReplica"),
         never("rule.guard != nullptr", "Creation.OnlyTopicsThatMayBeCreatedAreAutoCreated"),
         never("rule.role == Role::resource", "Settings.ThoseOfTheClusterCannotBeChangedAndFewCanBeRead"),
-        always("rule.operation == Operation::describe", "Settings.ThoseOfTheClusterCannotBeChangedAndFewCanBeRead"),
+        always("rule.operation == Operation::describe_configs",
+               "Settings.ThoseOfTheClusterCannotBeChangedAndFewCanBeRead"),
         never('entry["Name"].text() == dead_letter_setting', "Requests.NoForeignNameOrIdReachesTheBroker"),
         never("!name.client_name.empty()", "Requests.NoForeignNameOrIdReachesTheBroker"),
     ],
@@ -179,7 +209,7 @@ GUARDS: dict[str, list[Guard]] = {
              "Replies.NoForeignNameIdOrAddressReachesTheClient"),
         never('entry["Name"].text() == dead_letter_setting',
               "Replies.OwnNamesAndAddressesPassMappedAndUnknownTagsDoNot"),
-        swap("allowed_operations(context_.principal(), rule.role, topic_rights_)", "-1",
+        swap("authorized_operations(rule.role, value.number())", "-1",
              "Operations.AreThoseOfTheClientAndNotOfTheServiceAccount"),
         swap("!principal.lists(*topic)) return «false»;", "!topic",
              "Listings.ShowTheHomeAndListedNamespacesInWhichTheClientHasARight"),
@@ -244,7 +274,7 @@ GUARDS: dict[str, list[Guard]] = {
     "rules/hooks/coordinators.cpp": [
         swap('refuse_cluster_action("share coordinators are for brokers")', "Verdict()",
              "Coordinators.ShareCoordinatorsAreForBrokersAndProducerIdsForProducers"),
-        always("context.principal().rights_anywhere().has(Action::produce)",
+        always("context.principal().may_have_producer_id()",
                "Coordinators.ShareCoordinatorsAreForBrokersAndProducerIdsForProducers"),
         never('!subtopology["SourceTopicRegex"].items().empty()', "Requests.NoForeignNameOrIdReachesTheBroker"),
     ],
@@ -257,7 +287,7 @@ GUARDS: dict[str, list[Guard]] = {
               "Settings.ThoseOfTheClusterCannotBeChangedAndFewCanBeRead"),
     ],
     "rules/hooks/topic_changes.cpp": [
-        never("context.principal().check(topic, Operation::create)",
+        never("unauthorized && !context.principal().client().is_team_user",
               "Creation.OnlyTopicsThatMayBeCreatedAreAutoCreated"),
         never("context.principal().find_alias(written) != nullptr", "NewTopics.NoRequestMakesOneUnderAMisleadingName"),
         skip("if (bad_name) return bad_name;", "NewTopics.NoRequestMakesOneUnderAMisleadingName"),
@@ -270,27 +300,42 @@ GUARDS: dict[str, list[Guard]] = {
         never("!pattern.text().empty()", "Replies.NoForeignNameIdOrAddressReachesTheClient"),
         skip("«pattern.set_null();» return refusal;", "Patterns.TransactionalIdsAreMatchedAsTheClientKnowsThem"),
     ],
+    "rules/hooks/team_admin.cpp": [
+        never("if («!principal.is_admin()») return refuse_api(context, request); const std::string home",
+              "TeamCalls.AreRefusedUnlessTheClientIsAnAdmin"),
+        never("if («!principal.is_admin()») return refuse_api(context, request); size_t entries",
+              "TeamCalls.AreRefusedUnlessTheClientIsAnAdmin"),
+    ],
+    "rules/team/acl_calls.cpp": [
+        never("!change.policy.may_share(change.home)", TEAM_PROPERTY),
+        never("acl.resource != ResourceType::topic", TEAM_PROPERTY),
+    ],
+    "rules/team/user_calls.cpp": [
+        never("change_.policy.find_client(login) != nullptr", TEAM_PROPERTY),
+        never("reads_as_another_homes(change_, login)", TEAM_PROPERTY),
+    ],
     # Each row is tested field by field, so a few stand for the rest. Those for records show that the streams obey it.
     "rules/table.cpp": [
-        swap('once(topic("Name", «produce»)', "describe", "TableDecides.TheRightThatAWriteNeeds"),
-        swap('bare(topic_id("TopicId", «produce»)', "describe", "TableDecides.TheRightThatAWriteNeeds"),
+        swap('once(topic("Name", «Op::write»)', DESCRIBE, "TableDecides.TheRightThatAWriteNeeds"),
+        swap('bare(topic_id("TopicId", «Op::write»)', DESCRIBE, "TableDecides.TheRightThatAWriteNeeds"),
         swap("«refuse_write_by_second_name»)", "nullptr", "TableDecides.WhatBecomesOfATopicThatAWriteNamesTwice"),
         swap("«refuse_write_by_repeated_id»)", "nullptr", "TableDecides.WhatBecomesOfATopicThatAWriteNamesTwice"),
-        swap("or_none(transaction())", "transaction()", "TableDecides.WhetherAnEmptyTransactionalIdIsNone"),
+        swap('or_none(transaction("TransactionalId", Op::write))', 'transaction("TransactionalId", Op::write)',
+             "TableDecides.WhetherAnEmptyTransactionalIdIsNone"),
         swap("batches(separate_producers)", 'is(Role::records, "Records")', "Guests.CannotHideABatchBehindAnother"),
-        swap('or_close(topic("Topic", «consume»))', "describe", "TableDecides.TheRightThatAFetchedTopicNeeds"),
-        swap('topic_id("TopicId", «consume»)), is(Role::records', "describe",
+        swap('or_close(topic("Topic", «Op::read»))', DESCRIBE, "TableDecides.TheRightThatAFetchedTopicNeeds"),
+        swap('topic_id("TopicId", «Op::read»)), is(Role::records', DESCRIBE,
              "Fetch.RecordsOfATopicThatMayOnlyBeWrittenAreNotPassedOn"),
-        swap('topic_id("TopicId", «consume»)), error_text', "describe", "TableDecides.TheRightThatAFetchedTopicNeeds"),
-        swap('{topic("Name", «consume»)}, .response = {topic("Name"), error_text()}', "describe",
+        swap('topic_id("TopicId", «Op::read»)), error_text', DESCRIBE, "TableDecides.TheRightThatAFetchedTopicNeeds"),
+        swap('{topic("Name", «Op::read»)}, .response = {topic("Name"), error_text()}', DESCRIBE,
              "Rights.EachApiNeedsExactlyItsDocumentedRights"),
-        swap('{topic("Name", «manage»)}', "describe", "Rights.EachApiNeedsExactlyItsDocumentedRights"),
-        swap('topic_id("ForgottenTopicsData.TopicId", «consume»)), plain("MemberId")', "describe",
+        swap('{topic("Name", «Op::remove»)}', DESCRIBE, "Rights.EachApiNeedsExactlyItsDocumentedRights"),
+        swap('topic_id("ForgottenTopicsData.TopicId", «Op::read»)), plain("MemberId")', DESCRIBE,
              "Rights.EachApiNeedsExactlyItsDocumentedRights"),
-        swap('topic("Topics.Name", «create»,', "manage",
+        swap('topic("Topics.Name", «Op::create_topic»,', "Op::create",
              "Creation.ANameThatKafkaWouldReadAsAnotherNamespacesIsRefused"),
-        swap('group("GroupsNames", «manage»)', "describe", "Rights.EachApiNeedsExactlyItsDocumentedRights"),
-        swap("{required(transaction()), «group()»}", 'plain("GroupId")',
+        swap('group("GroupsNames", «Op::remove»)', DESCRIBE, "Rights.EachApiNeedsExactlyItsDocumentedRights"),
+        swap('Op::write)), «group("GroupId", Op::read)»}', 'plain("GroupId")',
              "RuleTable.NoFieldThatSeemsToHoldANameOrAddressIsPlain"),
     ],
 }

@@ -6,6 +6,7 @@
 #include "tenancy/login/scram_server.h"
 #include "tenancy/login/token_check.h"
 #include "tenancy/scram_keys.h"
+#include "tenancy/teams.h"
 #include "tests/unit/login/fixtures.h"
 
 namespace tenantry {
@@ -21,8 +22,9 @@ struct Login {
 
 class EveryMechanism : public testing::TestWithParam<const char*> {
  protected:
-  static Login log_in(const std::string& login, const std::string& token) {
-    const auto server = make_sasl_server(GetParam(), test_authorities());
+  static Login log_in(const std::string& login, const std::string& token,
+                      const Authorities& authorities = test_authorities()) {
+    const auto server = make_sasl_server(GetParam(), authorities);
     const auto client = make_sasl_account(GetParam(), login, token)->start_login();
     Login result;
     for (std::optional message = client->first_message(); message;) {
@@ -66,6 +68,34 @@ TEST_P(EveryMechanism, EveryBadCredentialFailsAtTheLastStep) {
     EXPECT_EQ(result.last.credential.login, login);
     EXPECT_EQ(result.last.reply, "");
   }
+}
+
+/// The admins of acme/prod have given `svc` this password, and `app` too before an operator declared it.
+Authorities with_team_password(const std::string& password) {
+  Team team;
+  for (const Hash hash : {Hash::sha256, Hash::sha512}) {
+    const ScramKeys keys = scram::derive_keys(hash, password, "salt", 5000).kept;
+    for (const std::string user : {"svc", "app"}) {
+      team.credentials.insert_or_assign({user + "-prod-acme", hash},
+                                        {user, hash, 5000, "salt", keys.stored_key, keys.server_key});
+    }
+  }
+  TeamsByHome teams;
+  teams.insert_or_assign("acme/prod", team);
+  return {.policy = std::make_shared<const Policy>(*test_authorities().policy,
+                                                   std::make_shared<const Teams>(Teams(), teams))};
+}
+
+TEST_P(EveryMechanism, ATeamsPasswordOpensOnlyItsUsersFullLoginUntilItChanges) {
+  const Authorities authorities = with_team_password("chosen");
+  const SaslStep step = log_in("svc-prod-acme", "chosen", authorities).last;
+  ASSERT_EQ(outcome(step), "done");
+  EXPECT_TRUE(std::holds_alternative<Authenticated>(authenticate(step.credential, authorities)));
+  EXPECT_FALSE(std::holds_alternative<Authenticated>(authenticate(step.credential, with_team_password("new"))));
+  EXPECT_EQ(outcome(log_in("svc-prod-acme", "guessed", authorities).last), "wrong password");
+  EXPECT_EQ(outcome(log_in("svc", "chosen", authorities).last), "unknown login");
+  EXPECT_EQ(outcome(log_in("app-prod-acme", "chosen", authorities).last), "wrong token");
+  EXPECT_EQ(authorities.policy->find_user("app-prod-acme"), nullptr);
 }
 
 TEST_P(EveryMechanism, NoChangedByteLogsIn) {
