@@ -3,14 +3,27 @@
 import { difference, get, getAll, patch, remove } from "./api.js";
 import { ask, attempt } from "./dialog.js";
 import { h } from "./dom.js";
-import { field, folded, input, namespaceIds, select, suggesting, textArea } from "./fields.js";
+import { checkbox, field, folded, input, namespaceIds, select, suggesting, textArea } from "./fields.js";
 import { actionSwitches, grantSection } from "./grants.js";
 import { quotaFields, quotaIn } from "./limit-fields.js";
 import { region } from "./region.js";
 import { limitSection, restrictionNotices } from "./restrictions.js";
 import { mayChange, maySee, operator } from "./session.js";
 import { tokenSection } from "./tokens.js";
-import { button, card, codes, facts, fileNotice, link, namespaceLink, pageHeader, rights, section } from "./widgets.js";
+import {
+  badge,
+  button,
+  card,
+  codes,
+  facts,
+  fileNotice,
+  link,
+  namespaceLink,
+  notice,
+  pageHeader,
+  rights,
+  section,
+} from "./widgets.js";
 
 /** @type {[string, string][]} */
 const NAMES = [
@@ -19,7 +32,18 @@ const NAMES = [
 ];
 
 /** @param {KafkaClient} client */
-async function editClient({ login, home, names, aliases, quota }) {
+export const roleMarks = ({ admin, observer, made_by_team }) => [
+  admin && badge("admin"),
+  observer && badge("observer"),
+  made_by_team && badge("team's user"),
+];
+
+/** @type {(label: string, name: string, ids: string[] | null) => HTMLElement} */
+const ownIdsField = (label, name, ids) =>
+  field(label, textArea(name, ids?.join("\n")), "One a line, whole or as stem*. Leave it empty for all of its home's.");
+
+/** @param {KafkaClient} client */
+async function editClient({ login, home, names, aliases, quota, groups, transactional_ids, admin, observer }) {
   ask({
     title: `Edit ${login}`,
     verb: "Save",
@@ -31,6 +55,14 @@ async function editClient({ login, home, names, aliases, quota }) {
         "In a new home, its short names and groups mean other topics and offsets.",
       ),
       field("Topic names", select("names", NAMES, names)),
+      folded(
+        "Within its team",
+        admin || observer || Boolean(groups ?? transactional_ids),
+        ownIdsField("Only these groups", "groups", groups),
+        ownIdsField("Only these transactional ids", "transactional_ids", transactional_ids),
+        checkbox("admin", "It manages its home's users, ACLs and quotas", admin),
+        !operator.tenant && checkbox("observer", "It only describes, but every team's topics and groups", observer),
+      ),
       !operator.tenant &&
         field(
           "Other logins",
@@ -40,13 +72,21 @@ async function editClient({ login, home, names, aliases, quota }) {
       !operator.tenant && folded("Quotas", Object.keys(quota).length > 0, quotaFields("client", quota, "No limit")),
     ],
     async submit(values) {
+      // An empty list allows none, and must not become "all" by being left alone.
+      const idsIn = (/** @type {string} */ name, /** @type {string[] | null} */ before) =>
+        values.lines(name).length ? values.lines(name) : before?.length ? null : before;
       const edited = {
         home: values.text("home") || null,
         names: values.text("names"),
         aliases: operator.tenant || values.exact("aliases") === aliases.join("\n") ? aliases : values.lines("aliases"),
         quota: operator.tenant ? quota : quotaIn(values, "client", quota),
+        groups: idsIn("groups", groups),
+        transactional_ids: idsIn("transactional_ids", transactional_ids),
+        admin: values.ticked("admin"),
+        observer: values.ticked("observer"),
       };
-      const changes = difference({ home, names, aliases, quota }, edited);
+      const changes = difference({ home, names, aliases, quota, groups, transactional_ids, admin, observer }, edited);
+      if (changes.observer) Object.assign(changes, { rights: null, names: null });
       if (!Object.keys(changes).length) return { say: "Nothing was changed." };
       await patch(["clients", login], changes);
       return { say: `Saved ${login}.` };
@@ -70,8 +110,9 @@ function deleteClient(login) {
 
 /** @param {[KafkaClient, Token[]]} data */
 function render([client, tokens]) {
-  const { login, home, declared_in } = client;
-  const extendable = mayChange("admin") && maySee(home);
+  const { login, home, declared_in, made_by_team } = client;
+  const deletable = mayChange("admin") && maySee(home) && !(client.observer && operator.tenant);
+  const extendable = deletable && !made_by_team;
   const editable = extendable && !declared_in;
   const switches = actionSwitches({
     login,
@@ -90,26 +131,34 @@ function render([client, tokens]) {
         link("refusals", ["refusals"], { q: login }),
         ".",
       ],
-      actions: editable && [
-        button("Edit", () => attempt(() => editClient(client))),
-        button("Delete", () => deleteClient(login), { kind: "danger" }),
+      actions: [
+        editable && button("Edit", () => attempt(() => editClient(client))),
+        deletable && !declared_in && button("Delete", () => deleteClient(login), { kind: "danger" }),
       ],
     }),
     restrictionNotices(client.restrictions),
     section(
       { title: "Settings" },
       fileNotice(declared_in, extendable && "You can still add grants and tokens here."),
+      made_by_team &&
+        notice("warn", "Its team made this user.", [
+          "The team's admins set its password and its ",
+          link("ACLs", ["acls"], { namespace: home }),
+          " with Kafka's own tools.",
+        ]),
       card(
         facts([
           ["Home", namespaceLink(home)],
-          ["Rights at home", editable ? switches : rights(client.rights)],
+          ["Rights at home", editable && !client.observer ? switches : rights(client.rights)],
           ["Topic names", new Map(NAMES).get(client.names)],
           ["Other logins", codes(client.aliases)],
+          client.groups !== null && ["Only these groups", codes(client.groups)],
+          client.transactional_ids !== null && ["Only these transactional ids", codes(client.transactional_ids)],
+          (client.admin || client.observer) && ["Role", roleMarks(client)],
         ]),
       ),
     ),
-    grantSection(client, extendable),
-    tokenSection(login, tokens, extendable),
+    !made_by_team && [grantSection(client, extendable && !client.observer), tokenSection(login, tokens, extendable)],
     limitSection(login, "client", client),
   ];
 }

@@ -1,6 +1,7 @@
 // The list of clients, and creating one.
 
 import { post } from "./api.js";
+import { roleMarks } from "./client.js";
 import { ask, attempt } from "./dialog.js";
 import { checkbox, checkboxes, field, input, namespaceIds, sideBySide, suggesting } from "./fields.js";
 import { count } from "./format.js";
@@ -43,7 +44,10 @@ async function createClient() {
 export function clientsPage() {
   /** @type {import("./table.js").Column<KafkaClient>[]} */
   const columns = [
-    { title: "Login", cell: ({ login, restrictions }) => [clientLink(login), " ", restrictionMarks(restrictions)] },
+    {
+      title: "Login",
+      cell: (client) => [clientLink(client.login), " ", roleMarks(client), restrictionMarks(client.restrictions)],
+    },
     { title: "Home", kind: "id", cell: ({ home }) => namespaceLink(home) },
     { title: "Rights at home", kind: "wide", cell: (client) => rights(client.rights) },
     { title: "Grants", kind: "number wide", cell: ({ grants }) => count(grants.length) },

@@ -22,6 +22,7 @@ function render(answer) {
       ["Name on the cluster", code(cluster_name)],
       ["Listed as", listed_as === null ? muted("Not listed, but usable by name") : code(listed_as)],
       ["Rights", rights(answer.rights)],
+      answer.operations !== undefined && ["Operations", rights(answer.operations)],
       cannot_create !== undefined && ["Cannot be created", sentence(cannot_create)],
     ]),
   );

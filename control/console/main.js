@@ -1,5 +1,6 @@
 // Starts the console, and shows the page that the address names.
 
+import { aclsPage } from "./acls.js";
 import { ApiError, token } from "./api.js";
 import { clientPage } from "./client.js";
 import { clientsPage } from "./clients.js";
@@ -38,6 +39,7 @@ const PAGES = {
   "ontologies 0": ontologiesPage,
   "clients 0": clientsPage,
   "clients 1": ([login]) => clientPage(login),
+  "acls 0": aclsPage,
   "listing 0": listingPage,
   "tenants 0": tenantsPage,
   "tenants 1": ([name]) => tenantPage(name),

@@ -13,7 +13,7 @@ import { badge, button, code, muted, row, status } from "./widgets.js";
 const THEME_KEY = "tenantry-theme";
 const SECTIONS = [
   { title: "Data", pages: ["Namespaces", "Topics", "Groups", "Ontologies"] },
-  { title: "Access", pages: ["Clients", "Listing"] },
+  { title: "Access", pages: ["Clients", "ACLs", "Listing"] },
   { title: "Capacity", pages: ["Tenants", "Limits"] },
   { title: "Diagnose", pages: ["Refusals", "Explain"] },
 ];

@@ -2,6 +2,7 @@
 
 import { difference, get, patch } from "./api.js";
 import { ask } from "./dialog.js";
+import { checkbox } from "./fields.js";
 import { count, counted } from "./format.js";
 import { quotaFields, quotaIn } from "./limit-fields.js";
 import { region } from "./region.js";
@@ -11,13 +12,17 @@ import { pagedTable } from "./table.js";
 import { button, empty, fileNotice, link, pageHeader, row } from "./widgets.js";
 
 /** @param {Tenant} tenant */
-function editTenant({ name, quota }) {
+function editTenant({ name, quota, share }) {
   ask({
     title: `Edit ${name}`,
     verb: "Save",
-    body: quotaFields("tenant", quota, "Inherited"),
+    body: [
+      checkbox("share", "Its admins may share its topics with other tenants' clients", share),
+      quotaFields("tenant", quota, "Inherited"),
+    ],
     async submit(values) {
-      await patch(["tenants", name], { quota: difference(quota, quotaIn(values, "tenant", quota)) });
+      const edited = { quota: quotaIn(values, "tenant", quota), share: values.ticked("share") };
+      await patch(["tenants", name], difference({ quota, share }, edited));
       return { say: `Saved ${name}.` };
     },
   });
@@ -31,7 +36,10 @@ function render(tenant) {
     pageHeader({
       title: name,
       trail: [link("Tenants", ["tenants"])],
-      about: `It has ${counted(usage.namespaces, "namespace")} and ${counted(usage.clients, "client")}.`,
+      about: [
+        `It has ${counted(usage.namespaces, "namespace")} and ${counted(usage.clients, "client")}.`,
+        tenant.share && " Its admins may share its topics.",
+      ],
       actions: editable && button("Edit", () => editTenant(tenant)),
     }),
     restrictionNotices(restrictions),

@@ -135,12 +135,13 @@ function access(namespace, name) {
       title: action[0].toUpperCase() + action.slice(1),
       cell: (/** @type {Access} */ { rights }) => (rights.includes(action) ? status("Yes", "good") : muted("No")),
     })),
+    { title: "Operations", kind: "wide", cell: ({ operations }) => muted(operations.join(", ")) },
     { title: "Its name for the topic", kind: "wide", cell: ({ written_as }) => code(written_as) },
   ];
   return section(
     {
       title: "Who can use this topic",
-      about: `By their rights at home, their grants, and what the namespace allows everyone${operator.tenant ? ". Other tenants' clients are not shown" : ""}`,
+      about: `By their rights at home, their grants, ACLs, and what the namespace allows everyone${operator.tenant ? ". Other tenants' clients are not shown" : ""}`,
       actions:
         mayChange("admin") && button("Grant access", () => attempt(() => addGrant({ target: `${namespace}/${name}` }))),
     },

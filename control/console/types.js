@@ -33,7 +33,10 @@
  */
 
 /** @typedef {{quota: Quota, limits: Limit[], restrictions: Restriction[]}} Limited */
-/** @typedef {Limited & {name: string, declared_in: string | null, usage: {namespaces: number, clients: number}}} Tenant */
+/**
+ * @typedef {Limited & {name: string, share: boolean, declared_in: string | null,
+ *   usage: {namespaces: number, clients: number}}} Tenant
+ */
 /** @typedef {{quota: Quota, tenant_quota: Quota, topic_settings: Bounds, live: object}} Defaults */
 
 /**
@@ -91,13 +94,20 @@
 
 /** @typedef {{cluster: string, messages: Message[], scanned: number, stopped_by: string | null}} Peek */
 
-/** @typedef {{login: string, rights: string[], written_as: string}} Access */
+/** @typedef {{login: string, rights: string[], operations: string[], written_as: string}} Access */
+
+/**
+ * @typedef {{namespace: string, principal: string, host: string, resource: string, pattern: string, name: string,
+ *   operation: string, permission: string}} Acl
+ */
 
 /** @typedef {{login: string, target: string, actions: string[], declared_in: string | null}} Grant */
 
 /**
  * @typedef {Limited & {login: string, name: string, vertical: string, tenant: string, home: string, rights: string[],
- *   aliases: string[], names: string, grants: Grant[], tokens: number, declared_in: string | null}} KafkaClient
+ *   aliases: string[], names: string, grants: Grant[], tokens: number, declared_in: string | null,
+ *   groups: string[] | null, transactional_ids: string[] | null, admin: boolean, observer: boolean,
+ *   made_by_team: boolean}} KafkaClient
  */
 
 /** @typedef {{id: string, expires: string | null, declared_in: string | null}} Token */
@@ -112,7 +122,7 @@
 
 /**
  * @typedef {{namespace: string, topic: string, cluster_name: string, listed_as: string | null, rights: string[],
- *   alias_for?: string, cannot_create?: string, limits?: Limit[], restrictions?: Restriction[]}
+ *   alias_for?: string, cannot_create?: string, operations?: string[], limits?: Limit[], restrictions?: Restriction[]}
  *   | {error: string, reason: string}} Explanation
  */
 

@@ -118,6 +118,14 @@ def is_refused(session, name):
     return session.describe(name)["ErrorCode"] == errors.TOPIC_AUTHORIZATION_FAILED
 
 
+def allow_reading(proxy, admin, user):
+    """A team's admin lets a user read the topic `orders`."""
+    acl = {"ResourceType": TOPIC_RESOURCE, "ResourceName": "orders", "ResourcePatternType": 3}
+    acl |= {"Principal": f"User:{user}", "Host": "*", "Operation": 3, "PermissionType": 3}
+    with Client(proxy.bootstrap, *admin) as client:
+        assert errors.absent_from(client.call("CreateAcls", 3, Creations=[acl]))
+
+
 def admits(proxy, client):
     try:
         with Client(proxy.bootstrap, *client):

@@ -8,7 +8,7 @@ import pytest
 from tests.e2e.support.admin import ROLES, Deployment, Operator, unique
 from tests.e2e.wire.session import eventually
 
-from .steps import FILED, snapshot
+from .steps import FILED, allow_reading, snapshot
 
 VIEWER, TOPIC_ADMIN, NAMESPACE_ADMIN, ADMIN = ROLES
 TENANTS = {role: unique("t") for role in ROLES}
@@ -35,11 +35,13 @@ def tour(tenant):
         (VIEWER, "GET", f"/namespaces/{space}", None, {}),
         (VIEWER, "GET", f"/namespaces/{space}/traffic", None, {}),
         (ADMIN, "POST", "/clients", {"name": "app", "vertical": "prod", "tenant": tenant}, {}),
-        (ADMIN, "PATCH", f"/clients/{login}", {"rights": ["consume"]}, {}),
+        (ADMIN, "PATCH", f"/clients/{login}", {"rights": ["consume"], "admin": True}, {}),
         (VIEWER, "GET", "/clients", None, {}),
         (VIEWER, "GET", f"/clients/{login}", None, {}),
         (ADMIN, "POST", f"/clients/{login}/tokens", {}, {}),
         (VIEWER, "GET", f"/clients/{login}/tokens", None, {}),
+        (VIEWER, "GET", "/acls", None, {}),
+        (ADMIN, "DELETE", "/acls", None, {"namespace": space, "principal": "User:svc"}),
         (ADMIN, "DELETE", f"/clients/{login}/tokens/ID", None, {}),
         (ADMIN, "POST", "/grants", grant | {"actions": ["consume"]}, {}),
         (ADMIN, "PUT", "/grants", grant | {"actions": ["produce"]}, {}),
@@ -121,6 +123,7 @@ def test_a_role_can_do_its_part_and_no_more(site, direct, role, tied):
             assert_audited(site, "admin_read", actor_name, method, path, seen)
         if "token" in reply:
             issued = reply
+            allow_reading(site.proxy, (f"app-prod-{tenant}", issued["token"]), "svc")
 
     written = json.dumps(site.audit()) + site.proxy.log()
     assert not [token for token in (issued["token"], *site.tokens.values()) if token in written]

@@ -9,6 +9,7 @@ from openapi_spec_validator import validate
 
 from devtools import ROOT
 from jsonschema import Draft202012Validator
+from tests.e2e.admin.steps import allow_reading
 from tests.e2e.support.admin import ROLES, Login, unique
 from tests.e2e.support.waiting import wait_for
 
@@ -114,7 +115,7 @@ def test_every_reply_is_as_described(site, api):
     api("createNamespace", {"id": space, "quota": {"topics": 9}, "topic_settings": bounds})
     api("changeNamespace", {"quota": {"topics": None}, "adopt": {"groups": [f"{tenant}*"]}})
     api("createClient", {"name": "app", "vertical": "prod", "tenant": tenant, "grants": {space: ["consume"]}})
-    api("changeClient", {"aliases": [tenant], "home": None})
+    api("changeClient", {"aliases": [tenant], "home": None, "admin": True, "groups": ["*"]})
     token = api("issueToken", {"expires": "2100-01-01"})
     api.path_parts["id"] = token["id"]
     grant = {"login": login, "target": f"{tenant}/*", "actions": ["produce"]}
@@ -127,7 +128,7 @@ def test_every_reply_is_as_described(site, api):
     use_kafka(api, site.user(Login(login, token["token"])))
 
     api("changeDefaults", {"tenant_quota": {"clients": 9999}, "topic_settings": {"segment.bytes": "unlimited"}})
-    api("changeTenant", {"quota": {"fetch_bytes_per_second": "1 GB", "clients": "unlimited"}})
+    api("changeTenant", {"quota": {"fetch_bytes_per_second": "1 GB", "clients": "unlimited"}, "share": True})
     api("throttle", {"target": space, "quota": {"connections": 99}, "for": "1h"})
     assert "rights" in api("explain", login=login, name="orders")
     assert "error" in api("explain", login=login, name="")
@@ -136,6 +137,10 @@ def test_every_reply_is_as_described(site, api):
     for name in ("listNamespaces", "listTopics", "listAccess", "listClients", "listTokens", "listOntologies"):
         api(name, limit=1)
     api("listGrants", login=login, q=tenant)
+
+    allow_reading(site.proxy, (login, token["token"]), "svc")
+    api("listAcls", namespace=space, q="svc")
+    api("revokeAcls", namespace=space, principal="User:svc")
 
     api("suspend", {"target": space, "reason": "unpaid"})
     for name in ("getDefaults", "getTenant", "listTenants", "listRestrictions", "listQuotas", "resetDefaults"):
