@@ -132,7 +132,8 @@ GUARDS: dict[str, list[Guard]] = {
         never("owner.adopted != is_adopted", "AnyPolicy.AnIdStaysInTheHomeAndReadsBackAsWritten"),
         swap("«owner.space != home_» && !client_->is_observer) return std::nullopt", "owner.space == nullptr", OWN_IDS),
         always("is_among_own(kind, local_id_of(owner, cluster_name))", OWN_IDS),
-        never("!operations_on(kind, cluster_name).has(Operation::describe)", "Access.ConsumeAnywhereOpensTheHomesGroups"),
+        never("!operations_on(kind, cluster_name).has(Operation::describe)",
+              "Access.ConsumeAnywhereOpensTheHomesGroups"),
         never("adopts(*home_, kind, local_name)", "Names.AnAdoptionHidesThePrefixedNameBesideIt"),
         # Aliases, and names that take no new topic.
         never("home_->topic_aliases.end() || «client_->uses_cluster_names»",

@@ -141,7 +141,7 @@ function render([client, tokens]) {
       { title: "Settings" },
       fileNotice(declared_in, extendable && "You can still add grants and tokens here."),
       made_by_team &&
-        notice("warn", "Its team made this user.", [
+        notice("plain", "Its team made this user.", [
           "The team's admins set its password and its ",
           link("ACLs", ["acls"], { namespace: home }),
           " with Kafka's own tools.",

@@ -117,7 +117,8 @@ Verdict guard_auto_creation(Context& context, const Value& entry, const Topic& t
   const ClientNameView written(entry["Name"].text());
   if (context.principal().find_alias(written) != nullptr) return std::nullopt;
   Verdict bad_name = context.principal().check_new_name(written, topic);
-  if (unauthorized || bad_name || has_quota(context, topic) || !topic.space->effective.topic_settings.empty()) {
+  if (unauthorized || bad_name || has_quota(context, topic) ||
+      !topic.space->effective.topic_settings.empty()) {
     // Most requests name topics that exist. Those go with creation off, so an older list does no harm.
     const std::shared_ptr<const TopicList> recent = context.topic_list(5s);
     if (!recent || recent->has(topic.cluster_name)) return std::nullopt;

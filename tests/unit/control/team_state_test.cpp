@@ -11,8 +11,8 @@ const std::string home = "acme/prod";
 
 Team sample_team() {
   Team team;
-  team.acls.insert_or_assign({.principal = "User:svc", .host = "*", .name = "t", .operation = Operation::read},
-                             true);
+  team.acls.insert_or_assign(
+      {.principal = "User:svc", .host = "*", .name = "t", .operation = Operation::read}, true);
   team.acls.insert_or_assign({"User:CN=\"a/b\"", "::1", ResourceType::group, PatternType::prefixed, "é\\/",
                               Operation::all, Permission::deny},
                              true);
@@ -72,12 +72,12 @@ TEST_F(TeamState, ARecordUnderAnothersKeyIsUnreadable) {
 }
 
 TEST_F(TeamState, FaultsInTheKeysAreNamed) {
-  expect_faults({{client + "admin = true", "[state]"},
-                 {client + "observer = true\nrights = ['consume']", "leave rights out"},
-                 {client + "groups = ['a*b']", "a stem with one * at its end"},
-                 {"[team.acme]", "is not a namespace"},
-                 {"[team.'acme/prod']\nquotas = [{user = '', key = 'speed', value = '1'}]",
-                  "no client quota"}});
+  expect_faults(
+      {{client + "admin = true", "[state]"},
+       {client + "observer = true\nrights = ['consume']", "leave rights out"},
+       {client + "groups = ['a*b']", "a stem with one * at its end"},
+       {"[team.acme]", "is not a namespace"},
+       {"[team.'acme/prod']\nquotas = [{user = '', key = 'speed', value = '1'}]", "no client quota"}});
 }
 
 }  // namespace

@@ -97,8 +97,8 @@ TEST(KeyPermissions, OpenOnlyTheseKeysToATenant) {
   using testing::UnorderedElementsAre;
   EXPECT_THAT(open_in(namespace_keys()), UnorderedElementsAre("prefix", "app_id", "dotted_names", "active",
                                                               "clusters", "local_names", "topic_aliases"));
-  EXPECT_THAT(open_in(client_keys()),
-              UnorderedElementsAre("name", "vertical", "tenant", "home", "rights", "names", "groups", "transactional_ids", "admin"));
+  EXPECT_THAT(open_in(client_keys()), UnorderedElementsAre("name", "vertical", "tenant", "home", "rights",
+                                                           "names", "groups", "transactional_ids", "admin"));
   EXPECT_THAT(open_in(ontology_keys()), UnorderedElementsAre("input", "notification", "schema_json"));
   EXPECT_THAT(open_in(grant_keys()), UnorderedElementsAre("actions"));
   EXPECT_THAT(open_in(listing_keys()), testing::IsEmpty());

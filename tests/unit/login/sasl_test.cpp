@@ -91,7 +91,8 @@ TEST_P(EveryMechanism, ATeamsPasswordOpensOnlyItsUsersFullLoginUntilItChanges) {
   const SaslStep step = log_in("svc-prod-acme", "chosen", authorities).last;
   ASSERT_EQ(outcome(step), "done");
   EXPECT_TRUE(std::holds_alternative<Authenticated>(authenticate(step.credential, authorities)));
-  EXPECT_FALSE(std::holds_alternative<Authenticated>(authenticate(step.credential, with_team_password("new"))));
+  EXPECT_FALSE(
+      std::holds_alternative<Authenticated>(authenticate(step.credential, with_team_password("new"))));
   EXPECT_EQ(outcome(log_in("svc-prod-acme", "guessed", authorities).last), "wrong password");
   EXPECT_EQ(outcome(log_in("svc", "chosen", authorities).last), "unknown login");
   EXPECT_EQ(outcome(log_in("app-prod-acme", "chosen", authorities).last), "wrong token");

@@ -6,13 +6,12 @@ namespace tenantry {
 namespace {
 
 TEST(TeamCalls, AreRefusedUnlessTheClientIsAnAdmin) {
-  for (const Api api : {Api::describe_acls, Api::create_acls, Api::delete_acls, Api::describe_client_quotas,
-                        Api::alter_client_quotas, Api::describe_user_scram_credentials,
-                        Api::alter_user_scram_credentials}) {
-    const Sample sample{Dialect(api, api == Api::describe_user_scram_credentials ||
-                                             api == Api::alter_user_scram_credentials
-                                         ? 0
-                                         : 1)};
+  for (const Api api :
+       {Api::describe_acls, Api::create_acls, Api::delete_acls, Api::describe_client_quotas,
+        Api::alter_client_quotas, Api::describe_user_scram_credentials, Api::alter_user_scram_credentials}) {
+    const Sample sample{Dialect(
+        api,
+        api == Api::describe_user_scram_credentials || api == Api::alter_user_scram_credentials ? 0 : 1)};
     Talk talk;
     EXPECT_TRUE(talk.send(sample.dialect, sample.request(client_names)).empty());
     EXPECT_THAT(errors_in(talk.reply(sample.dialect)),

@@ -16,11 +16,24 @@ constexpr const char* own_home = "acme/prod";
 constexpr int64_t operators_rate = 1000;
 
 /// Among them are the logins of others, and `x-eu`, whose login also reads as one of prod-acme/eu.
-constexpr std::array users{"svc", "svc-prod-acme", "low", "low-prod-acme", "app", "app-prod-beta", "x-eu",
-                           "watch-prod-acme", "*", "beta/app-prod-beta", "acme/app-dev-acme", "beta/svc-prod-beta",
-                           "ops/watch-prod-ops", "a/b", ""};
-constexpr std::array names{"*", "t", "g", "a", "acme.prod.", "acme.dev.t", "beta.prod.t", "beta.", "inner_t",
-                           "beta/prod/t", "_tenantry.state", "kafka-cluster"};
+constexpr std::array users{"svc",
+                           "svc-prod-acme",
+                           "low",
+                           "low-prod-acme",
+                           "app",
+                           "app-prod-beta",
+                           "x-eu",
+                           "watch-prod-acme",
+                           "*",
+                           "beta/app-prod-beta",
+                           "acme/app-dev-acme",
+                           "beta/svc-prod-beta",
+                           "ops/watch-prod-ops",
+                           "a/b",
+                           ""};
+constexpr std::array names{
+    "*",           "t",     "g",       "a",           "acme.prod.",      "acme.dev.t",
+    "beta.prod.t", "beta.", "inner_t", "beta/prod/t", "_tenantry.state", "kafka-cluster"};
 constexpr std::array cluster_names{"acme.prod.t", "acme.prod.g",       "acme.dev.t", "beta.prod.t",
                                    "beta.prod.g", "acme.prod.inner_t", "t",          "_tenantry.state"};
 
@@ -42,8 +55,9 @@ PolicySpec world(bool may_share, bool neighbours) {
   spec.clients[1].groups = {{{"a"}}};
   TeamsByHome teams;
   if (neighbours) {
-    spec.clients.insert(spec.clients.end(), {client_of("app", "beta", "prod"), client_of("app", "acme", "dev"),
-                                             client_of("watch", "ops", "prod")});
+    spec.clients.insert(spec.clients.end(),
+                        {client_of("app", "beta", "prod"), client_of("app", "acme", "dev"),
+                         client_of("watch", "ops", "prod")});
     spec.clients.back().is_observer = spec.clients.back().uses_cluster_names = true;
     Team beta;
     beta.credentials.insert_or_assign({"svc-prod-beta", Hash::sha256}, {"svc"});
@@ -76,7 +90,9 @@ class CallMaker {
   T pick(const std::array<T, Size>& choices) {
     return choices.at(random_() % Size);
   }
-  int64_t number(std::initializer_list<int64_t> choices) { return choices.begin()[random_() % choices.size()]; }
+  int64_t number(std::initializer_list<int64_t> choices) {
+    return choices.begin()[random_() % choices.size()];
+  }
 
   void fill_acl(Value& entry) {
     entry["Principal"].set(std::string("User:") + pick(users));
@@ -133,8 +149,8 @@ std::vector<std::string> fixed_facts(const std::shared_ptr<const Policy>& policy
   const Principal principal(policy, client);
   const bool is_native = client.home == own_home;
   const bool is_shared = !client.is_observer && policy->may_share(*policy->find_namespace(own_home));
-  std::vector<std::string> facts{fmt::format("admin {} {}", principal.is_admin(),
-                                             principal.cluster_operations().has(Operation::alter))};
+  std::vector<std::string> facts{
+      fmt::format("admin {} {}", principal.is_admin(), principal.cluster_operations().has(Operation::alter))};
   if (!is_native) {
     facts.push_back(fmt::format("rates {} {}", principal.client_quota().produce_bytes_per_second.value_or(-1),
                                 principal.client_quota().fetch_bytes_per_second.value_or(-1)));
@@ -145,11 +161,12 @@ std::vector<std::string> fixed_facts(const std::shared_ptr<const Policy>& policy
     const bool is_homes = owner != nullptr && owner->id() == own_home;
     if (is_homes && is_native) continue;
     const std::optional<Topic> topic = principal.find_topic(name);
-    facts.push_back(fmt::format("{}: listed {}, group {} {}, transaction {}", text, topic && principal.lists(*topic),
-                                principal.operations_on(Kind::group, name).bits(),
-                                principal.find_id(Kind::group, name).has_value(),
-                                principal.operations_on(Kind::transaction, name).bits()));
-    if (topic && !(is_homes && is_shared)) facts.push_back(fmt::format("{}: {}", text, topic->operations.bits()));
+    facts.push_back(fmt::format(
+        "{}: listed {}, group {} {}, transaction {}", text, topic && principal.lists(*topic),
+        principal.operations_on(Kind::group, name).bits(), principal.find_id(Kind::group, name).has_value(),
+        principal.operations_on(Kind::transaction, name).bits()));
+    if (topic && !(is_homes && is_shared))
+      facts.push_back(fmt::format("{}: {}", text, topic->operations.bits()));
   }
   return facts;
 }
@@ -186,7 +203,8 @@ TEST(TeamAdmin, NoSequenceOfCallsReachesBeyondTheHome) {
     CallMaker calls(seed);
     for (int step = 1; step <= 40; ++step) {
       const auto [api, request] = calls.next();
-      EXPECT_EQ(make_call(now, api, request), make_call(alone, api, request)) << "it learns of its neighbours";
+      EXPECT_EQ(make_call(now, api, request), make_call(alone, api, request))
+          << "it learns of its neighbours";
       if (step % 5 == 0) expect_contained(start, now);
     }
     for (const auto& entry : now->teams()->by_home().at(own_home).acls) {

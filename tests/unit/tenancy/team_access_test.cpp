@@ -176,7 +176,8 @@ TEST(Sharing, EndsWithTheTenantsLeaveToShare) {
 }
 
 TEST(Sharing, AnOwnersDenyTakesNothingFromAGrant) {
-  SamplePolicy sample = with_acls(shared_by_beta(), {deny("acme/app-prod-acme", Operation::all, "*")}, "beta/prod");
+  SamplePolicy sample =
+      with_acls(shared_by_beta(), {deny("acme/app-prod-acme", Operation::all, "*")}, "beta/prod");
   sample.grant("beta/prod", consume);
   EXPECT_EQ(sample.topic("beta.prod.rates", Operation::read), "beta.prod.rates");
 }
@@ -200,9 +201,9 @@ TEST(Observers, DescribeEverythingAndDoNoMore) {
 }
 
 TEST(OwnIds, BoundWhatAClientUsesAndSeesWhateverTheAcls) {
-  SamplePolicy sample =
-      with_acls({}, {allow("app", Operation::all, "*", ResourceType::group),
-                     allow("app", Operation::all, std::string(cluster_resource_name), ResourceType::cluster)});
+  SamplePolicy sample = with_acls(
+      {}, {allow("app", Operation::all, "*", ResourceType::group),
+           allow("app", Operation::all, std::string(cluster_resource_name), ResourceType::cluster)});
   sample.client().groups = {{name_pattern("billing*")}};
   sample.client().transactional_ids.emplace();
   EXPECT_EQ(sample.id(Kind::group, "billing-1", Operation::read), "acme.prod.billing-1");
