@@ -1,4 +1,5 @@
 // A team in the state, beside the files, and in an export.
+#include "base/json.h"
 #include "config/export.h"
 #include "control/teams/team_draft.h"
 #include "tenancy/teams.h"
@@ -66,7 +67,8 @@ TEST_F(TeamState, ARecordUnderAnothersKeyIsUnreadable) {
   for (const char* key : {"team/acme/prod/user/SCRAM-SHA-256/app-prod-beta", "team/acme/prod/acl/{}",
                           "team/acme/prod/other/x"}) {
     Draft draft(effective);
-    draft.put(key, password);
+    EXPECT_THROW(draft.put(key, password), UnreadableRecord) << key;
+    draft.erase(key);
     EXPECT_TRUE(draft.state().overlay->teams.empty()) << key;
   }
 }
