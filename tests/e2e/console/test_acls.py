@@ -10,7 +10,6 @@ def test_an_operator_makes_an_admin_and_revokes_what_it_allowed(tab, site, tenan
     site.admin.patch(f"/clients/{client.login}", {"transactional_ids": []})
     tab.open("clients", client.login)
     tab.button("Edit").click()
-    tab.unfold("Within its team")
     tab.confirm("Save", {"Only these groups": "billing*", "It manages its home's users, ACLs and quotas": True})
     expect(tab.fact("Role")).to_have_text("admin")
     shown = site.admin.get(f"/clients/{client.login}")

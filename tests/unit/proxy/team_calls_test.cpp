@@ -21,5 +21,19 @@ TEST(TeamCalls, AreRefusedUnlessTheClientIsAnAdmin) {
   }
 }
 
+TEST(TeamCalls, AnAdminCannotChangeABrokersSettings) {
+  PolicySpec spec = two_tenants();
+  spec.clients[0].is_admin = true;
+  for (const Api api : {Api::alter_configs, Api::incremental_alter_configs}) {
+    const Dialect dialect(api, 1);
+    Value request = new_request(api);
+    request["Resources"].append()["ResourceType"].set(static_cast<int64_t>(Resource::broker));
+    Talk talk(policy_of(spec));
+    ASSERT_TRUE(talk.send(dialect, request).empty());
+    EXPECT_THAT(errors_in(talk.reply(dialect)),
+                testing::ElementsAre(ErrorCode::cluster_authorization_failed));
+  }
+}
+
 }  // namespace
 }  // namespace tenantry
