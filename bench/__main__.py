@@ -12,7 +12,7 @@ from pathlib import Path
 
 from confluent_kafka import KafkaException
 
-from bench import chart, fair_share, growth, live_changes, report, scale, sharing, traffic, worst_cases
+from bench import chart, fair_share, growth, live_changes, report, scale, sharing, traffic, usage, worst_cases
 from bench.broker import Broker, start_broker
 from bench.lab import Lab, Settings
 from bench.targets import BASELINE, HAPROXY, TENANTRY, TITLES, Launcher, haproxy_binary, most_connections
@@ -38,6 +38,8 @@ WORKLOADS: dict[str, Callable[[Lab], None]] = {
     "shared-quota": fair_share.shared_quota,
     "request-flood": fair_share.request_flood,
     "usage-cost": fair_share.cost,
+    "usage-accuracy": usage.accuracy,
+    "usage-month": usage.month,
     "noisy": sharing.noisy_neighbour,
     "silent-address": worst_cases.silent_address,
     "grants": worst_cases.grants,

@@ -4,6 +4,7 @@ import secrets
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
 
 from confluent_kafka import Consumer
 
@@ -28,9 +29,17 @@ NEVER_REACHED = (
 )
 
 
+@dataclass(frozen=True)
+class Fleet:
+    replicas: list[Target]
+    policy: str
+    token: str
+    usage_topic: str
+
+
 @contextmanager
-def _fleet(lab: Lab, policy: str, replicas: int = 1) -> Iterator[list[Target]]:
-    """With [usage], once they hear from each other."""
+def fleet(lab: Lab, policy: str, replicas: int = 1) -> Iterator[Fleet]:
+    """With [usage], whose keys `policy` may start with, once they hear from each other."""
     token, state = secrets.token_hex(16), f"_tenantry-{secrets.token_hex(3)}"
     policy = f"{admin.administration(token, state)}[usage]\n{policy}"
     with ExitStack() as running:
@@ -44,8 +53,9 @@ def _fleet(lab: Lab, policy: str, replicas: int = 1) -> Iterator[list[Target]]:
                 if time.monotonic() > deadline:
                     raise DevError("the replicas do not hear from each other")
                 time.sleep(0.1)
-        lab.delete_at_end([state, f"_tenantry.demand.{state}"])
-        yield targets
+        usage = f"_tenantry.usage.{state}"
+        lab.delete_at_end([state, f"_tenantry.demand.{state}", usage, f"{usage}.pages"])
+        yield Fleet(targets, policy, token, usage)
 
 
 def shared_quota(lab: Lab) -> None:
@@ -57,7 +67,8 @@ def shared_quota(lab: Lab) -> None:
     teams = [Tenant.unique("team") for _ in range(len(floods) + 1)]
     policy = "".join(team.policy(f"quota = {{ produce_bytes_per_second = {QUOTA} }}") for team in teams)
     seconds = SETTLING_SECONDS + MEASURED_SECONDS
-    with _fleet(lab, policy, REPLICAS) as replicas, ExitStack() as running:
+    with fleet(lab, policy, REPLICAS) as started, ExitStack() as running:
+        replicas = started.replicas
         modest, *flooded = [running.enter_context(lab.topic(tenant=team)) for team in teams]
         for topic, offers in zip(flooded, floods.values(), strict=True):
             for replica, offer in zip(replicas, offers, strict=True):
@@ -116,10 +127,10 @@ def request_flood(lab: Lab) -> None:
     beside = Metric("The same beside a flood under requests_per_second", "µs", max_ratio=2, against=alone)
     seconds = lab.settings.long_seconds
     with (
-        _fleet(lab, policy) as (target,),
+        fleet(lab, policy) as started,
         lab.topic() as quiet,
         lab.topic(tenant=lab.neighbour) as noisy,
-        _member(target, noisy) as events,
+        _member(target := started.replicas[0], noisy) as events,
     ):
 
         @contextmanager
@@ -146,15 +157,17 @@ def request_flood(lab: Lab) -> None:
 
 
 def cost(lab: Lab) -> None:
-    """Its runs are long, so that each holds a report to the other replicas."""
+    """Its runs are long, so that each holds a report to the other replicas, a measurement and a write of usage."""
     if not lab.chosen([TENANTRY]):
         return
-    everywhere = f"{lab.tenant.policy(NEVER_REACHED)}{NEVER_REACHED}[tenant.{lab.tenant.name}]\n{NEVER_REACHED}"
-    with lab.launcher.start(TENANTRY, lab.tenant.policy()) as plain, _fleet(lab, everywhere) as (limited,):
+    wider = NEVER_REACHED.replace(" }", ', stored_bytes = "1000 TB", groups = 1000 }')
+    everywhere = f"interval_seconds = 1\n{lab.tenant.policy(wider)}{NEVER_REACHED}[tenant.{lab.tenant.name}]\n{wider}"
+    with lab.launcher.start(TENANTRY, lab.tenant.policy()) as plain, fleet(lab, everywhere) as started:
+        (limited,) = started.replicas
         for in_flight in (1, 5):
             title = f"1 KB requests, {in_flight} in flight"
             off = Metric(f"{title}, no quota", "CPU µs")
-            on = Metric(f"{title}, [usage] and every rate at every scope", "CPU µs", max_ratio=1.05, against=off)
+            on = Metric(f"{title}, [usage] and quotas at every scope", "CPU µs", max_ratio=1.05, against=off)
             options = {"record_bytes": KB, "in_flight": in_flight, "seconds": lab.settings.long_seconds}
             for (target, metric), topic in lab.rounds_with_topic([(plain, off), (limited, on)], most=ROUNDS + 2):
                 figures = lab.write(target, "produce", topic, **options)

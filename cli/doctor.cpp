@@ -10,11 +10,14 @@
 
 #include "cli/commands.h"
 #include "cli/doctor.h"
+#include "cluster/admin/log_dirs.h"
 #include "cluster/admin/offsets.h"
 #include "cluster/admin/rights.h"
+#include "control/billing/usage_topics.h"
 #include "control/state/state_topic.h"
 #include "control/usage/demand_topic.h"
 #include "protocol/frame.h"
+#include "tenancy/topics/storage_quota.h"
 
 namespace tenantry {
 namespace {
@@ -77,6 +80,8 @@ class ClusterCheck {
     check_rights();
     check_broker_settings(view.brokers.size());
     if (holds_state()) check_state_topic(config_.state->topic);
+    if (holds_state() && config_.usage) check_usage_topics(*config_.usage);
+    if (config_.usage) check_storage();
   }
 
  private:
@@ -137,6 +142,8 @@ class ClusterCheck {
     if (holds_state() && config_.usage) {
       const std::string topic = demand_topic_of(*config_.state);
       note(lacking_on_topic(admin_, topic), topic, {"Read", "Write", "Create"});
+      for (const std::string& kept : {config_.usage->topic, config_.usage->pages_topic()})
+        note(lacking_on_topic(admin_, kept), kept, {"Read", "Write", "Create", "AlterConfigs"});
     }
     if (config_.state || has_relay_)
       note(lacking_on_ids(admin_, "_tenantry."), "_tenantry*", {"Read", "Write"});
@@ -214,6 +221,37 @@ class ClusterCheck {
           subject + ": " + error.what(),
           "mend the topic and the account's rights on it, or name another as [state] topic");
     }
+  }
+
+  void check_usage_topics(const UsageConfig& usage) {
+    try {
+      for (const std::string& topic : {usage.topic, usage.pages_topic()})
+        open_usage_topic(admin_, topic, false);
+      Diagnosis::pass("the usage topics are compacted, or the proxy will create them");
+    } catch (const std::runtime_error& error) {
+      report_.fail_with_advice(
+          std::string("the usage topics: ") + error.what(),
+          "mend them and the account's rights on them, or name another as [usage] topic");
+    }
+  }
+
+  void check_storage() {
+    DiskUse use = measure_disks(admin_);
+    use.refusals.merge(use.faults);
+    if (use.refusals.empty()) return Diagnosis::pass("the brokers tell how much each topic stores");
+    const std::string fault = "storage is unknown: " + use.refusals.begin()->second;
+    const std::string fix =
+        "give the account Describe on the cluster, if its provider allows DescribeLogDirs";
+    const SharedSpec& spec = config_.policy->spec();
+    // A namespace that is made live gets the defaults, and its tenant's quota.
+    const auto limits = [](const Quota& quota) {
+      return quota.stored_bytes.value_or(unlimited) != unlimited;
+    };
+    if (std::ranges::none_of(spaces_, [](const Namespace* space) { return limits_storage(*space); }) &&
+        std::ranges::none_of(spec.tenants, [&](const auto& tenant) { return limits(tenant.second.quota); }) &&
+        !limits(spec.default_quota) && !limits(spec.default_tenant_quota))
+      return Diagnosis::warn(fault, fix);
+    report_.fail("the quota stored_bytes cannot hold, since " + fault, fix + "; or remove that quota");
   }
 
   Diagnosis& report_;

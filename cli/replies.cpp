@@ -8,6 +8,7 @@
 
 #include "base/units.h"
 #include "cli/api.h"
+#include "cli/csv.h"
 #include "cli/terminal.h"
 #include "control/inspect/explain.h"
 
@@ -248,6 +249,26 @@ Exit run_top(const Arguments& arguments) {
     print_items(reply.at("items"), columns);
   }
   report_coverage(reply);
+  return Exit::done;
+}
+
+Exit run_usage(const Arguments& arguments) {
+  if (arguments.has("--json") && arguments.has("--csv")) throw UsageError("give --json or --csv, not both");
+  const Json reply = ask_server(arguments, request_of(arguments));
+  const std::string by = reply.at("by").get<std::string>();
+  Keys columns{by, "produced_bytes", "fetched_bytes", "requests", "stored_byte_hours", "partition_hours"};
+  if (by == "client") columns.emplace_back("namespace");
+  if (arguments.has("--json")) {
+    print_json(reply.at("items"));
+  } else if (arguments.has("--csv")) {
+    print_csv(reply.at("items"), columns);
+  } else {
+    print_items(reply.at("items"), columns);
+  }
+  if (reply.at("all_storage") == false)
+    print_error("storage was unknown for some of this time, which is left out; see `tenantry doctor`");
+  if (const Json& damaged = reply.at("damaged_records"); damaged != 0)
+    print_error("damaged usage records were passed over, which the proxy's log names: " + damaged.dump());
   return Exit::done;
 }
 

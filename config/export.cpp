@@ -175,6 +175,16 @@ std::string restrictions_of(const SharedSpec& spec) {
   return text;
 }
 
+/// It names the topic, since a restore gives the state a new one, from which the default would follow.
+std::string toml_of(const UsageConfig& usage) {
+  TomlTable table;
+  table.add_text("topic", usage.topic);
+  table.add("interval_seconds", std::to_string(usage.interval.count()));
+  table.add("keep_days", std::to_string(usage.keep.count()));
+  table.add("shared_quotas", usage.shared_quotas ? "true" : "false");
+  return table.under("[usage]");
+}
+
 std::string unowned_of(const Policy& policy) {
   TomlTable table;
   for (const Kind kind : all_kinds) {
@@ -210,7 +220,7 @@ std::shared_ptr<const Declarations> keep_declarations(const Documents& documents
   const std::vector<Setting> issuers = documents.repeated("oauth");
   for (const Setting& table : issuers)
     text += members_of(table, "oauth", variables).under(issuers.size() == 1 ? "[oauth]" : "[[oauth]]");
-  for (const std::string_view key : {"server", "limits", "audit", "admin", "state", "usage"}) {
+  for (const std::string_view key : {"server", "limits", "audit", "admin", "state"}) {
     if (const Setting table = documents.first(key))
       text += members_of(table, key, variables).under(fmt::format("[{}]", key));
   }
@@ -223,6 +233,7 @@ std::string export_policy(const Config& config) {
   std::string text = "# An exported Tenantry policy. Keep it as private as the policy files.\n";
   text += restrictions_of(spec);
   if (config.declarations) text += config.declarations->deployment;
+  if (config.usage) text += toml_of(*config.usage);
   for (const Operator& user : config.operators) text += toml_of(user);
   text += toml_of(defaults_keys(), spec, "defaults") + toml_of(listing_keys(), spec, "listing") +
           unowned_of(policy) + tenants_of(policy);

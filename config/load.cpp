@@ -96,7 +96,7 @@ LoadResult load(const Documents& documents) {
   Access access;
   apart([&] { config->clusters = read_clusters(documents); });
   config->state = read_state(documents.single("state"), config->clusters);
-  config->usage = read_usage(documents.single("usage"), config->state.has_value());
+  config->usage = read_usage(documents.single("usage"), config->state);
   PolicySpec spec = read_tenancy(documents, *config);
   apart([&] { check_tenant_counts(documents, spec); });
   if (apart([&] { config->oauth = read_oauth(documents); })) access.oauth = config->oauth;

@@ -40,6 +40,8 @@ class Control final : public ControlPlane {
         file_changes_(store_, admins_),
         throttle_expiry_(store_),
         demand_(data_plane, store_, admins_),
+        census_(data_plane, store_, admins_),
+        usage_recorder_(data_plane, store_, demand_.tracker(), census_, usage_index_),
         ports_(store_, data_plane),
         registrar_(store_, admins_),
         deleter_(store_, admins_),
@@ -107,6 +109,7 @@ class Control final : public ControlPlane {
     std::unique_lock lock(mutex_);
     std::unique_ptr<HttpServer> server = std::move(server_);
     lock.unlock();
+    usage_recorder_.request_stop();
     demand_.request_stop();
     // First, so that whoever waits for Kafka gives up.
     admins_.abandon();
@@ -119,6 +122,8 @@ class Control final : public ControlPlane {
     deleter_.stop();
     registrar_.stop();
     demand_.stop();
+    census_.stop();
+    usage_recorder_.stop();
     lock.lock();
     relays_.reset();
   }
@@ -138,7 +143,8 @@ class Control final : public ControlPlane {
 
   void open_admin_port(const Config& files) {
     const ApiServices services{
-        data_plane_, admins_, store_, registrar_, traffic_.emplace(data_plane_.metrics()), demand_.tracker()};
+        data_plane_,       admins_, store_,          registrar_,  traffic_.emplace(data_plane_.metrics()),
+        demand_.tracker(), census_, usage_recorder_, usage_index_};
     api_.emplace(services);
     server_ = std::make_unique<HttpServer>(
         files.admin->bind, admin_tls_of(files),
@@ -154,6 +160,9 @@ class Control final : public ControlPlane {
   FileChanges file_changes_;
   ThrottleExpiry throttle_expiry_;
   DemandExchange demand_;
+  CensusTaker census_;
+  UsageIndex usage_index_;
+  UsageRecorder usage_recorder_;
   PortAgreement ports_;
   TopicRegistrar registrar_;
   TopicDeleter deleter_;

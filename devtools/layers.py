@@ -21,8 +21,8 @@ LAYERS = """
     cluster/connection cluster/admin cluster/records cluster
     proxy/limits proxy/session proxy/services proxy/connection proxy
     ontology
-    control/state control/usage control/topics control/policy control/teams control/inspect control/login
-    control/api control
+    control/state control/usage control/billing control/topics control/policy control/teams control/inspect
+    control/login control/api control
     cli
 """.split()  # noqa: SIM905
 NOT_PRODUCT = {"bench", "tests"}

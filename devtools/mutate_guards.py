@@ -187,6 +187,8 @@ GUARDS: dict[str, list[Guard]] = {
         swap("resolve_id(kind, id, «rule.operation»)", DESCRIBE, "Rights.EachApiNeedsExactlyItsDocumentedRights"),
         swap("check(*topic, «rule.operation»)", DESCRIBE, "Fetch.RecordsOfATopicThatMayOnlyBeWrittenAreNotPassedOn"),
         never("if («context.refusal_of_all_topics»)", "Fetch.NoTenantFetchesAsAReplica"),
+        never("rule.to_store", "StorageQuota.RefusesWritesInEveryVersionWhileTheNamespaceOrItsTenantIsFull"),
+        always("!limits_groups(home)", "GroupQuota.RefusesEachWayToMakeAGroupAndNoWayToUseOne"),
         never("rule.on_repeat != nullptr", "TwoNames.AFetchIsRefusedTheSecond"),
         never("header.batch_size() != records_size", "Guests.CannotHideABatchBehindAnother"),
     ],
@@ -315,7 +317,7 @@ GUARDS: dict[str, list[Guard]] = {
     ],
     # Each row is tested field by field, so a few stand for the rest. Those for records show that the streams obey it.
     "rules/table.cpp": [
-        swap('once(topic("Name", «Op::write»)', DESCRIBE, "TableDecides.TheRightThatAWriteNeeds"),
+        swap('to_store(topic("Name", «Op::write»)', DESCRIBE, "TableDecides.TheRightThatAWriteNeeds"),
         swap('bare(topic_id("TopicId", «Op::write»)', DESCRIBE, "TableDecides.TheRightThatAWriteNeeds"),
         swap("«refuse_write_by_second_name»)", "nullptr", "TableDecides.WhatBecomesOfATopicThatAWriteNamesTwice"),
         swap("«refuse_write_by_repeated_id»)", "nullptr", "TableDecides.WhatBecomesOfATopicThatAWriteNamesTwice"),

@@ -92,6 +92,10 @@ class Server final : public DataPlane {
     published_ = true;
   }
 
+  void set_stored_bytes(const std::shared_ptr<const StoredBytes>& stored) override {
+    for (Worker& worker : workers_) worker.publish(stored);
+  }
+
   void configure_clusters(const std::vector<ClusterConfig>& clusters) override {
     const std::lock_guard one_at_a_time(publishing_);
     reconfigure(clusters);

@@ -113,6 +113,14 @@ void write_quotas(Page& page, const std::vector<QuotaUse>& quotas) {
   }
 }
 
+void write_holdings(Page& page, const ScrapeInput& input) {
+  page.family("tenantry_stored_bytes", "gauge", "The namespace's topics on the brokers' disks, all copies.");
+  for (const auto& [space, bytes] : input.stored_bytes) page.sample(label("namespace", space), bytes);
+  page.family("tenantry_group_lag", "gauge", "Records beyond the group's committed offsets.");
+  for (const GroupLag& lag : input.lags)
+    page.sample(label("namespace", lag.space) + ',' + label("group", lag.group), lag.records);
+}
+
 void write_connections(Page& page, Threads threads, const Limits& limits) {
   const auto total = [&](Counter ThreadCounters::*counter) {
     uint64_t sum = 0;
@@ -257,6 +265,7 @@ std::string Metrics::render_anew(const Config& config, const ScrapeInput& input)
   Page page;
   write_homes(page, all, *config.policy);
   if (input.quotas) write_quotas(page, input.quotas());
+  if (config.usage) write_holdings(page, input);
   write_connections(page, all, config.limits);
   write_latencies(page, all);
   write_clusters(page, input);

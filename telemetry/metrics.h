@@ -47,6 +47,12 @@ struct QuotaUse {
   std::optional<double> used;  // in the quota's own unit; absent if unknown
 };
 
+struct GroupLag {
+  std::string space;
+  std::string group;  // as its namespace names it
+  int64_t records = 0;
+};
+
 /// What the layers above know, as of one scrape.
 struct ScrapeInput {
   /// Whether each broker answers, by cluster and id. A cluster has none until it has been reached.
@@ -54,6 +60,8 @@ struct ScrapeInput {
   std::map<std::string, size_t> unserved_brokers;  // by the listener's address
   std::optional<IssuerStatus> issuer;
   std::vector<Gauge> gauges;
+  std::map<std::string, int64_t> stored_bytes;  // by namespace, where it is known
+  std::vector<GroupLag> lags;
   std::function<std::vector<QuotaUse>()> quotas;  // not called for a page that is given again
 };
 

@@ -1,14 +1,8 @@
 #include "tenancy/account_key.h"
 
 #include "tenancy/limit_layers.h"
-#include "tenancy/policy_index.h"
 
 namespace tenantry {
-
-const Client* find_declared_client(const Policy& policy, const AccountKey& key) {
-  const Client* client = policy.find_client(key.login);
-  return client != nullptr && AccountKey::of_client(*client) == key ? client : nullptr;
-}
 
 Quota quota_of(const Policy& policy, const AccountKey& key) {
   if (key.scope() == Scope::tenant) return LimitLayers(policy.spec(), key.tenant).effective_quota();
@@ -16,8 +10,14 @@ Quota quota_of(const Policy& policy, const AccountKey& key) {
     const Namespace* home = policy.find_namespace(key.home);
     return home != nullptr ? home->effective.quota : Quota{};
   }
-  if (const Client* client = find_declared_client(policy, key)) return policy.index_for(*client).quota;
-  return LimitLayers::of_subject(policy.spec(), key.tenant, key.login).effective_quota();
+  if (const Client* client = policy.find_client_or_user(key.login);
+      client != nullptr && AccountKey::of_client(*client) == key)
+    return LimitLayers(policy, *client).effective_quota();
+  Client made_by_rule;
+  made_by_rule.tenant = key.tenant;
+  made_by_rule.home = key.home;
+  made_by_rule.subject = key.login;
+  return LimitLayers(policy, made_by_rule).effective_quota();
 }
 
 }  // namespace tenantry

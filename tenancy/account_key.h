@@ -29,8 +29,6 @@ struct AccountKey {
   std::string login{};  // empty but for a client
 };
 
-/// Null for one that the policy does not declare.
-const Client* find_declared_client(const Policy& policy, const AccountKey& key);
 /// The effective one. It is empty for a home that has gone.
 Quota quota_of(const Policy& policy, const AccountKey& key);
 

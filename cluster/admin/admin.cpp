@@ -91,6 +91,11 @@ Value ClusterAdmin::call(int32_t broker, Api api, const Value& request, int16_t 
               .body;
 }
 
+Value ClusterAdmin::call_once(int32_t broker, Api api, const Value& request, int16_t at_most) {
+  BrokerRequest once{.api = api, .body = request, .at_most = at_most, .repeatable = false};
+  return *run_call(start({address_of(broker)}, std::move(once)), abandoned_).body;
+}
+
 std::map<int32_t, std::string> ClusterAdmin::call_each(
     Api api, const std::map<int32_t, Value>& requests,
     const std::function<bool(int32_t, const Value&)>& take) {

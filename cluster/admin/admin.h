@@ -62,6 +62,8 @@ class ClusterAdmin {
   /// For requests that any broker can answer.
   Value call(Api api, const Value& request);
   Value call(int32_t broker, Api api, const Value& request, int16_t at_most = Versions{}.max);
+  /// The same for a request that must not be sent twice.
+  Value call_once(int32_t broker, Api api, const Value& request, int16_t at_most);
   /// Asks the brokers at the same time, so that a silent one costs its time-out once. `take` gets each
   /// reply, and returns whether more are wanted. Gives the faults of those that did not answer.
   std::map<int32_t, std::string> call_each(Api api, const std::map<int32_t, Value>& requests,

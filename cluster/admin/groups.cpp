@@ -269,6 +269,32 @@ std::vector<GroupSummary> list_groups(ClusterAdmin& cluster) {
   return summaries;
 }
 
+std::map<std::string, std::optional<int64_t>> list_group_lags(ClusterAdmin& cluster) {
+  const Groups found = once_settled([&] {
+    Groups groups = list(cluster);
+    learn_commits(cluster, groups);
+    return groups;
+  });
+  std::set<std::string> topics;
+  for (const auto& [id, group] : found) {
+    for (const auto& [place, commit] : group.commits) topics.insert(place.first);
+  }
+  const std::vector<Value> described = cluster.describe_topics({topics.begin(), topics.end()});
+  const Offsets ends = list_offsets(cluster, described, at_end);
+  std::set<std::string_view> existing;
+  for (const Value& topic : described) existing.insert(topic["Name"].text());
+  std::map<std::string, std::optional<int64_t>> lags;
+  for (const auto& [id, group] : found) {
+    std::optional<int64_t>& sum = lags[id];
+    for (const GroupOffset& offset : facts_of(group, ends).offsets) {
+      if (!existing.contains(offset.topic)) continue;
+      sum = offset.lag ? std::optional(sum.value_or(0) + *offset.lag) : std::nullopt;
+      if (!sum) break;
+    }
+  }
+  return lags;
+}
+
 std::optional<GroupFacts> describe_group(ClusterAdmin& cluster, const std::string& id) {
   const Groups found = once_settled([&] {
     Groups groups = list(cluster, &id);

@@ -49,6 +49,9 @@ std::vector<PartitionFacts> partitions_of(ClusterAdmin& cluster, const std::stri
 
 /// In the order of their ids, here and below.
 std::vector<GroupSummary> list_groups(ClusterAdmin& cluster);
+/// Every group, with the records that lie beyond its commits. That is absent for one with no commit, or with
+/// one on a partition whose leader does not answer.
+std::map<std::string, std::optional<int64_t>> list_group_lags(ClusterAdmin& cluster);
 std::optional<GroupFacts> describe_group(ClusterAdmin& cluster, const std::string& id);
 /// The groups with a member or a commit on the topic, with only that topic's members and offsets.
 std::vector<GroupFacts> groups_on(ClusterAdmin& cluster, const std::string& topic);

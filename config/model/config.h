@@ -149,6 +149,9 @@ struct StateConfig {
 };
 
 struct UsageConfig {
+  std::string pages_topic() const { return topic + ".pages"; }
+
+  std::string topic;  // of the index
   std::chrono::seconds interval{30};
   std::chrono::days keep{400};
   bool shared_quotas = true;

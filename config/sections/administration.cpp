@@ -71,13 +71,26 @@ std::optional<StateConfig> read_state(const Setting& table, const std::vector<Cl
   return state;
 }
 
-std::optional<UsageConfig> read_usage(const Setting& table, bool has_state) {
-  if (!table.is_table_of("[usage]", {"interval_seconds", "keep_days", "shared_quotas"})) return std::nullopt;
-  if (!has_state)
-    table.fault_in_key("[usage] needs [state], on whose cluster its records are kept; add [state]");
+std::optional<UsageConfig> read_usage(const Setting& table, const std::optional<StateConfig>& state) {
+  if (!table.is_table_of("[usage]", {"topic", "interval_seconds", "keep_days", "shared_quotas"}))
+    return std::nullopt;
+  if (!state) table.fault_in_key("[usage] needs [state], on whose cluster its records are kept; add [state]");
   constexpr int64_t an_hour = 3600;
   constexpr int64_t ten_years = 3660;
   UsageConfig usage;
+  const std::string own_stem = StateConfig{}.topic;
+  const std::string& state_topic = state ? state->topic : own_stem;
+  const size_t longest = max_topic_length - usage.pages_topic().size();
+  usage.topic = (own_stem + ".usage" + (state_topic == own_stem ? "" : '.' + state_topic)).substr(0, longest);
+  if (const std::optional<std::string> topic = table["topic"].text()) {
+    usage.topic = *topic;
+    if (!is_valid_topic(*topic) || topic->size() > longest || !topic->starts_with(own_stem)) {
+      table["topic"].fault(fmt::format("{} must start with {}, and have up to {} of A-Z a-z 0-9 . _ -",
+                                       printable(*topic), own_stem, longest));
+    } else if (state_topic == usage.topic || state_topic == usage.pages_topic()) {
+      table["topic"].fault("usage needs other topics than the state's; use another name");
+    }
+  }
   if (const auto seconds = table["interval_seconds"].integer(1, an_hour))
     usage.interval = std::chrono::seconds(*seconds);
   if (const auto days = table["keep_days"].integer(1, ten_years)) usage.keep = std::chrono::days(*days);

@@ -28,7 +28,7 @@ std::vector<ListenerConfig> read_listeners(const Documents& documents,
 std::vector<OAuthConfig> read_oauth(const Documents& documents);
 std::optional<AdminConfig> read_admin(const Setting& table, bool has_operators, OpenPorts& open_ports);
 std::optional<StateConfig> read_state(const Setting& table, const std::vector<ClusterConfig>& clusters);
-std::optional<UsageConfig> read_usage(const Setting& table, bool has_state);
+std::optional<UsageConfig> read_usage(const Setting& table, const std::optional<StateConfig>& state);
 std::vector<Operator> read_operators(const Documents& documents);
 
 /// Keeps what an export needs and `Config` has lost: the names of files and variables.

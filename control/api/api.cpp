@@ -49,6 +49,7 @@ constexpr Route routes[] = {
   {"PATCH",  "tenants/*",             namespace_admin, change_tenant},
   {"GET",    "top",                   viewer,          show_top, "by limit "},
   {"GET",    "quotas",                viewer,          list_quotas, paged},
+  {"GET",    "usage",                 viewer,          show_usage, "by from to tenant namespace "},
   {"GET",    "restrictions",          viewer,          list_restrictions, paged},
   {"POST",   "suspend",               namespace_admin, suspend_target},
   {"POST",   "throttle",              namespace_admin, throttle_target},

@@ -1,6 +1,7 @@
 // What the admin port's handlers work with.
 #pragma once
 
+#include "control/billing/usage_recorder.h"
 #include "control/inspect/traffic.h"
 #include "control/state/state_store.h"
 #include "control/topics/topic_registrar.h"
@@ -16,6 +17,9 @@ struct ApiServices {
   TopicRegistrar& registrar;
   const Traffic& traffic;
   const DemandTracker& demand;
+  const CensusTaker& census;
+  const UsageRecorder& usage_recorder;
+  UsageIndex& usage_index;
 };
 
 }  // namespace tenantry

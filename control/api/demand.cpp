@@ -98,7 +98,8 @@ Json show_top(Call& call) {
 }
 
 Json list_quotas(Call& call) {
-  const std::vector<QuotaUse> quotas = list_quota_use(*call.effective, call.demand, IdleClientQuotas::listed);
+  const std::vector<QuotaUse> quotas =
+      list_quota_use(*call.effective, call.demand, call.census.latest().get(), IdleClientQuotas::listed);
   std::vector<Row> rows;
   for (const QuotaUse& quota : quotas) {
     const AccountKey& account = quota.account;

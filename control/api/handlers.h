@@ -44,6 +44,9 @@ Json resume_target(Call& call);
 Json show_top(Call& call);
 Json list_quotas(Call& call);
 
+// usage.cpp
+Json show_usage(Call& call);
+
 // listing.cpp
 Json show_listing(Call& call);
 Json set_listing(Call& call);

@@ -76,6 +76,18 @@ ScrapeInput scrape_data_plane(DataPlane& data_plane, const Config& config) {
   return input;
 }
 
+void add_census(const Census& census, ScrapeInput& input, std::vector<Gauge>& gauges) {
+  for (const auto& [account, holding] : census.holdings) {
+    if (account.scope() == Scope::space && holding.knows_storage)
+      input.stored_bytes.emplace(account.home, holding.stored_bytes);
+  }
+  input.lags = census.lags;
+  gauges.push_back({"tenantry_storage_known", "Whether every namespace's stored bytes are known.",
+                    census.knows_storage ? 1.0 : 0.0});
+  gauges.push_back({"tenantry_group_lag_left_out", "Groups beyond the cap on tenantry_group_lag.",
+                    static_cast<double>(census.lags_left_out)});
+}
+
 HttpReply metrics(const ApiServices& context) {
   const std::shared_ptr<const EffectiveConfig> effective = context.store.effective();
   ScrapeInput input = scrape_data_plane(context.data_plane, *effective->config);
@@ -107,10 +119,18 @@ HttpReply metrics(const ApiServices& context) {
          {"tenantry_demand_replicas", "Replicas that this one hears from, itself included.",
           static_cast<double>(coverage.replicas)},
          {"tenantry_demand_damaged_records_total", "Records of the demand topic that were passed over.",
-          static_cast<double>(context.demand.damaged_records())}});
+          static_cast<double>(context.demand.damaged_records())},
+         {"tenantry_usage_up", "Whether this replica can write its usage.",
+          context.usage_recorder.is_saving() ? 1.0 : 0.0},
+         {"tenantry_usage_damaged_records_total", "Usage records that were passed over.",
+          static_cast<double>(context.usage_index.damaged_records())}});
   }
+  const std::shared_ptr<const Census> census = context.census.latest();
+  if (census) add_census(*census, input, gauges);
   input.gauges = std::move(gauges);
-  input.quotas = [&] { return list_quota_use(*effective, context.demand, IdleClientQuotas::left_out); };
+  input.quotas = [&] {
+    return list_quota_use(*effective, context.demand, census.get(), IdleClientQuotas::left_out);
+  };
   return {Status::ok, "text/plain; version=0.0.4; charset=utf-8",
           context.data_plane.metrics().render(*effective->config, input)};
 }

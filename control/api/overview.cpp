@@ -38,6 +38,7 @@ Json who_am_i(Call& call) {
           {"role", std::string(role_names.at(static_cast<size_t>(call.who.role)))},
           {"tenant", or_null(call.who.tenant)},
           {"state", call.store.has_state()},
+          {"usage", call.effective->files->usage.has_value()},
           {"clusters", call.admins.clusters()},
           {"defaults", {{"tenant", spec.default_tenant}, {"vertical", spec.default_vertical}}},
           {"version", TENANTRY_VERSION}};

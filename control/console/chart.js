@@ -1,4 +1,4 @@
-// A line chart of recent samples.
+// A line chart of evenly spaced samples.
 
 import { h, svg } from "./dom.js";
 import { clock } from "./format.js";
@@ -21,8 +21,10 @@ function ceiling(value) {
  * @param {{time: number, value: number}[]} series.points at least two, oldest first
  * @param {(value: number) => string} series.format
  * @param {number} [series.limit] a quota, drawn once the line comes near it
+ * @param {(time: number) => string} [series.when]
+ * @param {number} [series.total] shown in place of the last value
  */
-export function chart({ title, points, format, limit }) {
+export function chart({ title, points, format, limit, when = clock, total }) {
   const [first, last] = [points[0], points[points.length - 1]];
   const peak = Math.max(...points.map(({ value }) => value));
   const drawnLimit = limit !== undefined && limit <= peak * 2 ? limit : null;
@@ -39,7 +41,7 @@ export function chart({ title, points, format, limit }) {
       viewBox: `0 0 ${WIDTH} ${HEIGHT}`,
       preserveAspectRatio: "none",
       role: "img",
-      "aria-label": `${title} since ${clock(first.time)}: now ${format(last.value)}, at most ${format(peak)}`,
+      "aria-label": `${title} since ${when(first.time)}: now ${format(last.value)}, at most ${format(peak)}`,
     },
     [0, top / 2, top].map((value) => rule(value, "grid")),
     svg("polygon", { class: "area", points: `0,${HEIGHT} ${line} ${WIDTH},${HEIGHT}` }),
@@ -47,7 +49,7 @@ export function chart({ title, points, format, limit }) {
     drawnLimit !== null && rule(drawnLimit, "limit"),
     points.map(({ time, value }, index) => {
       const [left, right] = [Math.max(0, (index - 0.5) * step), Math.min(WIDTH, (index + 0.5) * step)];
-      const reading = svg("title", {}, `${format(value)} at ${clock(time)}`);
+      const reading = svg("title", {}, `${format(value)} at ${when(time)}`);
       return svg("rect", { class: "sample", x: left, width: right - left, height: HEIGHT }, reading);
     }),
   );
@@ -59,7 +61,7 @@ export function chart({ title, points, format, limit }) {
       {},
       h("span", { class: "muted" }, title),
       drawnLimit !== null && h("span", { class: "legend" }, `Quota ${format(drawnLimit)}`),
-      h("strong", {}, format(last.value)),
+      h("strong", {}, format(total ?? last.value)),
     ),
     h(
       "div",
@@ -70,7 +72,7 @@ export function chart({ title, points, format, limit }) {
     h(
       "div",
       { class: "axis x", "aria-hidden": "true" },
-      [first, last].map(({ time }) => h("span", {}, clock(time))),
+      [first, last].map(({ time }) => h("span", {}, when(time))),
     ),
   );
 }

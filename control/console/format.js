@@ -18,7 +18,7 @@ export const counted = (value, one, many = `${one}s`) => `${count(value)} ${valu
 
 /** @param {number} value */
 export function bytes(value) {
-  const units = ["B", "kB", "MB", "GB", "TB"];
+  const units = ["B", "kB", "MB", "GB", "TB", "PB"];
   let unit = 0;
   for (; value >= 999.5 && unit < units.length - 1; unit++) value /= 1000;
   return `${(unit ? rough : whole).format(value)} ${units[unit]}`;

@@ -14,6 +14,7 @@ import { loginPage } from "./login.js";
 import { namespacePage } from "./namespace.js";
 import { namespacesPage } from "./namespaces.js";
 import { ontologiesPage } from "./ontologies.js";
+import { quotasPage } from "./quotas.js";
 import { refusalsPage } from "./refusals.js";
 import { failure, loading } from "./region.js";
 import { here } from "./routes.js";
@@ -21,8 +22,10 @@ import { identify } from "./session.js";
 import { applyTheme, markSection, sidebar } from "./sidebar.js";
 import { finishSignIn } from "./sign-in.js";
 import { tenantPage, tenantsPage } from "./tenants.js";
+import { topPage } from "./top.js";
 import { topicPage } from "./topic.js";
 import { topicsPage } from "./topics.js";
+import { usagePage } from "./usage.js";
 import { empty, link, pageHeader } from "./widgets.js";
 
 /** @import {Child} from "./dom.js" */
@@ -44,6 +47,9 @@ const PAGES = {
   "tenants 0": tenantsPage,
   "tenants 1": ([name]) => tenantPage(name),
   "limits 0": limitsPage,
+  "quotas 0": quotasPage,
+  "top 0": topPage,
+  "usage 0": usagePage,
   "refusals 0": refusalsPage,
   "explain 0": explainPage,
 };

@@ -98,7 +98,10 @@ function render([namespace, { samples }]) {
       trail: [link("Namespaces", ["namespaces"])],
       marks: namespaceMarks(namespace),
       actions: actions(namespace),
-      about: ["See its ", link("topics", ["topics"], filter), " and ", link("groups", ["groups"], filter), "."],
+      about: [
+        ["See its ", link("topics", ["topics"], filter), ", ", link("groups", ["groups"], filter), ", "],
+        [link("usage", ["usage"], filter), " and ", link("quotas", ["quotas"], { q: namespace.id }), "."],
+      ],
     }),
     !namespace.active && notice("warn", "Inactive.", "It keeps its topics and lets no client in."),
     restrictionNotices(namespace.restrictions),

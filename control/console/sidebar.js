@@ -14,7 +14,7 @@ const THEME_KEY = "tenantry-theme";
 const SECTIONS = [
   { title: "Data", pages: ["Namespaces", "Topics", "Groups", "Ontologies"] },
   { title: "Access", pages: ["Clients", "ACLs", "Listing"] },
-  { title: "Capacity", pages: ["Tenants", "Limits"] },
+  { title: "Capacity", pages: ["Tenants", "Limits", "Quotas", "Top", "Usage"] },
   { title: "Diagnose", pages: ["Refusals", "Explain"] },
 ];
 

@@ -10,7 +10,7 @@
 /** @typedef {{cluster: string, reason: string}} Unreachable */
 
 /**
- * @typedef {{name: string, role: Role, tenant: string | null, state: boolean, clusters: string[],
+ * @typedef {{name: string, role: Role, tenant: string | null, state: boolean, usage: boolean, clusters: string[],
  *   defaults: {tenant: string, vertical: string}, version: string}} Operator
  */
 
@@ -30,6 +30,24 @@
 /**
  * @typedef {{target: string, kind: string, key: string | null, value: number | null, by: string,
  *   reason: string | null, since: string, until: string | null}} Restriction
+ */
+
+/** @typedef {{target: string, scope: Scope, key: string, value: number, used: number | null}} QuotaUse */
+
+/**
+ * @typedef {{namespace: string, client?: string, topic?: string, produce_bytes_per_second: number,
+ *   fetch_bytes_per_second: number, requests_per_second?: number}} TopRow
+ */
+/** @typedef {{by: string, items: TopRow[], all_replicas: boolean}} Top */
+
+/**
+ * @typedef {{produced_bytes: number, fetched_bytes: number, requests: number, stored_byte_hours: number | null,
+ *   partition_hours: number}} UsageAmounts
+ */
+/** @typedef {UsageAmounts & Partial<Record<Bill["by"], string>>} UsageRow */
+/**
+ * @typedef {{by: Scope | "day" | "hour", from: string, to: string, all_storage: boolean, damaged_records: number,
+ *   items: UsageRow[]}} Bill
  */
 
 /** @typedef {{quota: Quota, limits: Limit[], restrictions: Restriction[]}} Limited */

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "config/sections/tenants.h"
-#include "tenancy/policy_index.h"
+#include "tenancy/limit_layers.h"
 
 namespace tenantry {
 namespace {
@@ -32,8 +32,8 @@ Limited find_limited(const Policy& policy, const std::map<AccountKey, AccountUse
     if (account.scope() == Scope::client) add_if_limited(limited, policy, account);
   }
   if (idle == IdleClientQuotas::left_out) return limited;
-  for (const Client& client : policy.clients()) {
-    if (const Quota& quota = policy.index_for(client).quota; quota != Quota{})
+  for (const Client& client : policy.clients_and_users()) {
+    if (const Quota quota = LimitLayers(policy, client).effective_quota(); quota != Quota{})
       limited.emplace(AccountKey::of_client(client), quota);
   }
   return limited;
@@ -60,13 +60,21 @@ std::map<AccountKey, Quota> count_objects(const EffectiveConfig& effective, cons
   }
   if (is_needed(&Quota::namespaces, &Quota::clients)) {
     for (const auto& [tenant, size] :
-         count_by_tenant(effective.policy().spec(), effective.policy().clients())) {
+         count_by_tenant(effective.policy().spec(), effective.policy().clients_and_users())) {
       Quota& count = counts[AccountKey::of_tenant(tenant)];
       count.namespaces = size.namespaces;
       count.clients = size.clients;
     }
   }
   return counts;
+}
+
+void add_holdings(const Census& census, const Limited& limited, std::map<AccountKey, Quota>& counts) {
+  for (const auto& [account, holding] : census.holdings) {
+    if (!limited.contains(account)) continue;
+    counts[account].groups = holding.groups;
+    if (holding.knows_storage) counts[account].stored_bytes = holding.stored_bytes;
+  }
 }
 
 std::optional<double> use_of(Member quota, const AccountUse& traffic, const Quota& objects) {
@@ -80,10 +88,11 @@ std::optional<double> use_of(Member quota, const AccountUse& traffic, const Quot
 }  // namespace
 
 std::vector<QuotaUse> list_quota_use(const EffectiveConfig& effective, const DemandTracker& tracker,
-                                     IdleClientQuotas idle) {
+                                     const Census* census, IdleClientQuotas idle) {
   std::map<AccountKey, AccountUse> active = tracker.accounts(Clock::now());
   const Limited limited = find_limited(effective.policy(), active, idle);
   std::map<AccountKey, Quota> objects = count_objects(effective, limited);
+  if (census != nullptr) add_holdings(*census, limited, objects);
   std::vector<QuotaUse> uses;
   for (const auto& [account, quota] : limited) {
     for (const QuotaKey& key : quota_keys) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "control/state/effective_config.h"
+#include "control/usage/census.h"
 #include "control/usage/demand_tracker.h"
 #include "telemetry/metrics.h"
 
@@ -12,8 +13,8 @@ namespace tenantry {
 /// Finding the idle ones takes a pass over every client.
 enum class IdleClientQuotas : bool { left_out, listed };
 
-/// A client that no policy declares is there only while it is active.
+/// A client that no policy declares is there only while it is active. `census` may be null.
 std::vector<QuotaUse> list_quota_use(const EffectiveConfig& effective, const DemandTracker& tracker,
-                                     IdleClientQuotas idle);
+                                     const Census* census, IdleClientQuotas idle);
 
 }  // namespace tenantry

@@ -102,3 +102,43 @@ groups:
         labels: { severity: info }
         annotations:
           summary: "A quota keeps clients of {{ $labels.namespace }} waiting"
+      - alert: TenantryQuotaNearlyFull
+        # Rates only slow a client down. Beyond these quotas, its requests fail.
+        expr: >-
+          max by (quota, tenant, namespace) (tenantry_quota_used{quota=~"stored_bytes|topics|partitions|groups"}
+          / (tenantry_quota_limit > 0)) > 0.9
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ or $labels.namespace $labels.tenant }} uses {{ $value | humanizePercentage }} of its {{ $labels.quota }}"
+      - alert: TenantryStorageUnknown
+        expr: tenantry_storage_known == 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} cannot measure storage, so it neither limits nor bills it"
+      - alert: TenantryUsageNotWritten
+        expr: tenantry_usage_up == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} cannot write its usage, and would lose it if it stopped"
+      - alert: TenantryUsageDamaged
+        expr: increase(tenantry_usage_damaged_records_total[1h]) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} has passed over a damaged usage record"
+      - alert: TenantryDemandNotExchanged
+        expr: tenantry_demand_exchange_up == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} does not hear from the other replicas, and keeps its last share of each quota"
+      - alert: TenantryGroupFallingBehind
+        expr: >-
+          max by (namespace, group) (tenantry_group_lag) > 1000
+          and max by (namespace, group) (deriv(tenantry_group_lag[15m])) > 0
+        for: 30m
+        labels: { severity: info }
+        annotations:
+          summary: "Group {{ $labels.group }} of {{ $labels.namespace }} is {{ $value | humanize }} records behind, and rising"

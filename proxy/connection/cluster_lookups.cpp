@@ -56,6 +56,20 @@ void ClusterLookups::read_batch_headers(const std::vector<BatchPlace>& places,
   ask_broker(origin_, origin_.broker, read, failed);
 }
 
+void ClusterLookups::list_groups(Failed done) {
+  const auto run = [&lister = origin_.cluster.group_lister, since = Clock::now(), asker = origin_.presence,
+                    done] {
+    try {
+      lister.refresh(since, asker);
+    } catch (const std::exception& error) {
+      return done(error.what());
+    }
+    done({});
+  };
+  if (!origin_.services.pools.producers.submit(origin_.cluster_name + " groups", {run, origin_.presence}))
+    done("too many requests wait for that");
+}
+
 void ClusterLookups::clear_deletions(const DeletionLookup& lookup,
                                      std::function<void(const DeletionBlockers&)> done) {
   std::vector<std::string> topics;

@@ -28,6 +28,7 @@ class ClusterLookups final : public LookupSource {
   void find_producer_id(const std::string& transaction, Done<int64_t> done) override;
   void read_batch_headers(const std::vector<BatchPlace>& places,
                           Done<std::vector<std::optional<BatchHeader>>> done) override;
+  void list_groups(std::function<void(const std::string& fault)> done) override;
   void clear_deletions(const DeletionLookup& lookup,
                        std::function<void(const DeletionBlockers&)> done) override;
   void change_team(const TeamCall& call, std::function<void(std::shared_ptr<const Value>)> done) override;

@@ -35,6 +35,7 @@ class Connection final : private ConnectionHost, private Relay::Owner {
   void start();
   void on_tick();
   void on_reload(const Snapshot& before);
+  void forget_verdicts() { session_.forget_verdicts(); }
   void drain();
 
  private:

@@ -35,6 +35,13 @@ void start(LookupSource& source, const BatchLookup& lookup, Finish finish) {
       });
 }
 
+void start(LookupSource& source, const GroupLookup& /*lookup*/, Finish finish) {
+  source.list_groups([finish = std::move(finish)](const std::string& fault) {
+    if (!fault.empty()) return finish({.fault = "cannot list the groups: " + fault});
+    finish({{.has_listed_groups = true}});
+  });
+}
+
 void start(LookupSource& source, const DeletionLookup& lookup, Finish finish) {
   source.clear_deletions(lookup, [finish = std::move(finish)](const DeletionBlockers& blockers) {
     finish({{.deletions = blockers}});

@@ -14,8 +14,8 @@ std::string ClientInfo::describe() const {
 
 std::shared_ptr<RuleEnvironment> ProxyEnvironment::detach() {
   auto copy = std::make_shared<ProxyEnvironment>(*this);
-  copy->detached_ =
-      std::make_shared<const Detached>(Detached{worker_.shared_snapshot(), *client_, local_host()});
+  copy->detached_ = std::make_shared<const Detached>(
+      Detached{worker_.shared_snapshot(), *client_, local_host(), worker_.stored_bytes()});
   copy->client_ = &copy->detached_->client;
   return copy;
 }

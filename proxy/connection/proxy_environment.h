@@ -45,6 +45,10 @@ class ProxyEnvironment final : public RuleEnvironment {
   }
   TopicHistory& topic_history() override { return cluster_.history; }
   TopicQuota& topic_quota() override { return cluster_.topic_quota; }
+  GroupQuota& group_quota() override { return cluster_.group_quota; }
+  const StoredBytes* stored_bytes() override {
+    return (detached_ ? detached_->stored_bytes : worker_.stored_bytes()).get();
+  }
   ProducerRegistry& producers() override { return cluster_.producers; }
   Clock::duration partition_change_delay(const Principal& principal, int64_t more) override {
     return client_->accounts.delay(principal, QuotaType::partition_change, now(), more);
@@ -66,6 +70,7 @@ class ProxyEnvironment final : public RuleEnvironment {
     std::shared_ptr<const Snapshot> snapshot;
     ClientInfo client;
     std::string local_host;
+    std::shared_ptr<const StoredBytes> stored_bytes;
   };
 
   const ListenerConfig& listener() const;

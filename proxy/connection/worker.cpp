@@ -69,6 +69,13 @@ void Worker::publish(std::shared_ptr<const Snapshot> snapshot) noexcept {
   poller_.wake();
 }
 
+void Worker::publish(std::shared_ptr<const StoredBytes> stored) noexcept {
+  const std::lock_guard lock(orders_mutex_);
+  ordered_stored_bytes_.swap(stored);
+  has_orders_ = true;
+  poller_.wake();
+}
+
 void Worker::drain(Clock::time_point deadline) noexcept {
   const std::lock_guard lock(orders_mutex_);
   ordered_stop_ = deadline;
@@ -81,10 +88,15 @@ void Worker::take_orders() {
   std::unique_lock lock(orders_mutex_);
   has_orders_ = false;
   std::shared_ptr<const Snapshot> next = std::move(ordered_snapshot_);
+  std::shared_ptr<const StoredBytes> stored = std::move(ordered_stored_bytes_);
   const std::optional<Clock::time_point> stop = std::exchange(ordered_stop_, std::nullopt);
   lock.unlock();
 
   if (next) follow(*std::exchange(snapshot_, std::move(next)));
+  if (stored) {
+    stored_bytes_ = std::move(stored);
+    for (const auto& [id, connection] : connections_) connection->forget_verdicts();
+  }
   if (stop) {
     stop_by_ = stop;
     for (const auto& [id, connection] : connections_) connection->guarded(&Connection::drain);

@@ -33,6 +33,7 @@ class Worker {
   void adopt(AcceptedSocket accepted);
   /// It allocates nothing, so a policy that takes access away cannot be lost on the way.
   void publish(std::shared_ptr<const Snapshot> snapshot) noexcept;
+  void publish(std::shared_ptr<const StoredBytes> stored) noexcept;
   /// Lets requests in flight finish, closes each connection as they do, and ends the thread by `deadline`.
   void drain(Clock::time_point deadline) noexcept;
   void join() { thread_.join(); }
@@ -49,6 +50,7 @@ class Worker {
   TrafficCounters::OfWorker& traffic() const { return traffic_; }
   const Snapshot& snapshot() const { return *snapshot_; }
   const std::shared_ptr<const Snapshot>& shared_snapshot() const { return snapshot_; }
+  const std::shared_ptr<const StoredBytes>& stored_bytes() const { return stored_bytes_; }
   Poller& poller() { return poller_; }
   Clock::time_point now() const { return poller_.now(); }
 
@@ -67,6 +69,7 @@ class Worker {
   ThreadCounters& counters_;
   TrafficCounters::OfWorker& traffic_;
   std::shared_ptr<const Snapshot> snapshot_;
+  std::shared_ptr<const StoredBytes> stored_bytes_;
   Poller poller_;
   std::unordered_map<uint64_t, std::unique_ptr<Connection>> connections_;
   ChangeFilter change_filter_;
@@ -79,6 +82,7 @@ class Worker {
   std::atomic<bool> has_orders_ = false;
   std::mutex orders_mutex_;
   std::shared_ptr<const Snapshot> ordered_snapshot_;
+  std::shared_ptr<const StoredBytes> ordered_stored_bytes_;
   std::optional<Clock::time_point> ordered_stop_;
 
   std::thread thread_;

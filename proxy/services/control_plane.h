@@ -34,6 +34,8 @@ class DataPlane {
 
   /// Puts a policy in force. Throws std::runtime_error if it has changed nothing.
   virtual void publish(std::shared_ptr<const Config> config) = 0;
+  /// Gives the quota on storage a new measurement.
+  virtual void set_stored_bytes(const std::shared_ptr<const StoredBytes>& stored) = 0;
   /// Applies new addresses and logins, as `publish` also does. Throws std::runtime_error.
   virtual void configure_clusters(const std::vector<ClusterConfig>& clusters) = 0;
   /// Called once, after the first policy. Until then connections are refused, so that balancers and clients

@@ -9,6 +9,7 @@
 
 #include "base/job_pool.h"
 #include "cluster/broker_watch.h"
+#include "cluster/group_lister.h"
 #include "cluster/producer_checks.h"
 #include "cluster/topic_directory.h"
 #include "config/model/config.h"
@@ -43,6 +44,8 @@ struct Cluster {
   BrokerWatch brokers;
   TopicDirectory topics;
   TopicQuota topic_quota;
+  GroupQuota group_quota;
+  GroupLister group_lister{brokers, group_quota};
   TopicHistory history;
   ProducerRegistry producers;
   IdleClients clients{brokers};

@@ -51,6 +51,8 @@ class ClientSession {
   const InFlightRequests& in_flight() const { return in_flight_; }
   size_t replies_awaited() const { return in_flight_.size(); }
   Clock::time_point throttled_until() const { return throttle_.held_until(); }
+  /// Has the rules judge its next write, since something beside the policy has changed.
+  void forget_verdicts() { produce_.forget_verdicts(); }
   /// Takes no new request, so that those in flight can finish.
   void drain() { draining_ = true; }
   bool draining() const { return draining_; }

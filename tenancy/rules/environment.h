@@ -12,7 +12,9 @@
 #include "protocol/schema.h"
 #include "tenancy/principal.h"
 #include "tenancy/rules/lookup.h"
+#include "tenancy/topics/group_quota.h"
 #include "tenancy/topics/producer_registry.h"
+#include "tenancy/topics/storage_quota.h"
 #include "tenancy/topics/topic_history.h"
 #include "tenancy/topics/topic_list.h"
 #include "tenancy/topics/topic_quota.h"
@@ -38,6 +40,9 @@ class RuleEnvironment {
   virtual std::shared_ptr<const TopicList> topic_list(Clock::time_point since) = 0;
   virtual TopicHistory& topic_history() = 0;
   virtual TopicQuota& topic_quota() = 0;
+  virtual GroupQuota& group_quota() = 0;
+  /// Null until storage has been measured.
+  virtual const StoredBytes* stored_bytes() = 0;
   virtual ProducerRegistry& producers() = 0;
   /// How long until the client's quotas would have room for this many more.
   virtual Clock::duration partition_change_delay(const Principal& principal, int64_t more) = 0;

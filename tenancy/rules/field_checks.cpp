@@ -1,6 +1,17 @@
 #include "tenancy/rules/field_checks.h"
 
 namespace tenantry {
+namespace {
+
+/// A broker makes no group for a request that claims to be from one of its members.
+bool is_from_member(const Value& request) {
+  if (const Value* generation = request.find("GenerationIdOrMemberEpoch")) return generation->number() >= 0;
+  if (const Value* epoch = request.find("MemberEpoch")) return epoch->number() != 0;
+  const Value* member = request.find("MemberId");
+  return member != nullptr && !member->text().empty();
+}
+
+}  // namespace
 
 OrRefusal<Topic> check_request_topic(Context& context, const FieldRule& rule, std::string_view key,
                                      FirstKeys* earlier) {
@@ -10,6 +21,13 @@ OrRefusal<Topic> check_request_topic(Context& context, const FieldRule& rule, st
   if (const Topic* topic = std::get_if<Topic>(&result);
       topic != nullptr && context.principal().is_shared_with_it(*topic))
     context.session.used_shares.insert(topic->space->id());
+  if (const Topic* topic = std::get_if<Topic>(&result);
+      topic != nullptr && rule.to_store && limits_storage(*topic->space)) {
+    const StoredBytes* stored = context.environment.stored_bytes();
+    if (std::optional<Refusal> full =
+            stored != nullptr ? check_storage(*stored, *topic->space) : std::nullopt)
+      result = std::move(*full);
+  }
   if (context.refusal_of_all_topics) {
     result = *context.refusal_of_all_topics;
   } else if (Refusal* refusal = std::get_if<Refusal>(&result)) {
@@ -29,6 +47,16 @@ OrRefusal<ClusterName> check_request_id(const Context& context, const FieldRule&
                   kind == Kind::group ? "GroupId can't be empty." : "TransactionalId can't be empty.");
   }
   return context.principal().resolve_id(kind, id, rule.operation);
+}
+
+std::optional<Refusal> check_new_group(Context& context, const Value& request, ClusterNameView id) {
+  const Namespace& home = context.principal().home();
+  if (!limits_groups(home) || is_from_member(request)) return std::nullopt;
+  GroupQuota& quota = context.environment.group_quota();
+  const Clock::time_point now = context.environment.now();
+  if (context.answers.has_listed_groups) return quota.admit(context.principal().policy(), home, id, now);
+  if (!quota.knows(id, now)) context.look_up<GroupLookup>();
+  return std::nullopt;
 }
 
 std::optional<Topic> check_reply_topic(Context& context, const FieldRule& rule, std::string_view key) {

@@ -26,6 +26,9 @@ inline bool names_nothing(const FieldRule& rule, std::optional<std::string_view>
 OrRefusal<ClusterName> check_request_id(const Context& context, const FieldRule& rule, Kind kind,
                                         ClientNameView id);
 
+/// For a request that makes its group if that is absent. It may ask for a look-up.
+std::optional<Refusal> check_new_group(Context& context, const Value& request, ClusterNameView id);
+
 /// A topic in a reply, if the rule allows it. `key` is its id or its cluster name.
 std::optional<Topic> check_reply_topic(Context& context, const FieldRule& rule, std::string_view key);
 /// Why a rule that `closes` does so.

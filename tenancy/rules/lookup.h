@@ -39,6 +39,8 @@ struct TransactionLookup {
 struct BatchLookup {
   std::vector<BatchPlace> places;
 };
+/// A new list for the environment's `group_quota`.
+struct GroupLookup {};
 /// Topics that must go from other clusters too. Asking starts their deletion, so this kind comes last.
 struct DeletionLookup {
   std::vector<ClusterName> cluster_names;
@@ -51,7 +53,8 @@ struct TeamCall {
   std::string home;
 };
 /// A message that needs several kinds gets them one at a time, in this order.
-using Lookup = std::variant<TopicLookup, TransactionLookup, BatchLookup, DeletionLookup, TeamCall>;
+using Lookup =
+    std::variant<TopicLookup, TransactionLookup, BatchLookup, GroupLookup, DeletionLookup, TeamCall>;
 
 struct TransactionState {
   int64_t producer_id = -1;
@@ -71,6 +74,7 @@ struct Answers {
     topic_ids.merge(more.topic_ids);
     if (more.topic_list) topic_list = std::move(more.topic_list);
     if (more.team_reply) team_reply = std::move(more.team_reply);
+    has_listed_groups = has_listed_groups || more.has_listed_groups;
     deletions.merge(more.deletions);
     transactions.merge(more.transactions);
     stored_batches.merge(more.stored_batches);
@@ -82,6 +86,7 @@ struct Answers {
   std::map<ClusterName, TransactionState, std::less<>> transactions;
   std::map<PartitionKey, std::optional<BatchHeader>> stored_batches;  // nothing for one that has gone
   std::shared_ptr<const Value> team_reply;
+  bool has_listed_groups = false;
 };
 
 }  // namespace tenantry

@@ -151,6 +151,7 @@ class RequestChecker {
     if (names_nothing(rule, text_or_null(value))) return std::nullopt;
     OrRefusal<ClusterName> id = check_request_id(context_, rule, *kind, ClientNameView(value.text()));
     if (Refusal* refusal = std::get_if<Refusal>(&id)) return std::move(*refusal);
+    if (rule.may_create) return check_new_group(context_, entry, std::get<ClusterName>(id));
     if (*kind == Kind::transaction) batches_.set_transaction(std::get<ClusterName>(std::move(id)));
     return std::nullopt;
   }

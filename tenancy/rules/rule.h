@@ -72,6 +72,8 @@ struct FieldRule {
   bool quiet = false;            // request: a refused entry is left out with no error
   bool bare_unknown_id = false;  // request: Kafka gives UNKNOWN_TOPIC_ID no message here
   bool to_read = false;          // request: a subscription or fetch
+  bool to_store = false;         // request: a write, which the quota on storage holds
+  bool may_create = false;       // request: the broker makes the group if it is absent
   bool not_in_reply = false;     // request: the reply has no entry for it
   bool listed = false;           // reply: a topic that was not asked for must be in the client's listing
   bool internal = false;         // reply: Kafka's offsets topic passes unchanged

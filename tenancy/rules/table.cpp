@@ -28,6 +28,8 @@ FieldRule transaction(Paths paths = "TransactionalId", Op operation = Op::any)  
 
 FieldRule quiet(FieldRule rule)       { rule.quiet = true; return rule; }
 FieldRule to_read(FieldRule rule)     { rule.to_read = true; return rule; }
+FieldRule to_store(FieldRule rule)    { rule.to_store = true; return rule; }
+FieldRule or_new(FieldRule rule)      { rule.may_create = true; return rule; }
 FieldRule not_in_reply(FieldRule rule) { rule.not_in_reply = true; return rule; }
 FieldRule setting(Paths paths)        { return not_in_reply({paths, Role::setting, Op::write}); }
 FieldRule listed(FieldRule rule)      { rule.listed = true; return rule; }
@@ -54,8 +56,8 @@ std::vector<ApiRule> record_rules() { return {
   // Produce requests, and Fetch and ShareFetch replies, are never decoded: records/ applies these rows as they stream.
   // Some clients send an empty transactional id for none.
   {.api = Api::produce,
-   .request = {or_none(transaction("TransactionalId", Op::write)), once(topic("Name", Op::write), refuse_write_by_second_name),
-               once(bare(topic_id("TopicId", Op::write)), refuse_write_by_repeated_id), batches(separate_producers)},
+   .request = {or_none(transaction("TransactionalId", Op::write)), once(to_store(topic("Name", Op::write)), refuse_write_by_second_name),
+               once(to_store(bare(topic_id("TopicId", Op::write))), refuse_write_by_repeated_id), batches(separate_producers)},
    .response = {topic("Name"), topic_id(), error_text("ErrorMessage BatchIndexErrorMessage"), host(), plain("Rack")},
    .entries = {{"TopicData", "Responses"}}, .inspect = check_duplicates},
   {.api = Api::fetch,
@@ -131,7 +133,7 @@ std::vector<ApiRule> configuration_rules() {
 
 std::vector<ApiRule> classic_group_rules() { return {
   {.api = Api::offset_commit,
-   .request = {group("GroupId", Op::read), topic("Name", Op::read), topic_id("TopicId", Op::read),
+   .request = {or_new(group("GroupId", Op::read)), topic("Name", Op::read), topic_id("TopicId", Op::read),
                plain("MemberId GroupInstanceId CommittedMetadata")},
    .response = {topic("Name"), topic_id()}, .entries = {{"Topics", "Topics"}}},
   {.api = Api::offset_fetch,
@@ -143,7 +145,7 @@ std::vector<ApiRule> classic_group_rules() { return {
    .response = {is(Role::coordinator_key, "Key"), host(), error_text()},
    .entries = {{"CoordinatorKeys", "Coordinators"}}, .prepare = prepare_find_coordinator},
   {.api = Api::join_group,
-   .request = {named(group("GroupId", Op::read)), is(Role::protocol_type, "ProtocolType"), is(Role::subscription, "Metadata"),
+   .request = {or_new(named(group("GroupId", Op::read))), is(Role::protocol_type, "ProtocolType"), is(Role::subscription, "Metadata"),
                plain("MemberId GroupInstanceId Name Reason")},
    .response = {is(Role::subscription, "Metadata"), plain("ProtocolType ProtocolName Leader MemberId GroupInstanceId")},
    .prepare = prepare_join, .inspect = read_protocol_type, .finish = remember_protocol_type},
@@ -173,7 +175,7 @@ std::vector<ApiRule> classic_group_rules() { return {
 
 std::vector<ApiRule> consumer_and_share_group_rules() { return {
   {.api = Api::consumer_group_heartbeat,
-   .request = {required(group("GroupId", Op::read)), to_read(topic("SubscribedTopicNames", Op::describe)),
+   .request = {or_new(required(group("GroupId", Op::read))), to_read(topic("SubscribedTopicNames", Op::describe)),
                hooked("SubscribedTopicRegex"), quiet(topic_id()), plain("MemberId InstanceId RackId ServerAssignor")},
    .response = {topic_id(), error_text(), plain("MemberId")},
    .prepare = prepare_subscription, .adjust = expand_pattern, .inspect = resend_after_error},
@@ -184,7 +186,7 @@ std::vector<ApiRule> consumer_and_share_group_rules() { return {
                 plain("GroupState AssignorName MemberId InstanceId RackId ClientId")},
    .entries = {{"GroupIds", "Groups"}}, .inspect = restore_patterns},
   {.api = Api::share_group_heartbeat,
-   .request = {required(group("GroupId", Op::read)), to_read(topic("SubscribedTopicNames", Op::describe)), plain("MemberId RackId")},
+   .request = {or_new(required(group("GroupId", Op::read))), to_read(topic("SubscribedTopicNames", Op::describe)), plain("MemberId RackId")},
    .response = {topic_id(), error_text(), plain("MemberId")}},
   {.api = Api::share_group_describe,
    .request = {named(group("GroupIds", Op::describe))},
@@ -208,7 +210,7 @@ std::vector<ApiRule> consumer_and_share_group_rules() { return {
    .response = {group(), topic("TopicName", Op::describe), topic_id(), error_text()},
    .entries = {{"Groups", "Groups"}, {"Groups.Topics", "Groups.Topics"}}},
   {.api = Api::alter_share_group_offsets,
-   .request = {named(group("GroupId", Op::move_offsets)), topic("TopicName", Op::read)},
+   .request = {or_new(named(group("GroupId", Op::move_offsets))), topic("TopicName", Op::read)},
    .response = {topic("TopicName"), topic_id(), error_text()}, .entries = {{"Topics", "Responses"}}},
   {.api = Api::delete_share_group_offsets,
    .request = {named(group("GroupId", Op::remove)), topic("TopicName", Op::read)},
@@ -218,7 +220,7 @@ std::vector<ApiRule> consumer_and_share_group_rules() { return {
 // A streams endpoint's Host is the application's own. The broker makes the internal topics.
 std::vector<ApiRule> streams_group_rules() { return {
   {.api = Api::streams_group_heartbeat,
-   .request = {required(group("GroupId", Op::read)), to_read(topic("Subtopologies.SourceTopics RepartitionSinkTopics", Op::describe)),
+   .request = {or_new(required(group("GroupId", Op::read))), to_read(topic("Subtopologies.SourceTopics RepartitionSinkTopics", Op::describe)),
                to_read(topic("Name", Op::create_topic, guard_internal_topic)), hooked("Subtopologies.SourceTopicRegex"),
                plain("MemberId InstanceId RackId SubtopologyId ProcessId Host Key Value")},
    .response = {topic("Topic"), error_text("ErrorMessage StatusDetail"), plain("MemberId SubtopologyId Host")},
@@ -247,7 +249,7 @@ std::vector<ApiRule> transaction_rules() { return {
   {.api = Api::add_offsets_to_txn, .request = {required(transaction("TransactionalId", Op::write)), group("GroupId", Op::read)}},
   {.api = Api::end_txn, .request = {required(transaction("TransactionalId", Op::write))}, .inspect = remember_producer},
   {.api = Api::txn_offset_commit,
-   .request = {required(transaction("TransactionalId", Op::write)), named(group("GroupId", Op::read)),
+   .request = {required(transaction("TransactionalId", Op::write)), or_new(named(group("GroupId", Op::read))),
                topic("Name", Op::read), topic_id("TopicId", Op::read), plain("MemberId GroupInstanceId CommittedMetadata")},
    .response = {topic("Name"), topic_id()}, .entries = {{"Topics", "Topics"}}, .prepare = require_own_producer},
   {.api = Api::describe_transactions,

@@ -8,6 +8,7 @@
 
 #include "base/time.h"
 #include "tenancy/principal.h"
+#include "tenancy/topics/storage_quota.h"
 #include "tenancy/topics/topic_list.h"
 
 namespace tenantry {
@@ -20,8 +21,7 @@ inline bool limits_topics(const Namespace& space) {
 }
 /// Whether a topic that left the namespace with its data would get out from under a quota.
 inline bool limits_stored_topics(const Namespace& space) {
-  return limits_topics(space) || space.effective.quota.stored_bytes ||
-         space.effective.tenant_quota.stored_bytes;
+  return limits_topics(space) || limits_storage(space);
 }
 
 /// A topic list lags behind the requests on their way to Kafka, so this also counts what it has

@@ -17,7 +17,8 @@ UNTIED_ONLY = re.compile("(PUT|DELETE) /listing|(PATCH|DELETE) /defaults|PATCH /
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory, single):
-    with Deployment(tmp_path_factory.mktemp("site"), single.bootstrap, FILED.toml, tenants=TENANTS.values()) as site:
+    policy = FILED.toml + "[usage]\n"
+    with Deployment(tmp_path_factory.mktemp("site"), single.bootstrap, policy, tenants=TENANTS.values()) as site:
         yield site
 
 
@@ -59,6 +60,7 @@ def tour(tenant):
         (NAMESPACE_ADMIN, "POST", "/suspend", {"target": space}, {}),
         (NAMESPACE_ADMIN, "POST", "/throttle", {"target": space, "quota": {"connections": 9}}, {}),
         (VIEWER, "GET", "/top", None, {}),
+        (VIEWER, "GET", "/usage", None, {}),
         (VIEWER, "GET", "/quotas", None, {}),
         (VIEWER, "GET", "/restrictions", None, {}),
         (NAMESPACE_ADMIN, "POST", "/resume", {"target": space}, {}),

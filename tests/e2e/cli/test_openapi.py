@@ -10,7 +10,7 @@ from openapi_spec_validator import validate
 from devtools import ROOT
 from jsonschema import Draft202012Validator
 from tests.e2e.admin.steps import allow_reading
-from tests.e2e.support.admin import ROLES, Login, unique
+from tests.e2e.support.admin import ROLES, Deployment, Login, unique
 from tests.e2e.support.waiting import wait_for
 
 from .command import tenantry
@@ -79,6 +79,12 @@ def test_each_key_is_an_option(command, schema):
     assert {key.replace("_", "-") for key in keys} <= options
 
 
+@pytest.fixture(scope="module")
+def site(single, tmp_path_factory):
+    with Deployment(tmp_path_factory.mktemp("site"), single.bootstrap, "[usage]\ninterval_seconds = 1\n") as running:
+        yield running
+
+
 @pytest.fixture
 def api(site):
     tenant = unique("t")
@@ -97,6 +103,9 @@ def use_kafka(api, user):
         assert api("inspectGroup")["clusters"][0]["group"]["offsets"]
         wait_for(lambda: api.site.admin.get("/top")["total"] > 0)
         api("getTop", by="client", limit=5)
+    wait_for(lambda: api.site.admin.get("/usage", by="client")["items"] != [])
+    for by in ("tenant", "namespace", "client", "day"):
+        api("getUsage", by=by, tenant=api.path_parts["tenant"], **{"from": "2020-01-01"})
     api("listGroups", namespace="{tenant}/prod".format(**api.path_parts))
     assert api("peekTopic", cluster="main", partition=0, from_offset=0, to_offset=9, from_time=0, limit=1)["messages"]
     assert api("peekTopic", to_time=2**42, text="two", pattern="t.o", newest="true", encoding="base64")["messages"]

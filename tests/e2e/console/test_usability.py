@@ -73,7 +73,7 @@ def test_every_page_fits_a_narrow_window_and_labels_its_controls(new_tab, site, 
     tab = new_tab(site.admin, viewport={"width": 360, "height": 700})
     topic = f"topics/{tenant}/prod/{long}"
     lists = ["namespaces", "topics", "groups", "ontologies", "clients", "listing", "refusals", "explain"]
-    lists += ["tenants", "limits", "acls"]
+    lists += ["tenants", "limits", "quotas", "top", "usage", "acls"]
     for page in [
         *lists,
         f"namespaces/{tenant}/prod",

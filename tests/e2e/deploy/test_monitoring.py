@@ -53,12 +53,22 @@ CASES = {
     "TenantryNamespaceAtConnectionQuota": {'tenantry_refused_connections_total{namespace="a/b"}': ("5x60", "0+1x60")},
     "TenantryNamespaceRefused": {'tenantry_refusals_total{namespace="a/b"}': ("0+1x60", "0+60x60")},
     "TenantryNamespaceThrottled": {'tenantry_throttle_seconds_total{namespace="a/b"}': ("0+1x60", "0+30x60")},
+    "TenantryQuotaNearlyFull": {
+        'tenantry_quota_used{quota="stored_bytes",tenant="a"}': ("80x60", "95x60"),
+        'tenantry_quota_limit{quota="stored_bytes",tenant="a"}': ("100x60", "100x60"),
+    },
+    "TenantryStorageUnknown": {"tenantry_storage_known{}": ("0x5 1x55", "1x30 0x30")},
+    "TenantryUsageNotWritten": {"tenantry_usage_up{}": ("0x30 1x30", "1x30 0x30")},
+    "TenantryUsageDamaged": {"tenantry_usage_damaged_records_total{}": ("1x60", "0x30 1x30")},
+    "TenantryDemandNotExchanged": {"tenantry_demand_exchange_up{}": ("0x30 1x30", "1x30 0x30")},
+    "TenantryGroupFallingBehind": {'tenantry_group_lag{namespace="a/b",group="g"}': ("9000-10x60", "2000+10x60")},
 }
 
 
 @pytest.fixture
 def site(tmp_path, cluster, acme):
-    with Deployment(tmp_path, cluster.bootstrap, acme.toml()) as running:
+    policy = f"[defaults]\nquota.topics = 10\n[usage]\ninterval_seconds = 1\n{acme.toml()}"
+    with Deployment(tmp_path, cluster.bootstrap, policy) as running:
         yield running
 
 
@@ -66,6 +76,8 @@ def site(tmp_path, cluster, acme):
 def make_traffic(site, acme):
     with Session(site.proxy.bootstrap, acme.login, acme.token) as session:
         topic = session.create("orders")
+        session.commit("readers", topic, offset=0)
+        eventually(lambda: "tenantry_group_lag{" in site.admin.fetch("/metrics").text)
         yield lambda: (session.write(topic, b"one"), session.read(topic), session.listing())
 
 

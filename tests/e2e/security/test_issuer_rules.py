@@ -124,3 +124,15 @@ def test_a_subject_is_throttled_and_named_in_top(tmp_path, single, oauth, issuer
         site.admin.post("/throttle", {"target": "robot@apps", "quota": {"requests_per_second": 1}})
         eventually(lambda: client.call("Metadata", 12, Topics=[])["ThrottleTimeMs"])
         eventually(lambda: [row["client"] for row in site.admin.get("/top", by="client")["items"]] == ["robot@apps"])
+
+
+def test_a_rules_client_is_billed_by_its_subject(tmp_path, single, oauth, issuer, acme):
+    policy = acme.toml() + oauth + rule("all-(.*)", 'home = "$1/prod"') + "[usage]\ninterval_seconds = 1\n"
+    subject = '=HYPERLINK("x"),é;@a'
+    with Deployment(tmp_path, single.bootstrap, policy) as site, Client(site.proxy.bootstrap) as client:
+        assert errors.absent_from(log_in_with_jwt(client, issuer.token(subject, roles=[f"all-{acme.name}"])))
+        assert is_served(client)
+        command = ("usage", "--by", "client", "--from", "2020-01-01")
+        (row,) = eventually(lambda: site.admin.json(*command))
+        assert (row["client"], row["namespace"], row["requests"]) == (subject, f"{acme.name}/prod", 1)
+        assert site.admin.run(*command, "--csv").stdout.splitlines()[1].startswith(""""'=HYPERLINK(""x""),é;'@a",0,""")

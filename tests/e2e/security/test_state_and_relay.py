@@ -1,4 +1,4 @@
-"""The state and demand topics, the relay and the inspector, on a broker with TLS, a login and the least ACLs."""
+"""The state, demand and usage topics, the relay and the inspector, on a broker with TLS, a login and the least ACLs."""
 
 import time
 
@@ -23,7 +23,7 @@ OTHER_LOGINS = ["PLAIN", "SCRAM-SHA-256", "OAUTHBEARER", "CERTIFICATE"]
 def test_each_login(tmp_path, broker, acme, login, seconds):
     """The longer runs outlast the broker's limit on a login."""
     meter = Ontology(acme.name)
-    with Deployment(tmp_path, policy=acme.toml() + "[usage]\n", **broker.access(login)) as site:
+    with Deployment(tmp_path, policy=acme.toml() + "[usage]\ninterval_seconds = 1\n", **broker.access(login)) as site:
         meter.create(site.admin)
         user, end, sent = site.user(acme), time.monotonic() + seconds, []
         meter.await_topics(user)
@@ -38,4 +38,5 @@ def test_each_login(tmp_path, broker, acme, login, seconds):
         site.admin.delete(f"/ontologies/{meter.namespace}/{meter.name}")
         site.admin.post("/rescan")
         wait_for(lambda: site.admin.get("/top")["all_replicas"])
+        wait_for(lambda: any(row["stored_byte_hours"] is not None for row in site.admin.get("/usage")["items"]))
         assert "the relay starts again" not in site.proxy.log()

@@ -81,6 +81,8 @@ TEST_F(InheritedLimits, EachFaultIsNamed) {
        {"[tenant.acme]\nquota.namespaces = 0", "policy.toml:2:20: tenant"},
        {"[tenant.'a.b']", "not a tenant's name"},
        {"[usage]", "needs [state]"},
+       {"[state]\n[usage]\ntopic = 'bills'", "must start with _tenantry"},
+       {"[state]\n[usage]\ntopic = '_tenantry'", "other topics than the state's"},
        {"[state]\n[usage]\ninterval_seconds = 0", "at least 1"}});
   EXPECT_THAT(load("[tenant.acne]").warnings, ElementsAre(HasSubstr("no namespace and no client")));
 }

@@ -61,6 +61,10 @@ class StandInHost final : public SessionHost, public RuleEnvironment {
     if (const auto* wanted = std::get_if<BatchLookup>(&lookup)) {
       for (const BatchPlace& place : wanted->places) answers.stored_batches[place.partition] = stored_batch;
     }
+    if (std::holds_alternative<GroupLookup>(lookup)) {
+      group_quota_.take_list(groups, time);
+      answers.has_listed_groups = true;
+    }
     const auto* topics = std::get_if<TopicLookup>(&lookup);
     if (topics == nullptr) return answers;
     answers.topic_ids = {topics->ids.begin(), topics->ids.end()};
@@ -87,6 +91,8 @@ class StandInHost final : public SessionHost, public RuleEnvironment {
   std::shared_ptr<const TopicList> topic_list(Clock::time_point /*since*/) override { return nullptr; }
   TopicHistory& topic_history() override { return history_; }
   TopicQuota& topic_quota() override { return topic_quota_; }
+  GroupQuota& group_quota() override { return group_quota_; }
+  const StoredBytes* stored_bytes() override { return &stored; }
   ProducerRegistry& producers() override { return producers_; }
   Clock::duration partition_change_delay(const Principal& principal, int64_t more) override {
     return quota_accounts_.delay(principal, QuotaType::partition_change, time, more);
@@ -126,8 +132,10 @@ class StandInHost final : public SessionHost, public RuleEnvironment {
   std::string advertised = "proxy";
   Clock::time_point time{std::chrono::hours(1)};
   std::vector<std::string> more_topics;
-  TransactionState transaction{.producer_id = 0};  // of every transactional id
-  std::optional<BatchHeader> stored_batch;         // at every offset
+  TransactionState transaction{.producer_id = 0};        // of every transactional id
+  std::optional<BatchHeader> stored_batch;               // at every offset
+  std::optional<GroupQuota::Ids> groups{std::in_place};  // absent while they cannot be listed
+  StoredBytes stored;
   int lookups = 0;
   TopicMeter topic_bytes;
 
@@ -135,6 +143,7 @@ class StandInHost final : public SessionHost, public RuleEnvironment {
   Authorities authorities_;
   Limits limits_;
   TopicQuota topic_quota_;
+  GroupQuota group_quota_;
   TopicHistory history_;
   ProducerRegistry producers_;
   MemoryTotals memory_;
