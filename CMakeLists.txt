@@ -22,6 +22,7 @@ option(BUILD_TESTING "Build the tests and the benchmark's load generator" ON)
 option(TENANTRY_WERROR "Treat compiler warnings as errors" OFF)
 option(TENANTRY_GROUP_SOURCES "Compile files in groups, which is quicker, if there is a Python to sort them" ON)
 option(TENANTRY_ASSERTIONS "Check indexes and empty values in the standard library, in optimised builds too" ON)
+option(TENANTRY_PRECOMPILE "Compile the libraries' headers once; needs clang and lld" OFF)
 set(TENANTRY_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 # Designated initializers leave members out on purpose.
@@ -62,6 +63,10 @@ find_path(UTFCPP_INCLUDE_DIR utf8.h REQUIRED)
 pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(RDKAFKA REQUIRED IMPORTED_TARGET rdkafka)
 pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET zlib libzstd liblz4 snappy)
+
+if(TENANTRY_PRECOMPILE)
+  include(devtools/precompile.cmake)
+endif()
 
 # A static library of the sources in FOLDERS. devtools/layers.py checks what each folder includes.
 function(tenantry_library name)

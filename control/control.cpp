@@ -100,9 +100,9 @@ class Control final : public ControlPlane {
     deleter_.submit({cluster, std::move(cluster_names), std::move(done)});
   }
 
-  void change_team(TeamCall call, std::string address, std::weak_ptr<const void> caller,
-                   TeamAdmin::Done done) override {
-    team_admin_.submit(std::move(call), std::move(address), std::move(caller), std::move(done));
+  void change_team(const TeamCall& call, std::string address, std::weak_ptr<const void> caller,
+                   const TeamAdmin::Done& done) override {
+    team_admin_.submit(call, std::move(address), std::move(caller), done);
   }
 
   void stop() override {

@@ -17,7 +17,7 @@ TEST_PACKAGES=(
   go:golang-go
 )
 # shellcheck disable=SC2034  # used by ./dev
-CLIENT_PACKAGES=(node:nodejs npm:npm) CLANG_PACKAGES=(clang-16 libclang-rt-16-dev llvm-16)
+CLIENT_PACKAGES=(node:nodejs npm:npm) CLANG_PACKAGES=(clang-16 libclang-rt-16-dev llvm-16 lld-16)
 
 # Debian puts HAProxy there, and leaves it out of an ordinary user's PATH.
 PATH=$PATH:/usr/sbin

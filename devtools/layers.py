@@ -25,7 +25,7 @@ LAYERS = """
     control/login control/api control
     cli
 """.split()  # noqa: SIM905
-NOT_PRODUCT = {"bench", "tests"}
+NOT_PRODUCT = {"bench", "devtools", "tests"}
 INCLUDE = re.compile(r'^\s*#\s*include\s*"(.+?)"', re.MULTILINE)
 
 

@@ -4,7 +4,7 @@
 NPM_PACKAGES=(eslint@9.39.1 @eslint/js@9.39.1 globals@16.5.0 typescript@5.9.3)
 
 install_lint_tools() {
-  install_test_tools "${CLIENT_PACKAGES[@]}" clang-format-16 clang-tidy-16 shellcheck:shellcheck git:git
+  install_test_tools "${CLIENT_PACKAGES[@]}" clang-format-16 clang-tidy-22 shellcheck:shellcheck git:git
   if [[ $(cat .dev/npm/installed 2>/dev/null) != "${NPM_PACKAGES[*]}" ]]; then
     say "installing ${NPM_PACKAGES[*]} into .dev/npm"
     npm install --prefix .dev/npm --loglevel=error --no-audit --no-fund --ignore-scripts "${NPM_PACKAGES[@]}"
@@ -19,7 +19,7 @@ lint_cpp_format() { sources '*.cpp' '*.h' | xargs -0 clang-format-16 --dry-run -
 
 lint_layers() { sources '*.cpp' '*.h' | xargs -0 .dev/venv/bin/python -m devtools.layers; }
 
-# The build's groups of files, then each source that is in none: clang-tidy spends its time in system headers.
+# The build's groups of files, then each source that is in none: clang-tidy spends its time parsing system headers.
 translation_units() {
   local groups
   mapfile -t groups < <(sed -n 's/^ *"file": "\(.*\.cxx\)",\?$/\1/p' build/compile_commands.json)
@@ -31,7 +31,7 @@ translation_units() {
 lint_cpp() {
   configure_everything
   translation_units |
-    xargs -0 -n 1 -P "$(nproc)" env "$HUGE_PAGES" clang-tidy-16 -p build --config-file=.clang-tidy --quiet 2>&1 |
+    xargs -0 -n 1 -P "$(nproc)" env "$HUGE_PAGES" clang-tidy-22 -p build --config-file=.clang-tidy --quiet 2>&1 |
     sed '/^[0-9]* warnings\? generated\.$/d'
 }
 

@@ -1,9 +1,10 @@
 # shellcheck shell=bash
 # Builds under the sanitizers, and the tests and fuzzers that run on them.
 
-ASAN_BUILD=(
-  -DCMAKE_CXX_COMPILER=clang++-16 -DCMAKE_BUILD_TYPE=Debug -DTENANTRY_WERROR=ON -DTENANTRY_SANITIZE="address,undefined"
-)
+SANITIZED_BUILD=(-DCMAKE_CXX_COMPILER=clang++-16 -DCMAKE_BUILD_TYPE=Debug -DTENANTRY_WERROR=ON)
+ASAN=address,undefined
+# Compiling is most of what these runs cost.
+QUICK_BUILD=(-DCMAKE_CXX_FLAGS_DEBUG="-O0 -g1" -DTENANTRY_PRECOMPILE=ON)
 # Tests that preload a library into the proxy cannot run under a sanitizer.
 SILENT_PEER_TESTS=(
   tests/e2e/reaching/test_silent_brokers.py::test_a_{silent_broker_holds_up_no_look_up_through_another,balancer_whose_first_connections_lead_nowhere}
@@ -48,7 +49,7 @@ run_fuzzers_on_seeds() {
 
 test_under_asan() {
   local build=.dev/asan
-  configure $build "${ASAN_BUILD[@]}" -DCMAKE_CXX_FLAGS_DEBUG="-O0 -g1"
+  configure $build "${SANITIZED_BUILD[@]}" "${QUICK_BUILD[@]}" -DTENANTRY_SANITIZE=$ASAN
   stage "ASan and UBSan: build" compile $build --target all fuzzers
   stage "ASan and UBSan: unit tests" run_ctest $build
   stage "ASan and UBSan: the fuzzers' seeds" run_fuzzers_on_seeds $build
@@ -57,8 +58,7 @@ test_under_asan() {
 
 test_under_tsan() {
   local build=.dev/tsan
-  configure $build -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG="-O0 -g1 -Wno-tsan" \
-    -DTENANTRY_WERROR=ON -DTENANTRY_SANITIZE=thread
+  configure $build "${SANITIZED_BUILD[@]}" "${QUICK_BUILD[@]}" -DTENANTRY_SANITIZE=thread
   stage "TSan: build" compile $build --target tenantry login_test
   stage "TSan: unit tests" run_ctest $build --tests-regex login
   stage "TSan: end-to-end tests" sanitized_pytest $build "${TSAN_TESTS[@]}"
@@ -81,7 +81,7 @@ run_fuzzer() {
 fuzz() {
   local build=.dev/fuzz seconds=$1
   shift
-  configure $build "${ASAN_BUILD[@]}" -DCMAKE_CXX_FLAGS_DEBUG="-O1 -g1 -fsanitize=fuzzer-no-link"
+  configure $build "${SANITIZED_BUILD[@]}" -DTENANTRY_SANITIZE=$ASAN -DCMAKE_CXX_FLAGS_DEBUG="-O1 -g1 -fsanitize=fuzzer-no-link"
   stage "build" compile $build --target "${@/%/_fuzzer}"
   export -f run_fuzzer say fail
   stoppable xargs --arg-file=<(printf '%s\n' "$@") --max-args=1 --max-procs="$(nproc)" \

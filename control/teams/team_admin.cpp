@@ -48,7 +48,8 @@ std::string summary_of(std::vector<std::string> changes) {
 TeamAdmin::TeamAdmin(StateStore& store, AuditLog& audit_log)
     : store_(store), audit_log_(audit_log), rates_(saved_up) {}
 
-void TeamAdmin::submit(TeamCall call, std::string address, std::weak_ptr<const void> caller, Done done) {
+void TeamAdmin::submit(const TeamCall& call, std::string address, std::weak_ptr<const void> caller,
+                       const Done& done) {
   const auto run = [this, call, from = std::move(address), done] {
     try {
       done(std::make_shared<const Value>(carry_out(call, from)));

@@ -24,7 +24,7 @@ class TeamAdmin {
 
   /// `done` gets the reply once the change is in force here. A call is dropped if its caller goes while it
   /// waits.
-  void submit(TeamCall call, std::string address, std::weak_ptr<const void> caller, Done done);
+  void submit(const TeamCall& call, std::string address, std::weak_ptr<const void> caller, const Done& done);
   void stop();
 
  private:

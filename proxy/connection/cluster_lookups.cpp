@@ -80,7 +80,7 @@ void ClusterLookups::clear_deletions(const DeletionLookup& lookup,
 
 void ClusterLookups::change_team(const TeamCall& call,
                                  std::function<void(std::shared_ptr<const Value>)> done) {
-  origin_.services.control_plane->change_team(call, origin_.peer.text(), origin_.presence, std::move(done));
+  origin_.services.control_plane->change_team(call, origin_.peer.text(), origin_.presence, done);
 }
 
 }  // namespace tenantry

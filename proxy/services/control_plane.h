@@ -76,8 +76,8 @@ class ControlPlane {
   virtual void clear_deletions(const std::string& cluster, std::vector<std::string> cluster_names,
                                std::function<void(const DeletionBlockers&)> done) = 0;
   /// `done` gets the reply to an admin's call once its change is in force.
-  virtual void change_team(TeamCall call, std::string address, std::weak_ptr<const void> caller,
-                           std::function<void(std::shared_ptr<const Value>)> done) = 0;
+  virtual void change_team(const TeamCall& call, std::string address, std::weak_ptr<const void> caller,
+                           const std::function<void(std::shared_ptr<const Value>)>& done) = 0;
   /// Ends its threads. Calls that come later do nothing.
   virtual void stop() = 0;
 };

@@ -35,6 +35,7 @@ std::shared_ptr<LargeMessage> LargeMessage::begin(SessionHost& host, size_t size
                                         ? reserve_frame(host, size, from == Peer::client)
                                         : host.account().reserve(&HomeAccount::frames);
   if (!room) return nullptr;
+  // NOLINTNEXTLINE(modernize-make-shared): an aggregate that cannot be moved
   std::shared_ptr<LargeMessage> large(new LargeMessage{size, std::move(*room)});
   // Pages cost nothing until they are written.
   large->bytes.reserve(size);

@@ -48,7 +48,7 @@ class Mutator {
     std::vector<Place> places;
     collect(*value, false, dialect.version, places);
     change(pick(places));
-    const std::string plain = part_of(*value, dialect);
+    std::string plain = part_of(*value, dialect);
     if (below(16) != 0) return plain;
     constexpr size_t heading = 5;
     return plain.substr(0, heading) + UnknownTagEncoder(dialect, "beta.prod.secret").structure(*value);
@@ -61,7 +61,7 @@ class Mutator {
   };
 
   template <typename List>
-  typename List::value_type pick(const List& list) {
+  auto pick(const List& list) {
     return *std::next(list.begin(), static_cast<ptrdiff_t>(below(list.size())));
   }
 

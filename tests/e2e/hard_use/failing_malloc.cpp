@@ -31,7 +31,8 @@ extern "C" int epoll_wait(int epoll, epoll_event* events, int most, int timeout)
 }
 
 extern "C" void* malloc(size_t size) noexcept {
-  if (countdown != nullptr && *countdown > 0 && --*countdown == 0) {
+  const bool is_counting = countdown != nullptr && *countdown > 0;
+  if (is_counting && --*countdown == 0) {
     errno = ENOMEM;
     return nullptr;
   }
