@@ -43,6 +43,11 @@ Verdict recall_protocol_type(Context& context, Value& request);
 Verdict prepare_producer_id(Context& context, Value& request);
 Verdict refuse_source_patterns(Context& context, Value& request);
 
+// hooks/group_descriptions.cpp
+void withhold_groups(Context& context, Value& response);
+void inspect_consumer_groups(Context& context, Value& response);
+void inspect_streams_groups(Context& context, Value& response);
+
 // hooks/producer_ids.cpp
 extern const BatchRule separate_producers;
 void remember_producer(Context& context, Value& response);

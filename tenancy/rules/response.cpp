@@ -201,6 +201,8 @@ class ResponseMapper {
       value.set(principal.listed_name_of(*topic).text());
       return true;
     }
+    // The client may do something with it, but not what would let it see the topic here.
+    if (!topic && principal.find_topic(ClusterNameView(value.text()))) return false;
     // Only beside an id can a refused name have reached the broker, encoded.
     const std::optional<ClientName> name = topic || id_beside(entry, version_)
                                                ? context_.to_client_name(ClusterNameView(value.text()))

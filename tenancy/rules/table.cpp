@@ -168,9 +168,10 @@ std::vector<ApiRule> classic_group_rules() { return {
    .request = {plain("StatesFilter TypesFilter")}, .response = {group(), plain("ProtocolType GroupState GroupType")}},
   {.api = Api::delete_groups,
    .request = {group("GroupsNames", Op::remove)}, .response = {group(), error_text()}, .entries = {{"GroupsNames", "Results"}}},
+  // The group's own error comes before those of its topics, and only the broker knows it.
   {.api = Api::offset_delete,
    .request = {named(group("GroupId", Op::remove)), topic("Name", Op::read)}, .response = {topic("Name")},
-   .entries = {{"Topics", "Topics"}}},
+   .entries = {{"Topics", "Topics"}}, .always_forward = true},
 }; }
 
 std::vector<ApiRule> consumer_and_share_group_rules() { return {
@@ -184,7 +185,7 @@ std::vector<ApiRule> consumer_and_share_group_rules() { return {
    .response = {group(), error_text(), topic("SubscribedTopicNames TopicName", Op::describe), topic_id(), hooked("SubscribedTopicRegex"),
                 is(Role::client_host, "ClientHost"), is(Role::group_operations, "AuthorizedOperations"),
                 plain("GroupState AssignorName MemberId InstanceId RackId ClientId")},
-   .entries = {{"GroupIds", "Groups"}}, .inspect = restore_patterns},
+   .entries = {{"GroupIds", "Groups"}}, .inspect = inspect_consumer_groups},
   {.api = Api::share_group_heartbeat,
    .request = {or_new(required(group("GroupId", Op::read))), to_read(topic("SubscribedTopicNames", Op::describe)), plain("MemberId RackId")},
    .response = {topic_id(), error_text(), plain("MemberId")}},
@@ -193,7 +194,7 @@ std::vector<ApiRule> consumer_and_share_group_rules() { return {
    .response = {group(), error_text(), topic("SubscribedTopicNames TopicName", Op::describe), topic_id(),
                 is(Role::client_host, "ClientHost"), is(Role::group_operations, "AuthorizedOperations"),
                 plain("GroupState AssignorName MemberId RackId ClientId")},
-   .entries = {{"GroupIds", "Groups"}}},
+   .entries = {{"GroupIds", "Groups"}}, .inspect = withhold_groups},
   // A share session counts its requests, so the broker must see each one.
   {.api = Api::share_fetch,
    .request = {group("GroupId", Op::read), topic_id("Topics.TopicId", Op::read), quiet(topic_id("ForgottenTopicsData.TopicId", Op::read)),
@@ -209,12 +210,13 @@ std::vector<ApiRule> consumer_and_share_group_rules() { return {
    .request = {group("GroupId", Op::describe), topic("TopicName", Op::describe)},
    .response = {group(), topic("TopicName", Op::describe), topic_id(), error_text()},
    .entries = {{"Groups", "Groups"}, {"Groups.Topics", "Groups.Topics"}}},
+  // As with OffsetDelete, the broker must see these two.
   {.api = Api::alter_share_group_offsets,
    .request = {or_new(named(group("GroupId", Op::move_offsets))), topic("TopicName", Op::read)},
-   .response = {topic("TopicName"), topic_id(), error_text()}, .entries = {{"Topics", "Responses"}}},
+   .response = {topic("TopicName"), topic_id(), error_text()}, .entries = {{"Topics", "Responses"}}, .always_forward = true},
   {.api = Api::delete_share_group_offsets,
    .request = {named(group("GroupId", Op::remove)), topic("TopicName", Op::read)},
-   .response = {topic("TopicName"), topic_id(), error_text()}, .entries = {{"Topics", "Responses"}}},
+   .response = {topic("TopicName"), topic_id(), error_text()}, .entries = {{"Topics", "Responses"}}, .always_forward = true},
 }; }
 
 // A streams endpoint's Host is the application's own. The broker makes the internal topics.
@@ -232,7 +234,7 @@ std::vector<ApiRule> streams_group_rules() { return {
                 is(Role::client_host, "ClientHost"), is(Role::group_operations, "AuthorizedOperations"),
                 plain("GroupState SubtopologyId Key Value MemberId InstanceId RackId ClientId ProcessId Host AssignorName"),
                 plain("Nodes.Name Source.Name Processor.Name Stores Successors")},
-   .entries = {{"GroupIds", "Groups"}}, .inspect = note_stored_topology},
+   .entries = {{"GroupIds", "Groups"}}, .inspect = inspect_streams_groups},
   {.api = Api::streams_group_topology_description_update,
    .request = {required(group("GroupId", Op::read)), stored_topic("SourceTopics SinkTopic"), plain("MemberId SubtopologyId Name Stores Successors")},
    .response = {error_text()}},

@@ -152,6 +152,7 @@ Verdict guard_new_topic(Context& context, const Value& entry, const Topic& topic
 }
 
 Verdict guard_internal_topic(Context& context, const Value& entry, const Topic& topic) {
+  if (Verdict refusal = context.principal().check(topic, Operation::describe)) return refusal;
   Verdict bad_name = context.principal().check_new_name(ClientNameView(entry["Name"].text()), topic);
   if (bad_name && !exists_now(context, topic)) return bad_name;
   fetch_broker_settings(context, topic);
