@@ -12,7 +12,7 @@ from pathlib import Path
 
 from confluent_kafka import KafkaException
 
-from bench import chart, fair_share, growth, live_changes, report, scale, sharing, traffic, usage, worst_cases
+from bench import acls, chart, fair_share, growth, live_changes, report, scale, sharing, traffic, usage, worst_cases
 from bench.broker import Broker, start_broker
 from bench.lab import Lab, Settings
 from bench.targets import BASELINE, HAPROXY, TENANTRY, TITLES, Launcher, haproxy_binary, most_connections
@@ -40,6 +40,7 @@ WORKLOADS: dict[str, Callable[[Lab], None]] = {
     "usage-cost": fair_share.cost,
     "usage-accuracy": usage.accuracy,
     "usage-month": usage.month,
+    "acls": acls.cost,
     "noisy": sharing.noisy_neighbour,
     "silent-address": worst_cases.silent_address,
     "grants": worst_cases.grants,
