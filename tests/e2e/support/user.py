@@ -24,6 +24,7 @@ from .waiting import wait_for
 
 TIMEOUT = 90
 TOOLS = {
+    "acls": "AclCommand",
     "configs": "ConfigCommand",
     "console-consumer": "consumer.ConsoleConsumer",
     "console-producer": "ConsoleProducer",

@@ -66,14 +66,14 @@ class Member:
 
 
 class ClassicMember(Member):
-    id, generation = "", -1
+    id, generation, session_ms = "", -1, 60_000
 
     def start_join(self, metadata, version=None, protocol_type="consumer"):
         """Sends JoinGroup, whose reply waits for the other members."""
         version = self.client.versions("JoinGroup")[-1] if version is None else version
         request = {
             "GroupId": self.group,
-            "SessionTimeoutMs": 60_000,
+            "SessionTimeoutMs": self.session_ms,
             "RebalanceTimeoutMs": 60_000,
             "ProtocolType": protocol_type,
             "Protocols": [{"Name": "range", "Metadata": metadata}],

@@ -6,10 +6,10 @@ from tests.e2e.wire.session import TRANSACTION_KEY, commit_request, settled
 
 
 class Transaction:
-    def __init__(self, session, name="tx", version=None):
+    def __init__(self, session, name="tx", version=None, timeout_ms=60_000):
         self.session, self.name = session, name
         self.client = session.coordinator(name, TRANSACTION_KEY)
-        start = {"TransactionalId": name, "TransactionTimeoutMs": 60_000}
+        start = {"TransactionalId": name, "TransactionTimeoutMs": timeout_ms}
         reply = settled(lambda: self.client.call("InitProducerId", version, **start))
         assert reply["ErrorCode"] == NONE
         self.producer = (reply["ProducerId"], reply["ProducerEpoch"])

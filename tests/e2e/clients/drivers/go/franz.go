@@ -19,6 +19,7 @@ var franzCommands = commands{
 	"match":    func(args []string) { franzRead(args[0], kgo.ConsumeTopics("^"+args[1]), kgo.ConsumeRegex()) },
 	"transact": func(args []string) { franzTransact(args[0], args[1], args[2]) },
 	"admin":    func(args []string) { franzAdmin(args[0], args[1], args[2], args[3]) },
+	"access":   franzAccess,
 }
 
 func franzOptions(options ...kgo.Opt) []kgo.Opt {

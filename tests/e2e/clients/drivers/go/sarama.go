@@ -12,6 +12,7 @@ var saramaCommands = commands{
 	"consume":  func(args []string) { saramaConsume(args[0], args[1]) },
 	"transact": func(args []string) { saramaTransact(args[0], args[1], args[2]) },
 	"admin":    func(args []string) { saramaAdmin(args[0], args[1], args[2], args[3]) },
+	"access":   saramaAccess,
 }
 
 func saramaConfig() *sarama.Config {
