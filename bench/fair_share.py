@@ -157,11 +157,11 @@ def request_flood(lab: Lab) -> None:
 
 
 def cost(lab: Lab) -> None:
-    """Its runs are long, so that each holds a report to the other replicas, a measurement and a write of usage."""
+    """Its runs are long, so that each holds a report to the other replicas."""
     if not lab.chosen([TENANTRY]):
         return
     wider = NEVER_REACHED.replace(" }", ', stored_bytes = "1000 TB", groups = 1000 }')
-    everywhere = f"interval_seconds = 1\n{lab.tenant.policy(wider)}{NEVER_REACHED}[tenant.{lab.tenant.name}]\n{wider}"
+    everywhere = f"{lab.tenant.policy(wider)}{NEVER_REACHED}[tenant.{lab.tenant.name}]\n{wider}"
     with lab.launcher.start(TENANTRY, lab.tenant.policy()) as plain, fleet(lab, everywhere) as started:
         (limited,) = started.replicas
         for in_flight in (1, 5):

@@ -37,7 +37,7 @@ def accuracy(lab: Lab) -> None:
         with lab.launcher.start(TENANTRY, running.policy) as passing:
             for replica in (*running.replicas, passing):
                 written += lab.write(replica, "produce", topic, **options)["records"]
-                read += lab.run(replica, "fetch", topic, stored=written, **options)["records"]
+                read += lab.run(replica, "fetch", topic, stored=int(written), **options)["records"]
         time.sleep(3)  # intervals
         path = f"/usage?from={began}&tenant={lab.tenant.name}"
         (row,) = admin.request(running.replicas[0].admin_port, running.token, "GET", path)["items"]

@@ -6,6 +6,7 @@
 #include <boost/url/authority_view.hpp>
 #include <iostream>
 
+#include "base/json_limits.h"
 #include "cli/terminal.h"
 #include "config/document/files.h"
 #include "config/sections/address.h"
@@ -85,9 +86,9 @@ Json ask_server(const Arguments& arguments, const ApiRequest& request) {
   http.size_limit = size_t{256} << 20;
 
   const HttpAnswer reply = call_http(http);
-  constexpr int deepest = 32;
-  const auto is_shallow = [](int depth, Json::parse_event_t, const Json&) { return depth <= deepest; };
-  Json json = Json::parse(reply.body, is_shallow, false);
+  // The parser's own callback would take time in the square of a list's length.
+  const bool is_shallow = find_json_excess(reply.body, {.depth = 32}) == JsonExcess::none;
+  Json json = is_shallow ? Json::parse(reply.body, nullptr, false) : Json();
   if (json.is_object() && (reply.status == 200 || reply.status == 201)) return json;
   if (json.contains("error") && json["error"].is_string())
     throw std::runtime_error(json["error"].get<std::string>());
