@@ -67,14 +67,15 @@ def test_traffic_adds_up_over_replicas_beside_storage_and_partitions(site, ops, 
     assert len(there.read(topic)) == 3
 
     def is_whole(row):
-        return row and row["produced_bytes"] > 3 * SIZE < row["fetched_bytes"] and row["partition_hours"] > 0.005
+        return row and all(row.values()) and min(row["produced_bytes"], row["fetched_bytes"]) > 3 * SIZE
 
     row = eventually(lambda: bill(site.operator(replica=1)).get(f"{tenant}/prod"), is_whole)
     hours = (time.time() - began + 5) / 3600
     assert [row["produced_bytes"], row["fetched_bytes"]] == pytest.approx([3 * SIZE] * 2, rel=0.01)
     assert row["partition_hours"] <= 10 * hours
-    assert 0 < row["stored_byte_hours"] <= 3.03 * SIZE * hours
-    assert metrics(ops, "tenantry_stored_bytes")[f'namespace="{tenant}/prod"'] == pytest.approx(3 * SIZE, rel=0.01)
+    assert row["stored_byte_hours"] <= 3.03 * SIZE * hours
+    stored = pytest.approx(3 * SIZE, rel=0.01)
+    eventually(lambda: metrics(ops, "tenantry_stored_bytes").get(f'namespace="{tenant}/prod"') == stored)
     assert bill(ops, "client")[app.login]["produced_bytes"] == row["produced_bytes"]
     for by in ("tenant", "day", "hour"):
         assert sum(one["requests"] for one in bill(ops, by, tenant=tenant).values()) == row["requests"]
@@ -84,11 +85,12 @@ def test_traffic_adds_up_over_replicas_beside_storage_and_partitions(site, ops, 
 def test_the_command_prints_a_table_json_and_csv_in_which_names_stay_text(site, ops):
     for space in ("12/3", "-cmd/x"):
         ops.post("/namespaces", {"id": space})
-    eventually(lambda: "-cmd/x" in bill(ops))
     since = ("usage", "--from", "2020-01-01")
-    rows = list(csv.reader(io.StringIO(ops.run(*since, "--csv").stdout)))
+    rows = eventually(
+        lambda: list(csv.reader(io.StringIO(ops.run(*since, "--csv").stdout))),
+        lambda rows: {"'12/3", "'-cmd/x", f"{FILED.tenant}/prod"} <= {row[0] for row in rows},
+    )
     assert rows[0] == ["namespace", *AMOUNTS]
-    assert {"'12/3", "'-cmd/x", f"{FILED.tenant}/prod"} <= {row[0] for row in rows}
     assert list(ops.json(*since, "--by", "tenant")[0]) == ["tenant", *AMOUNTS]
     assert re.match(r"NAMESPACE +PRODUCED BYTES", ops.run("usage").stdout)
     months = [datetime.now(UTC), ops.get("/usage")["from"], datetime.now(UTC)]
@@ -137,7 +139,7 @@ def test_writes_are_refused_beyond_stored_bytes_until_a_topic_is_deleted(site, o
     producer.produce("small", b"x", on_delivery=lambda error, _: outcomes.append(error.code()))
     producer.flush(30)
     assert outcomes == [KafkaError.POLICY_VIOLATION]
-    assert quota_use(ops, tenant)["stored_bytes"] > SIZE
+    eventually(lambda: quota_use(ops, tenant)["stored_bytes"] > SIZE)
     assert session.read(large) == [bytes(SIZE)]
     delete(session, "large")
     eventually(write, errors.absent_from)
@@ -197,6 +199,14 @@ def test_a_damaged_record_is_reported_and_stops_nothing(site, ops, connect):
     assert ops.get("/usage")["damaged_records"] == 0
 
 
+def test_a_day_beyond_keep_days_is_erased(site):
+    topic, producer = f"_tenantry.usage.{site.state_topic}", site.direct.producer()
+    sheet_of_1970 = bytes([1, 100, 0, 1, 1, 0, 0, 1])
+    producer.produce(topic, sheet_of_1970, b"old")
+    assert producer.flush(30) == 0
+    eventually(lambda: b"old" in [record.key() for record in site.direct.records(topic) if record.value() is None])
+
+
 def test_usage_outlasts_a_stop_a_kill_and_a_restore(deploy, tmp_path, opened, single, tenant):
     team = Filed(tenant)
     site = deploy(team.toml + ONLY_AT_A_STOP)
@@ -225,6 +235,7 @@ def test_usage_outlasts_a_stop_a_kill_and_a_restore(deploy, tmp_path, opened, si
     eventually(lambda: written(Operator(site.proxy.admin_port, site.admin.token), tenant) == 6)
 
 
+@pytest.mark.full
 def test_usage_waits_in_memory_while_its_cluster_is_cut_off(deploy, opened, single, cluster, tenant, connect):
     team, route = Filed(tenant), opened(Route(single.bootstrap))
     policy = f'[defaults]\nclusters = ["far"]\n{team.toml}{USAGE}'

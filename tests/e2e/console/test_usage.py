@@ -19,8 +19,8 @@ def test_a_teams_use_is_on_all_three_pages(tab, site, tenant):
         tab.page.get_by_label("What to rank").select_option("client")
         eventually(lambda: session.listing() and app.login in tab.main.inner_text())
     eventually(
-        lambda: site.admin.get("/usage", by="client", tenant=tenant)["items"],
-        lambda rows: rows and rows[0]["produced_bytes"],
+        lambda: site.admin.get("/usage", tenant=tenant)["items"],
+        lambda rows: rows and rows[0]["produced_bytes"] and rows[0]["stored_byte_hours"],
     )
     tab.open("usage")
     tab.page.get_by_label("Period").select_option("day")
