@@ -35,7 +35,6 @@ class BrokerConnection {
 
   /// Whether it has ended, or its login is about to.
   bool is_spent() const;
-  bool has_heard() const { return outbound_.channel.bytes_received() > 0; }
   int32_t next_correlation_id() { return correlation_id_ = correlation_id_ % INT32_MAX + 1; }
 
   const std::shared_ptr<const Upstream>& upstream() const { return upstream_; }

@@ -8,6 +8,7 @@
 
 #include "tenancy/policy_index.h"
 #include "tenancy/principal.h"
+#include "tenancy/teams.h"
 
 namespace tenantry {
 namespace {
@@ -85,6 +86,11 @@ std::vector<Successor> find_renamed_clients(const Policy& before, const Policy& 
     if (is->home != was->home || is->uses_cluster_names != was->uses_cluster_names || respelled.at(was->home))
       renamed.push_back({was, is});
   }
+  if (before.teams() == nullptr || after.shares_namespaces_with(before)) return renamed;
+  for (const Client* user : before.teams()->users()) {
+    const Client* is = is_respelled(user->home) ? after.find_user(user->login()) : nullptr;
+    if (is != nullptr && before.find_user(user->login()) == user) renamed.push_back({user, is});
+  }
   return renamed;
 }
 
@@ -96,6 +102,7 @@ std::string fingerprint_of(const Client& client) {
   };
   std::string outline =
       fmt::format("{} {} {}\n", client.home, client.uses_cluster_names, bits(client.rights));
+  if (client.is_observer || client.groups || client.transactional_ids) outline += client.login() + '\n';
   for (const Grant& grant : client.grants) outline += grant.target() + ' ' + bits(grant.rights);
   return outline;
 }
@@ -135,7 +142,8 @@ class Comparison {
     for (const Namespace& space : after_->spec().namespaces) check_aliases(space);
     std::set<std::string> compared;
     for (const auto& [was, is] : find_renamed_clients(*before_, *after_)) {
-      if (compared.insert(fingerprint_of(*was) + '\n' + fingerprint_of(*is)).second)
+      // ACLs can give any client rights of its own.
+      if (has_acls(*was) || compared.insert(fingerprint_of(*was) + '\n' + fingerprint_of(*is)).second)
         compare_clients({before_, *was}, {after_, *is});
     }
     return std::move(moves_);
@@ -148,6 +156,20 @@ class Comparison {
     bool is_unchanged = false;
     std::array<std::vector<ClusterNameView>, all_kinds.size()> names{};
   };
+
+  std::vector<const Namespace*> sharers_with(const Client& client) const {
+    std::vector<const Namespace*> spaces;
+    if (before_->teams() == nullptr) return spaces;
+    for (const auto& [home, acls] : before_->teams()->shares_with(client, {})) {
+      if (const Namespace* space = before_->find_namespace(home)) spaces.push_back(space);
+    }
+    return spaces;
+  }
+
+  bool has_acls(const Client& client) const {
+    return before_->teams() != nullptr &&
+           (before_->teams()->by_home().contains(client.home) || !sharers_with(client).empty());
+  }
 
   bool topic_exists(ClusterNameView name) const {
     return std::ranges::binary_search(existing_->of(Kind::topic), name.text());
@@ -211,6 +233,7 @@ class Comparison {
     for (const Grant& grant : was.client().grants) {
       for (const Namespace* space : before_->active_namespaces(grant.spaces)) reached.insert(space);
     }
+    for (const Namespace* space : sharers_with(was.client())) reached.insert(space);
     // Of a topic at home, only the listed spelling is taken to be in use.
     std::set<ClientName> spellings;
     for (const auto& [alias, target] : was.home().topic_aliases) spellings.emplace(alias);

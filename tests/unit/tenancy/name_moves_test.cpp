@@ -5,6 +5,7 @@
 
 #include <functional>
 
+#include "tenancy/teams.h"
 #include "tests/unit/tenancy/sample_policy.h"
 
 namespace tenantry {
@@ -46,6 +47,23 @@ class Moves : public testing::Test, protected SamplePolicy {
   bool asks_clusters = false;
   std::string refusal;
 };
+
+TEST_F(Moves, ATeamsUserKeepsTheNameOfATopicThatIsSharedWithIt) {
+  const auto respell = [&] { home().dots_are_local = true; };
+  Team acme;
+  acme.credentials.insert_or_assign({"svc-prod-acme", Hash::sha256}, {"svc"});
+  TeamsByHome teams;
+  teams.insert_or_assign("acme/prod", acme);
+  spec.teams = std::make_shared<const Teams>(Teams(), teams);
+  spec.tenants["beta"].may_share = true;
+  EXPECT_THAT(after(respell), IsEmpty());
+
+  Team beta;
+  beta.acls.insert_or_assign({.principal = "User:acme/svc-prod-acme", .host = "*", .name = "inbox"}, true);
+  teams.insert_or_assign("beta/prod", beta);
+  spec.teams = std::make_shared<const Teams>(Teams(), teams);
+  EXPECT_THAT(after(respell), ElementsAre(AllOf(HasSubstr("svc-prod-acme"), HasSubstr("beta.prod.inbox"))));
+}
 
 TEST_F(Moves, ALongerPrefixHandsNamesOver) {
   EXPECT_THAT(after([&] { space("new/x").prefix = "acme.prod.g"; }),
