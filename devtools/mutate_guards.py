@@ -205,6 +205,8 @@ GUARDS: dict[str, list[Guard]] = {
         always("context_.principal().find_topic(*known).has_value()",
                "Groups.AForeignIdIsNotShownEvenBesideTheClientsOwnName"),
         never("!topic && «rule.closes»", "TableDecides.ThatAForeignTopicInAFetchReplyEndsTheConnection"),
+        never("!topic && «principal.find_topic(ClusterNameView(value.text()))»",
+              "TeamCalls.AGroupsOffsetsDoNotNameATopicThatMayNotBeDescribed"),
         always("is_resource(entry, Resource::broker)", "Replies.NoForeignNameIdOrAddressReachesTheClient"),
         swap('name.value_or("")', "name.value_or(std::string(value.text()))",
              "Replies.NoForeignNameIdOrAddressReachesTheClient"),

@@ -199,12 +199,12 @@ std::optional<std::string> Authenticator::follow_policy() {
   if (const Restriction* suspension = principal.suspension()) return describe_suspension(*suspension);
   credential_.expires = expires;
   if (credential_.token && has_expired()) return "its login has expired";
+  for (const std::string& space : lent_ ? shares_when_lent_ : session_->used_shares) {
+    if (!principal.keeps_share_of(session_->principal, space)) return "it has lost a right on a shared topic";
+  }
   if (lent_) {
     next_principal_ = std::make_unique<Principal>(std::move(principal));
     return std::nullopt;
-  }
-  for (const std::string& space : session_->used_shares) {
-    if (!principal.keeps_share_of(session_->principal, space)) return "it has lost a right on a shared topic";
   }
   move_to(std::move(principal));
   return std::nullopt;
@@ -219,6 +219,7 @@ void Authenticator::move_to(Principal principal) {
 }
 
 std::shared_ptr<SessionState> Authenticator::lend_session() {
+  shares_when_lent_ = session_->used_shares;
   lent_ = true;
   return session_;
 }

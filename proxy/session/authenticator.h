@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -90,6 +91,7 @@ class Authenticator {
   std::optional<Clock::time_point> session_ends_;
   Clock::time_point renew_by_;  // for a JWT that expired under a request
   bool lent_ = false;
+  std::set<std::string> shares_when_lent_;  // the borrower may be adding to the session's own
   bool bare_tokens_ = false;
   bool assumed_ = false;
 };

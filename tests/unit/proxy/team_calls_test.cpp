@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "tenancy/teams.h"
 #include "tests/unit/support/samples.h"
 
 namespace tenantry {
@@ -33,6 +34,53 @@ TEST(TeamCalls, AnAdminCannotChangeABrokersSettings) {
     EXPECT_THAT(errors_in(talk.reply(dialect)),
                 testing::ElementsAre(ErrorCode::cluster_authorization_failed));
   }
+}
+
+PolicySpec with_acl(const std::string& home, const Acl& acl) {
+  Team team;
+  team.acls.insert_or_assign(acl, true);
+  TeamsByHome teams;
+  teams.insert_or_assign(home, team);
+  PolicySpec spec = two_tenants();
+  spec.tenants["beta"].may_share = true;
+  spec.teams = std::make_shared<const Teams>(Teams(), teams);
+  return spec;
+}
+
+TEST(Shares, LosingOneClosesOnlyAConnectionThatUsedItAlsoDuringALargeMessage) {
+  const Sample offsets{Dialect(Api::list_offsets, 7)};
+  Names shared = client_names;
+  shared.topic = "beta.prod.rates";
+  for (const bool is_used : {false, true}) {
+    for (const bool is_lent : {false, true}) {
+      Talk talk(policy_of(
+          with_acl("beta/prod", {.principal = "User:acme/app-prod-acme", .host = "*", .name = "rates"})));
+      talk.send(offsets.dialect, offsets.request(is_used ? shared : client_names));
+      Authenticator& authenticator = talk.client_session.authenticator();
+      if (is_lent) authenticator.lend_session();
+      talk.host.replace_policy(usual_policy());
+      EXPECT_EQ(authenticator.follow_policy().has_value(), is_used) << is_lent;
+    }
+  }
+}
+
+TEST(TeamCalls, AGroupsOffsetsDoNotNameATopicThatMayNotBeDescribed) {
+  const Dialect dialect(Api::describe_share_group_offsets, 0);
+  Value request = new_request(dialect.key());
+  Value& asked = request["Groups"].append();
+  asked["GroupId"].set("g");
+  asked["Topics"].set_null();
+  Value response = new_response(dialect.key());
+  Value& group = response["Groups"].append();
+  group["GroupId"].set("acme.prod.g");
+  for (const char* name : {"acme.prod.orders", "acme.prod.hidden"})
+    group["Topics"].append()["TopicName"].set(name);
+  Talk talk(policy_of(with_acl("acme/prod", {"User:app", "*", ResourceType::topic, PatternType::literal,
+                                             "hidden", Operation::describe, Permission::deny})));
+  talk.send(dialect, request);
+  const std::string reply = testing::PrintToString(talk.answer(dialect, response));
+  EXPECT_THAT(reply, testing::HasSubstr("orders"));
+  EXPECT_THAT(reply, testing::Not(testing::HasSubstr("hidden")));
 }
 
 }  // namespace
