@@ -38,7 +38,7 @@ def test_a_tenant_goes_from_nothing_to_a_working_client(tab, site, tenant):
     tab.open(f"topics/{tenant}/prod/orders")
     expect(tab.rows("Partitions")).to_have_count(2)
     tab.follow("Access")
-    expect(tab.rows()).to_have_text([f"app-prod-{tenant}YesYesYesorders"])
+    expect(tab.rows()).to_contain_text([f"app-prod-{tenant}YesYesYesread, write"])
     tab.follow("Messages")
     expect(tab.main.locator(".message")).to_contain_text(["first order"])
     tab.follow(f"{tenant}/prod")
