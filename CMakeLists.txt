@@ -63,6 +63,7 @@ find_path(UTFCPP_INCLUDE_DIR utf8.h REQUIRED)
 pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(RDKAFKA REQUIRED IMPORTED_TARGET rdkafka)
 pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET zlib libzstd liblz4 snappy)
+pkg_check_modules(FORMATS REQUIRED IMPORTED_TARGET avro-c protobuf)
 
 if(TENANTRY_PRECOMPILE)
   include(devtools/precompile.cmake)
@@ -90,8 +91,9 @@ tenantry_library(http FOLDERS http USES net spdlog::spdlog)
 tenantry_library(telemetry FOLDERS telemetry USES protocol config spdlog::spdlog)
 tenantry_library(cluster FOLDERS cluster cluster/* USES net spdlog::spdlog PkgConfig::RDKAFKA PkgConfig::CODECS)
 tenantry_library(proxy FOLDERS proxy proxy/* USES cluster http rules telemetry)
+tenantry_library(schemas FOLDERS schemas USES proxy)
 tenantry_library(ontology FOLDERS ontology USES cluster)
-tenantry_library(control FOLDERS control control/* USES proxy ontology)
+tenantry_library(control FOLDERS control control/* USES schemas ontology)
 target_link_libraries(base PRIVATE spdlog::spdlog Boost::headers)
 target_link_libraries(jsonschema PRIVATE Boost::url)
 target_link_libraries(http PRIVATE Boost::url)
@@ -113,8 +115,18 @@ add_executable(tenantry ${cli_sources})
 target_link_libraries(tenantry PRIVATE control Boost::url CLI11::CLI11)
 target_compile_definitions(tenantry PRIVATE TENANTRY_VERSION="${PROJECT_VERSION}")
 
-# No client's request runs this code, and it is the slowest to compile.
-foreach(target http ontology control tenantry)
+# The proxy runs it for a peek, and does not load these libraries itself.
+add_executable(tenantry-decoder decoder/avro.cpp decoder/main.cpp decoder/protobuf.cpp)
+target_include_directories(tenantry-decoder PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(tenantry-decoder PRIVATE PkgConfig::FORMATS nlohmann_json::nlohmann_json)
+if(NOT TENANTRY_SANITIZE)  # a sanitizer cannot run within its limit on memory
+  add_dependencies(tenantry tenantry-decoder)
+else()
+  set_target_properties(tenantry-decoder PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
+
+# No Kafka request runs this code, and it is the slowest to compile.
+foreach(target http schemas ontology control tenantry tenantry-decoder)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 

@@ -29,7 +29,7 @@ COPY --from=build /image /
 ENV PATH=/usr/bin
 # A number, so that Kubernetes can tell that it is not root.
 USER 65532:65532
-EXPOSE 9092-9102 9644
+EXPOSE 8081 9092-9102 9644
 HEALTHCHECK --interval=10s --timeout=5s --start-period=30s CMD ["tenantry", "health"]
 STOPSIGNAL SIGTERM
 ENTRYPOINT ["tenantry"]

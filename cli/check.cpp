@@ -8,6 +8,7 @@
 #include "cli/terminal.h"
 #include "cluster/admin/list_names.h"
 #include "config/sidecar.h"
+#include "schemas/http_registry.h"
 #include "tenancy/name_syntax.h"
 #include "tenancy/principal.h"
 
@@ -29,6 +30,10 @@ std::optional<std::string> find_local_name(Kind kind, const Owner& owner, const 
     return is_hidden(owner, ClusterNameView(name))
                ? std::nullopt
                : std::optional(local_name_of(owner, ClusterNameView(name)));
+  if (kind == Kind::subject) {
+    const std::string subject = local_subject_of(owner, ClusterNameView(name));
+    return cluster_subject_of(*owner.space, subject) == name ? std::optional(subject) : std::nullopt;
+  }
   if (owner.adopted) return name;
   std::string local_name = name.substr(owner.space->prefix.size());
   const auto takes_it = [&](const NamePattern& pattern) { return pattern.matches(local_name); };
@@ -37,7 +42,7 @@ std::optional<std::string> find_local_name(Kind kind, const Owner& owner, const 
 }
 
 void print_owners(const Policy& policy, const ExistingNames& existing) {
-  constexpr std::array<const char*, all_kinds.size()> kinds{"topic", "group", "transactional-id"};
+  constexpr std::array<const char*, all_kinds.size()> kinds{"topic", "group", "transactional-id", "subject"};
   std::vector<Row> rows{{"KIND", "CLUSTER NAME", "OWNER", "LOCAL NAME"}};
   for (const Kind kind : all_kinds) {
     const std::string kind_name = kinds.at(static_cast<size_t>(kind));
@@ -74,7 +79,17 @@ Exit survey_clusters(const Config& config) {
       status = Exit::failed;
     }
   }
-  return status;
+  if (!config.schema_registry) return status;
+  try {
+    ExistingNames existing;
+    existing.names.at(static_cast<size_t>(Kind::subject)) = schemas::survey_subjects(*config.schema_registry);
+    std::cout << "\nschema registry\n";
+    print_owners(*config.policy, existing);
+    return status;
+  } catch (const std::runtime_error& error) {
+    std::cerr << fmt::format("tenantry: {}\n", error.what());
+    return Exit::failed;
+  }
 }
 
 }  // namespace

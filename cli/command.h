@@ -105,6 +105,7 @@ Exit run_usage(const Arguments& arguments);
 Exit run_rescan(const Arguments& arguments);
 Exit run_inspect(const Arguments& arguments);
 Exit run_peek(const Arguments& arguments);
+Exit run_schemas(const Arguments& arguments);
 Exit run_export(const Arguments& arguments);
 
 }  // namespace tenantry

@@ -43,6 +43,9 @@ class Diagnosis {
 /// Whether the key set can be read, and has a key for an algorithm that is allowed.
 void check_issuer(Diagnosis& report, const OAuthConfig& oauth);
 
+/// Whether the real registry answers, and who owns its subjects.
+void check_registry(Diagnosis& report, const Config& config, const SchemaRegistryConfig& registry);
+
 /// Every port that `serve` would open, and whether each broker of `clusters` would have one.
 void check_listeners(Diagnosis& report, const Config& config,
                      const std::map<std::string, ClusterView>& clusters);

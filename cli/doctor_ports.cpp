@@ -76,6 +76,11 @@ void check_listeners(Diagnosis& report, const Config& config,
     for (const std::string& fault : faults) report.fail_with_advice(fault, "change broker_ports");
     if (faults.empty()) Diagnosis::pass("each broker has an address of its own");
   }
+  if (config.schema_registry) {
+    Diagnosis::heading("schema registry " + config.schema_registry->bind.text());
+    check_ports(report, config.schema_registry->bind, {}, running);
+    check_registry(report, config, *config.schema_registry);
+  }
   if (!config.admin) return;
   Diagnosis::heading("admin " + config.admin->bind.text());
   check_ports(report, config.admin->bind, {}, running);

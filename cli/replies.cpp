@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
 #include <iostream>
+#include <sstream>
 
 #include "base/units.h"
 #include "cli/api.h"
@@ -158,7 +159,9 @@ void print_inspection(const Json& reply) {
 
 std::string text_of_bytes(const Json& bytes) {
   if (bytes.is_null()) return "(null)";
-  return (bytes.at("encoding") == "base64" ? "base64:" : "") + cell_of(bytes.at("data"));
+  const std::string fault =
+      bytes.contains("decode_error") ? " (not decoded: " + cell_of(bytes.at("decode_error")) + ')' : "";
+  return (bytes.at("encoding") == "base64" ? "base64:" : "") + cell_of(bytes.at("data")) + fault;
 }
 
 void print_messages(const Json& reply) {
@@ -179,6 +182,22 @@ void print_messages(const Json& reply) {
   if (const Json& bound = reply.at("stopped_by"); !bound.is_null()) {
     print_error(fmt::format("there may be more: stopped by {} after reading {} messages", cell_of(bound),
                             cell_of(reply.at("scanned"))));
+  }
+}
+
+/// The text of each subject's first version, which is the latest or the one that was asked for.
+void print_schemas(const Json& reply) {
+  if (reply.at("subjects").empty()) std::cout << "no schema\n";
+  for (const Json& subject : reply.at("subjects")) {
+    const Json& versions = subject.at("versions");
+    std::cout << for_terminal(fmt::format("{} is {}: {} of {} versions", cell_of(subject.at("subject")),
+                                          cell_of(subject.at("registry_name")), versions.size(),
+                                          cell_of(subject.at("total"))))
+              << '\n';
+    print_items(versions, {"version", "id", "type", "references"}, "  ");
+    std::istringstream text(versions.empty() ? "" : versions.front().at("schema").get<std::string>());
+    std::cout << '\n';
+    for (std::string line; std::getline(text, line);) std::cout << "  " << for_terminal(line) << '\n';
   }
 }
 
@@ -317,6 +336,11 @@ Exit run_peek(const Arguments& arguments) {
   return Exit::done;
 }
 
+Exit run_schemas(const Arguments& arguments) {
+  show(arguments, print_schemas);
+  return Exit::done;
+}
+
 Exit run_export(const Arguments& arguments) {
   show(arguments, [](const Json& reply) { std::cout << reply.at("toml").get<std::string>(); });
   return Exit::done;
@@ -333,7 +357,8 @@ Exit run_explain(const Arguments& arguments) {
       throw UsageError("--config or --server is required; see --help");
     const LoadResult loaded = load_or_print_faults(find_policy(arguments));
     if (!loaded.config) return Exit::bad_input;
-    answer = explain(loaded.config->policy, arguments.text("--as"), arguments.text("NAME"));
+    answer = explain(loaded.config->policy, arguments.text("--as"), arguments.text("NAME"), {},
+                     arguments.has("--subject") ? Kind::subject : Kind::topic);
   }
   (arguments.has("--json") ? print_json : print_explanation)(answer);
   return answer.contains("error") ? Exit::failed : Exit::done;

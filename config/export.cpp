@@ -211,6 +211,7 @@ std::shared_ptr<const Declarations> keep_declarations(const Documents& documents
     for (const std::string_view key : {"jwks_token", "console_client_secret"})
       variables.reserve(table[key]["env"].text().value_or(""));
   }
+  variables.reserve(documents.first("schema_registry")["password"]["env"].text().value_or(""));
   for (const Setting& table : clusters) {
     text += members_of(table, "cluster." + table.key(), variables)
                 .under(fmt::format("[cluster.{}]", toml_key(table.key())));
@@ -220,7 +221,7 @@ std::shared_ptr<const Declarations> keep_declarations(const Documents& documents
   const std::vector<Setting> issuers = documents.repeated("oauth");
   for (const Setting& table : issuers)
     text += members_of(table, "oauth", variables).under(issuers.size() == 1 ? "[oauth]" : "[[oauth]]");
-  for (const std::string_view key : {"server", "limits", "audit", "admin", "state"}) {
+  for (const std::string_view key : {"server", "limits", "audit", "admin", "state", "schema_registry"}) {
     if (const Setting table = documents.first(key))
       text += members_of(table, key, variables).under(fmt::format("[{}]", key));
   }

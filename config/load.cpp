@@ -105,6 +105,7 @@ LoadResult load(const Documents& documents) {
   apart([&] {
     config->listeners = read_listeners(documents, config->clusters, spec, open_ports);
     config->admin = read_admin(documents.single("admin"), config->has_operators(), open_ports);
+    config->schema_registry = read_schema_registry(documents.single("schema_registry"), spec, open_ports);
   });
   config->audit = read_audit(documents.single("audit"));
   config->limits = read_limits(documents.single("limits"));

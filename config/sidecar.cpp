@@ -28,7 +28,8 @@ class PolicyText {
     if (!value.empty()) add_line(fmt::format("{} = {}", key, toml_text(value)), variable);
   }
   void fault(std::string_view variable, std::string_view message) {
-    faults_.push_back(fmt::format("{}: {}", variable, message));
+    std::string line = fmt::format("{}: {}", variable, message);
+    if (std::ranges::count(faults_, line) == 0) faults_.push_back(std::move(line));
   }
   void refuse(const char* variable, std::string_view why) {
     if (environment_variable(variable)) fault(variable, fmt::format("{}; unset it", why));
@@ -83,14 +84,14 @@ bool read_switch(const char* variable, PolicyText& policy) {
 }
 
 /// Adds the password from `variable`, or from the file that `variable`_FILE names. False if neither is set.
-bool add_password(const std::string& variable, PolicyText& policy) {
+bool add_password(const std::string& key, const std::string& variable, PolicyText& policy) {
   const std::string file_variable = variable + "_FILE";
   if (!environment_variable(variable.c_str())) {
-    policy.add_text("sasl.password.file", file_variable.c_str());
+    policy.add_text(key + ".file", file_variable.c_str());
     return environment_variable(file_variable.c_str()).has_value();
   }
   policy.refuse(file_variable.c_str(), variable + " gives the same secret");
-  policy.add_line("sasl.password.env = " + toml_text(variable), variable);
+  policy.add_line(key + ".env = " + toml_text(variable), variable);
   return true;
 }
 
@@ -119,7 +120,7 @@ void add_mechanism(PolicyText& policy) {
 }
 
 void add_kafka_login(PolicyText& policy) {
-  const bool has_password = add_password("TENANTRY_SASL_PASSWORD", policy);
+  const bool has_password = add_password("sasl.password", "TENANTRY_SASL_PASSWORD", policy);
   if (has_password != environment_variable("TENANTRY_SASL_USERNAME").has_value()) {
     policy.fault(has_password ? "TENANTRY_SASL_USERNAME" : "TENANTRY_SASL_PASSWORD",
                  "a user name and its password go together; set both");
@@ -130,6 +131,12 @@ void add_kafka_login(PolicyText& policy) {
   add_mechanism(policy);
 }
 
+std::string login_at_gateway(const Client& client) {
+  const bool is_whole =
+      !environment_variable("TENANTRY_VERTICAL") && !environment_variable("TENANTRY_TENANT");
+  return is_whole ? client.name : client.login();
+}
+
 void add_gateway_login(const Client& client, PolicyText& policy) {
   for (const char* variable :
        {"TENANTRY_SASL_USERNAME", "TENANTRY_SASL_PASSWORD", "TENANTRY_SASL_PASSWORD_FILE", "TENANTRY_PREFIX",
@@ -137,9 +144,7 @@ void add_gateway_login(const Client& client, PolicyText& policy) {
     policy.refuse(variable,
                   "it is for a sidecar in front of Kafka, and TENANTRY_CLIENT_TOKEN is for a gateway");
   }
-  const bool is_whole =
-      !environment_variable("TENANTRY_VERTICAL") && !environment_variable("TENANTRY_TENANT");
-  policy.add_line("sasl.username = " + toml_text(is_whole ? client.name : client.login()), "TENANTRY_CLIENT");
+  policy.add_line("sasl.username = " + toml_text(login_at_gateway(client)), "TENANTRY_CLIENT");
   add_mechanism(policy);
 }
 
@@ -155,6 +160,38 @@ void add_ports(const Client& client, PolicyText& policy) {
   if (environment_variable("TENANTRY_ADMIN_BIND") == "off") return;
   policy.add_line("[admin]", "TENANTRY_ADMIN_BIND");
   policy.add_text("bind", "TENANTRY_ADMIN_BIND");
+}
+
+/// `gateway_login` is empty for a sidecar in front of Kafka.
+void add_schema_registry(const Client& client, const std::string& gateway_login, PolicyText& policy) {
+  constexpr const char* url = "TENANTRY_SCHEMA_REGISTRY_URL";
+  constexpr const char* bind = "TENANTRY_SCHEMA_REGISTRY_BIND";
+  constexpr const char* ca = "TENANTRY_SCHEMA_REGISTRY_CA";
+  constexpr const char* username = "TENANTRY_SCHEMA_REGISTRY_USERNAME";
+  constexpr const char* password = "TENANTRY_SCHEMA_REGISTRY_PASSWORD";
+  constexpr const char* password_file = "TENANTRY_SCHEMA_REGISTRY_PASSWORD_FILE";
+  if (!environment_variable(url)) {
+    for (const char* variable : {bind, ca, username, password, password_file})
+      policy.refuse(variable, fmt::format("{} is not set", url));
+    return;
+  }
+  policy.add_line("[schema_registry]", bind);
+  policy.add_text("bind", bind);
+  policy.add_line("client = " + toml_text(client.login()), bind);
+  if (read_switch("TENANTRY_TRUST_NETWORK", policy)) policy.add_line("trust_network = true", bind);
+  policy.add_text("url", url);
+  policy.add_text("ca", ca);
+  if (gateway_login.empty()) {
+    const bool has_password = add_password("password", password, policy);
+    if (has_password != environment_variable(username).has_value())
+      policy.fault(has_password ? username : password, "a user name and its password go together; set both");
+    return policy.add_text("username", username);
+  }
+  for (const char* variable : {username, password, password_file})
+    policy.refuse(variable, "a gateway's front door takes TENANTRY_CLIENT_TOKEN");
+  policy.add_line("gateway = true", url);
+  policy.add_line("username = " + toml_text(gateway_login), "TENANTRY_CLIENT");
+  add_password("password", "TENANTRY_CLIENT_TOKEN", policy);
 }
 
 void add_client(const Client& client, bool has_gateway, PolicyText& policy) {
@@ -199,12 +236,13 @@ LoadResult load_sidecar() {
   policy.add_line("[cluster.main]", "TENANTRY_BOOTSTRAP");
   policy.add_text("bootstrap", "TENANTRY_BOOTSTRAP");
   add_tls(policy);
-  const bool has_gateway = add_password("TENANTRY_CLIENT_TOKEN", policy);
+  const bool has_gateway = add_password("sasl.password", "TENANTRY_CLIENT_TOKEN", policy);
   if (client.name.empty()) {
     policy.fault("TENANTRY_CLIENT", "it is not set; set it to the client's name");
   } else if (!has_gateway) {
     expect_part("TENANTRY_CLIENT", client.name, policy);
   }
+  const std::string gateway_login = has_gateway ? login_at_gateway(client) : "";
   if (has_gateway) {
     add_gateway_login(client, policy);
     if (!is_valid_part(client.name)) client.name = "sidecar";  // an alias may be any text
@@ -212,6 +250,7 @@ LoadResult load_sidecar() {
     add_kafka_login(policy);
   }
   add_ports(client, policy);
+  add_schema_registry(client, gateway_login, policy);
   add_client(client, has_gateway, policy);
 
   const std::optional<int64_t> threads =

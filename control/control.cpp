@@ -13,9 +13,16 @@
 #include "control/usage/demand_exchange.h"
 #include "http/server.h"
 #include "ontology/relay.h"
+#include "schemas/front_door.h"
 
 namespace tenantry {
 namespace {
+
+constexpr HttpServer::Shape admin_port{
+    .name = "admin-port",
+    .jobs = {.name = "admin-api", .threads = 16, .running_per_key = 8, .queued_per_key = 64, .queued = 80},
+    .urgent_jobs = {
+        .name = "admin-revoke", .threads = 4, .running_per_key = 2, .queued_per_key = 64, .queued = 128}};
 
 std::vector<std::string> cluster_names_of(const Config& config) {
   std::vector<std::string> names;
@@ -49,6 +56,7 @@ class Control final : public ControlPlane {
         relays_(std::in_place, [this](const std::string& cluster, const std::string& topic) {
           registrar_.notice(cluster, TopicRegistrar::Change::made, topic);
         }) {
+    if (files->schema_registry) front_door_.emplace(data_plane, files);
     if (files->admin) open_admin_port(*files);
     file_changes_.start([this](const std::shared_ptr<const Config>& config) { publish(config); },
                         [this] {
@@ -109,6 +117,7 @@ class Control final : public ControlPlane {
     std::unique_lock lock(mutex_);
     std::unique_ptr<HttpServer> server = std::move(server_);
     lock.unlock();
+    if (front_door_) front_door_->stop();
     usage_recorder_.request_stop();
     demand_.request_stop();
     // First, so that whoever waits for Kafka gives up.
@@ -131,6 +140,7 @@ class Control final : public ControlPlane {
  private:
   void publish(const std::shared_ptr<const Config>& config) {
     data_plane_.publish(config);
+    if (front_door_) front_door_->follow(config);
     const std::lock_guard lock(mutex_);
     if (relays_ && !(published_ && differ_only_in_clients(*published_, *config))) relays_->follow(config);
     published_ = config;
@@ -143,11 +153,11 @@ class Control final : public ControlPlane {
 
   void open_admin_port(const Config& files) {
     const ApiServices services{
-        data_plane_,       admins_, store_,          registrar_,  traffic_.emplace(data_plane_.metrics()),
-        demand_.tracker(), census_, usage_recorder_, usage_index_};
+        data_plane_,       admins_, store_,          registrar_,   traffic_.emplace(data_plane_.metrics()),
+        demand_.tracker(), census_, usage_recorder_, usage_index_, front_door_ ? &*front_door_ : nullptr};
     api_.emplace(services);
     server_ = std::make_unique<HttpServer>(
-        files.admin->bind, admin_tls_of(files),
+        admin_port, files.admin->bind, admin_tls_of(files),
         HttpServer::Handlers{
             [services](const HttpRequest& request) { return serve_open_page(services, request); },
             [this](const HttpRequest& request) { return api_->serve(request); }});
@@ -169,6 +179,7 @@ class Control final : public ControlPlane {
   TeamAdmin team_admin_;
   std::optional<Traffic> traffic_;
   std::optional<AdminApi> api_;
+  std::optional<schemas::FrontDoor> front_door_;
   std::mutex mutex_;  // for the members below
   std::shared_ptr<const Config> published_;
   std::optional<Relays> relays_;

@@ -1,7 +1,7 @@
 # What `cmake --install` installs, and the Debian package that `cpack` makes of it.
 include(GNUInstallDirs)
 
-install(TARGETS tenantry)
+install(TARGETS tenantry tenantry-decoder)
 # The unit names the program without a path, so it serves /usr and /usr/local alike.
 install(FILES deploy/systemd/tenantry.service DESTINATION lib/systemd/system)
 install(DIRECTORY conf/ DESTINATION ${CMAKE_INSTALL_DATADIR}/tenantry/examples)

@@ -5,7 +5,8 @@ BUILD_PACKAGES=(
   g++:g++ cmake:cmake make:make ninja:ninja-build ccache:ccache pkg-config:pkg-config
   libboost1.81-dev libssl-dev libspdlog-dev libtomlplusplus-dev libcli11-dev nlohmann-json3-dev
   libre2-dev libcpp-jwt-dev librdkafka-dev zlib1g-dev libzstd-dev liblz4-dev libsnappy-dev
-  libcurl4-openssl-dev libboost-url1.81-dev libutfcpp-dev libhowardhinnant-date-dev
+  libcurl4-openssl-dev libboost-url1.81-dev libutfcpp-dev libhowardhinnant-date-dev libavro-dev
+  libprotobuf-dev libprotoc-dev
 )
 JAVA_PACKAGES=(javac:openjdk-17-jdk-headless mvn:maven)
 TEST_BUILD_PACKAGES=(
@@ -14,7 +15,7 @@ TEST_BUILD_PACKAGES=(
 )
 TEST_PACKAGES=(
   "${JAVA_PACKAGES[@]}" kcat:kcat python3-venv openssl:openssl ca-certificates chromium:chromium mandoc:mandoc
-  go:golang-go
+  go:golang-go curl:curl
 )
 # shellcheck disable=SC2034  # used by ./dev
 CLIENT_PACKAGES=(node:nodejs npm:npm) CLANG_PACKAGES=(clang-16 libclang-rt-16-dev llvm-16 lld-16)
@@ -78,5 +79,6 @@ install_venv() {
 install_test_tools() {
   install_packages "${TEST_BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}" "$@"
   install_venv
-  .dev/venv/bin/python -c 'from devtools import kafka, keycloak; kafka.classpath(); keycloak.distribution()'
+  .dev/venv/bin/python -c 'from devtools import apicurio, kafka, keycloak
+kafka.classpath(); keycloak.distribution(); apicurio.installation()'
 }

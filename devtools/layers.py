@@ -20,10 +20,12 @@ LAYERS = """
     telemetry
     cluster/connection cluster/admin cluster/records cluster
     proxy/limits proxy/session proxy/services proxy/connection proxy
+    schemas
     ontology
     control/state control/usage control/billing control/topics control/policy control/teams control/inspect
     control/login control/api control
     cli
+    decoder
 """.split()  # noqa: SIM905
 NOT_PRODUCT = {"bench", "devtools", "tests"}
 INCLUDE = re.compile(r'^\s*#\s*include\s*"(.+?)"', re.MULTILINE)

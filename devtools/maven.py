@@ -23,13 +23,13 @@ def classpath(name: str, *coordinates: str) -> str:
     return ":".join(str(jar) for jar in sorted(directory.glob("*.jar")))
 
 
-def archive(group: str, artifact: str, version: str) -> Path:
+def archive(group: str, artifact: str, version: str, classifier: str = "") -> Path:
     """A program's distribution, as a tar.gz."""
-    file = CACHE / "jars" / f"{artifact}-{version}.tar.gz"
+    file = CACHE / "jars" / f"{artifact}-{version}{classifier and '-'}{classifier}.tar.gz"
     with locked(CACHE / "jars" / "lock"):
         if not file.exists():
             with tempfile.TemporaryDirectory(dir=file.parent) as scratch:
-                coordinate = f"{group}:{artifact}:{version}:tar.gz"
+                coordinate = f"{group}:{artifact}:{version}:tar.gz{classifier and ':'}{classifier}"
                 _run(coordinate, "dependency:copy", f"-Dartifact={coordinate}", f"-DoutputDirectory={scratch}")
                 Path(scratch, file.name).rename(file)
     return file

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-PROGRAMS = ("tenancy_test", "login_test", "rules_test", "proxy_test")
+PROGRAMS = ("tenancy_test", "login_test", "rules_test", "proxy_test", "schemas_test")
 SWITCH = """
 #include <cstdlib>
 inline bool is_mutant(int number) {
@@ -57,9 +57,13 @@ DESCRIBE = "Operation::describe"
 TEAM_PROPERTY = "TeamAdmin.NoSequenceOfCallsReachesBeyondTheHome"
 TEAM_PASSWORD = "Sasl/EveryMechanism.ATeamsPasswordOpensOnlyItsUsersFullLoginUntilItChanges/0"
 OBSERVERS = "Observers.DescribeEverythingAndDoNoMore"
+EVERY_ROUTE = "SchemaIsolation.EveryRouteAnswersAsIfNoOtherTenantWereThere"
+BY_TOPIC = "SchemaIsolation.ARightOnATopicOpensItsSchemasAndWhatTheyReferTo"
+NO_RULE = "SchemaIsolation.WhatHasNoRuleIsRefused"
+EMPTY_PREFIX = "Subjects.AnEmptyOrNestedPrefixReachesNoOtherNamespace"
 OWN_IDS = "OwnIds.BoundWhatAClientUsesAndSeesWhateverTheAcls"
 
-# By file under tenancy/. A quote must occur once in its file, whatever the white space. Where only a part of it
+# By file, from tenancy/. A quote must occur once in its file, whatever the white space. Where only a part of it
 # changes, that part is in «». The last argument is the unit test that is tried first.
 # fmt: off
 GUARDS: dict[str, list[Guard]] = {
@@ -86,6 +90,8 @@ GUARDS: dict[str, list[Guard]] = {
         always("owner.space->app_id.empty()", "Owners.WhatLacksAnAppIdFallsToTheNextPrefix"),
     ],
     "policy.cpp": [
+        never("subjects.is_kept_from_all(subject)", EMPTY_PREFIX),
+        never("of_topic.adopted", EMPTY_PREFIX),
         always("!active_namespaces(grant.spaces).empty()", "Access.ConsumeAnywhereOpensTheHomesGroups"),
         never("owner_of(Kind::topic, cluster_name).space != holder", "Aliases.NoOtherTopicIsListedUnderOne"),
         never("!teams_ || «find_client(login) != nullptr»", TEAM_PASSWORD),
@@ -158,6 +164,54 @@ GUARDS: dict[str, list[Guard]] = {
         always("at_home_.has(Action::consume)", "Access.AlteringAGroupNeedsConsumeAtHome"),
         never("(«owner.space != home_» && !client_->is_observer)", "TeamAcls.ReachOnlyTheHomesNames"),
         swap("held & (describing | Operations{create, idempotent_write})", "held", TEAM_PROPERTY),
+    ],
+    "principal_subjects.cpp": [
+        never("if («owner.space != space»)", EMPTY_PREFIX),
+        never("topic_ending_of(cluster_name.text()) != ending", EMPTY_PREFIX),
+        always("subject_operations_in(*space).has(operation)", "Subjects.OthersGoWithTheNamespaceAsAWhole"),
+        always("&space == home_", "Subjects.AWriterOfOneTopicAtHomeMayRegisterTheOthersThere"),
+        always("grant.spaces.matches(*home_)", "Subjects.AWriterOfOneTopicAtHomeMayRegisterTheOthersThere"),
+        never("if («client_->is_observer») return subject_denied", "Subjects.AnObserverReadsNone"),
+        always("if («!refusal») return std::nullopt", "Subjects.ATopicsGoWithTheTopicInEverySpelling"),
+    ],
+    "../schemas/call.cpp": [
+        skip("«throw Denial(std::move(*refusal), written);» }", EVERY_ROUTE),
+        always("reach.find_source({{name, *version}})", EVERY_ROUTE),
+        skip("require_readable(target, version > 0 ? std::optional(version) : std::nullopt, name);",
+             "SchemaIsolation.AReferenceNeedsARightOnWhatItNames"),
+        always("principal.subject_operations_in(principal.home()).has(route->needs)",
+               "SchemaIsolation.OnlyAManagerOfTheWholeHomeSetsItsDefaults"),
+        never("value != -1", NO_RULE),
+        never("reference.size() != 3", NO_RULE),
+        swap("find_remote_reference(body)", "std::optional<std::string>()",
+             "SchemaIsolation.AJsonSchemaCannotMakeTheRegistryFetchAnything"),
+        skip("value = name_of(object, false);", EVERY_ROUTE),
+        skip("text = reword(text.get<std::string>());", EVERY_ROUTE),
+    ],
+    "../schemas/id_handlers.cpp": [
+        never("!source || !call.may_read(*source)", EVERY_ROUTE),
+        never("|| «!call.may_read(*source)»", BY_TOPIC),
+        swap("crypto::digest(Hash::sha256, text_of(*schema))", "std::string()",
+             "SchemaIsolation.AnIdThatWasLookedUpIsLostWithItsSubjectOrItsSchema"),
+        never("«!call.reach.find_source(id)») deny_schema(call); std::vector", EVERY_ROUTE),
+        never("«!call.reach.find_source(id)») deny_schema(call); return Json", EVERY_ROUTE),
+        never("!call.may_read(holder.subject)", EVERY_ROUTE),
+        never("!call.reach.find_readable(call.reach.holders_of(id))",
+              "SchemaIsolation.AGuestsReferenceShowsTheOwnerNothing"),
+    ],
+    "../schemas/list_handlers.cpp": [never("!call.principal.lists_subject(subject)", EVERY_ROUTE)],
+    "../schemas/reach.cpp": [
+        always("if («may_read_(version.subject)»)", EVERY_ROUTE),
+        never("return «!may_read_(subject)»;", "SchemaIsolation.ManyOtherReferrersDoNotHideAReference"),
+    ],
+    "../schemas/home_settings.cpp": [
+        never("policy_->owner_of(Kind::subject, name).space != space_",
+              "SchemaSettings.TheDefaultReachesOldAndNewSubjectsOfTheHomeAlone"),
+    ],
+    "../schemas/answer.cpp": [
+        never("code == static_cast<int64_t>(Code::is_referred_to)",
+              "SchemaIsolation.AGuestsReferenceShowsTheOwnerNothing"),
+        always("return «is_known» &&", "SchemaIsolation.AFailingRegistryIsNeverNotFoundAndItsWordsStayInside"),
     ],
     "principal_comparison.cpp": [
         always("home_acls_of(team_.get()).keeps_all_of(home_acls_of(before.team_.get()))",
@@ -408,7 +462,7 @@ class MutatedTests:
         """The library, the object and its sources, if one of those has a mutant. A unit is a file or a group."""
         command = shlex.split(unit["command"])
         output = command[command.index("-o") + 1]
-        library = re.match(r"CMakeFiles/(tenancy|login|rules)\.dir/", output)
+        library = re.match(r"CMakeFiles/(tenancy|login|rules|schemas)\.dir/", output)
         if library is None:
             return None
         grouped = re.findall(r'#include "(.*\.cpp)"', Path(unit["file"]).read_text())
@@ -464,7 +518,7 @@ def count_survivors(mutants: list[Mutant], build: Path) -> int:
 
 
 def all_mutants() -> list[Mutant]:
-    listed = [(ROOT / "tenancy" / file, guard) for file, guards in GUARDS.items() for guard in guards]
+    listed = [((ROOT / "tenancy" / file).resolve(), guard) for file, guards in GUARDS.items() for guard in guards]
     return [Mutant(number, file, guard) for number, (file, guard) in enumerate(listed)]
 
 

@@ -22,9 +22,12 @@ enum class Status : uint16_t {
   method_not_allowed = 405,
   conflict = 409,
   too_large = 413,
+  unsupported_type = 415,
+  unprocessable = 422,
   too_many = 429,
   headers_too_large = 431,
   internal_error = 500,
+  bad_gateway = 502,
   unavailable = 503,
 };
 

@@ -33,7 +33,7 @@ struct CallState {
   const HttpCall& call;
   HttpUrl url;
   std::shared_ptr<SSL_CTX> trust;  // holds the authorities; null without TLS
-  std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> multi{curl_multi_init(), curl_multi_cleanup};
+  KeptConnections::Handle multi;
   Clock::time_point heard_at = Clock::now();
   Clock::time_point moved_at = heard_at;  // anything: a dial, a connection or a reply's bytes
   bool has_asked = false;
@@ -119,7 +119,7 @@ class Attempt {
     set(CURLOPT_CONNECT_TO, route_.get());
     set(CURLOPT_PROXY, "");  // whatever the environment says
     set(CURLOPT_NOSIGNAL, 1L);
-    set(CURLOPT_FORBID_REUSE, 1L);
+    set(CURLOPT_FORBID_REUSE, state_.call.kept == nullptr ? 1L : 0L);
   }
 
   void set_request() {
@@ -129,7 +129,11 @@ class Attempt {
     set(CURLOPT_PATH_AS_IS, 1L);
     set(CURLOPT_USERAGENT, "tenantry");
     set(CURLOPT_MAXFILESIZE_LARGE, static_cast<curl_off_t>(call.size_limit));
-    append(headers_, "Connection: close");
+    if (call.kept == nullptr) append(headers_, "Connection: close");
+    if (!call.username.empty()) {
+      set(CURLOPT_USERNAME, call.username.c_str());
+      set(CURLOPT_PASSWORD, call.password.c_str());
+    }
     if (!call.bearer_token.empty()) append(headers_, "Authorization: Bearer " + call.bearer_token);
     if (!call.body.empty()) {
       append(headers_, "Content-Type: " + call.content_type);
@@ -166,7 +170,9 @@ class Attempt {
   static int on_connected(void* data, char* /*peer*/, char* /*own*/, int /*peer_port*/,
                           int /*own_port*/) noexcept {
     Attempt& self = *static_cast<Attempt*>(data);
-    if (self.state_.has_asked && !self.state_.call.silence_limit) return CURL_PREREQFUNC_ABORT;
+    // libcurl itself asks again, on a new connection, if one that was kept turns out to be closed.
+    if (self.state_.has_asked && !self.has_asked_ && !self.state_.call.silence_limit)
+      return CURL_PREREQFUNC_ABORT;
     self.state_.has_asked = self.has_asked_ = true;
     self.state_.moved_at = Clock::now();
     if (self.state_.trust) self.note_heard();
@@ -210,11 +216,11 @@ class Attempt {
 /// that accepts a connection, and would wait for a look-up in DNS that hangs.
 class HedgedCall {
  public:
-  HedgedCall(const HttpCall& call, const HttpUrl& url) : state_{call, url}, addresses_({url.host, url.port}) {
-    if (!state_.multi) throw std::bad_alloc();
-    if (url.is_tls)
-      state_.trust = make_tls_context(TlsConfig{.authorities = call.authorities_pem}, TlsSide::broker);
-  }
+  HedgedCall(const HttpCall& call, const HttpUrl& url, KeptConnections& connections,
+             KeptConnections::Handle multi)
+      : state_{call, url, url.is_tls ? connections.trust_for(call.authorities_pem) : nullptr,
+               std::move(multi)},
+        addresses_({url.host, url.port}) {}
 
   HttpAnswer run() {
     while (true) {
@@ -302,11 +308,39 @@ class HedgedCall {
 
 }  // namespace
 
-HttpAnswer call_http(const HttpCall& call) {
+KeptConnections::Handle KeptConnections::take() {
   [[maybe_unused]] static const CURLcode initialised = curl_global_init(CURL_GLOBAL_DEFAULT);
+  const std::lock_guard lock(mutex_);
+  if (idle_.empty()) {
+    Handle made(curl_multi_init(), curl_multi_cleanup);
+    if (!made) throw std::bad_alloc();
+    return made;
+  }
+  Handle handle = std::move(idle_.back());
+  idle_.pop_back();
+  return handle;
+}
+
+void KeptConnections::give_back(Handle handle) {
+  const std::lock_guard lock(mutex_);
+  idle_.push_back(std::move(handle));
+}
+
+std::shared_ptr<ssl_ctx_st> KeptConnections::trust_for(const std::string& authorities_pem) {
+  const std::lock_guard lock(mutex_);
+  if (!trust_) trust_ = make_tls_context(TlsConfig{.authorities = authorities_pem}, TlsSide::broker);
+  return trust_;
+}
+
+HttpAnswer call_http(const HttpCall& call) {
+  KeptConnections for_this_call;
+  KeptConnections& connections = call.kept != nullptr ? *call.kept : for_this_call;
+  KeptConnections::Handle multi = connections.take();
   const HttpUrl url = parse_url(call.url);
   try {
-    return HedgedCall(call, url).run();
+    HttpAnswer answer = HedgedCall(call, url, connections, multi).run();
+    connections.give_back(std::move(multi));
+    return answer;
   } catch (const std::runtime_error& fault) {
     const auto* known = dynamic_cast<const HttpError*>(&fault);
     // Only the host is quoted, since a path or a query may hold a secret.

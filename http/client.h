@@ -1,16 +1,39 @@
-// A blocking HTTP client on libcurl: for OAuth issuers, and for the commands that ask a running proxy.
+// A blocking HTTP client on libcurl: for OAuth issuers, the schema registry, and the commands that ask a
+// running proxy.
 #pragma once
 
 #include <chrono>
 #include <functional>
+#include <memory>
+#include <mutex>
 #include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "http/url.h"
 
+struct ssl_ctx_st;
+
 namespace tenantry {
+
+/// Keeps connections to one server open from call to call. Thread-safe.
+class KeptConnections {
+ public:
+  /// A libcurl multi handle, which holds the connections.
+  using Handle = std::shared_ptr<void>;
+
+  Handle take();
+  void give_back(Handle handle);
+  /// Reads the authorities only the first time.
+  std::shared_ptr<ssl_ctx_st> trust_for(const std::string& authorities_pem);
+
+ private:
+  std::mutex mutex_;
+  std::vector<Handle> idle_;
+  std::shared_ptr<ssl_ctx_st> trust_;
+};
 
 struct HttpCall {
   std::string url;
@@ -27,6 +50,9 @@ struct HttpCall {
   size_t size_limit = size_t{1} << 20;
   bool needs_status_200 = false;    // any other is then a failure, and its body is not waited for
   std::function<bool()> abandoned;  // asked several times a second; true makes the call fail
+  std::string username{};           // with the next, for Basic
+  std::string password{};
+  KeptConnections* kept = nullptr;
 };
 
 struct HttpAnswer {

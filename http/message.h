@@ -7,8 +7,11 @@
 #include <string>
 #include <variant>
 
+#include "base/time.h"
 #include "http/api_error.h"
 #include "http/url.h"
+
+struct ssl_st;
 
 namespace tenantry {
 
@@ -18,6 +21,8 @@ struct HttpRequest {
   std::string authorization;
   std::string body;
   std::string address;  // the peer's, with no port
+  std::string content_type{};
+  const ssl_st* tls = nullptr;  // the connection's, for a handler on the server's thread alone
 };
 
 struct HttpReply {
@@ -25,6 +30,7 @@ struct HttpReply {
   std::string content_type;
   std::string body;
   std::map<std::string, std::string> more_headers;
+  Clock::time_point not_before{};
 };
 
 /// Work that blocks, and so waits for a thread.
@@ -32,6 +38,7 @@ struct HttpJob {
   std::string queue;       // the queues take turns
   bool is_urgent = false;  // such jobs have threads of their own
   std::function<HttpReply(const HttpRequest&)> run;
+  Clock::time_point not_before{};  // the handler must bound how many jobs wait for this
 };
 /// The handler gets the request again, since what it waited for has come.
 struct HttpRetry {};

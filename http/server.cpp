@@ -40,8 +40,6 @@ using asio::ip::tcp;
 using boost::system::error_code;
 using namespace std::chrono_literals;
 
-/// Besides those that wait for a handler, which its queues bound.
-constexpr uint64_t most_connections = 256;
 /// Of requests that have not all come, and replies that have not all gone.
 constexpr size_t most_buffered_bytes = size_t{48} << 20U;
 /// A new connection has this long to send its request before it can be made to give way.
@@ -80,19 +78,19 @@ Response response_for(HttpReply reply, bool keep_alive, bool with_body) {
 }
 
 /// Nothing if the peer has gone.
-std::optional<HttpReply> reply_to_read_error(const error_code& error) {
+std::optional<HttpReply> reply_to_read_error(const HttpServer::Shape& shape, const error_code& error) {
   if (error.category() != make_error_code(http::error::bad_method).category() ||
       error == http::error::end_of_stream || error == http::error::partial_message)
     return std::nullopt;
   if (error == http::error::body_limit) {
-    return error_reply(Status::too_large,
+    return shape.error(Status::too_large,
                        fmt::format("the body is over the limit of {} bytes", largest_body));
   }
   if (error == http::error::header_limit) {
-    return error_reply(Status::headers_too_large,
+    return shape.error(Status::headers_too_large,
                        fmt::format("the headers are over the limit of {} bytes", largest_header));
   }
-  return error_reply(Status::bad_request, "this is not an HTTP request: " + error.message());
+  return shape.error(Status::bad_request, "this is not an HTTP request: " + error.message());
 }
 
 /// Takes tasks from threads that may outlive the server.
@@ -123,6 +121,7 @@ struct ServerState {
   /// Closes those that have been buffering longest, until the rest are within the budget.
   void shed_buffers(const HttpConnection& spared) const;
 
+  const HttpServer::Shape shape;
   const HttpServer::Handlers handlers;
   SpareDescriptors spares;
   std::shared_ptr<Inbox> inbox;
@@ -130,10 +129,8 @@ struct ServerState {
 };
 
 struct HandlerPools {
-  JobPool ordinary{
-      {.name = "admin-api", .threads = 16, .running_per_key = 8, .queued_per_key = 64, .queued = 80}};
-  JobPool urgent{
-      {.name = "admin-revoke", .threads = 4, .running_per_key = 2, .queued_per_key = 64, .queued = 128}};
+  JobPool ordinary;
+  JobPool urgent;
 };
 
 /// It lives as long as a read, a write, a job or a wait holds it, so an exception ends it.
@@ -158,7 +155,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
         stream_, input_, [self = shared_from_this(), context = *tls](const error_code& error, bool is_tls) {
           if (error) return;
           if (is_tls) return self->shake_hands(context);
-          self->reply(error_reply(Status::bad_request, "this port speaks TLS; use https"));
+          self->reply(self->server_.shape.error(Status::bad_request, "this port speaks TLS; use https"));
         });
   }
 
@@ -232,7 +229,8 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
     if (!stream_.socket().is_open()) return;
     if (error) {
       parser_.reset();
-      if (std::optional<HttpReply> refusal = reply_to_read_error(error)) reply(std::move(*refusal));
+      if (std::optional<HttpReply> refusal = reply_to_read_error(server_.shape, error))
+        reply(std::move(*refusal));
       return;
     }
     if (parser_->is_done()) return handle();
@@ -249,8 +247,13 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
     timer_.cancel();
     is_handling_ = true;
     with_body_ = message.method() != http::verb::head;
-    request_ = {with_body_ ? std::string(message.method_string()) : "GET", std::string(message.target()),
-                std::string(message[http::field::authorization]), std::move(message.body()), address_};
+    request_ = {with_body_ ? std::string(message.method_string()) : "GET",
+                std::string(message.target()),
+                std::string(message[http::field::authorization]),
+                std::move(message.body()),
+                address_,
+                std::string(message[http::field::content_type]),
+                tls_ ? tls_->native_handle() : nullptr};
     if (std::optional<HttpReply> page = server_.handlers.pages(*request_)) return reply(std::move(*page));
     proceed(HttpRetry{});
   }
@@ -260,9 +263,26 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
                server_.handlers.api(*request_));
   }
 
-  void proceed(HttpReply made) { reply(std::move(made)); }
+  /// False if its time has come.
+  template <typename Outcome>
+  bool put_off(Outcome& outcome) {
+    if (outcome.not_before == Clock::time_point() || outcome.not_before <= Clock::now()) return false;
+    timer_.expires_at(outcome.not_before);
+    timer_.async_wait(
+        [self = shared_from_this(), later = std::move(outcome)](const error_code& error) mutable {
+          if (!error) self->proceed(std::move(later));
+        });
+    return true;
+  }
+
+  void proceed(HttpReply made) {
+    is_handling_ = false;  // so that it counts as idle while it is put off
+    request_.reset();
+    if (!put_off(made)) reply(std::move(made));
+  }
 
   void proceed(HttpJob job) {
+    if (put_off(job)) return;
     auto work = [self = shared_from_this(), run = std::move(job.run),
                  request = std::move(*request_)]() mutable {
       // What the job holds is given back before its peer can send the next request.
@@ -274,7 +294,8 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
     };
     JobPool& pool = job.is_urgent ? pools_.urgent : pools_.ordinary;
     if (!pool.submit(job.queue, {std::move(work), weak_from_this()}))
-      reply(error_reply(Status::too_many, "too many of this operator's requests are waiting; try again"));
+      reply(
+          server_.shape.error(Status::too_many, "too many of this caller's requests are waiting; try again"));
   }
 
   /// Only the timer holds the connection meanwhile, so a callback that is kept for ever holds nothing.
@@ -381,8 +402,10 @@ void ServerState::shed_buffers(const HttpConnection& spared) const {
 
 class HttpServer::Listener {
  public:
-  Listener(const HostPort& bind, std::optional<TlsContext> tls, Handlers handlers)
-      : state_{std::move(handlers)}, tls_(std::move(tls)) {
+  Listener(const Shape& shape, const HostPort& bind, std::optional<TlsContext> tls, Handlers handlers)
+      : state_{shape, std::move(handlers)},
+        pools_{JobPool(shape.jobs), JobPool(shape.urgent_jobs)},
+        tls_(std::move(tls)) {
     state_.inbox = std::make_shared<Inbox>(io_);
     try {
       const auto found =
@@ -396,7 +419,7 @@ class HttpServer::Listener {
     } catch (const boost::system::system_error& error) {
       throw std::runtime_error(fmt::format("cannot listen on {}: {}", bind.text(), error.code().message()));
     }
-    thread_ = start_service_thread("admin-port", [this](const std::stop_token& /*stop*/) { run(); });
+    thread_ = start_service_thread(shape.name, [this](const std::stop_token& /*stop*/) { run(); });
   }
 
   ~Listener() {
@@ -426,7 +449,7 @@ class HttpServer::Listener {
         if (!is_accepting_) accept_soon(0ms);
         io_.run();
       } catch (const std::exception& error) {
-        spdlog::error("closed a connection to the admin port: {}", error.what());
+        spdlog::error("closed a connection to port {}: {}", port_, error.what());
       }
     }
     io_.restart();
@@ -459,7 +482,7 @@ class HttpServer::Listener {
   bool accept() {
     state_.connections.remove_if([](const auto& connection) { return connection.expired(); });
     // Strangers on this port may not take the descriptors that clients need.
-    const uint64_t room = std::clamp<uint64_t>(file_limit() / 4, 8, most_connections);
+    const uint64_t room = std::clamp<uint64_t>(file_limit() / 4, 8, state_.shape.idle_connections);
     if (state_.idle_connections().size() >= room && !close_an_idle_one()) return false;
     error_code error;
     tcp::socket socket = acceptor_.accept(error);
@@ -497,8 +520,9 @@ class HttpServer::Listener {
   std::jthread thread_;
 };
 
-HttpServer::HttpServer(const HostPort& bind, std::optional<TlsContext> tls, Handlers handlers)
-    : listener_(std::make_unique<Listener>(bind, std::move(tls), std::move(handlers))) {}
+HttpServer::HttpServer(const Shape& shape, const HostPort& bind, std::optional<TlsContext> tls,
+                       Handlers handlers)
+    : listener_(std::make_unique<Listener>(shape, bind, std::move(tls), std::move(handlers))) {}
 
 HttpServer::~HttpServer() = default;
 

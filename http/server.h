@@ -1,10 +1,12 @@
-// The admin port: HTTP/1.1, plain or over TLS, on threads of its own.
+// The server of the admin port and of the schema registry's front door: HTTP/1.1, plain or over TLS, on
+// threads of its own.
 #pragma once
 
 #include <functional>
 #include <memory>
 #include <optional>
 
+#include "base/job_pool.h"
 #include "config/model/config.h"
 #include "http/message.h"
 #include "net/tls.h"
@@ -20,8 +22,18 @@ class HttpServer {
     std::function<HttpOutcome(const HttpRequest&)> api;
   };
 
+  struct Shape {
+    const char* name;  // of its own thread
+    JobPool::Shape jobs;
+    JobPool::Shape urgent_jobs;
+    /// Besides those that wait for a handler, which its queues bound.
+    uint64_t idle_connections = 256;
+    /// For the errors that the server itself answers.
+    HttpReply (*error)(Status, std::string_view) = error_reply;
+  };
+
   /// Throws std::runtime_error if it cannot listen.
-  HttpServer(const HostPort& bind, std::optional<TlsContext> tls, Handlers handlers);
+  HttpServer(const Shape& shape, const HostPort& bind, std::optional<TlsContext> tls, Handlers handlers);
   /// Waits for the jobs that are running, and sends their replies. Requests that wait lose their connection.
   ~HttpServer();
 

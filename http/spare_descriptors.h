@@ -1,4 +1,4 @@
-// Descriptors that the admin port keeps back, so that health is answered when the process has no others.
+// Descriptors that an HTTP port keeps back, so that health is answered when the process has no others.
 #pragma once
 
 #include <fcntl.h>

@@ -35,6 +35,12 @@ std::optional<std::string> find_url_fault(const std::string& url) {
   }
 }
 
+std::string encode_path(const std::vector<std::string>& segments) {
+  std::string text;
+  for (const std::string& segment : segments) text += '/' + urls::encode(segment, urls::unreserved_chars);
+  return text;
+}
+
 std::string encode_parameters(const Parameters& parameters) {
   std::string text;
   for (const auto& [name, value] : parameters)

@@ -183,31 +183,35 @@ std::string TlsSession::server_name() const {
   return name != nullptr ? name : "";
 }
 
-WallTime TlsSession::peer_expiry() const {
+WallTime PeerCertificate::expiry() const {
   int days = 0;
   int seconds = 0;
-  ASN1_TIME_diff(&days, &seconds, nullptr, X509_get0_notAfter(SSL_get0_peer_certificate(ssl_.get())));
+  ASN1_TIME_diff(&days, &seconds, nullptr, X509_get0_notAfter(SSL_get0_peer_certificate(session_)));
   constexpr int most_days = 36'500;  // a certificate that lasts until the year 9999 would overflow the clock
   return std::chrono::system_clock::now() + std::chrono::days(std::min(days, most_days)) +
          std::chrono::seconds(seconds);
 }
 
-bool TlsSession::peer_is_trusted_by(const TlsContext& context) const {
-  X509* certificate = SSL_get0_peer_certificate(ssl_.get());
+bool PeerCertificate::is_trusted_by(const TlsContext& context) const {
+  X509* certificate = SSL_get0_peer_certificate(session_);
   const std::unique_ptr<X509_STORE_CTX, decltype(&X509_STORE_CTX_free)> check(X509_STORE_CTX_new(),
                                                                               X509_STORE_CTX_free);
   const bool is_trusted = certificate != nullptr && check &&
-                          X509_STORE_CTX_init(check.get(), SSL_CTX_get_cert_store(context.context_.get()),
-                                              certificate, SSL_get_peer_cert_chain(ssl_.get())) == 1 &&
+                          X509_STORE_CTX_init(check.get(), SSL_CTX_get_cert_store(context.native_handle()),
+                                              certificate, SSL_get_peer_cert_chain(session_)) == 1 &&
                           X509_verify_cert(check.get()) == 1;
   ERR_clear_error();
   return is_trusted;
 }
 
-std::vector<std::string> TlsSession::peer_names(std::span<const CertificateName> kinds) const {
+bool PeerCertificate::was_checked_by(const TlsContext& context) const {
+  return SSL_get_SSL_CTX(session_) == context.native_handle();
+}
+
+std::vector<std::string> PeerCertificate::names(std::span<const CertificateName> kinds) const {
   std::vector<std::string> names;
-  const X509* certificate = SSL_get0_peer_certificate(ssl_.get());
-  if (certificate == nullptr || SSL_get_verify_result(ssl_.get()) != X509_V_OK) return names;
+  const X509* certificate = SSL_get0_peer_certificate(session_);
+  if (certificate == nullptr || SSL_get_verify_result(session_) != X509_V_OK) return names;
   for (const CertificateName kind : kinds) {
     if (kind == CertificateName::cn) {
       add_common_name(*certificate, names);

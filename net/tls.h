@@ -29,6 +29,24 @@ class TlsContext {
   std::shared_ptr<ssl_ctx_st> context_;
 };
 
+/// The certificate that a session's peer has shown, if any. It points into the session.
+class PeerCertificate {
+ public:
+  explicit PeerCertificate(const ssl_st* session) : session_(session) {}
+
+  /// Its names of these kinds, in that order, if it was verified. A common name counts only if it is the only
+  /// one.
+  std::vector<std::string> names(std::span<const CertificateName> kinds) const;
+  /// There must be one.
+  WallTime expiry() const;
+  bool is_trusted_by(const TlsContext& context) const;
+  /// Whether the session was made with this context.
+  bool was_checked_by(const TlsContext& context) const;
+
+ private:
+  const ssl_st* session_;
+};
+
 class TlsSession {
  public:
   /// `decrypt` may yield this much more than it is given: the rest of a record that began earlier.
@@ -51,12 +69,7 @@ class TlsSession {
   /// Empty if the peer ended the session in good order.
   const std::string& fault() const { return fault_; }
   std::string server_name() const;
-  /// The names of these kinds in the peer's verified certificate, in that order. A common name counts only if
-  /// it is the only one.
-  std::vector<std::string> peer_names(std::span<const CertificateName> kinds) const;
-  /// When the peer's certificate expires. It must have one.
-  WallTime peer_expiry() const;
-  bool peer_is_trusted_by(const TlsContext& context) const;
+  PeerCertificate peer() const { return PeerCertificate(ssl_.get()); }
 
  private:
   struct Free {

@@ -41,6 +41,11 @@ std::vector<std::string> find_reload_faults(const Config& before, const Config& 
   const auto admin_bind = [](const Config& config) { return config.admin ? config.admin->bind : HostPort{}; };
   if (admin_bind(before) != admin_bind(after))
     faults.emplace_back("a change to the admin's bind needs a restart");
+  const auto registry_bind = [](const Config& config) {
+    return config.schema_registry ? config.schema_registry->bind : HostPort{};
+  };
+  if (registry_bind(before) != registry_bind(after))
+    faults.emplace_back("adding or removing [schema_registry], or a change to its bind, needs a restart");
   const auto state_topic = [](const Config& config) {
     return config.state ? config.state->cluster + '/' + config.state->topic : "";
   };

@@ -189,6 +189,16 @@ void write_issuer(Page& page, const IssuerStatus& issuer) {
   for (const auto& [cause, count] : issuer.failures) page.sample(label("cause", cause), count);
 }
 
+void write_schemas(Page& page, const SchemaTraffic& traffic) {
+  page.family("tenantry_schema_requests_total", "counter", "Requests to the schema registry's front door.");
+  for (const auto& [key, count] : traffic.requests)
+    page.sample(label("namespace", key.first) + ',' + label("result", key.second), count);
+  page.single("tenantry_schema_failed_logins_total", "counter", "Logins that failed there.",
+              traffic.failed_logins);
+  page.single("tenantry_schema_registry_up", "gauge",
+              "0 if the registry failed the last request that called it.", traffic.is_up ? 1 : 0);
+}
+
 Clock::duration thread_cpu_time() {
   timespec time{};
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
@@ -270,6 +280,7 @@ std::string Metrics::render_anew(const Config& config, const ScrapeInput& input)
   write_latencies(page, all);
   write_clusters(page, input);
   if (input.issuer) write_issuer(page, *input.issuer);
+  if (input.schemas) write_schemas(page, *input.schemas);
   page.family("tenantry_reloads_total", "counter", "Attempts to reload the policy files.");
   page.sample(label("result", "accepted"), accepted_reloads_.load());
   page.sample(label("result", "refused"), refused_reloads_.load());

@@ -40,6 +40,13 @@ struct IssuerStatus {
   std::map<std::string, uint64_t> failures;  // by cause
 };
 
+/// What the schema registry's front door has counted.
+struct SchemaTraffic {
+  std::map<std::pair<std::string, std::string_view>, uint64_t> requests;  // by home and result
+  uint64_t failed_logins = 0;
+  bool is_up = true;  // as of the last request that called the registry
+};
+
 struct QuotaUse {
   AccountKey account;
   const QuotaKey* key;
@@ -59,6 +66,7 @@ struct ScrapeInput {
   std::map<std::string, std::map<int32_t, bool>> brokers;
   std::map<std::string, size_t> unserved_brokers;  // by the listener's address
   std::optional<IssuerStatus> issuer;
+  std::optional<SchemaTraffic> schemas;
   std::vector<Gauge> gauges;
   std::map<std::string, int64_t> stored_bytes;  // by namespace, where it is known
   std::vector<GroupLag> lags;

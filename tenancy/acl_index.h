@@ -30,7 +30,7 @@ struct AclVerdict {
 
 /// Those of one home for one principal and one host.
 struct HostAcls {
-  std::array<PatternMap<AclVerdict>, all_kinds.size()> names;  // indexed by Kind
+  std::array<PatternMap<AclVerdict>, kafka_kinds.size()> names;  // indexed by Kind
   PatternMap<AclVerdict> qualified_topics;  // those written `tenant.namespace.topic`, by their last part
   AclVerdict cluster;
   std::vector<NamePattern> writable;  // topics that an ACL allows it to write

@@ -16,9 +16,10 @@
 
 namespace tenantry {
 
-/// The three kinds of name that tenants share on a cluster.
-enum class Kind : uint8_t { topic, group, transaction };
-inline constexpr std::array all_kinds{Kind::topic, Kind::group, Kind::transaction};
+/// The kinds of name that tenants share: three on a cluster, and a schema registry's subjects.
+enum class Kind : uint8_t { topic, group, transaction, subject };
+inline constexpr std::array kafka_kinds{Kind::topic, Kind::group, Kind::transaction};
+inline constexpr std::array all_kinds{Kind::topic, Kind::group, Kind::transaction, Kind::subject};
 
 /// A whole name, or every name that starts with a stem (written `stem*`).
 struct NamePattern {

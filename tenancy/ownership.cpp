@@ -25,6 +25,9 @@ bool is_internal_topic(std::string_view name) {
 
 bool is_reserved(Kind kind, ClusterNameView name) {
   const std::string_view cluster_name = name.text();
+  if (kind == Kind::subject && (cluster_name.starts_with(':') || cluster_name == "*" ||
+                                cluster_name == "__GLOBAL" || cluster_name == "__EMPTY"))
+    return true;
   if (!cluster_name.starts_with('_')) return false;
   if (cluster_name.starts_with("_tenantry")) return true;
   return kind == Kind::topic && is_internal_topic(cluster_name);
@@ -76,6 +79,11 @@ Owner Ownership::owner_of(ClusterNameView name) const {
     }
   }
   return {};
+}
+
+bool Ownership::is_kept_from_all(ClusterNameView name) const {
+  const auto listed = pins_.find(name.text());
+  return listed != pins_.end() && listed->second.space == nullptr;
 }
 
 std::vector<const Namespace*> Ownership::claimants(std::string_view text) const {

@@ -18,7 +18,8 @@ struct Owner {
 
 /// `__consumer_offsets` and its like.
 bool is_internal_topic(std::string_view name);
-/// Kafka's internal topics and the proxy's own names, which belong to nobody.
+/// Kafka's internal topics, the subjects that mean something to a registry, and the proxy's own names. They
+/// belong to nobody.
 bool is_reserved(Kind kind, ClusterNameView name);
 
 /// An index over one kind of name. A look-up costs the same with two namespaces as with 10,000.
@@ -30,6 +31,8 @@ class Ownership {
 
   /// With `Reading::dots_folded`, the name must be folded too.
   Owner owner_of(ClusterNameView name) const;
+  /// Whether it is listed as unowned.
+  bool is_kept_from_all(ClusterNameView name) const;
   /// Every namespace with a pin, prefix or stem that matches the text, whether or not it wins.
   std::vector<const Namespace*> claimants(std::string_view text) const;
 

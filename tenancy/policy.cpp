@@ -71,6 +71,15 @@ ClusterName cluster_name_of(const Namespace& space, std::string_view local_name)
   return ClusterName(std::move(name += local_name));
 }
 
+ClusterName cluster_subject_of(const Namespace& space, std::string_view local_name) {
+  if (const std::string_view ending = topic_ending_of(local_name); !ending.empty()) {
+    local_name.remove_suffix(ending.size());
+    return ClusterName(cluster_name_of(space, local_name).text() + std::string(ending));
+  }
+  const bool is_adopted = space.index->adopted.at(static_cast<size_t>(Kind::subject)).of(local_name);
+  return ClusterName((is_adopted ? "" : space.prefix) + std::string(local_name));
+}
+
 struct Policy::Shared {
   explicit Shared(SharedSpec given)
       : spec(std::move(given)),
@@ -281,7 +290,20 @@ size_t Policy::index_of(const Namespace& space) const {
 }
 
 Owner Policy::owner_of(Kind kind, ClusterNameView cluster_name) const {
+  if (kind == Kind::subject) return owner_of_subject(cluster_name);
   return shared_->ownership[static_cast<size_t>(kind)].owner_of(cluster_name);
+}
+
+Owner Policy::owner_of_subject(ClusterNameView subject) const {
+  const Ownership& subjects = shared_->ownership[static_cast<size_t>(Kind::subject)];
+  if (is_reserved(Kind::subject, subject) || subjects.is_kept_from_all(subject)) return {};
+  const std::string_view ending = topic_ending_of(subject.text());
+  const Owner of_topic =
+      owner_of(Kind::topic, ClusterNameView(subject.text().substr(0, subject.size() - ending.size())));
+  if (!ending.empty()) return of_topic;
+  const Owner owner = subjects.owner_of(subject);
+  // The topic-record strategy starts subjects with a topic's name, which another namespace may have adopted.
+  return !owner.adopted && of_topic.adopted && of_topic.space != owner.space ? Owner{} : owner;
 }
 
 bool Policy::clashes_beyond(const Namespace& space, ClusterNameView cluster_name) const {

@@ -21,6 +21,8 @@ std::vector<std::string> logins_of(const Client& client, const SharedSpec& spec)
 
 /// For a namespace of a Policy.
 ClusterName cluster_name_of(const Namespace& space, std::string_view local_name);
+/// The same for a subject.
+ClusterName cluster_subject_of(const Namespace& space, std::string_view local_name);
 
 struct ClientIndex;
 struct IndexedClient;
@@ -102,6 +104,7 @@ class Policy {
  private:
   struct Shared;
 
+  Owner owner_of_subject(ClusterNameView subject) const;
   void index_namespaces(Shared& shared) const;
   std::shared_ptr<const IndexedClient> index_client(Client client, size_t position) const;
 

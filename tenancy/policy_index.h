@@ -26,7 +26,7 @@ struct ClientIndex {
   Rights anywhere;
   std::map<TokenDigest, const Token*> tokens;
   /// The client's `groups` and `transactional_ids`, indexed by Kind. Null stands for all.
-  std::array<std::shared_ptr<const PatternMap<bool>>, all_kinds.size()> own_ids{};
+  std::array<std::shared_ptr<const PatternMap<bool>>, kafka_kinds.size()> own_ids{};
   Quota quota{};        // the effective one, but for what its team has set
   uint64_t serial = 0;  // unlike an address, never used again
   /// What `Principal` last concluded of an earlier version of the client, in the low byte under its serial.

@@ -31,7 +31,7 @@ Refusal unauthorized(Kind kind, std::string reason, std::string tenant) {
     case Kind::group:
       return {ErrorCode::group_authorization_failed, "Group authorization failed.", std::move(reason),
               std::move(tenant)};
-    case Kind::transaction: break;
+    default: break;
   }
   return {ErrorCode::transactional_id_authorization_failed, "Transactional Id authorization failed.",
           std::move(reason), std::move(tenant)};
@@ -232,8 +232,15 @@ OrRefusal<Topic> Principal::resolve_spelling(ClientNameView name) const {
         fmt::format("it belongs to {}, and the client has no right on it", describe_owner(owner)),
         common_tenant(*home_, owner));
   }
+  OrRefusal<Spelling> read = read_spelling(name);
+  if (Refusal* refusal = std::get_if<Refusal>(&read)) return std::move(*refusal);
+  const auto& [space_id, local_name] = std::get<Spelling>(read);
+  return space_id.empty() ? resolve_in(*home_, local_name) : resolve_in(space_id, local_name);
+}
 
-  if (const AliasTarget* target = find_alias(name)) return resolve_in(target->space, target->local_name);
+OrRefusal<Principal::Spelling> Principal::read_spelling(ClientNameView name) const {
+  const std::string_view written = name.text();
+  if (const AliasTarget* target = find_alias(name)) return Spelling{target->space, target->local_name};
   std::optional<Qualified> parts;
   if (written.find('/') != npos) {
     constexpr std::string_view scheme = "persistent://";
@@ -246,13 +253,13 @@ OrRefusal<Topic> Principal::resolve_spelling(ClientNameView name) const {
   }
   const std::string_view local_name = parts ? parts->local_name : written;
   if (!is_valid_topic(local_name)) return invalid_local_name(local_name);
-  if (!parts) return resolve_in(*home_, local_name);
+  if (!parts) return Spelling{{}, local_name};
 
   for (const std::string_view part : {parts->tenant, parts->space}) {
     if (part.empty()) return invalid_topic("its tenant or namespace is empty");
     if (!is_valid_topic(part)) return invalid_local_name(part);
   }
-  return resolve_in(fmt::format("{}/{}", parts->tenant, parts->space), local_name);
+  return Spelling{fmt::format("{}/{}", parts->tenant, parts->space), local_name};
 }
 
 /// The client's words depend only on how the name is read, so they tell nothing of what exists.

@@ -50,6 +50,8 @@ std::string local_name_of(const Owner& owner, ClusterNameView cluster_name);
 inline std::string_view local_id_of(const Owner& owner, ClusterNameView cluster_name) {
   return cluster_name.text().substr(owner.adopted ? 0 : owner.space->prefix.size());
 }
+/// The same for a subject.
+std::string local_subject_of(const Owner& owner, ClusterNameView cluster_name);
 /// Whether a pin or an adopted stem has taken the local name of this topic, so that no spelling reaches it.
 bool is_hidden(const Owner& owner, ClusterNameView cluster_name);
 
@@ -107,6 +109,16 @@ class Principal {
   /// The client's name for a group or transactional id of the cluster, if its listings may show it.
   std::optional<ClientName> find_id(Kind kind, ClusterNameView cluster_name) const;
 
+  /// The registry's name for a subject, whatever the client may do with it.
+  OrRefusal<ClusterName> locate_subject(ClientNameView written) const;
+  /// Why the client may not do this with it. `Operation::any` stands for reading.
+  std::optional<Refusal> check_subject(ClusterNameView cluster_name, Operation operation) const;
+  /// A spelling that `locate_subject` leads back, for any subject. If `in_context`, it names the namespace.
+  ClientName subject_name_of(ClusterNameView cluster_name, bool in_context = false) const;
+  bool lists_subject(ClusterNameView cluster_name) const;
+  /// What it may do with the namespace's subjects that are no topic's.
+  Operations subject_operations_in(const Namespace& space) const;
+
   Operations operations_on(Kind kind, ClusterNameView cluster_name) const;
   /// The home is its cluster.
   Operations cluster_operations() const;
@@ -137,6 +149,10 @@ class Principal {
 
  private:
   struct Undeclared;
+  struct Spelling {
+    std::string space_id;  // empty for the home
+    std::string_view local_name;
+  };
 
   uint8_t compare_with(const Principal& before) const;
   bool keeps_role_of(const Principal& before) const;
@@ -153,6 +169,9 @@ class Principal {
   bool is_local(std::string_view name) const;
   const std::string* alias_of(ClusterNameView cluster_name) const;
   void add_advice(ClientNameView name, Refusal& refusal) const;
+  bool writes_a_topic_at_home() const;
+  OrRefusal<Spelling> read_spelling(ClientNameView name) const;
+  OrRefusal<Spelling> read_subject(std::string_view written) const;
   OrRefusal<Topic> resolve_spelling(ClientNameView name) const;
   OrRefusal<Topic> resolve_in(std::string_view space_id, std::string_view local_name) const;
   OrRefusal<Topic> resolve_in(const Namespace& space, std::string_view local_name) const;

@@ -15,8 +15,7 @@ AdminPool::Loan AdminPool::borrow(const std::string& cluster) {
   auto& idle = idle_[cluster];
   idle.reserve(most_idle);  // so that giving one back cannot fail
   std::erase_if(idle, [&](const auto& admin) { return admin->upstream() != upstream; });
-  if (idle.empty())
-    idle.push_back(std::make_unique<ClusterAdmin>(std::move(upstream), [this] { return abandoned_.load(); }));
+  if (idle.empty()) idle.push_back(std::make_unique<ClusterAdmin>(std::move(upstream), abandonment()));
   ClusterAdmin* lent = idle.back().release();
   idle.pop_back();
   return {lent, [this, &idle](ClusterAdmin* returned) {

@@ -33,6 +33,10 @@ class AdminPool {
   Loan borrow(const std::string& cluster);
   /// Makes the calls under way, and all later ones, fail.
   void abandon() { abandoned_ = true; }
+  /// For other calls that must end then too.
+  std::function<bool()> abandonment() const {
+    return [this] { return abandoned_.load(); };
+  }
 
   /// Asks the clusters at the same time, so that one that is down costs its time-out once. What `ask` throws
   /// goes into `unreachable`.

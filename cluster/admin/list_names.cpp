@@ -31,7 +31,7 @@ ExistingNames survey_cluster(const ClusterConfig& cluster) {
 
 ExistingNames survey_cluster(ClusterAdmin& admin) {
   ExistingNames found;
-  auto& [topics, groups, transactions] = found.names;
+  auto& [topics, groups, transactions, subjects] = found.names;
   for (const auto& [name, facts] : admin.all_topics()) topics.push_back(name);
   for (const GroupSummary& group : list_groups(admin)) groups.push_back(group.id);
   transactions = transactional_ids(admin);

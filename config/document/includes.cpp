@@ -59,7 +59,7 @@ void Documents::parse(std::string_view text, const PolicyFile& file, Visits& vis
   const Setting root(&roots_.emplace_back(std::move(*document)), *report_);
   root.is_table_of("the policy", {"include", "cluster", "listener", "defaults", "listing", "namespace",
                                   "client", "server", "limits", "audit", "oauth", "admin", "state",
-                                  "operator", "unowned", "tenant", "usage", "team"});
+                                  "operator", "unowned", "tenant", "usage", "team", "schema_registry"});
   for (const Setting& pattern : root["include"].items()) include(pattern, visits);
 }
 

@@ -140,6 +140,20 @@ struct AdminConfig {
   bool is_exposed = false;  // beyond loopback, with neither TLS nor `trust_network`
 };
 
+/// The front door, and the real registry behind it.
+struct SchemaRegistryConfig {
+  HostPort bind;
+  std::optional<TlsConfig> tls;
+  std::string fixed_client;  // the login of every request, or empty
+  std::string url;           // with no slash at its end
+  std::string authorities;   // PEM for an https URL; empty trusts the system's
+  std::string username;
+  std::string password;
+  bool is_gateway = false;  // the URL is another proxy's front door, which gets every request as it is
+
+  bool operator==(const SchemaRegistryConfig&) const = default;
+};
+
 struct StateConfig {
   std::string cluster;
   std::string topic = "_tenantry";
@@ -181,6 +195,7 @@ struct Config {
   std::vector<OAuthConfig> oauth;
   std::optional<AuditConfig> audit;
   std::optional<AdminConfig> admin;
+  std::optional<SchemaRegistryConfig> schema_registry;
   std::optional<StateConfig> state;
   std::optional<UsageConfig> usage;  // only with a state
   std::vector<Operator> operators;

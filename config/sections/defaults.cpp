@@ -37,7 +37,7 @@ void read_listed(const Setting& list, SharedSpec& spec, Namespaces& spaces) {
 }
 
 void read_unowned(const Setting& table, SharedSpec& spec, Namespaces& spaces) {
-  table.is_table_of("[unowned]", {kind_keys[0], kind_keys[1], kind_keys[2]});
+  table.is_table_of("[unowned]", kind_keys);
   for (const Kind kind : all_kinds) {
     const auto index = static_cast<size_t>(kind);
     for (const Setting& item : table[kind_keys.at(index)].items()) {

@@ -83,12 +83,13 @@ void read_host_per_broker(const Setting& table, ListenerConfig& listener) {
   }
 }
 
-void read_fixed_client(const Setting& table, const PolicySpec& spec, bool is_exposed,
-                       ListenerConfig& listener) {
+}  // namespace
+
+std::string read_fixed_client(const Setting& table, const PolicySpec& spec, const HostPort& bind,
+                              bool is_exposed) {
   const Setting field = table["client"];
   const std::optional<std::string> login = field.nonempty_text();
-  if (!login) return;
-  listener.fixed_client = *login;
+  if (!login) return {};
 
   std::vector<std::string> logins;
   for (const Client& client : spec.clients)
@@ -104,14 +105,13 @@ void read_fixed_client(const Setting& table, const PolicySpec& spec, bool is_exp
     field.fault_in_key(
         fmt::format("whoever reaches {} would be {} with no login; bind to 127.0.0.1, or set "
                     "trust_network = true",
-                    listener.bind.text(), printable(*login)));
+                    bind.text(), printable(*login)));
   }
   if (table["tls"]["client_ca"]) {
     field.fault_in_key(R"("client" and "client_ca" both say who a connection is; remove one)");
   }
+  return *login;
 }
-
-}  // namespace
 
 std::vector<ListenerConfig> read_listeners(const Documents& documents,
                                            const std::vector<ClusterConfig>& clusters, const PolicySpec& spec,
@@ -147,7 +147,7 @@ std::vector<ListenerConfig> read_listeners(const Documents& documents,
     listener.proxy_protocol = table["proxy_protocol"].boolean().value_or(false);
     const bool trusts_network = table["trust_network"].boolean().value_or(false);
     const bool is_exposed = listener.bind.port != 0 && !is_loopback(listener.bind.host) && !trusts_network;
-    read_fixed_client(table, spec, is_exposed, listener);
+    listener.fixed_client = read_fixed_client(table, spec, listener.bind, is_exposed);
     if (is_exposed && !has_tls && !table["client"]) {
       bind.fault(fmt::format(
           R"({} takes logins without TLS, so tokens would cross the network in the clear; add "tls", or set trust_network = true)",

@@ -38,13 +38,16 @@ void read_own_clusters(const Setting& list, Namespace& space, Namespaces& spaces
 }
 
 void read_adopted(const Setting& table, Namespace& space, Namespaces& spaces) {
-  if (!table.is_table_of("adopt", {kind_keys[0], kind_keys[1], kind_keys[2]})) return;
+  if (!table.is_table_of("adopt", kind_keys)) return;
   for (const Kind kind : all_kinds) {
     const auto index = static_cast<size_t>(kind);
     for (const Setting& item : table[kind_keys.at(index)].items()) {
       const std::optional<std::string> text = item.text();
       if (!text) continue;
-      if (std::optional<NamePattern> pattern = parse_name_pattern(kind, *text)) {
+      if (kind == Kind::subject && !topic_ending_of(*text).empty()) {
+        item.fault(
+            fmt::format("subject {} is a topic's, and goes with it; adopt the topic", printable(*text)));
+      } else if (std::optional<NamePattern> pattern = parse_name_pattern(kind, *text)) {
         spaces.claims().add_adopted(space, kind, *pattern, item.place());
         space.adopt.at(index).push_back(std::move(*pattern));
       } else {
@@ -57,8 +60,11 @@ void read_adopted(const Setting& table, Namespace& space, Namespaces& spaces) {
 
 Json write_adopted(const Namespace& space) {
   Json adopted = Json::object();
-  for (const Kind kind : all_kinds)
+  for (const Kind kind : all_kinds) {
+    // A script may send this back, and release 0.1.0 drops a namespace with a key that it does not know.
+    if (kind == Kind::subject && space.adopted(kind).empty()) continue;
     adopted[std::string(kind_keys.at(static_cast<size_t>(kind)))] = codec::as_written(space.adopted(kind));
+  }
   return adopted;
 }
 

@@ -17,7 +17,7 @@ namespace tenantry {
 inline constexpr std::string_view part_rule = "1 to 64 of A-Z a-z 0-9 _ -";
 /// The keys of `adopt` and `[unowned]`, indexed by Kind.
 inline constexpr std::array<std::string_view, all_kinds.size()> kind_keys{"topics", "groups",
-                                                                          "transactional_ids"};
+                                                                          "transactional_ids", "subjects"};
 
 /// `tenant/name` or `tenant/*`.
 std::optional<NamespacePattern> parse_namespace_pattern(std::string_view text);

@@ -25,6 +25,11 @@ PolicySpec read_tenancy(const Documents& documents, const Config& config);
 std::vector<ListenerConfig> read_listeners(const Documents& documents,
                                            const std::vector<ClusterConfig>& clusters, const PolicySpec& spec,
                                            OpenPorts& open_ports);
+/// The `client` of a listener, or of `[schema_registry]`. `is_exposed` says that others can reach `bind`.
+std::string read_fixed_client(const Setting& table, const PolicySpec& spec, const HostPort& bind,
+                              bool is_exposed);
+std::optional<SchemaRegistryConfig> read_schema_registry(const Setting& table, const PolicySpec& spec,
+                                                         OpenPorts& open_ports);
 std::vector<OAuthConfig> read_oauth(const Documents& documents);
 std::optional<AdminConfig> read_admin(const Setting& table, bool has_operators, OpenPorts& open_ports);
 std::optional<StateConfig> read_state(const Setting& table, const std::vector<ClusterConfig>& clusters);

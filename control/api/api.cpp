@@ -32,7 +32,7 @@ constexpr std::string_view paged = "limit after q ";
 constexpr Route routes[] = {
   {"GET",    "whoami",                viewer,          who_am_i},
   {"GET",    "clusters",              viewer,          list_clusters, paged},
-  {"GET",    "explain",               viewer,          explain_name, "login name "},
+  {"GET",    "explain",               viewer,          explain_name, "login name subject "},
   {"GET",    "refusals",              viewer,          list_refusals, paged},
   {"GET",    "policy",                admin,           export_all},
   {"GET",    "namespaces",            viewer,          list_namespaces, paged},
@@ -83,8 +83,9 @@ constexpr Route routes[] = {
   {"POST",   "rescan",                topic_admin,     rescan_topics},
   {"GET",    "topics/*/*/*/access",   viewer,          list_access, paged},
   {"GET",    "topics/*/*/*/inspect",  viewer,          inspect_topic},
+  {"GET",    "topics/*/*/*/schemas",  viewer,          list_topic_schemas, "version "},
   {"GET",    "topics/*/*/*/messages", namespace_admin, read_messages,
-             "cluster partition from_offset to_offset from_time to_time text pattern newest limit encoding "},
+             "cluster partition from_offset to_offset from_time to_time text pattern newest limit encoding decode "},
   {"GET",    "groups",                viewer,          list_all_groups, "limit after q namespace "},
   {"GET",    "groups/*/*/*",          viewer,          inspect_group},
 };

@@ -10,6 +10,10 @@
 
 namespace tenantry {
 
+namespace schemas {
+class FrontDoor;
+}
+
 struct ApiServices {
   DataPlane& data_plane;
   AdminPool& admins;
@@ -20,6 +24,7 @@ struct ApiServices {
   const CensusTaker& census;
   const UsageRecorder& usage_recorder;
   UsageIndex& usage_index;
+  const schemas::FrontDoor* front_door;  // null without `[schema_registry]`
 };
 
 }  // namespace tenantry

@@ -170,8 +170,8 @@ Json Call::page(std::vector<Row> rows) const {
 }
 
 std::vector<std::string> Call::change_policy(const StateStore::Edit& edit, bool release) {
-  AcceptedChange change =
-      commit_checked(store, surveys_through(admins), [&](Draft draft, const Survey* survey) {
+  AcceptedChange change = commit_checked(
+      store, surveys_through(admins, effective->files), [&](Draft draft, const Survey* survey) {
         edit(draft);
         return check_policy_change(draft, draft.before().files, survey, {who.tenant, release});
       });

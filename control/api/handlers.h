@@ -92,6 +92,10 @@ Json forget_record(Call& call);
 Json rescan_topics(Call& call);
 Json list_access(Call& call);
 
+// topic_schemas.cpp
+const SchemaRegistryConfig& require_registry(const Call& call);
+Json list_topic_schemas(Call& call);
+
 // inspector.cpp
 Json inspect_topic(Call& call);
 Json read_messages(Call& call);

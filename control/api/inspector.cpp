@@ -7,7 +7,9 @@
 #include "base/crypto.h"
 #include "cluster/admin/groups.h"
 #include "control/api/handlers.h"
+#include "control/inspect/decoding.h"
 #include "control/inspect/peek.h"
+#include "schemas/http_registry.h"
 
 namespace tenantry::api {
 namespace {
@@ -116,6 +118,34 @@ Json describe(const PeekedMessage& message, const std::string& encoding) {
           {"headers", headers}};
 }
 
+/// Puts JSON in place of each key and value that starts with a schema's id, or else says why it cannot.
+void add_decodings(const Call& call, const std::string& tenant, const PeekResult& result, Json& messages) {
+  std::vector<Decoding> parts;
+  std::vector<Json*> places;
+  for (size_t index = 0; index < messages.size(); ++index) {
+    const PeekedMessage& message = result.messages[index];
+    const auto add = [&](const char* key, const std::optional<std::string>& bytes, bool was_cut) {
+      if (!bytes) return;
+      parts.push_back({*bytes, was_cut});
+      places.push_back(&messages[index][key]);
+    };
+    add("key", message.key, message.key_was_cut);
+    add("value", message.value, message.value && message.value->size() < message.value_size);
+  }
+  schemas::HttpRegistry registry(require_registry(call), call.admins.abandonment());
+  decode_all(parts, registry, [&](ClusterNameView subject) {
+    const Namespace* space = call.policy().owner_of(Kind::subject, subject).space;
+    return space != nullptr && space->tenant == tenant;
+  });
+  for (size_t index = 0; index < parts.size(); ++index) {
+    const Decoding& part = parts[index];
+    Json& place = *places[index];
+    if (!part.json.empty()) place = {{"encoding", "json"}, {"data", part.json}};
+    if (part.schema_id) place["schema_id"] = *part.schema_id;
+    if (!part.error.empty()) place["decode_error"] = part.error;
+  }
+}
+
 PeekQuery query_of(const Call& call, const std::string& topic) {
   const auto bound = [&](std::string_view name) { return call.number_parameter(name, 0, INT64_MAX - 1); };
   PeekQuery query{.topic = topic,
@@ -179,11 +209,14 @@ Json read_messages(Call& call) {
   if (encoding != "auto" && encoding != "utf8" && encoding != "base64") {
     bad_request(R"("encoding" must be auto, utf8 or base64, not )" + printable(encoding));
   }
+  const bool decodes = call.flag_parameter("decode");
+  if (decodes) require_registry(call);
   const std::string cluster = cluster_to_read(call, path, query.topic);
   try {
     const PeekResult result = peek(*call.admins.borrow(cluster), query);
     Json messages = Json::array();
     for (const PeekedMessage& message : result.messages) messages.push_back(describe(message, encoding));
+    if (decodes) add_decodings(call, tenant_in(path.space), result, messages);
     return {{"cluster", cluster},
             {"messages", std::move(messages)},
             {"scanned", result.scanned},

@@ -8,6 +8,7 @@
 #include "base/process.h"
 #include "control/api/assets.h"
 #include "control/usage/quota_use.h"
+#include "schemas/front_door.h"
 #include "tenancy/login/issuers.h"
 
 namespace tenantry {
@@ -128,6 +129,7 @@ HttpReply metrics(const ApiServices& context) {
   const std::shared_ptr<const Census> census = context.census.latest();
   if (census) add_census(*census, input, gauges);
   input.gauges = std::move(gauges);
+  if (context.front_door != nullptr) input.schemas = context.front_door->traffic();
   input.quotas = [&] {
     return list_quota_use(*effective, context.demand, census.get(), IdleClientQuotas::left_out);
   };

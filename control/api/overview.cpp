@@ -39,6 +39,7 @@ Json who_am_i(Call& call) {
           {"tenant", or_null(call.who.tenant)},
           {"state", call.store.has_state()},
           {"usage", call.effective->files->usage.has_value()},
+          {"schemas", call.effective->files->schema_registry.has_value()},
           {"clusters", call.admins.clusters()},
           {"defaults", {{"tenant", spec.default_tenant}, {"vertical", spec.default_vertical}}},
           {"version", TENANTRY_VERSION}};
@@ -63,7 +64,8 @@ Json explain_name(Call& call) {
   const std::string login = call.required_parameter("login");
   const std::string name = call.required_parameter("name");
   if (call.is_tenant_scoped()) call.client_in(call.policy(), login);
-  return explain(call.effective->config->policy, login, name, call.who.tenant);
+  const Kind kind = call.flag_parameter("subject") ? Kind::subject : Kind::topic;
+  return explain(call.effective->config->policy, login, name, call.who.tenant, kind);
 }
 
 Json list_refusals(Call& call) {

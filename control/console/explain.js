@@ -1,18 +1,29 @@
-// What a topic's name means to a client.
+// What a topic's name, or a subject, means to a client.
 
 import { get, within } from "./api.js";
 import { h, show } from "./dom.js";
-import { field, form, input, suggesting } from "./fields.js";
+import { field, form, input, select, suggesting } from "./fields.js";
 import { sentence } from "./format.js";
 import { region } from "./region.js";
 import { limitTable, restrictionNotices } from "./restrictions.js";
 import { here, remember } from "./routes.js";
-import { maySee } from "./session.js";
+import { maySee, operator } from "./session.js";
 import { card, code, empty, facts, link, muted, namespaceLink, notice, pageHeader, rights } from "./widgets.js";
 
 /** @param {Explanation} answer */
 function render(answer) {
   if ("error" in answer) return notice("bad", ["Refused with ", code(answer.error), "."], sentence(answer.reason));
+  if ("subject" in answer)
+    return card(
+      facts([
+        ["Namespace", namespaceLink(answer.namespace)],
+        ["Subject", code(answer.subject)],
+        ["Name on the registry", code(answer.registry_name)],
+        ["Listed as", answer.listed_as === null ? muted("Not listed, but usable by name") : code(answer.listed_as)],
+        ["Rights come from", answer.topic ? ["Topic ", code(answer.topic)] : "The namespace as a whole"],
+        ["The client may", rights(answer.may)],
+      ]),
+    );
   const { namespace, topic, cluster_name, listed_as, alias_for, cannot_create } = answer;
   const meaning = card(
     facts([
@@ -35,10 +46,18 @@ export async function explainPage() {
   const clients = await get(["clients"], { limit: 1000 });
   const login = input("login", { required: true, value: query.get("login") });
   const name = input("name", { required: true, value: query.get("name") });
+  const kind = select(
+    "subject",
+    [
+      ["", "A topic"],
+      ["true", "A subject"],
+    ],
+    query.get("subject") ?? "",
+  );
   const answer = h("div", { "aria-live": "polite" });
 
   function explain() {
-    const question = { login: login.value, name: name.value };
+    const question = { login: login.value, name: name.value, subject: kind.value };
     remember(question);
     show(
       answer,
@@ -68,7 +87,8 @@ export async function explainPage() {
         login,
         clients.items.map((client) => client.login),
       ),
-      field("Topic name", name),
+      field(operator.schemas ? "Name" : "Topic name", name),
+      operator.schemas && field("It is", kind),
       h("button", { class: "primary" }, "Explain"),
     ),
     answer,

@@ -3,8 +3,9 @@
 import { get } from "./api.js";
 import { h, show } from "./dom.js";
 import { field, folded, form, input, numberInput, select, Values } from "./fields.js";
-import { bytes, count, counted, dateTime, indented, visible } from "./format.js";
+import { bytes, count, counted, dateTime, indented, sentence, visible } from "./format.js";
 import { region } from "./region.js";
+import { operator } from "./session.js";
 import { badge, code, empty, facts, muted, notice } from "./widgets.js";
 
 const PREVIEW_LENGTH = 200;
@@ -29,8 +30,13 @@ function preview(content) {
  */
 function whole(content, arrange = (text) => text) {
   if (!content?.data) return preview(content);
-  if (content.encoding === "base64") return [badge("base64"), h("pre", {}, content.data)];
-  return h("pre", {}, visible(arrange(content.data)));
+  const { encoding, data, schema_id, decode_error } = content;
+  return [
+    encoding === "base64" && badge("base64"),
+    encoding === "json" && badge(`decoded with schema ${schema_id}`),
+    decode_error && notice("warn", `Not decoded with schema ${schema_id}.`, sentence(decode_error)),
+    h("pre", {}, encoding === "base64" ? data : visible(arrange(data))),
+  ];
 }
 
 /** @param {Message} message */
@@ -115,6 +121,7 @@ function query(values) {
     newest: values.text("order") === "newest",
     limit: values.number("limit"),
     encoding: values.text("encoding"),
+    decode: operator.schemas && values.text("encoding") === "auto" ? true : undefined,
   };
 }
 
@@ -177,7 +184,7 @@ export function messageBrowser(topicPath, clusters) {
         field(
           "Encoding",
           select("encoding", [
-            ["auto", "Automatic"],
+            ["auto", operator.schemas ? "Automatic, by schema" : "Automatic"],
             ["utf8", "UTF-8"],
             ["base64", "Base64"],
           ]),

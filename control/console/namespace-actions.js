@@ -45,6 +45,8 @@ function platformFields({ quota, everyone, adopt, topic_settings }) {
         field("Adopted groups", textArea("adopt_groups", adopt.groups.join("\n"))),
         field("Adopted transactional ids", textArea("adopt_ids", adopt.transactional_ids.join("\n"))),
       ),
+      (operator.schemas || adopt.subjects !== undefined) &&
+        field("Adopted subjects", textArea("adopt_subjects", adopt.subjects?.join("\n")), "A topic's go with it."),
       boundsField(topic_settings),
     ),
   ];
@@ -125,6 +127,7 @@ function changes(values, before) {
       topics: values.lines("adopt_topics"),
       groups: values.lines("adopt_groups"),
       transactional_ids: values.lines("adopt_ids"),
+      ...(values.text("adopt_subjects") && { subjects: values.lines("adopt_subjects") }),
     },
     topic_settings: boundsIn(values),
   };

@@ -85,6 +85,7 @@ function settings(namespace) {
     adopt.topics.length > 0 && ["Adopted topics", codes(adopt.topics)],
     adopt.groups.length > 0 && ["Adopted groups", codes(adopt.groups)],
     adopt.transactional_ids.length > 0 && ["Adopted transactional ids", codes(adopt.transactional_ids)],
+    adopt.subjects !== undefined && ["Adopted subjects", codes(adopt.subjects)],
     bounds.length > 0 && ["Topic settings", bounds],
   ]);
 }

@@ -1,4 +1,4 @@
-// One topic: who reads it, its partitions, who may use it, and its messages.
+// One topic: who reads it, its partitions, who may use it, its schemas and its messages.
 
 import { ApiError, get, within } from "./api.js";
 import { attempt } from "./dialog.js";
@@ -7,6 +7,7 @@ import { addGrant } from "./grants.js";
 import { groupState } from "./groups.js";
 import { messageBrowser } from "./messages.js";
 import { region } from "./region.js";
+import { schemaBrowser } from "./schemas.js";
 import { hasRole, mayChange, maySee, operator, severalClusters } from "./session.js";
 import { pagedTable, table } from "./table.js";
 import { deleteTopic, forgetTopic, growTopic } from "./topic-actions.js";
@@ -168,6 +169,7 @@ export async function topicPage(namespace, name, tab) {
   /** @type {Record<string, () => import("./dom.js").Child>} */
   const views = {
     access: () => access(namespace, name),
+    schemas: () => schemaBrowser(path),
     messages: () =>
       hasRole("namespace_admin")
         ? messageBrowser(path, record?.clusters ?? operator.clusters)
@@ -179,6 +181,7 @@ export async function topicPage(namespace, name, tab) {
     tabs("Views of the topic", [
       { text: "Groups and partitions", path, current: !known },
       { text: "Access", path: [...path, "access"], current: tab === "access" },
+      ...(operator.schemas ? [{ text: "Schemas", path: [...path, "schemas"], current: tab === "schemas" }] : []),
       ...(hasRole("namespace_admin")
         ? [{ text: "Messages", path: [...path, "messages"], current: tab === "messages" }]
         : []),

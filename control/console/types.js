@@ -10,8 +10,8 @@
 /** @typedef {{cluster: string, reason: string}} Unreachable */
 
 /**
- * @typedef {{name: string, role: Role, tenant: string | null, state: boolean, usage: boolean, clusters: string[],
- *   defaults: {tenant: string, vertical: string}, version: string}} Operator
+ * @typedef {{name: string, role: Role, tenant: string | null, state: boolean, usage: boolean, schemas: boolean,
+ *   clusters: string[], defaults: {tenant: string, vertical: string}, version: string}} Operator
  */
 
 /** @typedef {{name: string, reachable: boolean, brokers: number, brokers_reachable: number}} Cluster */
@@ -59,7 +59,8 @@
 
 /**
  * @typedef {Limited & {id: string, prefix: string, app_id: string | null, dotted_names: string, everyone: string[],
- *   active: boolean, clusters: string[], adopt: {topics: string[], groups: string[], transactional_ids: string[]},
+ *   active: boolean, clusters: string[],
+ *   adopt: {topics: string[], groups: string[], transactional_ids: string[], subjects?: string[]},
  *   local_names: string[], topic_aliases: Record<string, string>,
  *   topic_settings: Bounds, bounds: Record<string, Bound & {source: string}>,
  *   declared_in: string | null, listed: boolean, usage: Usage}} Namespace
@@ -103,7 +104,17 @@
 
 /** @typedef {{cluster_name: string, clusters: {cluster: string, error: string | null, group: Group | null}[]}} GroupReply */
 
-/** @typedef {{encoding: "utf8" | "base64", data: string}} Bytes */
+/** @typedef {{encoding: "utf8" | "base64" | "json", data: string, schema_id?: number, decode_error?: string}} Bytes */
+
+/**
+ * @typedef {{version: number, id: number, type: string, schema: string,
+ *   references: {name: string, subject: string, version: number}[]}} SchemaVersion
+ */
+
+/**
+ * @typedef {{name: string,
+ *   subjects: {subject: string, registry_name: string, total: number, versions: SchemaVersion[]}[]}} TopicSchemas
+ */
 
 /**
  * @typedef {{partition: number, offset: number, time: number, key: Bytes | null, value: Bytes | null,
@@ -141,6 +152,8 @@
 /**
  * @typedef {{namespace: string, topic: string, cluster_name: string, listed_as: string | null, rights: string[],
  *   alias_for?: string, cannot_create?: string, operations?: string[], limits?: Limit[], restrictions?: Restriction[]}
+ *   | {namespace: string, subject: string, registry_name: string, listed_as: string | null, may: string[],
+ *   topic?: string}
  *   | {error: string, reason: string}} Explanation
  */
 

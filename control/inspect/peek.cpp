@@ -173,6 +173,7 @@ class Scan {
     PeekedMessage kept{
         partition,        record.offset, time, cut(key, max_value_bytes), cut(value, max_value_bytes),
         record.value_size};
+    kept.key_was_cut = key && key->size() > max_value_bytes;
     for (const auto& [name, bytes] : headers)
       kept.headers.emplace_back(*cut(name, max_header_bytes), cut(bytes, max_header_bytes));
     selection_.add(std::move(kept));

@@ -31,6 +31,7 @@ struct PeekedMessage {
   std::optional<std::string> value;
   size_t value_size = 0;  // more than the value's size if it was cut short
   std::vector<std::pair<std::string, std::optional<std::string>>> headers;
+  bool key_was_cut = false;
 };
 
 struct PeekResult {

@@ -157,6 +157,11 @@ void FileChanges::revoke(const Access& access) {
     const std::string& earlier = accepted_->listeners.at(index).fixed_client;
     if (!login.empty() && !earlier.empty()) login = earlier;
   }
+  if (config.schema_registry && accepted_->schema_registry) {
+    std::string& login = config.schema_registry->fixed_client;
+    const std::string& earlier = accepted_->schema_registry->fixed_client;
+    if (!login.empty() && !earlier.empty()) login = earlier;
+  }
   const std::shared_ptr<const Config> narrowed = with_policy(std::move(config), std::move(spec));
   install(narrowed);
   if (!store_.has_published()) accepted_ = narrowed;
@@ -198,9 +203,10 @@ std::string FileChanges::compare(const std::shared_ptr<const Config>& last,
                                  const std::shared_ptr<const Config>& files) {
   const std::shared_ptr<const EffectiveConfig> effective = store_.effective();
   if (!needs_survey(*with_files(effective, last), *with_files(effective, files), {})) return "";
-  if (!store_.has_state()) return describe(find_moves(last->policy, files->policy, survey_names(admins_)));
+  if (!store_.has_state())
+    return describe(find_moves(last->policy, files->policy, survey_names(admins_, *files)));
   try {
-    commit_checked(store_, surveys_through(admins_), [&](const Draft& latest, const Survey* survey) {
+    commit_checked(store_, surveys_through(admins_, files), [&](const Draft& latest, const Survey* survey) {
       return check_policy_change(Draft(with_files(latest.shared_before(), last)), files, survey, {});
     });
   } catch (const ApiError& refusal) {

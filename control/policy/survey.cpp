@@ -5,6 +5,7 @@
 
 #include "cluster/admin/list_names.h"
 #include "control/topics/rescan.h"
+#include "schemas/http_registry.h"
 
 namespace tenantry {
 namespace {
@@ -16,7 +17,7 @@ void require_all_answers(const Unreachable& unreachable) {
 
 }  // namespace
 
-ExistingNames survey_names(AdminPool& admins) {
+ExistingNames survey_names(AdminPool& admins, const Config& files) {
   Unreachable unreachable;
   const auto surveys = admins.ask_each(
       admins.clusters(), unreachable,
@@ -24,14 +25,22 @@ ExistingNames survey_names(AdminPool& admins) {
   require_all_answers(unreachable);
   ExistingNames all;
   for (const auto& [cluster, names] : surveys) all.merge(names);
+  if (!files.schema_registry) return all;
+  try {
+    all.names.at(static_cast<size_t>(Kind::subject)) =
+        schemas::survey_subjects(*files.schema_registry, admins.abandonment());
+  } catch (const std::runtime_error& error) {
+    throw std::runtime_error(std::string("cannot check whether subjects would change hands: ") +
+                             error.what());
+  }
   return all;
 }
 
-TakeSurvey surveys_through(AdminPool& admins) {
-  return [&admins](std::shared_ptr<const State> known) {
+TakeSurvey surveys_through(AdminPool& admins, std::shared_ptr<const Config> files) {
+  return [&admins, config = std::move(files)](std::shared_ptr<const State> known) {
     Survey survey{.inventory = take_inventory(admins, std::move(known), {})};
     require_all_answers(survey.inventory.unreachable);
-    survey.names = survey_names(admins);
+    survey.names = survey_names(admins, *config);
     return survey;
   };
 }

@@ -1,4 +1,5 @@
-// Asks the clusters what they hold, and commits a change of policy once it has been checked against that.
+// Asks the clusters and the schema registry what they hold, and commits a change of policy once it has been
+// checked against that.
 #pragma once
 
 #include <functional>
@@ -10,12 +11,12 @@
 
 namespace tenantry {
 
-/// Blocks, and throws std::runtime_error if a cluster cannot answer.
-ExistingNames survey_names(AdminPool& admins);
+/// Blocks, and throws std::runtime_error if one cannot answer.
+ExistingNames survey_names(AdminPool& admins, const Config& files);
 
 /// Takes the state as it is before the clusters are asked. Blocks, and throws as `survey_names` does.
 using TakeSurvey = std::function<Survey(std::shared_ptr<const State>)>;
-TakeSurvey surveys_through(AdminPool& admins);
+TakeSurvey surveys_through(AdminPool& admins, std::shared_ptr<const Config> files);
 
 /// Edits a draft of the latest state, and gives the verdict of `check_policy_change` on it.
 using Propose = std::function<Verdict(Draft, const Survey*)>;

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# make-root.sh BINARY ROOT: the image's whole file system, which is the binary and what it loads.
+# make-root.sh BINARY ROOT: the image's whole file system, which is the binary, the decoder beside it, and what they load.
 set -euo pipefail
 binary=$1
 root=$2
@@ -15,8 +15,9 @@ package_of() { dpkg-query --search "*${1#/usr}" | cut -d: -f1 | head -n 1; }
 
 install -d "$root/var/lib/dpkg/status.d" "$root/etc/tenantry" "$root/usr/lib/ssl"
 install -D --strip "$binary" "$root/usr/bin/tenantry"
+install -D --strip "$binary-decoder" "$root/usr/bin/tenantry-decoder"
 
-libraries=$(ldd "$binary" | grep -o '/[^ ]*')
+libraries=$({ ldd "$binary" && ldd "$binary-decoder"; } | grep -o '/[^ ]*' | sort -u)
 for library in $libraries; do
   install -D "$library" "$root$library"
   package=$(package_of "$(readlink -f "$library")")

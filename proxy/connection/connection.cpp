@@ -93,8 +93,8 @@ void Connection::route(bool may_wait) {
   if (!listener().fixed_client.empty()) {
     fault = session_.authenticator().assume(listener().fixed_client);
   } else if (tls != nullptr && !listener().tls->authorities.empty()) {
-    session_.authenticator().offer_certificate(tls->peer_names(listener().tls->login_from),
-                                               tls->peer_expiry());
+    session_.authenticator().offer_certificate(tls->peer().names(listener().tls->login_from),
+                                               tls->peer().expiry());
   }
   if (fault) return close(*fault);
   phase_ = Phase::serving;
@@ -201,7 +201,7 @@ void Connection::on_reload(const Snapshot& before) {
        session_.authenticator().is_assumed())) {
     close("its listener now takes logins in another way");
   } else if (needs_certificate(old) && old.tls->authorities != listener().tls->authorities &&
-             client_.tls() != nullptr && !client_.tls()->peer_is_trusted_by(*listener_tls())) {
+             client_.tls() != nullptr && !client_.tls()->peer().is_trusted_by(*listener_tls())) {
     close("after the reload, its certificate is no longer trusted");
   } else if (const std::optional<std::string> fault = session_.authenticator().follow_policy()) {
     close("after the reload, " + *fault);

@@ -26,7 +26,9 @@ constexpr std::string_view stop_the_client =
 constexpr std::string_view pick_another_alias = "Give the alias another name, or delete that topic first";
 
 std::string_view noun_for(Kind kind) {
-  return kind == Kind::topic ? "topic" : kind == Kind::group ? "group" : "transactional id";
+  constexpr std::array<std::string_view, all_kinds.size()> nouns{"topic", "group", "transactional id",
+                                                                 "subject"};
+  return nouns.at(static_cast<size_t>(kind));
 }
 
 bool claims_the_same(const Namespace& one, const Namespace& other) {
@@ -109,12 +111,14 @@ std::string fingerprint_of(const Client& client) {
 
 ClusterName cluster_name_in(const Namespace& space, Kind kind, const std::string& local_name) {
   if (kind == Kind::topic) return cluster_name_of(space, local_name);
+  if (kind == Kind::subject) return cluster_subject_of(space, local_name);
   const bool adopted = space.index->adopted.at(static_cast<size_t>(kind)).of(local_name);
   return ClusterName(adopted ? local_name : space.prefix + local_name);
 }
 
 std::string local_name_in(const Owner& owner, Kind kind, ClusterNameView name) {
   if (kind == Kind::topic) return local_name_of(owner, name);
+  if (kind == Kind::subject) return local_subject_of(owner, name);
   return std::string(local_id_of(owner, name));
 }
 
@@ -249,6 +253,17 @@ class Comparison {
     for (const Kind kind : {Kind::group, Kind::transaction}) {
       for (const ClusterNameView name : held_by(was.home(), kind)) compare_ids(was, is, kind, name);
     }
+    for (const ClusterNameView name : held_by(was.home(), Kind::subject)) compare_subjects(was, is, name);
+  }
+
+  void compare_subjects(const Principal& was, const Principal& is, ClusterNameView name) {
+    if (was.check_subject(name, Operation::any)) return;
+    const ClientName written = was.subject_name_of(name);
+    const OrRefusal<ClusterName> now = is.locate_subject(written);
+    const ClusterName* found = std::get_if<ClusterName>(&now);
+    if (found != nullptr && is.check_subject(*found, Operation::any)) found = nullptr;
+    if (found != nullptr ? *found != name : !is.check_subject(name, Operation::any))
+      note(was, Kind::subject, written, name, found);
   }
 
   void compare_topics(const Principal& was, const Principal& is, const ClientName& written) {

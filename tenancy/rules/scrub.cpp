@@ -82,7 +82,7 @@ class Scrubber {
     const std::string_view unnumbered =
         dash != std::string_view::npos && unstopped[dash] == '-' ? unstopped.substr(0, dash) : unstopped;
     for (const std::string_view name : {text, unstopped, unnumbered}) {
-      for (const Kind kind : all_kinds) {
+      for (const Kind kind : kafka_kinds) {
         const std::span<RequestedName> spellings = context_.exchange.find_names(kind, ClusterNameView(name));
         if (!name.empty() && !spellings.empty())
           return spellings.front().client_name.text() + std::string(text.substr(name.size()));
@@ -105,7 +105,7 @@ class Scrubber {
     // sure to tell nothing.
     if (is_kafka_word(text) || is_internal_topic(text)) return std::nullopt;
     const Policy& policy = principal_.policy();
-    for (const Kind kind : all_kinds) {
+    for (const Kind kind : kafka_kinds) {
       const Owner owner = policy.owner_of(kind, name);
       if (owner.space == nullptr) continue;
       const std::optional<ClientName> own =

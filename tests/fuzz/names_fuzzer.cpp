@@ -22,7 +22,7 @@ std::optional<PolicySpec> spec_of(unsigned choice, const std::vector<std::string
   const auto bit = [&](unsigned number) { return (choice >> number & 1U) != 0; };
   PolicySpec spec{{.namespaces = {{"acme", "prod", std::string(parts[home_prefix])},
                                   {"beta", "prod", std::string(parts[foreign_prefix])}}}};
-  for (const Kind kind : all_kinds) {
+  for (const Kind kind : kafka_kinds) {
     spec.namespaces[0].adopt.at(static_cast<size_t>(kind)) = {{std::string(parts[home_stem]), true}};
     spec.namespaces[1].adopt.at(static_cast<size_t>(kind)) = {{std::string(parts[foreign_stem]), true}};
   }

@@ -168,5 +168,5 @@ def test_every_reply_is_as_described(site, api):
     ):
         api(name)
     api("deleteNamespace", release="true")
-    # tests/e2e/identity/ holds these two to the description, since they need an issuer.
-    assert set(OPERATIONS) - api.called == {"startSignIn", "finishSignIn"}
+    # tests/e2e/identity/ and schemas/ hold these to the description, since they need an issuer or a registry.
+    assert set(OPERATIONS) - api.called == {"startSignIn", "finishSignIn", "listTopicSchemas"}

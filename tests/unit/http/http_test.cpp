@@ -86,7 +86,8 @@ class Http : public testing::Test {
   std::condition_variable arrived;
   std::vector<Respond> waiting;
   std::optional<HttpServer> server{
-      std::in_place, HostPort{"127.0.0.1", 0}, std::nullopt,
+      std::in_place, HttpServer::Shape{"port", {"jobs", 16, 8, 64, 80}, {"urgent", 4, 2}},
+      HostPort{"127.0.0.1", 0}, std::nullopt,
       HttpServer::Handlers{[](const HttpRequest&) { return std::nullopt; },
                            [this](const HttpRequest& request) { return handle(request); }}};
 };

@@ -104,7 +104,7 @@ ErrorCode refusal_for(const Sample& sample, const Path& path) {
   switch (sample.kind_in(field)) {
     case Kind::topic: return ErrorCode::topic_authorization_failed;
     case Kind::group: return ErrorCode::group_authorization_failed;
-    case Kind::transaction: break;
+    default: break;
   }
   return ErrorCode::transactional_id_authorization_failed;
 }

@@ -72,6 +72,19 @@ TEST_F(Moves, ALongerPrefixHandsNamesOver) {
   EXPECT_THAT(after([&] { space("new/x").prefix = "acme.prod.unused"; }), IsEmpty());
 }
 
+TEST_F(Moves, SubjectsAreNamesInUseToo) {
+  existing.names = {{{}, {}, {}, {"acme.prod.Order", "acme.prod.unmade-value"}}};
+  EXPECT_THAT(after([&] { space("new/x").prefix = "acme.prod.u"; }), ElementsAre(HasSubstr("unmade-value")));
+  EXPECT_THAT(
+      after([&] { adopt("acme/prod", Kind::subject, "Or*"); }),
+      ElementsAre(
+          R"(in namespace acme/prod the subject "Order" is "acme.prod.Order", and would be "Order")"));
+  EXPECT_THAT(after([&] { adopt("acme/prod", Kind::topic, "unmade"); }),
+              ElementsAre(HasSubstr("unmade-value")));
+  EXPECT_THAT(after([&] { client().home = "beta/prod"; }), testing::SizeIs(2));
+  EXPECT_THAT(after([&] { adopt("acme/prod", Kind::subject, "unused"); }), IsEmpty());
+}
+
 TEST_F(Moves, ANewPrefixStrandsEveryKind) {
   EXPECT_THAT(
       after([&] { home().prefix = "a."; }),

@@ -228,7 +228,7 @@ TEST_F(Owners, APinBeatsTheLongestPrefixOrStem) {
   space("t/all").prefix = "";
   space("t/short").prefix = "a.";
   space("t/long").prefix = "a.b.c.";
-  for (const Kind kind : all_kinds) {
+  for (const Kind kind : kafka_kinds) {
     adopt("t/stem", kind, "a.b*");
     adopt("t/pin", kind, "a.b.c.d");
     EXPECT_EQ(owner("x", kind), "t/all");
@@ -248,7 +248,7 @@ TEST_F(Owners, ANameWithNoMatchBelongsToNobody) {
 
 TEST_F(Owners, ReservedNamesEscapeEvenAnEmptyPrefixOrStem) {
   home().prefix = "";
-  for (const Kind kind : all_kinds) adopt("acme/prod", kind, "_*");
+  for (const Kind kind : kafka_kinds) adopt("acme/prod", kind, "_*");
   for (const char* name : {"__consumer_offsets", "__transaction_state", "__share_group_state",
                            "__cluster_metadata", "_tenantry", "_tenantry-x"}) {
     EXPECT_EQ(owner(name), "nobody") << name;

@@ -61,7 +61,7 @@ SamplePolicy random_sample() {
     space.dots_are_local = one_in(3);
     space.active = !one_in(8);
   }
-  for (const Kind kind : all_kinds) add_adoptions(sample, kind, claimed);
+  for (const Kind kind : kafka_kinds) add_adoptions(sample, kind, claimed);
   sample.client().home = random_space();
   sample.client().uses_cluster_names = one_in(4);
   if (one_in(3)) sample.client().rights = random_rights();

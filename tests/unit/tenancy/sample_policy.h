@@ -76,6 +76,16 @@ struct SamplePolicy {
     return found != nullptr ? found->text() : name_of(std::get<Refusal>(result).code);
   }
 
+  /// The registry's name, or the error.
+  std::string subject(std::string_view written, Operation operation = Operation::any) const {
+    const Principal user = principal();
+    const OrRefusal<ClusterName> result = user.locate_subject(ClientNameView(written));
+    const ClusterName* found = std::get_if<ClusterName>(&result);
+    const std::optional<Refusal> refusal =
+        found != nullptr ? user.check_subject(*found, operation) : std::get<Refusal>(result);
+    return refusal ? name_of(refusal->code) : found->text();
+  }
+
   std::string owner(std::string_view cluster_name, Kind kind = Kind::topic) const {
     const Policy policy(spec);
     const Namespace* found = policy.owner_of(kind, ClusterNameView(cluster_name)).space;

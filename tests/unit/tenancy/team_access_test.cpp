@@ -54,6 +54,20 @@ TEST(TeamAcls, AnAllowAddsAndImpliesDescribe) {
   EXPECT_EQ(with_acls(without_rights(), {allow("other", Operation::all, "*")}).topic("orders"), denied);
 }
 
+TEST(TeamAcls, ReachSubjects) {
+  const SamplePolicy reader = with_acls(without_rights(), {allow("app", Operation::read, "orders")});
+  EXPECT_EQ(reader.subject("orders-value"), "acme.prod.orders-value");
+  EXPECT_EQ(reader.subject("orders-value", Operation::write), denied);
+  EXPECT_EQ(reader.subject("Order"), denied);
+  EXPECT_EQ(with_acls(without_rights(), {allow("app", Operation::read, "*")}).subject("Order"),
+            "acme.prod.Order");
+  const SamplePolicy writer = with_acls(without_rights(), {allow("app", Operation::write, "orders")});
+  EXPECT_EQ(writer.subject("Order", Operation::write), "acme.prod.Order");
+  const SamplePolicy barred = with_acls({}, {deny("app", Operation::all, "*")});
+  EXPECT_EQ(barred.subject("Order"), denied);
+  EXPECT_EQ(barred.subject("orders-value"), denied);
+}
+
 TEST(TeamAcls, ADenyTakesOnlyWhatItNames) {
   const SamplePolicy sample = with_acls(
       {}, {deny("app", Operation::write, "orders"), deny("*", Operation::read, "g", ResourceType::group)});

@@ -1,0 +1,47 @@
+#include "schemas/http_registry.h"
+
+namespace tenantry::schemas {
+
+HttpAnswer HttpRegistry::send(const std::string& method, const std::string& target, const std::string& body,
+                              Clock::time_point deadline) {
+  return call_http({.url = config_.url + target,
+                    .authorities_pem = config_.authorities,
+                    .method = method,
+                    .body = body,
+                    .content_type = "application/vnd.schemaregistry.v1+json",
+                    .time_limit = std::chrono::minutes(1),
+                    .size_limit = size_t{16} << 20U,
+                    .abandoned = [&] { return Clock::now() >= deadline || (abandoned_ && abandoned_()); },
+                    .username = config_.username,
+                    .password = config_.password,
+                    .kept = &connections_});
+}
+
+void ask_registry(const SchemaRegistryConfig& config, std::function<bool()> abandoned,
+                  const std::function<void(RegistryCalls&)>& ask) {
+  HttpRegistry registry(config, std::move(abandoned));
+  RegistryCalls calls(registry);
+  const std::string lead = "the schema registry cannot answer: ";
+  try {
+    ask(calls);
+  } catch (const Error& error) {
+    throw std::runtime_error(lead + (error.reason.empty() ? error.what() : error.reason));
+  } catch (const Rejection& rejection) {
+    throw std::runtime_error(lead + printable(rejection.what()));
+  } catch (const Json::exception&) {
+    throw std::runtime_error(lead + "its reply is not that of a schema registry");
+  }
+}
+
+std::vector<std::string> survey_subjects(const SchemaRegistryConfig& config,
+                                         std::function<bool()> abandoned) {
+  std::vector<std::string> names;
+  // A gateway has checked its own names.
+  if (config.is_gateway) return names;
+  ask_registry(config, std::move(abandoned), [&](RegistryCalls& calls) {
+    for (const ClusterName& subject : calls.subjects(with_deleted())) names.push_back(subject.text());
+  });
+  return names;
+}
+
+}  // namespace tenantry::schemas

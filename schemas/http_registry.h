@@ -1,0 +1,34 @@
+// The real registry, over HTTP.
+#pragma once
+
+#include <functional>
+
+#include "config/model/config.h"
+#include "schemas/registry.h"
+
+namespace tenantry::schemas {
+
+class HttpRegistry final : public Registry {
+ public:
+  /// Calls fail once `abandoned` is true.
+  explicit HttpRegistry(SchemaRegistryConfig config, std::function<bool()> abandoned = {})
+      : config_(std::move(config)), abandoned_(std::move(abandoned)) {}
+
+  HttpAnswer send(const std::string& method, const std::string& target, const std::string& body,
+                  Clock::time_point deadline) override;
+
+ private:
+  SchemaRegistryConfig config_;
+  std::function<bool()> abandoned_;
+  KeptConnections connections_;
+};
+
+/// Runs an operator's calls. Throws std::runtime_error with the cause, whatever kind of fault it is.
+void ask_registry(const SchemaRegistryConfig& config, std::function<bool()> abandoned,
+                  const std::function<void(RegistryCalls&)>& ask);
+
+/// Every subject that has not been deleted permanently, sorted. Throws as `ask_registry` does.
+std::vector<std::string> survey_subjects(const SchemaRegistryConfig& config,
+                                         std::function<bool()> abandoned = {});
+
+}  // namespace tenantry::schemas

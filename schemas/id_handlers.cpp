@@ -1,0 +1,101 @@
+// Routes by id. Tenants with the same schema share its id, so each answer is cut to what the client may read.
+#include <algorithm>
+
+#include "base/crypto.h"
+#include "config/sections/address.h"
+#include "schemas/handlers.h"
+
+namespace tenantry::schemas {
+namespace {
+
+/// For an id that does not exist, and for one that is another's.
+[[noreturn]] void deny_schema(const Call& call) {
+  throw Error(
+      Code::no_schema,
+      "Schema " + (parse_number(call.path.at(2), 0, INT32_MAX) ? call.path[2] + ' ' : "") + "not found");
+}
+
+int64_t id_in(const Call& call) {
+  const std::optional<int64_t> id = parse_number(call.path.at(2), 0, INT32_MAX);
+  if (!id) deny_schema(call);
+  return *id;
+}
+
+Json read_schema(Call& call, int64_t id) {
+  const Path path{"schemas", "ids", std::to_string(id)};
+  // With a query, the registry's error could depend on what a foreign schema is.
+  std::optional<Json> schema = call.calls.try_call("GET", path);
+  if (!schema) deny_schema(call);
+  SourceCache::Key key{call.principal.home().id(), id, crypto::digest(Hash::sha256, text_of(*schema))};
+  std::optional<ClusterName> source = call.sources.find(key);
+  if (!source || !call.may_read(*source)) {
+    source = call.reach.find_source(id);
+    if (!source) deny_schema(call);
+    call.sources.add(std::move(key), std::move(*source));
+  }
+  return call.query.empty() ? std::move(*schema) : call.calls.call("GET", path, call.query);
+}
+
+std::vector<SubjectVersion> own_holders(Call& call) {
+  const int64_t id = id_in(call);
+  if (!call.reach.find_source(id)) deny_schema(call);
+  std::vector<SubjectVersion> holders = call.reach.holders_of(id, call.query);
+  std::erase_if(holders, [&](const SubjectVersion& holder) { return !call.may_read(holder.subject); });
+  return holders;
+}
+
+int64_t id_of_guid(Call& call) {
+  const auto is_hex = [](char c) { return c == '-' || from_hex(std::string(2, c)).has_value(); };
+  const std::string& guid = call.path.at(2);
+  if (guid.size() != 36 || !std::ranges::all_of(guid, is_hex)) deny_schema(call);
+  try {
+    for (const Json& place : call.calls.call_if_supported({"schemas", "guids", guid, "ids"}, {})) {
+      if (place.at("context") == ".") return place.at("id").get<int64_t>();
+    }
+  } catch (const Rejection& rejection) {
+    if (!rejection.is_not_found()) throw;
+  }
+  deny_schema(call);
+}
+
+}  // namespace
+
+Json get_by_id(Call& call) {
+  return read_schema(call, id_in(call));
+}
+
+Json get_text_by_id(Call& call) {
+  return get_by_id(call).at("schema").get<std::string>();
+}
+
+Json list_holders(Call& call) {
+  Json holders = Json::array();
+  for (const auto& [subject, version] : own_holders(call))
+    holders.push_back({{"subject", subject.text()}, {"version", version}});
+  return call.page(holders);
+}
+
+Json list_holding_subjects(Call& call) {
+  std::set<std::string> names;
+  for (const SubjectVersion& holder : own_holders(call))
+    names.insert(call.principal.subject_name_of(holder.subject).text());
+  return call.page(names);
+}
+
+Json get_by_guid(Call& call) {
+  return read_schema(call, id_of_guid(call));
+}
+
+Json list_ids_of_guid(Call& call) {
+  const int64_t id = id_of_guid(call);
+  if (!call.reach.find_source(id)) deny_schema(call);
+  return Json::array({{{"context", "."}, {"id", id}}});
+}
+
+Json list_referrers(Call& call) {
+  auto ids = call.calls.call("GET", call.path, call.query).get<std::vector<int64_t>>();
+  std::erase_if(ids, [&](int64_t id) { return !call.reach.find_readable(call.reach.holders_of(id)); });
+  return call.page(ids);
+}
+
+}  // namespace tenantry::schemas
