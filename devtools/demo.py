@@ -16,11 +16,13 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from devtools import CACHE, ROOT, DevError, kafka
+from devtools.apicurio import Apicurio
 from devtools.ports import free_ports, is_free
 from devtools.process import Server
 from devtools.proxy import BROKER_PORTS, default_binary, serve
 
 EXAMPLE = ROOT / "conf" / "example.toml"
+FRONT_DOOR_PORT = 8081
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -62,12 +64,12 @@ def example_file(directory: Path, moved: dict[str, str]) -> Path:
     return copy
 
 
-def policy_file(directory: Path, example: Path, token: str) -> Path:
-    """The example and an operator. `directory` is private to the user, so the token is too."""
+def policy_file(directory: Path, example: Path, token: str, more: str) -> Path:
+    """The example, an operator and `more`. `directory` is private to the user, so the token is too."""
     policy = directory / "policy.toml"
     policy.write_text(
         f"include = [{json.dumps(str(example), ensure_ascii=False)}]\n\n"
-        f'[[operator]]\nname = "demo"\nrole = "admin"\ntokens = [{{ plain = "{token}" }}]\n'
+        f'[[operator]]\nname = "demo"\nrole = "admin"\ntokens = [{{ plain = "{token}" }}]\n{more}'
     )
     return policy
 
@@ -86,6 +88,18 @@ def kcat_lines(client: dict[str, Any], proxy: str) -> str:
     )
 
 
+def curl_lines(client: dict[str, Any], front_door: str) -> str:
+    login = "{name}-{vertical}-{tenant}:".format(**client) + client["tokens"][0]["plain"]
+    curl = f"curl -sS -w '\\n' -u {shlex.quote(login)}"
+    schema = {"type": "record", "name": "Order", "fields": [{"name": f"{client['tenant']}_id", "type": "long"}]}
+    body = shlex.quote(json.dumps({"schema": json.dumps(schema)}))
+    return (
+        f'# As {client["tenant"]}: register a schema for "orders", and read it back.\n'
+        f"{curl} -H 'Content-Type: application/json' -d {body} http://{front_door}/subjects/orders-value/versions\n"
+        f"{curl} http://{front_door}/subjects/orders-value/versions/latest\n"
+    )
+
+
 def relay_log(proxy: Server, own_kafka: kafka.Cluster | None) -> NoReturn:
     shown = 0
     while True:
@@ -100,7 +114,7 @@ def relay_log(proxy: Server, own_kafka: kafka.Cluster | None) -> NoReturn:
         time.sleep(0.2)
 
 
-def run(users_kafka: tuple[str, int] | None, running: ExitStack) -> NoReturn:
+def run(users_kafka: tuple[str, int] | None, with_schemas: bool, running: ExitStack) -> NoReturn:
     binary = default_binary()
     example = tomllib.loads(EXAMPLE.read_text())
     example_bootstrap = example["cluster"]["main"]["bootstrap"][0]
@@ -123,13 +137,20 @@ def run(users_kafka: tuple[str, int] | None, running: ExitStack) -> NoReturn:
         own_kafka = running.enter_context(kafka.Cluster(directory, first_port=port))
         bootstrap = own_kafka.bootstrap
 
+    registry, front_door, registry_table = None, "", ""
+    if with_schemas:
+        say("starting Apicurio Registry, which keeps its schemas in memory")
+        registry = running.enter_context(Apicurio(directory))
+        front_door = f"127.0.0.1:{choose_ports('the schema registry', FRONT_DOOR_PORT, 1)}"
+        registry_table = f'\n[schema_registry]\nbind = "{front_door}"\nurl = "{registry.url}"\n'
+
     host, port = parse_address(example_bind)
     bind = f"{host}:{choose_ports('the proxy', port, 1 + BROKER_PORTS)}"
     host, port = parse_address(example_admin)
     admin = f"{host}:{choose_ports('the console', port, 1)}"
     config = example_file(directory, {example_bootstrap: bootstrap, example_bind: bind, example_admin: admin})
     token = secrets.token_hex(16)
-    proxy = serve(binary, policy_file(directory, config, token), directory / "proxy.log")
+    proxy = serve(binary, policy_file(directory, config, token, registry_table), directory / "proxy.log")
     running.callback(proxy.stop, grace=5)
 
     print(f"\nTenantry is on {bind}, in front of Kafka on {bootstrap}. Its policy is {config}.")
@@ -137,6 +158,10 @@ def run(users_kafka: tuple[str, int] | None, running: ExitStack) -> NoReturn:
     for client in example["client"]:
         print(kcat_lines(client, bind))
     print(f"# The cluster's own view: one topic for each tenant.\nkcat -b {bootstrap} -L\n")
+    if registry:
+        for client in example["client"]:
+            print(curl_lines(client, front_door))
+        print(f"# The registry's own view: one subject for each tenant.\ncurl -sS -w '\\n' {registry.url}/subjects\n")
     if users_kafka:
         print('If your cluster does not create topics on first use, create "orders" as each tenant first.')
     print(f"The console is at http://{admin}/ and its token for this run is {token}")
@@ -155,12 +180,13 @@ def stop(*_: object) -> NoReturn:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev run")
     parser.add_argument("--bootstrap", metavar="HOST:PORT", type=parse_address)
+    parser.add_argument("--schemas", action="store_true")
     arguments = parser.parse_args()
     for number in STOP_SIGNALS:
         signal.signal(number, stop)
     try:
         with ExitStack() as running:
-            run(arguments.bootstrap, running)
+            run(arguments.bootstrap, arguments.schemas, running)
     except DevError as error:
         sys.exit(f"dev: {error}")
 

@@ -1,5 +1,6 @@
-# Kafka, the proxy, a sample client, Prometheus and Grafana on one machine. docs/deployment.md has the commands.
-# Ports are published on loopback only, and Kafka's is not published: a client that reached it would go round the proxy.
+# Kafka, a schema registry, the proxy, a sample client, Prometheus and Grafana on one machine.
+# docs/deployment.md has the commands. Ports are published on loopback only. Kafka's and the registry's are not
+# published: a client that reached them would go round the proxy.
 name: tenantry
 
 services:
@@ -24,6 +25,15 @@ services:
       - kafka:/var/lib/kafka/data
     networks: [brokers]
 
+  registry:
+    image: apicurio/apicurio-registry-kafkasql:2.6.13.Final
+    environment:
+      KAFKA_BOOTSTRAP_SERVERS: kafka:9092
+      REGISTRY_CCOMPAT_MAX_SUBJECTS: 100000
+    networks: [brokers]
+    restart: unless-stopped
+    depends_on: [kafka]
+
   tenantry:
     build: ../..
     image: tenantry
@@ -38,6 +48,7 @@ services:
     ports:
       - 127.0.0.1:9092-9102:9092-9102
       - 127.0.0.1:9644:9644
+      - 127.0.0.1:8081:8081
     networks: [default, brokers]
     # The image's own check passes before Kafka is up, and the client should wait for that too.
     healthcheck:

@@ -142,3 +142,9 @@ groups:
         labels: { severity: info }
         annotations:
           summary: "Group {{ $labels.group }} of {{ $labels.namespace }} is {{ $value | humanize }} records behind, and rising"
+      - alert: TenantrySchemaRequestsFailing
+        expr: sum by (instance) (rate(tenantry_schema_requests_total{result="failed"}[5m])) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "The schema registry is failing the requests of {{ $labels.instance }}"

@@ -53,10 +53,10 @@ def dev_run(directory, *args):
         process.wait()
 
 
-def paste(printed):
-    """Runs each printed kcat line in a shell, and returns what each wrote."""
+def paste(printed, programs="echo|kcat"):
+    """Runs each printed line in a shell, and returns what each wrote."""
     outputs = []
-    for line in re.findall(r"^(?:echo|kcat) .*", printed, re.MULTILINE):
+    for line in re.findall(rf"^(?:{programs}) .*", printed, re.MULTILINE):
         result = subprocess.run(["bash", "-c", line], capture_output=True, text=True, timeout=60)
         assert result.returncode == 0, line + result.stderr
         outputs.append(result.stdout)
@@ -82,7 +82,7 @@ def test_it_starts_kafka_and_the_proxy_and_ctrl_c_stops_both(tmp_path):
         assert not data.exists()
 
 
-def test_it_uses_the_given_cluster_avoids_a_busy_port_and_stops_on_sigterm(cluster, tmp_path):
+def test_it_uses_the_given_cluster_adds_a_registry_avoids_a_busy_port_and_stops_on_sigterm(cluster, tmp_path):
     address = cluster.bootstrap.split(",")[0]
     with socket.socket() as squatter:
         squatter.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
@@ -90,10 +90,13 @@ def test_it_uses_the_given_cluster_avoids_a_busy_port_and_stops_on_sigterm(clust
         with suppress(OSError):
             squatter.bind(("127.0.0.1", EXAMPLE_PORT))
             squatter.listen()
-        with dev_run(tmp_path, "--bootstrap", address) as (process, printed):
+        with dev_run(tmp_path, "--bootstrap", address, "--schemas") as (process, printed):
             assert f"port {EXAMPLE_PORT} is in use" in printed
             assert f"in front of Kafka on {address}" in printed
             assert_lines_work(printed)
+            _, acme_schema, _, beta_schema, subjects = paste(printed, "curl")
+            assert "acme_id" in acme_schema and "beta_id" in beta_schema
+            assert subjects == '["acme.prod.orders-value","beta.prod.orders-value"]\n'
             process.terminate()
             assert process.wait(30) == 0
             assert not group_is_alive(process.pid)

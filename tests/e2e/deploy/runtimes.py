@@ -32,7 +32,7 @@ class Ports:
         return self[match[1]]
 
     def apply(self, text):
-        text = re.sub(r"(?:0\.0\.0\.0|127\.0\.0\.1):(9092|19092|9644)\b", self._move, text)
+        text = re.sub(r"(?:0\.0\.0\.0|127\.0\.0\.1):(8081|9092|19092|9644)\b", self._move, text)
         for name, address in self._elsewhere.items():
             text = text.replace(name, address)
         return text

@@ -11,8 +11,10 @@ import pytest
 import yaml
 
 from devtools import ROOT, kafka
+from devtools.ports import free_ports
 from devtools.process import Server
 from devtools.proxy import wait_until_ready
+from tests.e2e.schemas.registry import Caller
 from tests.e2e.support.admin import Login, Operator, unique
 from tests.e2e.support.user import TOOLS, User
 from tests.e2e.support.waiting import wait_for
@@ -30,7 +32,8 @@ SERVICES = yaml.safe_load(re.sub(r"\$\{(\w+).*\}", lambda found: f'"{DOT_ENV[fou
 def start_proxy_service(runtime, bootstrap, tenant):
     service = SERVICES["tenantry"]
     names = {'["kafka:9092"]': json.dumps(bootstrap.split(",")), '"tenantry"': '"127.0.0.1"'}
-    ports = Ports(names | {"acme": tenant.name, "_tenantry": unique("_tenantry-")})
+    registry = f"127.0.0.1:{free_ports()}"  # where nothing listens
+    ports = Ports(names | {"acme": tenant.name, "_tenantry": unique("_tenantry-"), "registry:8080": registry})
     source, target, _ = service["volumes"][0].split(":")
     files = {f"{target}/{path.name}": ports.apply(path.read_text()) for path in (FOLDER / source).iterdir()}
     proxy = runtime.start(service["command"], service["environment"], files)
@@ -40,12 +43,13 @@ def start_proxy_service(runtime, bootstrap, tenant):
 
 def test_the_proxy_serves_on_the_ports_that_are_published(runtime, cluster, acme):
     proxy, ports = start_proxy_service(runtime, cluster.bootstrap, acme)
-    clients, admin = (re.match(r"127\.0\.0\.1:(\d+)", mapping)[1] for mapping in SERVICES["tenantry"]["ports"])
+    clients, admin, schemas = (re.match(r"127\.0\.0\.1:(\d+)", mapping)[1] for mapping in SERVICES["tenantry"]["ports"])
     check = SERVICES["tenantry"]["healthcheck"]["test"][1:]
     wait_for(lambda: proxy.execute(*check, "--server", f"http://{ports[admin]}").returncode, 0)
     operator = Operator(ports.number(admin), DOT_ENV["OPS_TOKEN"])
     operator.post("/topics", {"namespace": f"{acme.name}/prod", "name": "orders"})
     billing = User(ports[clients], Login(f"billing-prod-{acme.name}", DOT_ENV["BILLING_TOKEN"]))
+    assert Caller(f"http://{ports[schemas]}", billing.tenant).get("/contexts") == ["."]
     billing.kcat("-P", "-t", "orders", input="one\n")
     assert User(cluster.bootstrap).kcat("-C", "-e", "-t", acme.prefix + "orders").stdout == "one\n"
 
@@ -93,5 +97,5 @@ def test_compose_accepts_the_file_and_every_path_in_it_exists():
     command = [from_conda_forge("docker-compose"), "--file", FOLDER / "compose.yaml", "config", "--format=json"]
     services = json.loads(run(*command, env=os.environ | DOT_ENV))["services"]
     assert services["tenantry"]["build"] == {"context": str(ROOT), "dockerfile": "Dockerfile"}
-    mounts = [mount for service in services.values() for mount in service["volumes"] if mount["type"] == "bind"]
+    mounts = [mount for service in services.values() for mount in service.get("volumes", []) if mount["type"] == "bind"]
     assert mounts and [mount for mount in mounts if not os.path.exists(mount["source"])] == []

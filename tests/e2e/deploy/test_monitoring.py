@@ -12,6 +12,7 @@ import yaml
 from devtools import ROOT
 from devtools.ports import free_ports
 from devtools.process import Server
+from tests.e2e.schemas.registry import Caller, door_table
 from tests.e2e.support.admin import Deployment
 from tests.e2e.wire.session import Session, eventually
 
@@ -62,13 +63,16 @@ CASES = {
     "TenantryUsageDamaged": {"tenantry_usage_damaged_records_total{}": ("1x60", "0x30 1x30")},
     "TenantryDemandNotExchanged": {"tenantry_demand_exchange_up{}": ("0x30 1x30", "1x30 0x30")},
     "TenantryGroupFallingBehind": {'tenantry_group_lag{namespace="a/b",group="g"}': ("9000-10x60", "2000+10x60")},
+    "TenantrySchemaRequestsFailing": {'tenantry_schema_requests_total{result="failed"}': ("5x60", "0+1x60")},
 }
 
 
 @pytest.fixture
 def site(tmp_path, cluster, acme):
     policy = f"[defaults]\nquota.topics = 10\n[usage]\ninterval_seconds = 1\n{acme.toml()}"
-    with Deployment(tmp_path, cluster.bootstrap, policy) as running:
+    front_door, table = door_table(f"http://127.0.0.1:{free_ports()}")
+    with Deployment(tmp_path, cluster.bootstrap, policy + table) as running:
+        Caller(front_door, acme).get("/contexts")
         yield running
 
 

@@ -20,6 +20,7 @@ var franzCommands = commands{
 	"transact": func(args []string) { franzTransact(args[0], args[1], args[2]) },
 	"admin":    func(args []string) { franzAdmin(args[0], args[1], args[2], args[3]) },
 	"access":   franzAccess,
+	"schemas":  franzSchemas,
 }
 
 func franzOptions(options ...kgo.Opt) []kgo.Opt {
