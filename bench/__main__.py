@@ -12,7 +12,20 @@ from pathlib import Path
 
 from confluent_kafka import KafkaException
 
-from bench import acls, chart, fair_share, growth, live_changes, report, scale, sharing, traffic, usage, worst_cases
+from bench import (
+    acls,
+    chart,
+    fair_share,
+    growth,
+    live_changes,
+    report,
+    scale,
+    schemas,
+    sharing,
+    traffic,
+    usage,
+    worst_cases,
+)
 from bench.broker import Broker, start_broker
 from bench.lab import Lab, Settings
 from bench.targets import BASELINE, HAPROXY, TENANTRY, TITLES, Launcher, haproxy_binary, most_connections
@@ -41,6 +54,8 @@ WORKLOADS: dict[str, Callable[[Lab], None]] = {
     "usage-accuracy": usage.accuracy,
     "usage-month": usage.month,
     "acls": acls.cost,
+    "schema-look-up": schemas.look_up,
+    "failing-registry": schemas.failing_registry,
     "noisy": sharing.noisy_neighbour,
     "silent-address": worst_cases.silent_address,
     "grants": worst_cases.grants,

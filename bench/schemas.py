@@ -1,0 +1,133 @@
+"""What the front door adds to a look-up by id, and what a registry that hangs or is gone does to Kafka traffic."""
+
+import base64
+import json
+import socket
+import statistics
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+from http.client import HTTPConnection
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from bench import admin
+from bench.lab import Lab
+from bench.results import Metric
+from bench.sharing import QUIET_RATE
+from bench.targets import TENANTRY, Target, Tenant
+from bench.traffic import KB
+from devtools import CACHE, DevError
+from devtools.apicurio import Apicurio
+from devtools.ports import free_ports
+
+ROUNDS = 7
+SCHEMAS = 150
+WARM_UP_PASSES = 20
+WAITING_CLIENTS = 32
+
+
+class RegistryClient:
+    """One connection, which stays open."""
+
+    def __init__(self, url: str, tenant: Tenant | None = None) -> None:
+        self._url = urlsplit(url)
+        self._connection = HTTPConnection(self._url.netloc, timeout=admin.PATIENCE)
+        self._headers = {"Content-Type": "application/json"}
+        if tenant:
+            login = base64.b64encode(f"app-prod-{tenant.name}:{tenant.token}".encode()).decode()
+            self._headers["Authorization"] = f"Basic {login}"
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def send(self, target: str, body: bytes | None = None) -> None:
+        self._connection.request("POST" if body else "GET", self._url.path + target, body, self._headers)
+
+    def call(self, target: str, body: bytes | None = None, status: int = 200) -> bytes:
+        self.send(target, body)
+        reply = self._connection.getresponse()
+        text = reply.read()
+        if reply.status != status:
+            raise DevError(f"the schema registry answered {target} with {reply.status}: {text.decode()}")
+        return text
+
+    def look_up(self, ids: Sequence[int]) -> float:
+        """The median time, in µs."""
+        times = []
+        for number in ids:
+            start = time.perf_counter()
+            self.call(f"/schemas/ids/{number}")
+            times.append((time.perf_counter() - start) * 1e6)
+        return statistics.median(times)
+
+
+@contextmanager
+def _front_door(lab: Lab, registry_url: str) -> Iterator[tuple[Target, str]]:
+    bind = f"127.0.0.1:{free_ports()}"
+    with lab.launcher.start(
+        TENANTRY, f'{lab.policy}[schema_registry]\nbind = "{bind}"\nurl = "{registry_url}"\n'
+    ) as target:
+        yield target, f"http://{bind}"
+
+
+def _register(client: RegistryClient, subject: str) -> int:
+    fields = [{"name": f"{subject.rpartition('.')[2]}_{index}", "type": "string"} for index in range(20)]
+    schema = json.dumps({"type": "record", "name": "Order", "fields": fields})
+    return int(json.loads(client.call(f"/subjects/{subject}/versions", json.dumps({"schema": schema}).encode()))["id"])
+
+
+def look_up(lab: Lab) -> None:
+    if not lab.chosen([TENANTRY]):
+        return
+    direct = Metric("A schema by id, from Apicurio directly", "µs")
+    again = Metric("The same through the front door", "µs", max_ratio=1.2, against=direct)
+    first = Metric("The same, the first time in a minute that a home asks", "µs", max_ratio=1.2, against=direct)
+    with (
+        tempfile.TemporaryDirectory(dir=CACHE) as directory,
+        Apicurio(Path(directory)) as registry,
+        closing(RegistryClient(registry.url)) as own,
+    ):
+        ids = [_register(own, f"{lab.tenant.prefix}s{number}") for number in range(SCHEMAS)]
+        for number in ids * WARM_UP_PASSES:
+            own.call(f"/schemas/ids/{number}")
+            own.call(f"/schemas/ids/{number}/versions")
+        for _ in lab.rounds([TENANTRY], ROUNDS):
+            with _front_door(lab, registry.url) as (target, url), closing(RegistryClient(url, lab.tenant)) as client:
+                lab.record(target, {direct: own.look_up(ids), first: client.look_up(ids), again: client.look_up(ids)})
+
+
+def failing_registry(lab: Lab) -> None:
+    if not lab.chosen([TENANTRY]):
+        return
+    alone = Metric("Quiet tenant's p99 with an idle front door", "µs")
+    hanging = Metric(f"The same while {WAITING_CLIENTS} requests wait for a silent registry", "µs", against=alone)
+    gone = Metric("The same while 100 requests a second find it gone", "µs", against=alone)
+    with lab.topic() as quiet:
+
+        def measure(target: Target, metric: Metric) -> None:
+            figures = lab.write(
+                target, "produce", quiet, record_bytes=KB, rate=QUIET_RATE, seconds=lab.settings.long_seconds
+            )
+            lab.record(target, {metric: figures["p99_since_due_us"]})
+
+        for order in lab.rounds([alone, hanging, gone], ROUNDS):
+            for metric in order:
+                port = free_ports()
+                with ExitStack() as running:
+                    target, url = running.enter_context(_front_door(lab, f"http://127.0.0.1:{port}"))
+                    clients = [
+                        running.enter_context(closing(RegistryClient(url, lab.tenant))) for _ in range(WAITING_CLIENTS)
+                    ]
+                    lab.write(target, "produce", quiet)
+                    if metric is hanging:
+                        running.enter_context(socket.create_server(("127.0.0.1", port)))
+                        for client in clients:
+                            client.send("/schemas/ids/1")
+                    elif metric is gone:
+                        running.enter_context(
+                            admin.repeating(partial(clients[0].call, "/schemas/ids/1", status=503), 0.01)
+                        )
+                    measure(target, metric)
