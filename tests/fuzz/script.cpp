@@ -61,7 +61,7 @@ class Mutator {
   };
 
   template <typename List>
-  auto pick(const List& list) {
+  List::value_type pick(const List& list) {
     return *std::next(list.begin(), static_cast<ptrdiff_t>(below(list.size())));
   }
 

@@ -119,7 +119,7 @@ class FakeRegistry final : public Registry {
     std::map<int64_t, int64_t>& versions = subjects.at(subject);
     const auto found = versions.find(path[3] == "latest" ? versions.rbegin()->first : std::stoll(path[3]));
     require(found != versions.end(), 40402, "Version " + path[3] + " not found.");
-    const Json referrers = referrers_of(subject, found->first);
+    Json referrers = referrers_of(subject, found->first);
     if (path.size() > 4) return referrers;
     if (call.method != "DELETE") return schema_at(subject, *found);
     require(
