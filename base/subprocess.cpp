@@ -22,7 +22,7 @@ namespace {
 int spawn(pid_t& child, std::string path, int input, int output) {
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
-  const std::unique_ptr<posix_spawn_file_actions_t, decltype(&posix_spawn_file_actions_destroy)> owner(
+  const std::unique_ptr<posix_spawn_file_actions_t, int (*)(posix_spawn_file_actions_t*)> owner(
       &files, posix_spawn_file_actions_destroy);
   if (posix_spawn_file_actions_adddup2(&files, input, STDIN_FILENO) != 0 ||
       posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO) != 0 ||
