@@ -34,7 +34,10 @@ def operators_files(authority, **secrets_by_file):
     return files | {name.replace("_", "."): secret for name, secret in secrets_by_file.items()}
 
 
-def contents_of(volume, files, ports):
+def contents_of(volume, objects, files, ports):
+    for entry in objects:
+        if entry["kind"] == "ConfigMap" and entry["metadata"]["name"] == volume.get("configMap", {}).get("name"):
+            return {name: ports.apply(text) for name, text in entry["data"].items()}
     if "configMap" in volume:
         maps = {entry["name"]: entry for entry in objects_in(GATEWAY / "kustomization.yaml")[0]["configMapGenerator"]}
         return {name: ports.apply((GATEWAY / name).read_text()) for name in maps[volume["configMap"]["name"]]["files"]}
@@ -44,14 +47,16 @@ def contents_of(volume, files, ports):
 
 
 def start_pod(runtime, manifest, files, elsewhere):
-    """Starts the manifest's proxy, and waits for all its probes."""
-    pod, ports = objects_in(manifest)[0]["spec"]["template"]["spec"], Ports(elsewhere)
+    """Starts the manifest's proxy, and waits for all its probes. `manifest` may also be a list of objects."""
+    objects = manifest if isinstance(manifest, list) else objects_in(manifest)
+    (deployment,) = (entry for entry in objects if entry["kind"] == "Deployment")
+    pod, ports = deployment["spec"]["template"]["spec"], Ports(elsewhere)
     container = pod.get("initContainers", pod["containers"])[0]
     volumes = {volume["name"]: volume for volume in pod["volumes"]}
     mounted = {
         f"{mount['mountPath']}/{name}": text
         for mount in container["volumeMounts"]
-        for name, text in contents_of(volumes[mount["name"]], files, ports).items()
+        for name, text in contents_of(volumes[mount["name"]], objects, files, ports).items()
     }
     env = {entry["name"]: ports.apply(entry["value"]) for entry in container.get("env", [])}
     if env:

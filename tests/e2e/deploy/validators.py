@@ -9,7 +9,13 @@ from devtools.locks import locked
 
 from .release import run
 
-CONDA_PACKAGES = ["docker-compose=5.5.1", "kubernetes-server=1.34.3", "kubernetes-client=1.34.3", "etcd=3.4.16"]
+CONDA_PACKAGES = [
+    "docker-compose=5.5.1",
+    "kubernetes-server=1.34.3",
+    "kubernetes-client=1.34.3",
+    "etcd=3.4.16",
+    "kubernetes-helm=4.2.0",
+]
 
 
 def from_prometheus(program):
