@@ -81,7 +81,7 @@ endfunction()
 
 tenantry_library(base FOLDERS base USES CURL::libcurl fmt::fmt OpenSSL::Crypto nlohmann_json::nlohmann_json Threads::Threads)
 tenantry_library(protocol FOLDERS protocol USES base)
-tenantry_library(tenancy FOLDERS tenancy tenancy/access tenancy/topics tenancy/changes USES base PkgConfig::RE2)
+tenantry_library(tenancy FOLDERS tenancy tenancy/access tenancy/topics tenancy/changes USES protocol PkgConfig::RE2)
 tenantry_library(login FOLDERS tenancy/login USES tenancy)
 tenantry_library(rules FOLDERS tenancy/rules tenancy/rules/* USES protocol tenancy)
 tenantry_library(jsonschema FOLDERS jsonschema USES base PkgConfig::RE2)

@@ -2,10 +2,17 @@
 #pragma once
 
 #include <chrono>
+#include <string>
 
 namespace tenantry {
 
 using Clock = std::chrono::steady_clock;
 using WallTime = std::chrono::system_clock::time_point;
+
+/// In UTC and whole seconds.
+std::string to_rfc3339(std::chrono::sys_seconds time);
+inline std::string to_rfc3339(WallTime time) {
+  return to_rfc3339(std::chrono::floor<std::chrono::seconds>(time));
+}
 
 }  // namespace tenantry

@@ -48,7 +48,8 @@ int64_t milliseconds_of(const Option& option, std::string_view text) {
   if (const auto number = parse_number(text, 0, INT64_MAX)) return *number;
   const auto time = parse_precise_time(text);
   if (!time) refuse(option, text, "a time such as 2027-01-31 or 2027-01-31T12:00:00Z");
-  return time->time_since_epoch().count();
+  const bool is_second = text.find(':') != npos && text.find('.') == npos;
+  return time->time_since_epoch().count() + (option.type == ValueType::last_moment && is_second ? 999 : 0);
 }
 
 std::vector<std::string> parts_of(const Option& option, const std::string& text) {
@@ -149,7 +150,8 @@ Json value_of(const Option& option, const std::vector<std::string>& texts) {
     case ValueType::space:
     case ValueType::qualified: return text;
     case ValueType::number: return number_of(option, text);
-    case ValueType::moment: return milliseconds_of(option, text);
+    case ValueType::moment:
+    case ValueType::last_moment: return milliseconds_of(option, text);
     case ValueType::boolean:
       if (text != "true" && text != "false") refuse(option, text, "true or false");
       return text == "true";

@@ -24,13 +24,14 @@ enum class ValueType : uint8_t {
   text,
   number,
   boolean,
-  moment,     // a date, an RFC 3339 time, or milliseconds since 1970
-  file,       // stands for its contents
-  space,      // T/NS
-  qualified,  // T/NS/NAME
-  list,       // with commas
-  texts,      // a list whose items may hold commas
-  resets,     // keys to set to null
+  moment,       // a date, an RFC 3339 time, or milliseconds since 1970
+  last_moment,  // the same, and a time with no fraction takes in its whole second
+  file,         // stands for its contents
+  space,        // T/NS
+  qualified,    // T/NS/NAME
+  list,         // with commas
+  texts,        // a list whose items may hold commas
+  resets,       // keys to set to null
   // A table, as the policy file writes it or one member at a time:
   table_of_quotas,  // KEY=N,KEY=SIZE,KEY=unlimited
   table_of_lists,   // KEY=A,B
@@ -49,6 +50,7 @@ struct Option {
   std::string key;
   bool required = false;
   std::vector<std::string> choices;
+  bool takes_several = false;  // words, after one use of its name
 
   bool is_positional() const { return !name.starts_with('-'); }
 };
@@ -107,5 +109,12 @@ Exit run_inspect(const Arguments& arguments);
 Exit run_peek(const Arguments& arguments);
 Exit run_schemas(const Arguments& arguments);
 Exit run_export(const Arguments& arguments);
+Exit run_plan(const Arguments& arguments);
+Exit run_drift(const Arguments& arguments);
+Exit run_topic_settings(const Arguments& arguments);
+Exit run_topic_set(const Arguments& arguments);
+Exit run_group_reset(const Arguments& arguments);
+Exit run_tenant(const Arguments& arguments);
+Exit run_client_config(const Arguments& arguments);
 
 }  // namespace tenantry

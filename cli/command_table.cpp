@@ -34,6 +34,14 @@ Option reset_option() {
   return {"--reset", "KEY,...", "Put these keys back to their defaults", resets};
 }
 
+Option dry_run_option() {
+  return {"--dry-run", "", "Show what would happen, and change nothing", flag, "?dry_run"};
+}
+Option several(Option option) {
+  option.takes_several = true;
+  return option;
+}
+
 Option quota_option(std::string help) {
   return {"--quota", "KEY=N,...", std::move(help), table_of_quotas, "quota"};
 }
@@ -100,13 +108,17 @@ std::vector<Command> namespace_commands() {
       {"namespace deactivate", "Let nobody in, and keep what it owns", run_request, {id},
        R"(PATCH /namespaces/{} {"active":false})"},
       {"namespace delete", "Delete a namespace", run_request,
-       {id, {"--release", "", "Even if it has topics, which are left to nobody", flag, "?release"}},
+       {id, {"--release", "", "Even if it has topics, which are left to nobody", flag, "?release"},
+        dry_run_option()},
        "DELETE /namespaces/{}"},
   };
 }
 
 std::vector<Command> topic_commands() {
   const Option topic = positional("T/NS/NAME", "The topic", qualified);
+  const Option group = positional("T/NS/GROUP", "The group", qualified);
+  const Option settings =
+      several({"--settings", "NAME=VALUE...", "Topic settings, such as retention.ms=86400000", table_of_texts, "settings"});
   return {
       {"topic", "Manage topics and their records"},
       {"topic list", "List topic records", run_list, {namespace_filter(), search_option()}, "GET /topics",
@@ -115,8 +127,14 @@ std::vector<Command> topic_commands() {
        {positional("T/NS/NAME", "The topic", qualified, "name"),
         {"--partitions", "N", "How many (default: the broker's)", number, "partitions"},
         {"--replication-factor", "N", "How many copies (default: the broker's)", number, "replication_factor"},
-        {"--settings", "NAME=VALUE", "A topic setting, such as retention.ms=86400000", table_of_texts, "settings"}},
+        settings,
+        {"--qualified", "", "Even if its clients must write it as tenant.namespace.name", flag, "qualified"}},
        "POST /topics"},
+      {"topic settings", "Show a topic's settings", run_topic_settings, {topic}, "GET /topics/{}/settings"},
+      {"topic set", "Change a topic's settings on every cluster", run_topic_set,
+       {topic, settings, several({"--reset", "NAME...", "Put these back to their defaults", list, "reset"}),
+        dry_run_option()},
+       "PATCH /topics/{}/settings"},
       {"topic grow", "Add partitions", run_request,
        {topic, {"--partitions", "N", "How many in all", number, "partitions", true}}, "PATCH /topics/{}"},
       {"topic delete", "Delete a topic from every cluster", run_request, {topic}, "DELETE /topics/{}"},
@@ -126,7 +144,7 @@ std::vector<Command> topic_commands() {
       {"topic inspect", "Show partitions, groups and lag on each cluster", run_inspect, {topic},
        "GET /topics/{}/inspect"},
       {"topic access", "List the clients that can use a topic", run_list, {topic}, "GET /topics/{}/access",
-       {"login", "rights", "written_as", "operations"}},
+       {"login", "rights", "written_as", "operations", "sources"}},
       {"topic peek", "Show messages, without joining a group", run_peek,
        {topic,
         {"--cluster", "NAME", "The cluster to read", text, "?cluster"},
@@ -134,7 +152,7 @@ std::vector<Command> topic_commands() {
         {"--from-offset", "N", "The first offset", number, "?from_offset"},
         {"--to-offset", "N", "The last offset", number, "?to_offset"},
         {"--from-time", "TIME", "The earliest: a date, an RFC 3339 time, or milliseconds", moment, "?from_time"},
-        {"--to-time", "TIME", "The latest", moment, "?to_time"},
+        {"--to-time", "TIME", "The latest", last_moment, "?to_time"},
         {"--text", "TEXT", "Only messages that hold this", text, "?text"},
         {"--pattern", "REGEX", "Only messages that match this", text, "?pattern"},
         {"--newest", "", "The newest messages, not the oldest", flag, "?newest"},
@@ -144,11 +162,18 @@ std::vector<Command> topic_commands() {
        "GET /topics/{}/messages"},
       {"topic schemas", "Show a topic's schemas and their versions", run_schemas,
        {topic, {"--schema-version", "N", "Only this version", number, "?version"}}, "GET /topics/{}/schemas"},
-      {"group", "Look at consumer groups"},
+      {"group", "Manage consumer groups"},
       {"group list", "List groups", run_list, {namespace_filter(), search_option()}, "GET /groups",
        {"namespace", "name", "cluster", "type", "state"}},
-      {"group inspect", "Show a group's members and lag", run_inspect,
-       {positional("T/NS/GROUP", "The group", qualified)}, "GET /groups/{}"},
+      {"group inspect", "Show a group's members and lag", run_inspect, {group}, "GET /groups/{}"},
+      {"group reset", "Move the offsets of a group that has no members", run_group_reset,
+       {group, {"--to", "WHERE", "earliest, latest, an offset, a date or an RFC 3339 time", text, "to", true},
+        {"--topic", "NAME", "Only this topic, as its clients write it (default: all that it has read)", text, "topic"},
+        {"--partition", "N", "Only this partition", number, "partition"},
+        {"--cluster", "NAME", "Only on this cluster", text, "cluster"}, dry_run_option()},
+       "POST /groups/{}/reset"},
+      {"group delete", "Delete a group that has no members, with its offsets", run_request,
+       {group, {"--cluster", "NAME", "Only on this cluster", text, "?cluster"}, dry_run_option()}, "DELETE /groups/{}"},
   };
 }
 
@@ -178,16 +203,23 @@ std::vector<Command> client_commands() {
        "POST /clients"},
       {"client set", "Change the keys that are given", run_client_set,
        Options{login_option()} + keys + Options{reset_option()}, "PATCH /clients/{}"},
+      {"client config", "Print its connection settings, with $TOKEN for its token", run_client_config,
+       {login_option(), {"--for", "CLIENT", "A command line, or a properties file", text, "", true, {"kcat", "java", "librdkafka"}},
+        {"--listener", "WHICH", "A listener's bind address, or a cluster (default: the first that serves it)"}},
+       "GET /clients/{}/config"},
+      {"client rights", "Show where its rights on a target come from", run_request,
+       {login_option(), positional("TARGET", targets, text, "?target")}, "GET /clients/{}/rights"},
       {"client delete", "Delete a client, with its tokens and grants", run_request, {login_option()},
        "DELETE /clients/{}"},
       {"token", "Make and manage tokens"},
       {"token new", "Print a random token, then its verifier for a policy file", run_token_new,
        {positional("LOGIN", "The client's full login: name-vertical-tenant", text)}},
       {"token issue", "Give a client a token, which is printed this once", run_token_issue,
-       {login_option(), {"--expires", "TIME", "A date or an RFC 3339 time", text, "expires"}},
+       {login_option(), {"--expires", "TIME", "A date or an RFC 3339 time", text, "expires"},
+        {"--label", "TEXT", "What it is for", text, "label"}},
        "POST /clients/{}/tokens"},
       {"token list", "List a client's tokens", run_list, {login_option()}, "GET /clients/{}/tokens",
-       {"id", "expires", "declared_in"}},
+       {"id", "expires", "declared_in", "issued", "last_used", "label"}},
       {"token revoke", "Revoke a token", run_request, {login_option(), positional("ID", "From `token list`", text)},
        "DELETE /clients/{}/tokens/{}"},
       {"grant", "Manage rights beyond a client's home"},
@@ -227,7 +259,10 @@ std::vector<Command> limit_commands() {
       {"tenant", "Manage tenants"},
       {"tenant list", "List tenants", run_list, {search_option()}, "GET /tenants",
        {"name", "usage/namespaces", "usage/clients", "quota", "declared_in"}},
-      {"tenant show", "Show a tenant", run_request, {tenant}, "GET /tenants/{}"},
+      {"tenant show", "Show a tenant, with all that it has", run_tenant, {tenant}, "GET /tenants/{}"},
+      {"tenant delete", "Offboard a tenant: its namespaces, clients, tokens, grants, ACLs and ontologies", run_tenant,
+       {tenant, {"--purge", "", "Delete its topics, groups and subjects too", flag, "?purge"}, dry_run_option()},
+       "DELETE /tenants/{}"},
       {"tenant set", "Change the keys that are given", run_request,
        {tenant, quota_option("Over all its namespaces, such as stored_bytes=1TiB,clients=200"),
         {"--share", "BOOL", "Whether its admins may give other tenants' clients rights on its topics", boolean, "share"},
@@ -235,7 +270,7 @@ std::vector<Command> limit_commands() {
        "PATCH /tenants/{}"},
       {"quota", "Look at quotas"},
       {"quota list", "List each quota beside its use", run_list, {search_option()}, "GET /quotas",
-       {"target", "key", "value", "used"}},
+       {"target", "key", "value", "used", "holding"}},
       {"top", "Show who uses the most now, over all replicas", run_top,
        {{"--by", "WHAT", "What to rank (default: namespace)", text, "?by", false, {"namespace", "client", "topic"}},
         {"--limit", "N", "At most this many rows (default: 200)", number, "?limit"}},
@@ -284,6 +319,11 @@ std::vector<Command> policy_commands() {
        {positional("T/NS/NAME", "The ontology", qualified)}, "DELETE /ontologies/{}"},
       {"policy", "Work with the whole policy"},
       {"policy export", "Print the files and live changes as one policy file", run_export, {}, "GET /policy"},
+      {"policy plan", "Show what policy files would change; status 1 if they would be refused", run_plan,
+       {{"--config", "FILE", "The policy file, whose secrets are not needed (default: TENANTRY_CONFIG)"}},
+       "POST /policy/plan"},
+      {"policy drift", "List what is live and not in the files; status 1 if there is any", run_drift, {search_option()},
+       "GET /policy/drift", {"kind", "name", "detail"}},
   };
 }
 // clang-format on

@@ -1,5 +1,6 @@
 // Parses the command line. CLI11 is slow to compile, so no other file includes it.
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
@@ -10,6 +11,7 @@
 
 #include "cli/command.h"
 #include "cli/terminal.h"
+#include "config/document/report.h"
 
 namespace tenantry {
 namespace {
@@ -31,7 +33,33 @@ CLI::Option* add_option(CLI::App& parser, const Option& option) {
   if (!option.choices.empty()) added->transform(CLI::IsMember(option.choices, CLI::ignore_case));
   if (option.type < ValueType::list) return added;
   if (option.is_positional()) return added->expected(1, -1)->allow_extra_args();
+  if (option.takes_several) added->expected(1, -1)->allow_extra_args();
   return added->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+}
+
+/// CLI11 would list that word with all that follow it, in reverse.
+void refuse_unknown_command(const std::vector<std::string>& words) {
+  std::string group;
+  for (size_t index = 0; index < words.size(); ++index) {
+    const std::string& word = words[index];
+    if (word.starts_with('-')) {
+      if (word == "--server" || word == "--ca") ++index;
+      continue;
+    }
+    std::vector<std::string> names;
+    const Command* found = nullptr;
+    for (const Command& command : all_commands()) {
+      if (command.parent() == group && names.emplace_back(command.name()) == word) found = &command;
+    }
+    if (found == nullptr) {
+      const std::vector<std::string_view> known(names.begin(), names.end());
+      throw UsageError(fmt::format(
+          "unknown command {}{}", printable(group.empty() ? word : group + ' ' + word),
+          Report().suggest(word, known, fmt::format("the commands here are {}", fmt::join(known, ", ")))));
+    }
+    if (found->run != nullptr) return;
+    group = found->path;
+  }
 }
 
 class Parser {
@@ -53,6 +81,7 @@ class Parser {
   }
 
   Exit run(std::vector<std::string> words) {
+    refuse_unknown_command(words);
     std::ranges::reverse(words);  // as CLI11 takes them
     try {
       app_.parse(words);

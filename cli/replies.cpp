@@ -3,104 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <boost/algorithm/string/case_conv.hpp>
 #include <iostream>
 #include <sstream>
 
-#include "base/units.h"
-#include "cli/api.h"
 #include "cli/csv.h"
-#include "cli/terminal.h"
+#include "cli/output.h"
 #include "control/inspect/explain.h"
 
 namespace tenantry {
 namespace {
-
-using Keys = std::vector<std::string>;
-
-/// In ASCII alone, so that JSON is as safe on a terminal as a table.
-void print_json(const Json& json) {
-  std::cout << json.dump(-1, ' ', true, Json::error_handler_t::replace) << '\n';
-}
-
-std::string cell_of(const Json& value) {
-  if (value.is_string())
-    return value.get_ref<const std::string&>().empty() ? R"("")" : value.get<std::string>();
-  if (value.is_primitive() && !value.is_null()) return value.dump();
-  std::string cell;
-  for (const auto& item : value.items()) {
-    if (item.value().empty()) continue;
-    if (!cell.empty()) cell += value.is_object() ? "  " : ", ";
-    const std::string inner = cell_of(item.value());
-    if (value.is_object()) cell += item.key() + '=';
-    cell += item.value().is_object() ? '{' + inner + '}' : inner;
-  }
-  return cell.empty() ? "-" : cell;
-}
-
-/// Of a limit or a throttle.
-std::string amount_in(const Json& item) {
-  const std::string name = item.at("key").get<std::string>();
-  const auto value = item.at("value").get<int64_t>();
-  const QuotaKey* key = find_quota_key(name);
-  const bool has_unit =
-      key != nullptr && key->has(QuotaKey::size) && format_size(value) != std::to_string(value);
-  return fmt::format("{}={}{}", name, value, has_unit ? " (" + format_size(value) + ')' : "");
-}
-
-std::string limit_line(const Json& limit) {
-  return fmt::format("{} on {} {}, from the {}{}", amount_in(limit), cell_of(limit.at("scope")),
-                     cell_of(limit.at("target")), cell_of(limit.at("source")),
-                     limit.at("binds") == true ? "; binds" : "");
-}
-
-std::string restriction_line(const Json& one) {
-  const auto part = [&](const char* lead, const char* key) {
-    return one.at(key).is_null() ? std::string() : lead + cell_of(one.at(key));
-  };
-  return fmt::format("{} is {} by the {}{}{}", cell_of(one.at("target")),
-                     one.at("key").is_null() ? "suspended" : "throttled to " + amount_in(one),
-                     cell_of(one.at("by")), part(" until ", "until"), part(": ", "reason"));
-}
-
-/// One row, or one for each limit or restriction.
-std::vector<Row> rows_of(const std::string& key, const Json& value) {
-  if ((key != "limits" && key != "restrictions") || value.empty()) return {Row{key, cell_of(value)}};
-  std::vector<Row> rows;
-  for (const Json& item : value)
-    rows.push_back({rows.empty() ? key : "", key == "limits" ? limit_line(item) : restriction_line(item)});
-  return rows;
-}
-
-void print_object(const Json& object) {
-  std::vector<Row> rows;
-  for (const auto& item : object.items()) {
-    for (Row& row : rows_of(item.key(), item.value())) rows.push_back(std::move(row));
-  }
-  print_table(rows);
-}
-
-void print_items(const Json& items, const Keys& keys, std::string_view indent = {}) {
-  std::vector<Row> rows(1);
-  for (const std::string& key : keys) {
-    std::string heading = key.substr(key.rfind('/') + 1);
-    std::ranges::replace(heading, '_', ' ');
-    boost::to_upper(heading);
-    rows.front().push_back(std::move(heading));
-  }
-  for (const Json& item : items) {
-    Row& row = rows.emplace_back();
-    for (const std::string& key : keys) {
-      const Json::json_pointer pointer('/' + key);
-      row.push_back(item.contains(pointer) ? cell_of(item[pointer]) : "-");
-    }
-  }
-  print_table(rows, indent);
-}
-
-void print_error(std::string_view message) {
-  std::cerr << "tenantry: " << for_terminal(message) << '\n';
-}
 
 /// An answer that lacks a cluster is shown, and is a failure all the same.
 Exit report_unreachable(const Json& reply) {
@@ -112,27 +23,58 @@ Exit report_unreachable(const Json& reply) {
   return unreachable.empty() ? Exit::done : Exit::failed;
 }
 
+/// What a change has brought about that its caller may not expect.
+void report_consequences(const Arguments& arguments, const Json& reply) {
+  if (const Json pending = reply.value("pending", Json::array()); !pending.empty())
+    print_error("a rescan will finish this on the clusters that are down: " + cell_of(pending));
+  if (reply.contains("made_home") && arguments.has("--home"))
+    print_error(fmt::format("there was no namespace {}, so it has been made", cell_of(reply.at("home"))));
+  if (reply.contains("ontology") && reply.contains("pending")) {
+    print_error(
+        fmt::format("ontology {} makes this topic again, empty, within seconds; delete the ontology first to "
+                    "be rid of it",
+                    cell_of(reply.at("ontology"))));
+  }
+  if (reply.contains("kept_by")) print_error("the client keeps rights there by other means; see kept_by");
+}
+
+/// Of `topic access`.
+void report_other_users(const Json& page) {
+  if (const int others = page.value("other_clients", 0); others > 0)
+    print_error(fmt::format("clients of other tenants are left out: {}", others));
+  if (const Json guests = page.value("shared_with", Json()); !guests.empty())
+    print_error("ACLs share it with " + cell_of(guests));
+  if (page.value("by_rule", false)) print_error("clients that an OAuth rule lets in cannot be listed");
+}
+
 void report_coverage(const Json& reply) {
   if (!reply.value("all_replicas", true))
     print_error("this is one replica's use; that of all needs [usage], and the demand topic within reach");
 }
 
-/// Sends the command's request. With --json it prints the reply, and otherwise has `print` do so.
-Json show(const Arguments& arguments, void (*print)(const Json&)) {
-  Json reply = ask_server(arguments, request_of(arguments));
-  (arguments.has("--json") ? print_json : print)(reply);
-  return reply;
+/// Adds those that a partition has only when something is amiss.
+Columns columns_for(const Json& partitions, Columns columns) {
+  for (const char* key : {"unknown", "lost", "stable_offset"}) {
+    if (std::any_of(partitions.begin(), partitions.end(), [&](const Json& one) { return one.contains(key); }))
+      columns.emplace_back(key);
+  }
+  return columns;
 }
 
 void print_group(const Json& group) {
   const Json& name = group.at("name").is_null() ? group.at("cluster_name") : group.at("name");
+  const std::string lag = !group.contains("lag_is_partial") ? cell_of(group.at("lag"))
+                          : group.at("lag").is_null()       ? "unknown"
+                                                            : "at least " + cell_of(group.at("lag"));
   std::cout << for_terminal(fmt::format("  group {} of {}: {}, {}, lag {}", cell_of(name),
                                         cell_of(group.at("namespace")), cell_of(group.at("type")),
-                                        cell_of(group.at("state")), cell_of(group.at("lag"))))
+                                        cell_of(group.at("state")), lag))
             << '\n';
   if (!group.at("members").empty()) print_items(group.at("members"), {"id", "client_id", "topics"}, "    ");
   if (!group.at("offsets").empty())
-    print_items(group.at("offsets"), {"topic", "partition", "committed", "end_offset", "lag"}, "    ");
+    print_items(group.at("offsets"),
+                columns_for(group.at("offsets"), {"topic", "partition", "committed", "end_offset", "lag"}),
+                "    ");
 }
 
 /// Of a topic or of a group.
@@ -149,13 +91,22 @@ void print_inspection(const Json& reply) {
     } else if (!cluster.value("exists", false)) {
       std::cout << "  not here\n";
     } else {
-      print_items(cluster.at("partitions"), {"partition", "leader", "first_offset", "end_offset"}, "  ");
+      const Json& partitions = cluster.at("partitions");
+      print_items(partitions, columns_for(partitions, {"partition", "leader", "first_offset", "end_offset"}),
+                  "  ");
       for (const Json& group : cluster.at("groups")) print_group(group);
       if (const int others = cluster.value("other_groups", 0); others > 0)
         std::cout << fmt::format("  groups of other tenants: {}\n", others);
     }
   }
+  for (const Json& quota : reply.value("held_by", Json::array())) {
+    std::cout << for_terminal(fmt::format("{} is being held to {}={}", cell_of(quota.at("target")),
+                                          cell_of(quota.at("key")), cell_of(quota.at("value"))))
+              << '\n';
+  }
 }
+
+constexpr const char* cut_mark = "... (cut short)";
 
 std::string text_of_bytes(const Json& bytes) {
   if (bytes.is_null()) return "(null)";
@@ -169,16 +120,24 @@ void print_messages(const Json& reply) {
   for (const Json& message : reply.at("messages")) {
     std::string headers;
     for (const Json& header : message.at("headers")) {
-      headers += fmt::format("{}{}={}", headers.empty() ? "" : ", ", cell_of(header.at("name")),
-                             text_of_bytes(header.at("value")));
+      headers += fmt::format("{}{}={}{}", headers.empty() ? "" : ", ", cell_of(header.at("name")),
+                             text_of_bytes(header.at("value")), header.contains("cut") ? cut_mark : "");
     }
+    const Json cut = message.value("cut", Json());
+    const auto mark = [&](const char* part) {
+      return std::count(cut.begin(), cut.end(), part) > 0 ? cut_mark : "";
+    };
+    headers += mark("headers");
     const int64_t time = message.at("time").is_null() ? -1 : message.at("time").get<int64_t>();
     rows.push_back({cell_of(message.at("partition")), cell_of(message.at("offset")),
                     time < 0 ? "-" : fmt::format("{:%FT%T}.{:03}Z", fmt::gmtime(time / 1000), time % 1000),
-                    text_of_bytes(message.at("key")), headers.empty() ? "-" : headers,
-                    text_of_bytes(message.at("value"))});
+                    text_of_bytes(message.at("key")) + mark("key"), headers.empty() ? "-" : headers,
+                    text_of_bytes(message.at("value")) + mark("value")});
   }
   print_table(rows);
+  if (const Json open = reply.value("open_transactions", Json()); !open.empty())
+    print_error("the latest messages cannot be read yet, since a transaction is open on partition " +
+                cell_of(open));
   if (const Json& bound = reply.at("stopped_by"); !bound.is_null()) {
     print_error(fmt::format("there may be more: stopped by {} after reading {} messages", cell_of(bound),
                             cell_of(reply.at("scanned"))));
@@ -222,16 +181,8 @@ void print_explanation(const Json& answer) {
   }
 }
 
-}  // namespace
-
-Exit run_request(const Arguments& arguments) {
-  const Json pending = show(arguments, print_object).value("pending", Json::array());
-  if (!pending.empty())
-    print_error("a rescan will finish this on the clusters that are down: " + cell_of(pending));
-  return Exit::done;
-}
-
-Exit run_list(const Arguments& arguments) {
+/// `if_any` is the status for a list that is not empty.
+Exit list_all(const Arguments& arguments, Exit if_any) {
   ApiRequest first = request_of(arguments);
   first.add_query("limit", "1000");
   Json page = ask_server(arguments, first);
@@ -249,17 +200,30 @@ Exit run_list(const Arguments& arguments) {
   } else {
     print_items(items, arguments.command->columns);
   }
-  if (const int others = page.value("other_clients", 0); others > 0) {
-    print_error(fmt::format("clients of other tenants are left out: {}", others));
-  }
+  report_other_users(page);
   report_coverage(page);
-  return status;
+  return status == Exit::done && !items.empty() ? if_any : status;
+}
+
+}  // namespace
+
+Exit run_request(const Arguments& arguments) {
+  report_consequences(arguments, show(arguments, print_object));
+  return Exit::done;
+}
+
+Exit run_list(const Arguments& arguments) {
+  return list_all(arguments, Exit::done);
+}
+
+Exit run_drift(const Arguments& arguments) {
+  return list_all(arguments, Exit::failed);
 }
 
 Exit run_top(const Arguments& arguments) {
   const Json reply = ask_server(arguments, request_of(arguments));
   const std::string by = reply.at("by").get<std::string>();
-  Keys columns{by, "produce_bytes_per_second", "fetch_bytes_per_second"};
+  Columns columns{by, "produce_bytes_per_second", "fetch_bytes_per_second"};
   if (by == "client") columns.insert(columns.begin() + 1, "namespace");
   if (by != "topic") columns.emplace_back("requests_per_second");
   if (arguments.has("--json")) {
@@ -275,7 +239,7 @@ Exit run_usage(const Arguments& arguments) {
   if (arguments.has("--json") && arguments.has("--csv")) throw UsageError("give --json or --csv, not both");
   const Json reply = ask_server(arguments, request_of(arguments));
   const std::string by = reply.at("by").get<std::string>();
-  Keys columns{by, "produced_bytes", "fetched_bytes", "requests", "stored_byte_hours", "partition_hours"};
+  Columns columns{by, "produced_bytes", "fetched_bytes", "requests", "stored_byte_hours", "partition_hours"};
   if (by == "client") columns.emplace_back("namespace");
   if (arguments.has("--json")) {
     print_json(reply.at("items"));
@@ -297,7 +261,7 @@ Exit run_client_set(const Arguments& arguments) {
   const Json grants = request.body.value("grants", Json::object());
   if (grants.is_null()) throw UsageError("grants have no default; remove each with `tenantry grant remove`");
   request.body.erase("grants");
-  if (!request.body.empty()) ask_server(arguments, request);
+  if (!request.body.empty()) report_consequences(arguments, ask_server(arguments, request));
   for (const auto& grant : grants.items()) {
     ask_server(arguments,
                {"PUT",
@@ -309,11 +273,6 @@ Exit run_client_set(const Arguments& arguments) {
   return Exit::done;
 }
 
-Exit run_token_issue(const Arguments& arguments) {
-  show(arguments, [](const Json& reply) { std::cout << for_terminal(cell_of(reply.at("token"))) << '\n'; });
-  return Exit::done;
-}
-
 Exit run_rescan(const Arguments& arguments) {
   const Json reply = show(arguments, print_rescan);
   for (const Json& fault : reply.at("faults")) print_error(cell_of(fault));
@@ -321,14 +280,7 @@ Exit run_rescan(const Arguments& arguments) {
 }
 
 Exit run_inspect(const Arguments& arguments) {
-  const Json reply = show(arguments, print_inspection);
-  Exit status = Exit::done;
-  for (const Json& cluster : reply.at("clusters")) {
-    if (cluster.at("error").is_null()) continue;
-    print_error(fmt::format("cluster {}: {}", cell_of(cluster.at("cluster")), cell_of(cluster.at("error"))));
-    status = Exit::failed;
-  }
-  return status;
+  return report_silent_clusters(show(arguments, print_inspection));
 }
 
 Exit run_peek(const Arguments& arguments) {

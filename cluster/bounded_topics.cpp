@@ -34,4 +34,12 @@ NewTopic BoundedTopics::complete(NewTopic topic, const Namespace& space) {
   return topic;
 }
 
+SettingChanges BoundedTopics::complete(SettingChanges changes, const Namespace& space) {
+  for (const auto& [name, value] : complete(NewTopic{}, space).settings) {
+    if (const auto change = changes.find(name); change != changes.end() && !change->second)
+      change->second = value;
+  }
+  return changes;
+}
+
 }  // namespace tenantry

@@ -15,6 +15,8 @@ class BoundedTopics {
 
   /// Asks a broker for its defaults, the first time that a namespace has bounds. Throws as ClusterAdmin does.
   NewTopic complete(NewTopic topic, const Namespace& space);
+  /// The same for settings that are put back to their defaults.
+  SettingChanges complete(SettingChanges changes, const Namespace& space);
 
  private:
   ClusterAdmin& cluster_;

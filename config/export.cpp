@@ -20,6 +20,7 @@ namespace tenantry {
 
 struct Declarations {
   std::string deployment;  // as TOML, the tables that no live change can alter, less the operators
+  Json tables;             // the same as they are written, with no secret
 };
 
 namespace {
@@ -88,6 +89,31 @@ std::string value_of(const Setting& field, std::string_view section, Variables& 
   const bool is_path = std::ranges::find(path_keys, field.key()) != path_keys.end() ||
                        (field.key() == "jwks" && text.find("://") == std::string::npos);
   return toml_text(is_path ? std::filesystem::absolute(field.path().value_or(text)).string() : text);
+}
+
+Json as_written(const Setting& field) {
+  if (field.is<int64_t>()) return std::get<int64_t>(field.node().value);
+  if (field.is<bool>()) return std::get<bool>(field.node().value);
+  if (field.is<std::string>()) return field.text().value_or("");
+  if (field.is<Node::Table>() && (field["plain"] || field[withheld_key])) return "a secret";
+  Json json = field.is<Node::List>() ? Json::array() : Json::object();
+  for (const Node& child : field.node().children)
+    (json.is_array() ? json.emplace_back() : json[child.key]) = as_written({&child, field.report()});
+  return json;
+}
+
+Json tables_as_written(const Documents& documents) {
+  Json tables;
+  for (const Setting& table : documents.named("cluster")) tables["cluster"][table.key()] = as_written(table);
+  for (const char* key : {"listener", "oauth"}) {
+    int number = 0;
+    for (const Setting& table : documents.repeated(key))
+      tables[key][std::to_string(++number)] = as_written(table);
+  }
+  for (const char* key : {"server", "limits", "audit", "admin", "state", "usage", "schema_registry"}) {
+    if (const Setting table = documents.first(key)) tables[key][""] = as_written(table);
+  }
+  return tables;
 }
 
 /// The keys that differ from those of `blank`, or all that have a value if it is null. `path` is the table's.
@@ -225,7 +251,12 @@ std::shared_ptr<const Declarations> keep_declarations(const Documents& documents
     if (const Setting table = documents.first(key))
       text += members_of(table, key, variables).under(fmt::format("[{}]", key));
   }
-  return std::make_shared<const Declarations>(Declarations{variables.comment() + text});
+  return std::make_shared<const Declarations>(
+      Declarations{variables.comment() + text, tables_as_written(documents)});
+}
+
+Json deployment_tables_of(const Config& config) {
+  return config.declarations ? config.declarations->tables : Json();
 }
 
 std::string export_policy(const Config& config) {

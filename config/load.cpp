@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "config/document/withholding.h"
 #include "config/sections/sections.h"
 #include "config/sections/tenants.h"
 
@@ -118,7 +119,7 @@ LoadResult load(const Documents& documents) {
   const bool knows_access =
       report.fault_count() == harmless && !config->clusters.empty() && !config->listeners.empty();
 
-  LoadResult result = std::move(documents.report()).finish();
+  LoadResult result = documents.report().finish();
   if (result.faults.empty()) {
     config->policy = std::make_shared<const Policy>(std::move(spec));
     result.config = std::move(config);
@@ -139,6 +140,19 @@ LoadResult load_config(const std::filesystem::path& file) {
 LoadResult load_config_text(std::string_view text, const std::filesystem::path& name) {
   Report report;
   return load(Documents(text, name, report));
+}
+
+LoadResult load_without_secrets(const std::filesystem::path& file, std::vector<SentFile>& sendable) {
+  Report report(Reading::without_secrets);
+  const Documents documents(file, report);
+  LoadResult result = load(documents);
+  if (result.config) sendable = withhold_secrets(documents);
+  return result;
+}
+
+LoadResult load_sent_config(const std::vector<SentFile>& files) {
+  Report report(Reading::sealed);
+  return load(Documents(files, report));
 }
 
 }  // namespace tenantry

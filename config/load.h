@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "config/document/includes.h"
 #include "config/model/load_result.h"
 
 namespace tenantry {
@@ -16,5 +17,11 @@ namespace tenantry {
 LoadResult load_config(const std::filesystem::path& file);
 /// The same for a policy that is in no file. `name` stands for it in messages.
 LoadResult load_config_text(std::string_view text, const std::filesystem::path& name);
+
+/// Checks the files with no secret at hand. If they have no fault, `sendable` gets them as
+/// `load_sent_config` takes them.
+LoadResult load_without_secrets(const std::filesystem::path& file, std::vector<SentFile>& sendable);
+/// Opens no file and reads no variable, whatever the files say. Every secret in the result is a stand-in.
+LoadResult load_sent_config(const std::vector<SentFile>& files);
 
 }  // namespace tenantry

@@ -206,7 +206,7 @@ void Composer::add_token(const std::string& login, const std::string& id, const 
       if (time) member.value = *time;
     }
     const Setting table(&*node, report_);
-    table.is_table_of("a token", {"verifier", "expires"});
+    table.is_table_of("a token", {"verifier", "expires", "label"});
     table.require("verifier", R"("tenantry-v1...")");
     if (report_.fault_count() == 0) token = read_token(table, login);
   }

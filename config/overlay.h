@@ -21,7 +21,7 @@ struct Overlay {
   std::map<std::string, std::string> ontologies;  // by `tenant/ns/name`: input, notification, schema_json
   std::map<std::string, std::string> clients;     // by full login: its table, less `tokens` and `grants`
   std::map<Pair, std::string> grants;             // by full login and target: actions
-  std::map<Pair, std::string> tokens;             // by full login and id: verifier, expires
+  std::map<Pair, std::string> tokens;             // by full login and id: verifier, expires, label
   std::optional<std::string> listing;             // stands in for `[listing]`
   std::optional<std::string> defaults;            // lies over the limits in `[defaults]`, member by member
   std::map<std::string, std::string> tenants;     // by name: its table

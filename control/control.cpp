@@ -7,6 +7,7 @@
 #include "control/policy/file_changes.h"
 #include "control/policy/port_agreement.h"
 #include "control/policy/throttle_expiry.h"
+#include "control/policy/token_use_recorder.h"
 #include "control/state/kafka_state_log.h"
 #include "control/teams/team_admin.h"
 #include "control/topics/topic_deleter.h"
@@ -46,6 +47,7 @@ class Control final : public ControlPlane {
         store_(files, files->state ? make_kafka_state_log(*files->state, admins_) : nullptr),
         file_changes_(store_, admins_),
         throttle_expiry_(store_),
+        token_uses_(store_, data_plane.token_activity()),
         demand_(data_plane, store_, admins_),
         census_(data_plane, store_, admins_),
         usage_recorder_(data_plane, store_, demand_.tracker(), census_, usage_index_),
@@ -125,6 +127,7 @@ class Control final : public ControlPlane {
     store_.stop();
     file_changes_.stop();
     throttle_expiry_.stop();
+    token_uses_.stop();
     ports_.stop();
     server.reset();
     team_admin_.stop();
@@ -152,15 +155,23 @@ class Control final : public ControlPlane {
   }
 
   void open_admin_port(const Config& files) {
-    const ApiServices services{
-        data_plane_,       admins_, store_,          registrar_,   traffic_.emplace(data_plane_.metrics()),
-        demand_.tracker(), census_, usage_recorder_, usage_index_, front_door_ ? &*front_door_ : nullptr};
+    const ApiServices services{data_plane_,
+                               admins_,
+                               store_,
+                               file_changes_,
+                               registrar_,
+                               traffic_.emplace(data_plane_.metrics()),
+                               demand_.tracker(),
+                               census_,
+                               usage_recorder_,
+                               usage_index_,
+                               front_door_ ? &*front_door_ : nullptr};
     api_.emplace(services);
     server_ = std::make_unique<HttpServer>(
         admin_port, files.admin->bind, admin_tls_of(files),
         HttpServer::Handlers{
             [services](const HttpRequest& request) { return serve_open_page(services, request); },
-            [this](const HttpRequest& request) { return api_->serve(request); }});
+            [this](const HttpRequest& request) { return api_->serve(request); }, AdminApi::takes_upload});
     spdlog::info("admin port on {}://{}", files.admin->tls ? "https" : "http", files.admin->bind.text());
   }
 
@@ -169,6 +180,7 @@ class Control final : public ControlPlane {
   StateStore store_;
   FileChanges file_changes_;
   ThrottleExpiry throttle_expiry_;
+  TokenUseRecorder token_uses_;
   DemandExchange demand_;
   CensusTaker census_;
   UsageIndex usage_index_;

@@ -22,7 +22,7 @@ LAYERS = """
     proxy/limits proxy/session proxy/services proxy/connection proxy
     schemas
     ontology
-    control/state control/usage control/billing control/topics control/policy control/teams control/inspect
+    control/state control/usage control/billing control/topics control/teams control/policy control/inspect
     control/login control/api control
     cli
     decoder

@@ -78,13 +78,13 @@ Response response_for(HttpReply reply, bool keep_alive, bool with_body) {
 }
 
 /// Nothing if the peer has gone.
-std::optional<HttpReply> reply_to_read_error(const HttpServer::Shape& shape, const error_code& error) {
+std::optional<HttpReply> reply_to_read_error(const HttpServer::Shape& shape, const error_code& error,
+                                             uint64_t body_limit) {
   if (error.category() != make_error_code(http::error::bad_method).category() ||
       error == http::error::end_of_stream || error == http::error::partial_message)
     return std::nullopt;
   if (error == http::error::body_limit) {
-    return shape.error(Status::too_large,
-                       fmt::format("the body is over the limit of {} bytes", largest_body));
+    return shape.error(Status::too_large, fmt::format("the body is over the limit of {} bytes", body_limit));
   }
   if (error == http::error::header_limit) {
     return shape.error(Status::headers_too_large,
@@ -209,7 +209,8 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   void await_request() {
     parser_.emplace();
     parser_->header_limit(largest_header);
-    parser_->body_limit(largest_body);
+    parser_->body_limit(UINT64_MAX);  // until the head has come
+    body_limit_ = 0;
     has_continued_ = keep_alive_ = false;
     with_body_ = true;
     close_after(peer_limit);
@@ -225,11 +226,26 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
     });
   }
 
-  void on_read(const error_code& error) {
+  bool takes_upload() const {
+    const auto& head = parser_->get();
+    return server_.handlers.takes_upload &&
+           server_.handlers.takes_upload({std::string(head.method_string()), std::string(head.target()),
+                                          std::string(head[http::field::authorization])});
+  }
+
+  /// A parser that is not eager stops after the head, so none of the body has been taken yet.
+  error_code limit_body() {
+    body_limit_ = takes_upload() ? HttpServer::largest_upload : largest_body;
+    parser_->body_limit(body_limit_);
+    return parser_->content_length().value_or(0) > body_limit_ ? http::error::body_limit : error_code();
+  }
+
+  void on_read(error_code error) {
     if (!stream_.socket().is_open()) return;
+    if (!error && body_limit_ == 0 && parser_->is_header_done()) error = limit_body();
     if (error) {
       parser_.reset();
-      if (std::optional<HttpReply> refusal = reply_to_read_error(server_.shape, error))
+      if (std::optional<HttpReply> refusal = reply_to_read_error(server_.shape, error, body_limit_))
         reply(std::move(*refusal));
       return;
     }
@@ -369,6 +385,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   std::optional<http::request_parser<http::string_body>> parser_;
   std::optional<HttpRequest> request_;
   std::optional<Response> response_;
+  uint64_t body_limit_ = 0;   // zero until the head has come
   uint64_t wait_number_ = 0;  // rises when a wait starts and when it ends
   bool keep_alive_ = false;
   bool with_body_ = true;

@@ -15,11 +15,15 @@ namespace tenantry {
 
 class HttpServer {
  public:
-  /// Both run on the server's own thread, and must not block. What they or a job throw ends one connection.
+  static constexpr uint64_t largest_upload = uint64_t{8} << 20U;
+
+  /// They run on the server's own thread, and must not block. What they or a job throw ends one connection.
   struct Handlers {
     /// Nothing passes the request on to `api`.
     std::function<std::optional<HttpReply>(const HttpRequest&)> pages;
     std::function<HttpOutcome(const HttpRequest&)> api;
+    /// Whether a request, of which only the head has come, may have a body of `largest_upload`. May be empty.
+    std::function<bool(const HttpRequest&)> takes_upload{};
   };
 
   struct Shape {

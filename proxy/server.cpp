@@ -121,6 +121,7 @@ class Server final : public DataPlane {
   }
   QuotaManager& quotas() override { return services_.quotas; }
   TrafficCounters& traffic_counters() override { return services_.traffic; }
+  TokenActivity& token_activity() override { return services_.token_activity; }
   AuditLog& audit_log() override { return services_.audit_log; }
   const Metrics& metrics() const override { return services_.metrics; }
   BrokerWatch& brokers_of(const std::string& cluster) override { return clusters_.at(cluster).brokers; }

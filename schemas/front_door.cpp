@@ -106,7 +106,11 @@ std::variant<Principal, HttpReply> FrontDoor::find_principal(const Credential& c
   auto& [principal, expires] = std::get<Authenticated>(result);
   if (expires && *expires <= std::chrono::system_clock::now()) return fail("its login has expired");
   const Restriction* suspension = principal.suspension();
-  if (suspension == nullptr) return std::move(principal);
+  if (suspension == nullptr) {
+    if (credential.token && !credential.is_team_user && counts_clients(*backend()->config))
+      data_plane_.token_activity().hold({principal.client().login(), *credential.token});
+    return std::move(principal);
+  }
   const std::string told = describe_suspension(*suspension);
   const Answer refusal{
       .reply = error_in_form(Code::denied, told),

@@ -106,9 +106,12 @@ void AuditLog::remember(const AuditEvent& event) {
   constexpr ptrdiff_t most_of_one_home = 200;
   constexpr size_t most_of_all = 2'000;
   if (!admit(recent_rates_, event.event, event.home, per_second, 5s)) return;
-  if (std::ranges::count(recent_, event.home, &RecentRefusal::home) >= most_of_one_home) {
-    recent_.erase(std::ranges::find(recent_, event.home, &RecentRefusal::home));
-  }
+  // By event too, so that a port scanner cannot push the failed logins out.
+  const auto is_alike = [&](const RecentRefusal& other) {
+    return other.home == event.home && (!other.home.empty() || other.event == event.event);
+  };
+  if (std::ranges::count_if(recent_, is_alike) >= most_of_one_home)
+    recent_.erase(std::ranges::find_if(recent_, is_alike));
   if (recent_.size() >= most_of_all) recent_.pop_front();
   const auto kept = [](std::string_view text) { return std::string(text.substr(0, longest_text / 2)); };
   const auto time = std::chrono::duration_cast<std::chrono::milliseconds>(
@@ -116,6 +119,11 @@ void AuditLog::remember(const AuditEvent& event) {
   recent_.push_back({++last_recent_, time.count(), kept(event.event), kept(event.login), kept(event.address),
                      kept(event.home), kept(event.api), kept(event.name), kept(event.error),
                      kept(event.reason), kept(event.tenant_reason)});
+}
+
+void AuditLog::note_failed_connection(std::string_view address, std::string_view reason) {
+  const std::lock_guard lock(mutex_);
+  remember({.event = "connection_failed", .address = address, .reason = reason});
 }
 
 std::vector<RecentRefusal> AuditLog::recent_refusals() {

@@ -29,7 +29,7 @@ struct AuditEvent {
   std::string_view tenant_reason{};  // what the operators of the client's tenant are told of a refusal
 };
 
-/// A refusal or a failed login, kept for the console.
+/// A refusal, a failed login or a failed connection, kept for the console.
 struct RecentRefusal {
   uint64_t number;
   int64_t time;  // milliseconds since 1970
@@ -67,6 +67,8 @@ class AuditLog {
   /// For their rate, or because the queue was full.
   uint64_t dropped_lines() const { return dropped_lines_; }
 
+  /// For one that ended before it could try to log in. It is only kept for the console.
+  void note_failed_connection(std::string_view address, std::string_view reason);
   /// Oldest first.
   std::vector<RecentRefusal> recent_refusals();
   /// Whether a client may cause one more line in the ordinary log.

@@ -52,6 +52,7 @@ struct QuotaUse {
   const QuotaKey* key;
   int64_t limit;
   std::optional<double> used;  // in the quota's own unit; absent if unknown
+  bool is_holding = false;     // it has made a client wait in the last few seconds
 };
 
 struct GroupLag {

@@ -238,6 +238,17 @@ OrRefusal<Topic> Principal::resolve_spelling(ClientNameView name) const {
   return space_id.empty() ? resolve_in(*home_, local_name) : resolve_in(space_id, local_name);
 }
 
+OrRefusal<ClusterName> Principal::locate_topic(ClientNameView written) const {
+  OrRefusal<Spelling> read = read_spelling(written);
+  if (Refusal* refusal = std::get_if<Refusal>(&read)) return std::move(*refusal);
+  const auto& [space_id, local_name] = std::get<Spelling>(read);
+  if (const Namespace* space = space_id.empty() ? home_ : policy_->find_namespace(space_id)) {
+    ClusterName cluster_name = cluster_name_of(*space, local_name);
+    if (policy_->owner_of(Kind::topic, cluster_name).space == space) return cluster_name;
+  }
+  return unauthorized(Kind::topic, "it names no namespace's topic", "");
+}
+
 OrRefusal<Principal::Spelling> Principal::read_spelling(ClientNameView name) const {
   const std::string_view written = name.text();
   if (const AliasTarget* target = find_alias(name)) return Spelling{target->space, target->local_name};

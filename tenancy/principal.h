@@ -84,6 +84,8 @@ class Principal {
 
   /// The topic that the client means by `written`.
   OrRefusal<Topic> resolve_topic(ClientNameView written, Operation operation = Operation::any) const;
+  /// Where that name leads, whatever the client may do there.
+  OrRefusal<ClusterName> locate_topic(ClientNameView written) const;
   /// The topic with this cluster name, if the client has a right on it and a way to spell it.
   std::optional<Topic> find_topic(ClusterNameView cluster_name) const;
   /// Why the client may not do this with a topic that it can see.
@@ -130,6 +132,9 @@ class Principal {
     return topic.space != home_ && !topic.rights.any() && !client_->is_observer;
   }
 
+  /// These two are what the policy gives, with no ACL. `stem*` stands for every topic that starts so.
+  Rights rights_on_all_of(const Namespace& space) const;
+  Rights rights_on(const Namespace& space, std::string_view local_name) const;
   Rights rights_at_home() const { return at_home_; }
   Rights rights_anywhere() const { return anywhere_; }
   /// A rule's client or a team's user is never a declared one, though it may have that one's login.
@@ -160,8 +165,6 @@ class Principal {
   bool keeps_rights_of(const Principal& before, const PolicyDiff& diff) const;
   bool is_untouched_since(const Principal& before, const PolicyDiff& diff) const;
 
-  Rights rights_on_all_of(const Namespace& space) const;
-  Rights rights_on(const Namespace& space, std::string_view local_name) const;
   Operations operations_on(const Namespace& space, std::string_view local_name, Rights rights) const;
   Operations id_operations_by_policy(Kind kind) const;
   bool is_among_own(Kind kind, std::string_view local_name) const;

@@ -92,6 +92,12 @@ std::string Token::id() const {
   return to_hex(std::string(digest_.begin(), digest_.begin() + id_bytes));
 }
 
+std::string Token::fingerprint() const {
+  constexpr size_t kept_bytes = 3;
+  const std::string text = "fingerprint " + std::string(digest_.begin(), digest_.end());
+  return to_hex(crypto::digest(Hash::sha256, text).substr(0, kept_bytes));
+}
+
 std::string random_token() {
   // Hex needs no quoting in a shell, a JAAS line or a URL, and never starts like a flag.
   return to_hex(crypto::random_bytes(32));

@@ -41,7 +41,14 @@ class Token {
   /// person chose.
   std::string id() const;
 
+  /// Tells a client's tokens apart, and is too short to stand for one.
+  std::string fingerprint() const;
+
   std::optional<WallTime> expires;
+  /// The same as it was given, which may lie beyond what the clock can hold.
+  std::optional<std::chrono::sys_seconds> given_expiry;
+  std::string label;
+  std::string source;  // the variable or the file that a policy takes it from; else empty
   bool issued_live = false;
 
  private:

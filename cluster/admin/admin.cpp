@@ -12,7 +12,6 @@
 namespace tenantry {
 namespace {
 
-constexpr int64_t topic_resource = 2;
 constexpr int64_t set_on_the_topic = 1;
 
 bool exists(ErrorCode error, std::string_view topic) {
@@ -185,18 +184,37 @@ TopicFactsByName ClusterAdmin::topics_named(const std::vector<std::string>& name
   return found;
 }
 
+Value ClusterAdmin::describe_settings(std::span<const std::string> names) {
+  Value request = new_request(Api::describe_configs);
+  for (const std::string& name : names) {
+    Value& resource = request["Resources"].append();
+    resource["ResourceType"].set(topic_config_resource);
+    resource["ResourceName"].set(name);
+    resource["ConfigurationKeys"].set_null();
+  }
+  return call(Api::describe_configs, request);
+}
+
+std::map<std::string, TopicSetting> ClusterAdmin::all_settings_of(const std::string& name) {
+  broker_ids();  // picks a broker that knows the cluster
+  const Value reply = describe_settings({&name, 1});
+  std::map<std::string, TopicSetting> settings;
+  for (const Value& result : reply["Results"].items()) {
+    if (!exists(result["ErrorCode"].error(), name)) continue;
+    for (const Value& entry : result["Configs"].items()) {
+      TopicSetting& setting = settings[std::string(entry["Name"].text())];
+      if (!entry["Value"].is_null()) setting.value = entry["Value"].text();
+      setting.is_own = entry["ConfigSource"].number() == set_on_the_topic;
+    }
+  }
+  return settings;
+}
+
 std::map<std::string, TopicSettings> ClusterAdmin::settings_of(const std::vector<std::string>& names) {
   std::map<std::string, TopicSettings> found;
   if (!names.empty()) broker_ids();  // picks a broker that knows the cluster
   for (const std::span<const std::string> batch : batches_of(names)) {
-    Value request = new_request(Api::describe_configs);
-    for (const std::string& name : batch) {
-      Value& resource = request["Resources"].append();
-      resource["ResourceType"].set(topic_resource);
-      resource["ResourceName"].set(name);
-      resource["ConfigurationKeys"].set_null();
-    }
-    const Value reply = call(Api::describe_configs, request);
+    const Value reply = describe_settings(batch);
     for (const Value& result : reply["Results"].items()) {
       if (!exists(result["ErrorCode"].error(), result["ResourceName"].text())) continue;
       TopicSettings& settings = found[std::string(result["ResourceName"].text())];

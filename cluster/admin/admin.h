@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -12,7 +13,18 @@
 
 namespace tenantry {
 
+inline constexpr int64_t topic_config_resource = 2;
+
 using TopicSettings = std::map<std::string, std::string>;
+
+struct TopicSetting {
+  std::optional<std::string> value;  // absent for one that Kafka does not show
+  bool is_own = false;               // else it comes from the brokers
+
+  bool operator==(const TopicSetting&) const = default;
+};
+/// No value puts a setting back to the brokers'.
+using SettingChanges = std::map<std::string, std::optional<std::string>>;
 
 struct TopicFacts {
   std::string id;  // 16 bytes
@@ -52,12 +64,15 @@ class ClusterAdmin {
   TopicFactsByName topics_named(const std::vector<std::string>& names);
   /// The settings that were given to each topic itself. Leaves out topics that do not exist.
   std::map<std::string, TopicSettings> settings_of(const std::vector<std::string>& names);
+  /// Empty if the topic does not exist.
+  std::map<std::string, TopicSetting> all_settings_of(const std::string& name);
 
   /// Outcomes come in the order of the arguments, here and below. A change is sent once, so after a throw it
   /// may or may not have been made. Each waits briefly for the brokers to show what it did.
   std::vector<TopicOutcome> create_topics(const std::vector<NewTopic>& topics, bool dry_run = false);
   std::vector<TopicOutcome> delete_topics(const std::vector<std::string>& ids);
   TopicOutcome grow_topic(const std::string& name, int32_t partitions, bool dry_run = false);
+  TopicOutcome change_settings(const std::string& name, const SettingChanges& changes, bool dry_run = false);
 
   /// For requests that any broker can answer.
   Value call(Api api, const Value& request);
@@ -82,6 +97,7 @@ class ClusterAdmin {
   BrokerCall start(const std::vector<HostPort>& addresses, BrokerRequest request);
   BrokerReply ask_any(BrokerRequest request);
   BrokerReply metadata(const Value& request);
+  Value describe_settings(std::span<const std::string> names);
   Value change(Api api, const Value& request, std::string_view results);
   void await_topic(const std::string& name, const std::function<bool(const Value& topic)>& is_shown);
 

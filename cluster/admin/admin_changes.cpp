@@ -1,4 +1,4 @@
-// Creating, deleting and growing topics.
+// Creating, deleting and growing topics, and changing their settings.
 #include <algorithm>
 #include <list>
 #include <set>
@@ -206,6 +206,38 @@ TopicOutcome ClusterAdmin::grow_topic(const std::string& name, int32_t partition
     await_topic(name,
                 [&](const Value& topic) { return std::ssize(topic["Partitions"].items()) >= partitions; });
   }
+  return outcome;
+}
+
+TopicOutcome ClusterAdmin::change_settings(const std::string& name, const SettingChanges& changes,
+                                           bool dry_run) {
+  constexpr int64_t set = 0;
+  constexpr int64_t remove = 1;
+  Value request = new_request(Api::incremental_alter_configs);
+  request["ValidateOnly"].set(int64_t{dry_run});
+  Value& resource = request["Resources"].append();
+  resource["ResourceType"].set(topic_config_resource);
+  resource["ResourceName"].set(name);
+  for (const auto& [key, value] : changes) {
+    Value& entry = resource["Configs"].append();
+    entry["Name"].set(key);
+    entry["ConfigOperation"].set(value ? set : remove);
+    value ? entry["Value"].set(*value) : entry["Value"].set_null();
+  }
+  const auto before = dry_run ? std::map<std::string, TopicSetting>() : all_settings_of(name);
+  const Value reply = change(Api::incremental_alter_configs, request, "Responses");
+  TopicOutcome outcome = outcome_in(result_for(index_by("ResourceName", reply["Responses"]), name));
+  // Kafka may show a value in another spelling, so any difference counts.
+  const auto is_shown = [&] {
+    std::map<std::string, TopicSetting> now = all_settings_of(name);
+    return now != before || std::ranges::all_of(changes, [&](const auto& wanted) {
+             const TopicSetting& setting = now[wanted.first];
+             return wanted.second ? setting.is_own && setting.value == wanted.second : !setting.is_own;
+           });
+  };
+  for (const Clock::time_point deadline = Clock::now() + propagation_limit;
+       outcome.error == ErrorCode::none && !dry_run && Clock::now() < deadline && !is_shown();)
+    std::this_thread::sleep_for(10ms);
   return outcome;
 }
 

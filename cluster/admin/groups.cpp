@@ -29,7 +29,6 @@ struct Commit {
 
 struct Group {
   GroupSummary summary;
-  int32_t coordinator = 0;
   std::vector<Membership> members;
   std::map<TopicPartition, Commit> commits;
 };
@@ -76,7 +75,7 @@ Groups list(ClusterAdmin& cluster, const std::string* only = nullptr) {
       if (only != nullptr && id != *only) continue;
       std::string type(entry["GroupType"].text());
       std::ranges::transform(type, type.begin(), [](unsigned char c) { return std::tolower(c); });
-      groups[id] = {{id, type.empty() ? "classic" : type, std::string(entry["GroupState"].text())}, broker};
+      groups[id] = {{id, type.empty() ? "classic" : type, std::string(entry["GroupState"].text()), broker}};
     }
     return only == nullptr || groups.empty();
   });
@@ -92,7 +91,7 @@ void ask_about(ClusterAdmin& cluster, Groups& groups,
                const std::function<void(Api, const Value& entry, Group&)>& read) {
   std::map<std::pair<int32_t, Api>, std::vector<std::string>> ids;
   for (const auto& [id, group] : groups) {
-    if (const std::optional<Api> api = api_for(group)) ids[{group.coordinator, *api}].push_back(id);
+    if (const std::optional<Api> api = api_for(group)) ids[{group.summary.coordinator, *api}].push_back(id);
   }
   for (const auto& [route, all] : ids) {
     const auto [broker, api] = route;
@@ -229,18 +228,46 @@ std::set<TopicPartition> partitions_used_by(const Group& group) {
   return places;
 }
 
-GroupFacts facts_of(const Group& group, const Offsets& ends) {
+struct Extents {
+  Offsets ends;
+  Offsets starts{};
+  Offsets stable{};
+  std::vector<Value> topics{};
+};
+
+Extents measure(ClusterAdmin& cluster, const std::vector<std::string>& topics) {
+  Extents extents{.topics = cluster.describe_topics(topics)};
+  // The end comes first, so that records which arrive meanwhile do not look like an open transaction's.
+  extents.ends = list_offsets(cluster, extents.topics, at_end);
+  extents.stable = list_offsets(cluster, extents.topics, at_end, Isolation::committed);
+  extents.starts = list_offsets(cluster, extents.topics, at_start);
+  return extents;
+}
+
+GroupFacts facts_of(const Group& group, const Extents& extents) {
   GroupFacts facts{group.summary};
   for (const Membership& membership : group.members) facts.members.push_back(membership.member);
-  for (const TopicPartition& place : partitions_used_by(group)) {
-    GroupOffset& offset = facts.offsets.emplace_back(GroupOffset{place.first, place.second});
-    offset.end_offset = find(ends, place);
+  std::set<TopicPartition> places = partitions_used_by(group);
+  for (const Value& topic : extents.topics) {
+    for (const Value& partition : topic["Partitions"].items()) {
+      const TopicPartition place{topic["Name"].text(), partition["PartitionIndex"].number()};
+      const std::optional<int64_t> end = find(extents.ends, place);
+      if (!end || end != find(extents.starts, place)) places.insert(place);
+    }
+  }
+  for (const TopicPartition& place : places) {
+    GroupOffset& offset =
+        facts.offsets.emplace_back(GroupOffset{.topic = place.first,
+                                               .partition = place.second,
+                                               .first_offset = find(extents.starts, place),
+                                               .end_offset = find(extents.ends, place),
+                                               .stable_offset = find(extents.stable, place)});
     const auto commit = group.commits.find(place);
     if (commit == group.commits.end()) continue;
     offset.committed = commit->second.offset;
     offset.lag = commit->second.lag;
-    if (!offset.lag && offset.end_offset)
-      offset.lag = std::max<int64_t>(*offset.end_offset - *offset.committed, 0);
+    if (!offset.lag && offset.end_offset >= offset.committed)
+      offset.lag = *offset.end_offset - *offset.committed;
   }
   return facts;
 }
@@ -248,15 +275,14 @@ GroupFacts facts_of(const Group& group, const Offsets& ends) {
 }  // namespace
 
 std::vector<PartitionFacts> partitions_of(ClusterAdmin& cluster, const std::string& topic) {
-  const std::vector<Value> described = cluster.describe_topics({topic});
-  if (described.empty()) return {};
-  const Offsets starts = list_offsets(cluster, described, at_start);
-  const Offsets ends = list_offsets(cluster, described, at_end);
+  const Extents extents = measure(cluster, {topic});
+  if (extents.topics.empty()) return {};
   std::vector<PartitionFacts> partitions;
-  for (const Value& entry : described.front()["Partitions"].items()) {
+  for (const Value& entry : extents.topics.front()["Partitions"].items()) {
     const TopicPartition place{topic, entry["PartitionIndex"].number()};
-    partitions.push_back({place.second, static_cast<int32_t>(entry["LeaderId"].number()), find(starts, place),
-                          find(ends, place)});
+    partitions.push_back({place.second, static_cast<int32_t>(entry["LeaderId"].number()),
+                          find(extents.starts, place), find(extents.ends, place),
+                          find(extents.stable, place)});
   }
   std::ranges::sort(partitions, {}, &PartitionFacts::partition);
   return partitions;
@@ -280,13 +306,13 @@ std::map<std::string, std::optional<int64_t>> list_group_lags(ClusterAdmin& clus
     for (const auto& [place, commit] : group.commits) topics.insert(place.first);
   }
   const std::vector<Value> described = cluster.describe_topics({topics.begin(), topics.end()});
-  const Offsets ends = list_offsets(cluster, described, at_end);
+  const Extents extents{list_offsets(cluster, described, at_end)};
   std::set<std::string_view> existing;
   for (const Value& topic : described) existing.insert(topic["Name"].text());
   std::map<std::string, std::optional<int64_t>> lags;
   for (const auto& [id, group] : found) {
     std::optional<int64_t>& sum = lags[id];
-    for (const GroupOffset& offset : facts_of(group, ends).offsets) {
+    for (const GroupOffset& offset : facts_of(group, extents).offsets) {
       if (!existing.contains(offset.topic)) continue;
       sum = offset.lag ? std::optional(sum.value_or(0) + *offset.lag) : std::nullopt;
       if (!sum) break;
@@ -306,8 +332,7 @@ std::optional<GroupFacts> describe_group(ClusterAdmin& cluster, const std::strin
   const Group& group = found.begin()->second;
   std::set<std::string> topics;
   for (const TopicPartition& place : partitions_used_by(group)) topics.insert(place.first);
-  return facts_of(group,
-                  list_offsets(cluster, cluster.describe_topics({topics.begin(), topics.end()}), at_end));
+  return facts_of(group, measure(cluster, {topics.begin(), topics.end()}));
 }
 
 std::vector<GroupFacts> groups_on(ClusterAdmin& cluster, const std::string& topic) {
@@ -317,13 +342,13 @@ std::vector<GroupFacts> groups_on(ClusterAdmin& cluster, const std::string& topi
     learn_commits(cluster, groups);
     return groups;
   });
-  const Offsets ends = list_offsets(cluster, cluster.describe_topics({topic}), at_end);
+  const Extents extents = measure(cluster, {topic});
   std::vector<GroupFacts> facts;
   PatternMatches matches({topic});
   for (auto& [id, group] : found) {
     resolve_subscriptions(group, topic, matches);
     keep_only(group, topic);
-    if (!group.members.empty() || !group.commits.empty()) facts.push_back(facts_of(group, ends));
+    if (!group.members.empty() || !group.commits.empty()) facts.push_back(facts_of(group, extents));
   }
   return facts;
 }

@@ -14,14 +14,16 @@ namespace tenantry {
 struct PartitionFacts {
   int32_t partition = 0;
   int32_t leader = -1;
-  std::optional<int64_t> first_offset;  // both absent while it has no leader
+  std::optional<int64_t> first_offset;  // all three absent while it has no leader
   std::optional<int64_t> end_offset;
+  std::optional<int64_t> stable_offset;  // before the end while a transaction is open
 };
 
 struct GroupSummary {
   std::string id;
   std::string type;  // classic, consumer, share or streams
   std::string state;
+  int32_t coordinator = 0;
 };
 
 struct GroupMember {
@@ -31,17 +33,24 @@ struct GroupMember {
 };
 
 struct GroupOffset {
+  /// Whether records may wait here that `lag` does not count.
+  bool is_unknown() const { return !lag && (committed || !end_offset || first_offset != end_offset); }
+
   std::string topic;
   int32_t partition = 0;
   std::optional<int64_t> committed;
+  std::optional<int64_t> first_offset;
   std::optional<int64_t> end_offset;
-  std::optional<int64_t> lag;
+  std::optional<int64_t> stable_offset;
+  std::optional<int64_t> lag;  // absent with no commit, one beyond the end, or no leader
 };
 
 struct GroupFacts {
   GroupSummary summary;
   std::vector<GroupMember> members;
-  std::vector<GroupOffset> offsets;  // for every partition that is assigned or has a commit
+  /// For every partition that is assigned or has a commit, and the others of those topics unless they are
+  /// empty.
+  std::vector<GroupOffset> offsets;
 };
 
 /// Empty if the topic does not exist.

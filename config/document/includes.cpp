@@ -38,6 +38,15 @@ Documents::Documents(std::string_view text, const fs::path& name, Report& report
   parse(text, *start_.file, visits);
 }
 
+Documents::Documents(const std::vector<SentFile>& files, Report& report) : report_(&report) {
+  Visits visits;
+  for (const SentFile& text : files) {
+    const PolicyFile& file = report.add_file(text.name);
+    if (start_.file == nullptr) start_ = {&file};
+    parse(text.toml, file, visits);
+  }
+}
+
 void Documents::read(const PolicyFile& file, const Place& named_at, Visits& visits) {
   const fs::path identity = identity_of(file.path);
   if (!visits.seen.insert(identity).second) return;
@@ -60,6 +69,7 @@ void Documents::parse(std::string_view text, const PolicyFile& file, Visits& vis
   root.is_table_of("the policy", {"include", "cluster", "listener", "defaults", "listing", "namespace",
                                   "client", "server", "limits", "audit", "oauth", "admin", "state",
                                   "operator", "unowned", "tenant", "usage", "team", "schema_registry"});
+  if (report_->is_sealed()) return;
   for (const Setting& pattern : root["include"].items()) include(pattern, visits);
 }
 

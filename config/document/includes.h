@@ -10,12 +10,21 @@
 
 namespace tenantry {
 
+struct SentFile {
+  std::string name;
+  std::string toml;
+};
+
 class Documents {
  public:
   Documents(const std::filesystem::path& file, Report& report);
   /// `name` stands for the first file in messages.
   Documents(std::string_view text, const std::filesystem::path& name, Report& report);
+  /// For at least one file, and a sealed report, under which no `include` is followed.
+  Documents(const std::vector<SentFile>& files, Report& report);
 
+  /// One for each file.
+  const std::deque<Node>& roots() const { return roots_; }
   Report& report() const { return *report_; }
   /// The start of the first file, for faults that have no better place.
   const Place& start() const { return start_; }

@@ -105,7 +105,7 @@ std::vector<Fault> Report::take_faults(std::string_view object, const std::strin
   return taken;
 }
 
-LoadResult Report::finish() && {
+LoadResult Report::finish() {
   std::ranges::sort(sources_);
   sources_.erase(std::unique(sources_.begin(), sources_.end()), sources_.end());
   return {nullptr, in_order(std::move(faults_)), in_order(std::move(warnings_)), std::move(sources_)};

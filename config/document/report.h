@@ -35,8 +35,20 @@ struct Place {
 std::string_view nearest(std::string_view word, std::span<const std::string_view> candidates);
 std::string lower_case(std::string_view text);
 
+/// How much a policy's reader may open.
+enum class Reading : uint8_t {
+  whole,
+  without_secrets,  // no variable, and no file but includes and schemas
+  sealed,           // nothing at all, for files that an operator has sent
+};
+
 class Report {
  public:
+  explicit Report(Reading reading = Reading::whole) : reading_(reading) {}
+
+  bool reads_secrets() const { return reading_ == Reading::whole; }
+  bool is_sealed() const { return reading_ == Reading::sealed; }
+
   const PolicyFile& add_file(std::filesystem::path path);
   void add_source(std::filesystem::path path) { sources_.push_back(std::move(path)); }
 
@@ -59,7 +71,7 @@ class Report {
   std::vector<Fault> take_faults(std::string_view object, const std::string& tenant);
 
   /// The findings in the order of their places, and the sources.
-  LoadResult finish() &&;
+  LoadResult finish();
 
  private:
   struct Finding {
@@ -69,6 +81,7 @@ class Report {
   };
   static std::vector<std::string> in_order(std::vector<Finding> findings);
 
+  Reading reading_;
   std::deque<PolicyFile> files_;  // places point into it
   std::vector<std::filesystem::path> sources_;
   std::vector<Finding> faults_;

@@ -1,6 +1,5 @@
 #include "config/document/secrets.h"
 
-#include <fmt/chrono.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -12,6 +11,7 @@
 namespace tenantry {
 namespace {
 
+constexpr size_t longest_label = 200;
 constexpr std::string_view secret_forms = R"({ env = "NAME" }, { file = "path" } or { plain = "text" })";
 
 /// The one member that gives the secret. An unknown key is not quoted: it may be a misplaced secret.
@@ -19,12 +19,14 @@ std::optional<Setting> find_source(const Setting& table, Words known) {
   std::vector<Setting> sources;
   bool has_unknown_key = false;
   for (const Setting& entry : table.entries()) {
-    if (std::ranges::find(known, entry.key()) == known.end()) {
+    if (entry.key() == withheld_key && table.report().is_sealed()) {
+      sources.push_back(entry);
+    } else if (std::ranges::find(known, entry.key()) == known.end()) {
       has_unknown_key = true;
       entry.fault_in_key(
           "unknown key in a secret" +
           table.report().suggest(entry.key(), known, "the keys here are " + list_words(known)));
-    } else if (entry.key() != "expires") {
+    } else if (entry.key() != "expires" && entry.key() != "label") {
       sources.push_back(entry);
     }
   }
@@ -48,7 +50,25 @@ std::optional<std::string> read_environment(const Setting& source) {
   return std::nullopt;
 }
 
+bool lies_elsewhere(const Setting& source) {
+  return source.key() == "env" || source.key() == "file";
+}
+
+std::string name_source(const Setting& source) {
+  const std::string name = source.text().value_or("");
+  if (source.key() == withheld_key) return std::string(withheld_value) + name;
+  return lies_elsewhere(source) ? (source.key() == "env" ? "variable " : "file ") + name : "";
+}
+
 std::optional<std::string> read_source(const Setting& source) {
+  if (!source.report().reads_secrets() && source.key() != "plain") {
+    if (source.key() == "file" ? !source.path() : !source.text()) return std::nullopt;
+    // Two that are withheld may look alike, and differ.
+    const Place& place = source.place();
+    return "a stand-in for " + (lies_elsewhere(source) || place.is_live()
+                                    ? name_source(source)
+                                    : fmt::format("{}:{}:{}", place.file->order, place.line, place.column));
+  }
   std::optional<std::string> secret = source.key() == "env"    ? read_environment(source)
                                       : source.key() == "file" ? source.file_text()
                                                                : source.text();
@@ -63,6 +83,14 @@ std::optional<std::string> read_source(const Setting& source) {
     return secret;
   }
   return std::nullopt;
+}
+
+std::string read_label(const Setting& field) {
+  std::string label = field.text().value_or("");
+  if (label.size() > longest_label ||
+      std::ranges::any_of(label, [](unsigned char c) { return c < ' ' || c == 0x7F; }))
+    field.fault(fmt::format(R"("label" must be one line of at most {} bytes)", longest_label));
+  return label;
 }
 
 WallTime read_expiry(const Setting& field, std::chrono::sys_seconds time) {
@@ -91,7 +119,7 @@ std::optional<Token> read_token(const Setting& field, std::string_view login) {
   const bool is_table = field.is<Node::Table>();
   const std::optional<std::chrono::sys_seconds> expires = field["expires"].time();
   const std::optional<Setting> source =
-      is_table ? find_source(field, {"env", "file", "plain", "verifier", "expires"}) : field;
+      is_table ? find_source(field, {"env", "file", "plain", "verifier", "expires", "label"}) : field;
   if (!source) return std::nullopt;
   const bool must_be_verifier = !is_table || source->key() == "verifier";
   const std::optional<std::string> text = must_be_verifier ? source->text() : read_source(*source);
@@ -112,18 +140,27 @@ std::optional<Token> read_token(const Setting& field, std::string_view login) {
     return std::nullopt;
   }
   if (!token) token = Token::from_secret(login, *text);
-  if (expires) token->expires = read_expiry(field["expires"], *expires);
+  token->label = read_label(field["label"]);
+  token->source = name_source(*source);
+  if (token->source.empty() && field.report().is_sealed())
+    token->source = std::string(withheld_value) + token->fingerprint();
+  if (!expires) return token;
+  token->expires = read_expiry(field["expires"], *expires);
+  // A zone can push a time into a year of five digits, which no export could write.
+  constexpr std::chrono::sys_seconds year_10000 = std::chrono::sys_days(std::chrono::year(10'000) / 1 / 1);
+  token->given_expiry = std::clamp(*expires, {}, year_10000 - std::chrono::seconds(1));
   return token;
 }
 
 std::string toml_of_tokens(const std::vector<Token>& tokens) {
   std::string list;
   for (const Token& token : tokens) {
-    std::string item = toml_text(token.verifier());
-    if (token.expires) {
-      const std::tm time = fmt::gmtime(std::chrono::system_clock::to_time_t(*token.expires));
-      item = fmt::format("{{ verifier = {}, expires = {:%FT%TZ} }}", item, time);
-    }
+    TomlTable table;
+    table.add_text("verifier", token.verifier());
+    if (token.given_expiry) table.add("expires", to_rfc3339(*token.given_expiry));
+    if (!token.label.empty()) table.add_text("label", token.label);
+    const std::string item =
+        token.expires || !token.label.empty() ? table.on_one_line() : toml_text(token.verifier());
     list += fmt::format("\n  {},", item);
   }
   return '[' + list + "\n]";

@@ -174,6 +174,11 @@ std::optional<std::filesystem::path> Setting::path() const {
 std::optional<std::string> Setting::file_text() const {
   const std::optional<std::filesystem::path> name = path();
   if (!name) return std::nullopt;
+  if (report_->is_sealed()) {
+    fault(fmt::format("{} names a file, which the proxy does not open for a plan; use `tenantry policy plan`",
+                      printable(key())));
+    return std::nullopt;
+  }
   report_->add_source(*name);
   FileText file = read_text_file(*name);
   if (!file.text) fault(fmt::format("cannot read {}: {}", printable(name->native()), file.error));

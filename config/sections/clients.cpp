@@ -13,17 +13,6 @@
 namespace tenantry {
 namespace {
 
-std::optional<Grant> parse_grant_target(std::string_view target) {
-  const size_t second_slash = target.find('/', target.find('/') + 1);
-  std::optional<NamespacePattern> spaces = parse_namespace_pattern(target.substr(0, second_slash));
-  if (!spaces) return std::nullopt;
-  Grant grant{.spaces = std::move(*spaces)};
-  if (second_slash == std::string_view::npos) return grant;
-  grant.topics = parse_name_pattern(Kind::topic, target.substr(second_slash + 1));
-  if (!grant.topics || !grant.spaces.name) return std::nullopt;
-  return grant;
-}
-
 std::optional<Grant> read_grant_target(const std::string& target, const Setting& entry) {
   std::optional<Grant> grant = parse_grant_target(target);
   if (grant) {
@@ -51,6 +40,17 @@ void confine_observer(const Setting& table, Client& client) {
 }
 
 }  // namespace
+
+std::optional<Grant> parse_grant_target(std::string_view target) {
+  const size_t second_slash = target.find('/', target.find('/') + 1);
+  std::optional<NamespacePattern> spaces = parse_namespace_pattern(target.substr(0, second_slash));
+  if (!spaces) return std::nullopt;
+  Grant grant{.spaces = std::move(*spaces)};
+  if (second_slash == std::string_view::npos) return grant;
+  grant.topics = parse_name_pattern(Kind::topic, target.substr(second_slash + 1));
+  if (!grant.topics || !grant.spaces.name) return std::nullopt;
+  return grant;
+}
 
 bool has_full_login(const Client& client) {
   return !client.name.empty() && !client.vertical.empty() && !client.tenant.empty();

@@ -10,6 +10,9 @@
 
 namespace tenantry {
 
+/// With no rights.
+std::optional<Grant> parse_grant_target(std::string_view target);
+
 /// False if a part of it was faulty.
 bool has_full_login(const Client& client);
 /// The client of that login with no other key.

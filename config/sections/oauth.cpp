@@ -20,6 +20,7 @@ void read_key_set(const Setting& field, KeySetConfig& keys) {
   const std::optional<std::string> text = field.nonempty_text();
   if (!text) return;
   if (text->find("://") == std::string::npos) {
+    if (!field.report().reads_secrets()) return;
     std::optional<std::string> document = field.file_text();
     if (!document) return;
     if (const std::optional<std::string> fault = find_jwks_fault(*document)) {

@@ -80,6 +80,10 @@ void check_usable(const Setting& certificate, const TlsConfig& tls) {
 
 void read_identity(const Setting& certificate, const Setting& key, TlsConfig& tls) {
   tls.certificate = read_certificates(certificate);
+  if (!key.report().reads_secrets()) {
+    key.path();  // refuses a key that stands in place of its file's name
+    return;
+  }
   const Certificate leaf = next_certificate(input_of(tls.certificate));
   if (leaf && X509_cmp_current_time(X509_get0_notAfter(leaf.get())) < 0) {
     certificate.report().warn(certificate.place(), "this certificate has expired; renew it");
@@ -124,6 +128,7 @@ std::vector<CertificateName> read_login_from(const Setting& list) {
 }  // namespace
 
 std::string read_certificates(const Setting& field) {
+  if (!field.report().reads_secrets()) return field.path().value_or("").string();
   std::optional<std::string> pem = read_pem(field);
   if (!pem) return {};
   if (holds_sound_certificates(*pem)) return std::move(*pem);

@@ -8,7 +8,8 @@
 
 namespace tenantry {
 
-/// The text of a PEM file of certificates; empty if the field is absent or faulty.
+/// The text of a PEM file of certificates; empty if the field is absent or faulty. Where secrets are not
+/// read, its path stands in.
 std::string read_certificates(const Setting& field);
 
 std::optional<TlsConfig> read_listener_tls(const Setting& table);

@@ -35,11 +35,13 @@ constexpr Route routes[] = {
   {"GET",    "explain",               viewer,          explain_name, "login name subject "},
   {"GET",    "refusals",              viewer,          list_refusals, paged},
   {"GET",    "policy",                admin,           export_all},
+  {"POST",   "policy/plan",           viewer,          plan_policy},
+  {"GET",    "policy/drift",          viewer,          list_drift, paged},
   {"GET",    "namespaces",            viewer,          list_namespaces, paged},
   {"POST",   "namespaces",            namespace_admin, create_namespace, "", Status::created},
   {"GET",    "namespaces/*/*",        viewer,          show_namespace},
   {"PATCH",  "namespaces/*/*",        namespace_admin, change_namespace},
-  {"DELETE", "namespaces/*/*",        namespace_admin, delete_namespace, "release "},
+  {"DELETE", "namespaces/*/*",        namespace_admin, delete_namespace, "release dry_run "},
   {"GET",    "namespaces/*/*/traffic", viewer,         show_traffic},
   {"GET",    "defaults",              viewer,          show_defaults},
   {"PATCH",  "defaults",              admin,           change_defaults},
@@ -47,6 +49,7 @@ constexpr Route routes[] = {
   {"GET",    "tenants",               viewer,          list_tenants, paged},
   {"GET",    "tenants/*",             viewer,          show_tenant},
   {"PATCH",  "tenants/*",             namespace_admin, change_tenant},
+  {"DELETE", "tenants/*",             admin,           delete_tenant, "purge dry_run "},
   {"GET",    "top",                   viewer,          show_top, "by limit "},
   {"GET",    "quotas",                viewer,          list_quotas, paged},
   {"GET",    "usage",                 viewer,          show_usage, "by from to tenant namespace "},
@@ -65,6 +68,8 @@ constexpr Route routes[] = {
   {"GET",    "clients/*",             viewer,          show_client},
   {"PATCH",  "clients/*",             admin,           change_client},
   {"DELETE", "clients/*",             admin,           delete_client},
+  {"GET",    "clients/*/config",      viewer,          show_connection_settings},
+  {"GET",    "clients/*/rights",      viewer,          show_rights, "target "},
   {"GET",    "clients/*/tokens",      viewer,          list_tokens, paged},
   {"POST",   "clients/*/tokens",      admin,           issue_token, "", Status::created},
   {"DELETE", "clients/*/tokens/*",    admin,           revoke_token},
@@ -79,6 +84,8 @@ constexpr Route routes[] = {
   {"GET",    "topics/*/*/*",          viewer,          show_topic},
   {"PATCH",  "topics/*/*/*",          topic_admin,     patch_topic},
   {"DELETE", "topics/*/*/*",          topic_admin,     remove_topic},
+  {"GET",    "topics/*/*/*/settings", viewer,          show_topic_settings},
+  {"PATCH",  "topics/*/*/*/settings", topic_admin,     change_topic_settings, "dry_run "},
   {"POST",   "topics/*/*/*/forget",   topic_admin,     forget_record},
   {"POST",   "rescan",                topic_admin,     rescan_topics},
   {"GET",    "topics/*/*/*/access",   viewer,          list_access, paged},
@@ -88,6 +95,8 @@ constexpr Route routes[] = {
              "cluster partition from_offset to_offset from_time to_time text pattern newest limit encoding decode "},
   {"GET",    "groups",                viewer,          list_all_groups, "limit after q namespace "},
   {"GET",    "groups/*/*/*",          viewer,          inspect_group},
+  {"DELETE", "groups/*/*/*",          topic_admin,     remove_group, "cluster dry_run "},
+  {"POST",   "groups/*/*/*/reset",    topic_admin,     reset_group, "dry_run "},
 };
 // clang-format on
 
@@ -206,9 +215,17 @@ bool is_peek(const HttpRequest& request) {
   return request.method == peek.method && match(peek, parse_target(request.target).path);
 }
 
+bool is_plan(const HttpRequest& request) {
+  return request.method == "POST" && path_of(request) == "/api/v1/policy/plan";
+}
+
+bool is_change(const Route& route, const Call& call) {
+  return route.method != "GET" && route.handler != plan_policy && call.parameter("dry_run") != "true";
+}
+
 /// Nothing but a revocation is done unless it can be recorded.
 void require_audit(AuditLog& audit_log, const Route& route, const Call& call) {
-  if (route.method == "GET") {
+  if (!is_change(route, call)) {
     if (!audit_log.has_room())
       throw ApiError(Status::unavailable, "the audit log cannot be written, and its queue is full",
                      no_tenant());
@@ -270,16 +287,24 @@ const Operator& AdminApi::authenticate(const Config& config, const HttpRequest& 
   refuse_token();
 }
 
-std::shared_ptr<void> AdminApi::enter(const Operator& who) {
+bool AdminApi::takes_upload(const HttpRequest& head) {
+  return is_plan(head) && !head.authorization.empty();
+}
+
+std::shared_ptr<void> AdminApi::enter(const Operator& who, bool plans) {
   // Half of the handlers' threads, so that no tenant can keep the others waiting.
-  constexpr int most_under_way = 8;
-  if (who.tenant.empty()) return nullptr;
+  constexpr int most_of_a_tenant = 8;
+  // Each holds a whole policy several times over.
+  constexpr int most_plans = 2;
+  const bool is_tenants = !who.tenant.empty();
+  if (!is_tenants && !plans) return nullptr;
   const std::lock_guard lock(mutex_);
   int& count = under_way_[who.tenant];
-  if (count >= most_under_way) {
-    throw ApiError(
-        Status::too_many,
-        fmt::format("a tenant's operators may have {} requests under way at once", most_under_way));
+  if (count >= (is_tenants ? most_of_a_tenant : most_plans)) {
+    throw ApiError(Status::too_many,
+                   is_tenants ? fmt::format("a tenant's operators may have {} requests under way at once",
+                                            most_of_a_tenant)
+                              : fmt::format("{} plans may be under way at once; try again", most_plans));
   }
   ++count;
   return {&count, [this](int* held) {
@@ -292,8 +317,8 @@ HttpReply AdminApi::dispatch(const std::shared_ptr<const EffectiveConfig>& effec
                              const HttpRequest& request) {
   Call call{context_, effective, who, {}, parse_target(request.target)};
   const Route& route = find_route(request, call);
-  const bool changes = route.method != "GET";
-  const bool is_audited = changes || route.role > viewer;
+  const bool changes = is_change(route, call);
+  const bool is_audited = route.method != "GET" || route.role > viewer;
   // A token's id may be the token itself, given by mistake.
   const std::string line = route.handler == revoke_token
                                ? fmt::format("DELETE /api/v1/clients/{}/tokens/ID", call.arguments[0])
@@ -313,7 +338,7 @@ HttpReply AdminApi::dispatch(const std::shared_ptr<const EffectiveConfig>& effec
                      no_tenant());
     }
     read_input(route, request, call);
-    if (changes) context_.store.require_state();
+    if (route.method != "GET" && route.handler != plan_policy) context_.store.require_state();
     if (!context_.store.has_published() && route.handler != who_am_i && route.handler != list_clusters) {
       const std::string fault = context_.store.fault();
       throw std::runtime_error(fault.empty() ? "the proxy is starting" : fault);
@@ -321,11 +346,12 @@ HttpReply AdminApi::dispatch(const std::shared_ptr<const EffectiveConfig>& effec
     if (is_audited) require_audit(audit_log, route, call);
     const Json reply = route.handler(call);
     const std::string subject = subject_of(request, reply);
-    const std::string details =
-        call.body.empty() ? request.target.substr(path_of(request).size()) : text_of(call.body);
+    // A search's text may be as private as what it finds, and a plan's files are nobody else's business.
+    const std::string details = !changes            ? (call.parameter("dry_run") ? "dry run" : "")
+                                : call.body.empty() ? request.target.substr(path_of(request).size())
+                                                    : text_of(call.body);
     event.name = subject;
-    event.reason =
-        changes ? std::string_view(details) : "";  // a search's text may be as private as what it finds
+    event.reason = details;
     if (is_audited) audit_log.audit_operator(event);
     return {route.success, "application/json", text_of(reply) + '\n'};
   } catch (const ApiError& error) {
@@ -355,9 +381,8 @@ HttpOutcome AdminApi::serve(const HttpRequest& request) {
     const Operator who = jwt ? jwts_.operator_for(*jwt) : authenticate(files, request);
     const bool urgent = is_urgent(context_, effective, who, request);
     HttpJob job{who.tenant.empty() ? "operator " + who.name : "tenant " + who.tenant, urgent,
-                [this, jwt, entered = urgent ? nullptr : enter(who)](const HttpRequest& admitted) {
-                  return answer(admitted, jwt.get());
-                }};
+                [this, jwt, entered = urgent ? nullptr : enter(who, is_plan(request))](
+                    const HttpRequest& admitted) { return answer(admitted, jwt.get()); }};
     if (is_peek(request)) return wait_to_peek(peeks_, who.tenant, std::move(job));
     return job;
   } catch (const ApiError& error) {

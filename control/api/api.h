@@ -22,6 +22,7 @@ class AdminApi {
   /// Does not block. Only an operator's request becomes a job, so unauthenticated ones never wait in the
   /// queues.
   HttpOutcome serve(const HttpRequest& request);
+  static bool takes_upload(const HttpRequest& head);
 
  private:
   const Operator& authenticate(const Config& config, const HttpRequest& request);
@@ -30,13 +31,13 @@ class AdminApi {
   HttpReply dispatch(const std::shared_ptr<const EffectiveConfig>& effective, const Operator& who,
                      const HttpRequest& request);
   /// Counts a request as under way until the result is dropped.
-  std::shared_ptr<void> enter(const Operator& who);
+  std::shared_ptr<void> enter(const Operator& who, bool plans);
 
   const ApiServices context_;
   JwtOperators jwts_;
   SignIn sign_in_;
   std::mutex mutex_;
-  std::map<std::string, int> under_way_;  // by tenant, for tenants' operators
+  std::map<std::string, int> under_way_;  // by tenant, for tenants' operators; else the plans
   // These two are for `authenticate` alone, which has one thread.
   std::deque<TokenDigest> wrong_tokens_;  // the latest
   std::set<TokenDigest> proven_tokens_;   // accepted before, and too long to be guessed

@@ -14,10 +14,13 @@ namespace schemas {
 class FrontDoor;
 }
 
+class FileChanges;
+
 struct ApiServices {
   DataPlane& data_plane;
   AdminPool& admins;
   StateStore& store;
+  FileChanges& file_changes;
   TopicRegistrar& registrar;
   const Traffic& traffic;
   const DemandTracker& demand;

@@ -169,11 +169,28 @@ Json Call::page(std::vector<Row> rows) const {
           {"total", total}};
 }
 
-std::vector<std::string> Call::change_policy(const StateStore::Edit& edit, bool release) {
+std::vector<std::string> Call::change_policy(const StateStore::Edit& edit) {
+  return change_policy(edit, {who.tenant});
+}
+
+AcceptedChange Call::try_change(const StateStore::Edit& edit, const ChangeTerms& terms) const {
+  Draft draft(store.latest());
+  edit(draft);
+  const std::shared_ptr<const Config>& files = draft.before().files;
+  Verdict verdict = check_policy_change(draft, files, nullptr, terms);
+  if (std::holds_alternative<SurveyNeeded>(verdict)) {
+    const Survey survey = surveys_through(admins, files)(draft.before().state);
+    verdict = check_policy_change(draft, files, &survey, terms);
+  }
+  if (const auto* refusal = std::get_if<ApiError>(&verdict)) throw ApiError(*refusal);
+  return std::get<AcceptedChange>(std::move(verdict));
+}
+
+std::vector<std::string> Call::change_policy(const StateStore::Edit& edit, const ChangeTerms& terms) {
   AcceptedChange change = commit_checked(
       store, surveys_through(admins, effective->files), [&](Draft draft, const Survey* survey) {
         edit(draft);
-        return check_policy_change(draft, draft.before().files, survey, {who.tenant, release});
+        return check_policy_change(draft, draft.before().files, survey, terms);
       });
   effective = std::move(change.after);
   return std::move(change.released);
@@ -189,6 +206,15 @@ void require_live(const std::string& declared_in, const std::string& what, const
   if (!declared_in.empty())
     throw ApiError(Status::conflict, fmt::format("{} is declared in {}; edit that file", what, declared_in),
                    {tenant});
+}
+
+std::vector<std::string> clusters_of(const Namespace& space, const std::optional<std::string>& asked) {
+  if (!asked) return space.clusters;
+  if (std::ranges::count(space.clusters, *asked) == 0) {
+    bad_request(fmt::format("{} is not among the clusters of namespace {}: {}", printable(*asked), space.id(),
+                            some_of(space.clusters)));
+  }
+  return {*asked};
 }
 
 Json json_of_clusters(const Unreachable& unreachable) {

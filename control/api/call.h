@@ -46,6 +46,7 @@ struct Call : ApiServices {
   std::string required_parameter(std::string_view name) const;
   std::optional<int64_t> number_parameter(std::string_view name, int64_t min, int64_t max) const;
   bool flag_parameter(std::string_view name) const;
+  bool is_dry_run() const { return flag_parameter("dry_run"); }
   /// `namespace`, if it is given and exists.
   std::optional<std::string> space_parameter() const;
 
@@ -59,7 +60,10 @@ struct Call : ApiServices {
   Json page(std::vector<Row> rows) const;
 
   /// Runs `edit`, checks what it did to the policy, and commits it. `effective` is then the outcome.
-  std::vector<std::string> change_policy(const StateStore::Edit& edit, bool release = false);
+  std::vector<std::string> change_policy(const StateStore::Edit& edit);
+  std::vector<std::string> change_policy(const StateStore::Edit& edit, const ChangeTerms& terms);
+  /// The same checks, with nothing committed.
+  AcceptedChange try_change(const StateStore::Edit& edit, const ChangeTerms& terms) const;
 };
 
 /// The message must tell of nothing but the request.
@@ -70,6 +74,8 @@ Json patched(const std::string& object, const Json& patch);
 /// Throws if a file declares the thing, and says which file to edit.
 void require_live(const std::string& declared_in, const std::string& what, const std::string& tenant);
 
+/// Those of a namespace, or only the one that is asked for.
+std::vector<std::string> clusters_of(const Namespace& space, const std::optional<std::string>& asked);
 Json json_of_clusters(const Unreachable& unreachable);
 
 }  // namespace tenantry::api

@@ -6,8 +6,10 @@
 #include "config/sections/limit_values.h"
 #include "config/sections/policy_keys.h"
 #include "control/api/handlers.h"
+#include "control/inspect/connection_settings.h"
 #include "control/inspect/limit_view.h"
 #include "control/policy/tenant_bounds.h"
+#include "control/state/token_times.h"
 #include "control/teams/team_draft.h"
 #include "tenancy/name_syntax.h"
 #include "tenancy/teams.h"
@@ -39,7 +41,7 @@ void put_client(const Call& call, Draft& draft, const Client& client, const Json
 
 void erase_tokens_and_grants(Draft& draft, const std::string& holder) {
   for (const auto& [id, object] : held_by(holder, draft.state().overlay->tokens))
-    draft.erase(key::token(holder, id));
+    erase_token(draft, holder, id);
   for (const auto& [target, object] : held_by(holder, draft.state().overlay->grants))
     draft.erase(key::grant(holder, target));
 }
@@ -85,6 +87,14 @@ void change_and_keep_home(Call& call, const std::string& login, const StateStore
   }
 }
 
+/// A home that is mistyped becomes a namespace, so the reply says when one was made.
+Json describe_changed(const Call& call, const std::string& login, const Policy& before) {
+  const Client& client = call.client_in(call.policy(), login);
+  Json reply = describe(call, client);
+  if (before.find_namespace(client.home) == nullptr) reply["made_home"] = true;
+  return reply;
+}
+
 std::string part_in_body(const Call& call, const char* key, const std::string& otherwise) {
   std::string part = call.text_in_body(key).value_or(otherwise);
   if (!is_valid_part(part))
@@ -108,6 +118,21 @@ Json show_client(Call& call) {
   return describe(call, call.client_in(call.policy(), call.arguments[0]));
 }
 
+Json connection_settings_of(const Call& call, const Client& client) {
+  Json all = Json::array();
+  for (const ListenerConfig& listener : call.effective->files->listeners) {
+    if (!serves_client(listener, call.policy(), client)) continue;
+    const std::shared_ptr<const ClusterView> view = call.data_plane.brokers_of(listener.cluster).view();
+    all.push_back(connection_settings(listener, view.get(), call.policy(), client));
+  }
+  return all;
+}
+
+Json show_connection_settings(Call& call) {
+  const Client& client = call.client_in(call.policy(), call.arguments[0]);
+  return {{"login", client.login()}, {"connections", connection_settings_of(call, client)}};
+}
+
 Json create_client(Call& call) {
   call.allow_only({"grants"}, client_keys().names_without(only_in_files));
   const SharedSpec& spec = call.policy().spec();
@@ -123,6 +148,7 @@ Json create_client(Call& call) {
   keys.erase("grants");
   keys["vertical"] = client.vertical;
   keys["tenant"] = client.tenant;
+  const std::shared_ptr<const EffectiveConfig> before = call.effective;
   call.change_policy([&](Draft& draft) {
     if (const Client* existing = draft.before().declared->find_client(login)) {
       if (call.sees_tenant(existing->tenant))
@@ -140,11 +166,12 @@ Json create_client(Call& call) {
     for (const auto& grant : grants.items())
       put_grant(call, draft, client, grant.key(), {{"actions", grant.value()}});
   });
-  return describe(call, call.client_in(call.policy(), login));
+  return describe_changed(call, login, before->policy());
 }
 
 Json change_client(Call& call) {
   call.allow_only({}, client_keys().names_without(only_in_files | names_object));
+  const std::shared_ptr<const EffectiveConfig> before = call.effective;
   std::string login;
   change_and_keep_home(call, call.arguments[0], [&](Draft& draft) {
     const Client& client = call.client_to_change(draft, call.arguments[0]);
@@ -153,7 +180,7 @@ Json change_client(Call& call) {
     put_client(call, draft, client,
                patched(draft.state().overlay->clients.at(login), body_with_limits(call)));
   });
-  return describe(call, call.client_in(call.policy(), login));
+  return describe_changed(call, login, before->policy());
 }
 
 Json delete_client(Call& call) {

@@ -78,7 +78,8 @@ Json describe_quota(const QuotaUse& quota) {
           {"value", quota.limit},
           {"used", !quota.used ? Json()
                    : is_whole  ? Json(std::llround(used))
-                               : Json(used)}};
+                               : Json(used)},
+          {"holding", quota.is_holding}};
 }
 
 }  // namespace
@@ -95,6 +96,14 @@ Json show_top(Call& call) {
   for (size_t index = 0; index < std::min(limit, ranked.size()); ++index)
     items.push_back(std::move(ranked[index].row));
   return with_coverage(call, {{"by", by}, {"items", std::move(items)}, {"total", ranked.size()}});
+}
+
+Json describe_holding_quotas(const Call& call, const Namespace& home) {
+  Json quotas = Json::array();
+  for (const QuotaUse& quota : list_holding_quotas(call.policy(), call.demand, home)) {
+    if (may_read(call.who.tenant, quota.account.about())) quotas.push_back(describe_quota(quota));
+  }
+  return quotas;
 }
 
 Json list_quotas(Call& call) {

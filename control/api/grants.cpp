@@ -4,8 +4,10 @@
 #include <algorithm>
 
 #include "config/model/rights_json.h"
+#include "config/sections/clients.h"
 #include "config/sections/policy_keys.h"
 #include "control/api/handlers.h"
+#include "control/inspect/right_sources.h"
 
 namespace tenantry::api {
 namespace {
@@ -99,7 +101,27 @@ Json remove_grant(Call& call) {
     throw ApiError(Status::not_found, fmt::format("client {} has no grant on {}", login, printable(target)),
                    {client.tenant});
   });
-  return {{"login", login}, {"target", target}};
+  Json reply{{"login", login}, {"target", target}};
+  const Client* client = call.policy().find_client(login);
+  const std::optional<Grant> removed = parse_grant_target(target);
+  if (client == nullptr || !removed) return reply;
+  Json kept = sources_of_rights(call.policy(), *client, *removed, call.who.tenant);
+  if (!kept.empty()) reply["kept_by"] = std::move(kept);
+  return reply;
+}
+
+Json show_rights(Call& call) {
+  const Client& client = call.client_in(call.policy(), call.arguments[0]);
+  const std::string target = call.required_parameter("target");
+  call.require_access_to(target);
+  const std::optional<Grant> wanted = parse_grant_target(target);
+  if (!wanted) {
+    bad_request(printable(target) +
+                R"( is no target; write "tenant/ns", "tenant/*", "tenant/ns/topic" or "tenant/ns/stem*")");
+  }
+  return {{"login", client.login()},
+          {"target", target},
+          {"sources", sources_of_rights(call.policy(), client, *wanted, call.who.tenant)}};
 }
 
 }  // namespace tenantry::api

@@ -27,23 +27,42 @@ Json name_group(const Owner& owner, const GroupSummary& group) {
           {"state", group.state}};
 }
 
+void add_open_transaction(std::optional<int64_t> stable_offset, std::optional<int64_t> end_offset,
+                          Json& partition) {
+  if (stable_offset && stable_offset < end_offset) partition["stable_offset"] = *stable_offset;
+}
+
+Json describe_offset(const GroupOffset& offset) {
+  Json row{{"topic", offset.topic},
+           {"partition", offset.partition},
+           {"committed", or_null(offset.committed)},
+           {"end_offset", or_null(offset.end_offset)},
+           {"lag", or_null(offset.lag)}};
+  add_open_transaction(offset.stable_offset, offset.end_offset, row);
+  if (offset.committed && offset.first_offset > offset.committed)
+    row["lost"] = *offset.first_offset - *offset.committed;
+  if (offset.is_unknown())
+    row["unknown"] = !offset.end_offset ? "no leader" : offset.committed ? "beyond the end" : "no commit";
+  return row;
+}
+
 Json describe(const Call& call, const GroupFacts& group) {
   Json members = Json::array();
   for (const GroupMember& member : group.members)
     members.push_back({{"id", member.id}, {"client_id", member.client_id}, {"topics", member.topics}});
   Json offsets = Json::array();
   std::optional<int64_t> lag;
+  bool is_partial = false;
   for (const GroupOffset& offset : group.offsets) {
-    offsets.push_back({{"topic", offset.topic},
-                       {"partition", offset.partition},
-                       {"committed", or_null(offset.committed)},
-                       {"end_offset", or_null(offset.end_offset)},
-                       {"lag", or_null(offset.lag)}});
+    offsets.push_back(describe_offset(offset));
     if (offset.lag) lag = lag.value_or(0) + *offset.lag;
+    is_partial = is_partial || offset.is_unknown();
   }
   Json described =
       name_group(call.policy().owner_of(Kind::group, ClusterNameView(group.summary.id)), group.summary);
-  described["lag"] = or_null(lag);
+  // Zero would read as "up to date".
+  described["lag"] = is_partial && lag == 0 ? Json() : or_null(lag);
+  if (is_partial) described["lag_is_partial"] = true;
   described["members"] = std::move(members);
   described["offsets"] = std::move(offsets);
   return described;
@@ -56,6 +75,7 @@ Json inspect_on(const Call& call, ClusterAdmin& admin, const std::string& topic)
                           {"leader", facts.leader},
                           {"first_offset", or_null(facts.first_offset)},
                           {"end_offset", or_null(facts.end_offset)}});
+    add_open_transaction(facts.stable_offset, facts.end_offset, partitions.back());
   }
   Json groups = Json::array();
   size_t others = 0;
@@ -72,29 +92,7 @@ Json inspect_on(const Call& call, ClusterAdmin& admin, const std::string& topic)
           {"other_groups", others}};
 }
 
-/// An entry for each cluster: what `ask` gives, or `blank` and the error.
-Json ask_clusters(const Call& call, const std::vector<std::string>& clusters, const Json& blank,
-                  const std::function<Json(ClusterAdmin&)>& ask) {
-  Unreachable unreachable;
-  const auto answers = call.admins.ask_each(
-      clusters, unreachable, [&](const std::string& /*cluster*/, ClusterAdmin& admin) { return ask(admin); });
-  Json entries = Json::array();
-  for (const std::string& cluster : clusters) {
-    Json entry{{"cluster", cluster}, {"error", or_null(unreachable[cluster])}};
-    entry.update(answers.contains(cluster) ? answers.at(cluster) : blank);
-    entries.push_back(std::move(entry));
-  }
-  return entries;
-}
-
-/// Whether every cluster answered, and none with anything but `blank` under `key`.
-bool is_nowhere(const Json& entries, const Json& blank, const char* key) {
-  return std::all_of(entries.begin(), entries.end(), [&](const Json& entry) {
-    return entry.at("error").is_null() && entry.at(key) == blank.at(key);
-  });
-}
-
-Json encode(const std::optional<std::string>& bytes, const std::string& encoding, bool was_cut = false) {
+Json encode(const std::optional<std::string>& bytes, const std::string& encoding, bool was_cut) {
   if (!bytes) return {};
   const auto invalid = utf8::find_invalid(bytes->begin(), bytes->end());
   // A cut can fall inside a character, which has up to four bytes.
@@ -106,16 +104,24 @@ Json encode(const std::optional<std::string>& bytes, const std::string& encoding
 
 Json describe(const PeekedMessage& message, const std::string& encoding) {
   Json headers = Json::array();
-  for (const auto& [name, value] : message.headers)
-    headers.push_back({{"name", name}, {"value", encode(value, encoding)}});
+  for (const auto& [name, value] : message.headers) {
+    const bool was_cut = message.cut_headers.contains(headers.size());
+    Json& header = headers.emplace_back(Json{{"name", name}, {"value", encode(value, encoding, false)}});
+    if (was_cut) header["cut"] = true;
+  }
   const bool was_cut = message.value && message.value->size() < message.value_size;
-  return {{"partition", message.partition},
-          {"offset", message.offset},
-          {"time", message.time},
-          {"key", encode(message.key, encoding)},
-          {"value", encode(message.value, encoding, was_cut)},
-          {"value_size", message.value_size},
-          {"headers", headers}};
+  Json described{{"partition", message.partition},
+                 {"offset", message.offset},
+                 {"time", message.time},
+                 {"key", encode(message.key, encoding, message.key_was_cut)},
+                 {"value", encode(message.value, encoding, was_cut)},
+                 {"value_size", message.value_size},
+                 {"headers", headers}};
+  for (const auto& [part, is_cut] :
+       {std::pair{"key", message.key_was_cut}, {"value", was_cut}, {"headers", message.lacks_headers}}) {
+    if (is_cut) described["cut"].push_back(part);
+  }
+  return described;
 }
 
 /// Puts JSON in place of each key and value that starts with a schema's id, or else says why it cannot.
@@ -164,14 +170,8 @@ PeekQuery query_of(const Call& call, const std::string& topic) {
 
 /// The one that is asked for, or else the namespace's first that has the topic.
 std::string cluster_to_read(const Call& call, const TopicPath& path, const std::string& topic) {
-  std::vector<std::string> clusters = namespace_in(call.policy(), path.space).clusters;
-  if (const std::optional<std::string> asked = call.parameter("cluster")) {
-    if (std::ranges::count(clusters, *asked) == 0) {
-      bad_request(fmt::format("{} is not among the clusters of namespace {}: {}", printable(*asked),
-                              path.space, some_of(clusters)));
-    }
-    clusters = {*asked};
-  }
+  const std::vector<std::string> clusters =
+      clusters_of(namespace_in(call.policy(), path.space), call.parameter("cluster"));
   Unreachable unreachable;
   for (const std::string& cluster : clusters) {
     try {
@@ -185,6 +185,26 @@ std::string cluster_to_read(const Call& call, const TopicPath& path, const std::
 }
 
 }  // namespace
+
+Json ask_clusters(const Call& call, const std::vector<std::string>& clusters, const Json& blank,
+                  const std::function<Json(ClusterAdmin&)>& ask) {
+  Unreachable unreachable;
+  const auto answers = call.admins.ask_each(
+      clusters, unreachable, [&](const std::string& /*cluster*/, ClusterAdmin& admin) { return ask(admin); });
+  Json entries = Json::array();
+  for (const std::string& cluster : clusters) {
+    Json entry{{"cluster", cluster}, {"error", or_null(unreachable[cluster])}};
+    entry.update(answers.contains(cluster) ? answers.at(cluster) : blank);
+    entries.push_back(std::move(entry));
+  }
+  return entries;
+}
+
+bool is_nowhere(const Json& entries, const Json& blank, const char* key) {
+  return std::all_of(entries.begin(), entries.end(), [&](const Json& entry) {
+    return entry.at("error").is_null() && entry.at(key) == blank.at(key);
+  });
+}
 
 Json inspect_topic(Call& call) {
   const TopicPath path = call.topic_path();
@@ -220,7 +240,8 @@ Json read_messages(Call& call) {
     return {{"cluster", cluster},
             {"messages", std::move(messages)},
             {"scanned", result.scanned},
-            {"stopped_by", or_null(result.stopped_by)}};
+            {"stopped_by", or_null(result.stopped_by)},
+            {"open_transactions", result.open_partitions}};
   } catch (const std::invalid_argument& error) {
     bad_request(error.what());
   }
@@ -251,25 +272,32 @@ Json list_all_groups(Call& call) {
   return reply;
 }
 
-Json inspect_group(Call& call) {
+std::string group_id_in(const Call& call) {
   const TopicPath path = call.topic_path();
   const Namespace& space = namespace_in(call.policy(), path.space);
   const bool is_adopted = std::ranges::any_of(
       space.adopted(Kind::group), [&](const NamePattern& pattern) { return pattern.matches(path.name); });
-  const std::string id = is_adopted ? path.name : space.prefix + path.name;
+  std::string id = is_adopted ? path.name : space.prefix + path.name;
+  if (call.policy().owner_of(Kind::group, ClusterNameView(id)).space != &space)
+    throw ApiError(Status::not_found, "there is no group " + path.text(), {space.tenant});
+  return id;
+}
+
+Json inspect_group(Call& call) {
+  const TopicPath path = call.topic_path();
+  const Namespace& space = namespace_in(call.policy(), path.space);
+  const std::string id = group_id_in(call);
   const Json blank{{"group", nullptr}};
-  Json clusters = Json::array();
-  if (call.policy().owner_of(Kind::group, ClusterNameView(id)).space == &space) {
-    clusters = ask_clusters(call, space.clusters, blank, [&](ClusterAdmin& admin) -> Json {
-      const std::optional<GroupFacts> group = describe_group(admin, id);
-      return group ? Json{{"group", describe(call, *group)}} : blank;
-    });
-  }
+  Json clusters = ask_clusters(call, space.clusters, blank, [&](ClusterAdmin& admin) -> Json {
+    const std::optional<GroupFacts> group = describe_group(admin, id);
+    return group ? Json{{"group", describe(call, *group)}} : blank;
+  });
   if (is_nowhere(clusters, blank, "group"))
     throw ApiError(Status::not_found, "there is no group " + path.text(), {tenant_in(path.space)});
   return {{"name", path.name},
           {"namespace", path.space},
           {"cluster_name", id},
+          {"held_by", describe_holding_quotas(call, space)},
           {"clusters", std::move(clusters)}};
 }
 

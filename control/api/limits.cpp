@@ -1,14 +1,10 @@
-// Routes for the default limits, and for tenants' own.
+// Routes for the default limits.
 #include <fmt/core.h>
 
 #include "base/units.h"
 #include "config/sections/limit_values.h"
 #include "config/sections/policy_keys.h"
-#include "config/sections/tenants.h"
 #include "control/api/handlers.h"
-#include "control/inspect/limit_view.h"
-#include "control/policy/tenant_bounds.h"
-#include "tenancy/name_syntax.h"
 #include "tenancy/topics/topic_settings.h"
 
 namespace tenantry::api {
@@ -32,30 +28,6 @@ void prepare_quota(const Call& call, Json& quota) {
       bad_request(fmt::format(R"("{}" needs [usage], which measures it; add that table to the policy file)",
                               key.name));
   }
-}
-
-/// Stores the keys, or erases the record if they say nothing.
-void put_or_erase(Draft& draft, const std::string& record, const std::string& object, bool exists) {
-  if (object != "{}") {
-    draft.put(record, object);
-  } else if (exists) {
-    draft.erase(record);
-  }
-}
-
-Json describe_tenant(const Call& call, const std::string& name, const TenantSize& size) {
-  const SharedSpec& spec = call.policy().spec();
-  const auto declared = spec.tenants.find(name);
-  const Tenant tenant = declared != spec.tenants.end() ? declared->second : Tenant{};
-  Json reply = tenant_keys().to_json(tenant, {{"name", name}});
-  reply["declared_in"] = or_null(tenant.declared_in);
-  reply["usage"] = {{"namespaces", size.namespaces}, {"clients", size.clients}};
-  reply.update(limits_of_tenant(spec, name));
-  return reply;
-}
-
-TenantSizes sizes_in(const Policy& policy) {
-  return count_by_tenant(policy.spec(), policy.clients_and_users());
 }
 
 }  // namespace
@@ -106,43 +78,12 @@ Json reset_defaults(Call& call) {
   return show_defaults(call);
 }
 
-Json list_tenants(Call& call) {
-  const TenantSizes sizes = sizes_in(call.policy());
-  std::vector<Row> rows;
-  for (const auto& entry : sizes) {
-    if (call.sees_tenant(entry.first))
-      rows.push_back({entry.first, [&] { return describe_tenant(call, entry.first, entry.second); }});
+void put_or_erase(Draft& draft, const std::string& record, const std::string& object, bool exists) {
+  if (object != "{}") {
+    draft.put(record, object);
+  } else if (exists) {
+    draft.erase(record);
   }
-  return call.page(std::move(rows));
-}
-
-Json show_tenant(Call& call) {
-  const std::string& name = call.arguments[0];
-  call.require_access_to(name);
-  const TenantSizes sizes = sizes_in(call.policy());
-  const auto found = sizes.find(name);
-  if (found == sizes.end())
-    throw ApiError(Status::not_found, "there is no tenant " + printable(name), {tenant_in(name)});
-  return describe_tenant(call, name, found->second);
-}
-
-Json change_tenant(Call& call) {
-  const std::string& name = call.arguments[0];
-  call.require_access_to(name);
-  if (call.is_tenant_scoped()) forbid(call.who.tenant, "set its tenant's keys");
-  if (!is_valid_part(name))
-    bad_request(fmt::format("{} is not a tenant's name; use {}", printable(name), part_rule));
-  call.allow_only({}, tenant_keys().names_without(only_in_files));
-  const Json patch = body_with_limits(call);
-  call.change_policy([&](Draft& draft) {
-    const auto& filed = draft.before().files->policy->spec().tenants;
-    if (const auto found = filed.find(name); found != filed.end())
-      require_live(found->second.declared_in, "tenant " + name, name);
-    const std::string* record = draft.state().overlay->tenants.get(name);
-    const Json keys = patched(record != nullptr ? *record : "{}", patch);
-    put_or_erase(draft, key::tenant(name), tenant_keys().to_record(keys, {}), record != nullptr);
-  });
-  return describe_tenant(call, name, sizes_in(call.policy())[name]);
 }
 
 }  // namespace tenantry::api

@@ -7,8 +7,10 @@
 #include "config/sections/policy_keys.h"
 #include "control/api/handlers.h"
 #include "control/inspect/limit_view.h"
+#include "control/policy/offboarding.h"
 #include "control/policy/tenant_bounds.h"
 #include "control/policy/tenant_limits.h"
+#include "control/teams/team_draft.h"
 
 namespace tenantry::api {
 namespace {
@@ -61,30 +63,29 @@ void put_namespace(const Call& call, Draft& draft, const std::string& id, const 
     note_deactivation(draft, id, deactivates && call.is_tenant_scoped());
 }
 
-/// Erases the live grants, listing entries and ontologies that would name nothing once the namespace has
-/// gone.
-void erase_references(Draft& draft, const Namespace& space) {
-  const EffectiveConfig& before = draft.before();
-  const bool is_last =
-      std::ranges::count(before.declared->spec().namespaces, space.tenant, &Namespace::tenant) == 1;
-  const auto dangles = [&](const std::string& target) {
-    return (target + '/').starts_with(space.id() + '/') || (is_last && target == space.tenant + "/*");
+/// Whether a grant's target, a listing's entry or an ontology would name nothing once the namespace has gone.
+std::function<bool(const std::string&)> refers_to(const Policy& policy, const Namespace& space) {
+  const bool is_last = std::ranges::count(policy.spec().namespaces, space.tenant, &Namespace::tenant) == 1;
+  return [is_last, id = space.id(), all = space.tenant + "/*"](const std::string& target) {
+    return (target + '/').starts_with(id + '/') || (is_last && target == all);
   };
-  const LiveObjects& overlay = *before.state->overlay;
-  for (const auto& [name, object] : overlay.grants) {
-    if (dangles(name.second)) draft.erase(key::grant(name.first, name.second));
+}
+
+/// What goes with a namespace.
+Json describe_dependents(const Call& call, const Draft& draft, const Namespace& space) {
+  const EffectiveConfig& effective = draft.before();
+  const auto dangles = refers_to(*effective.declared, space);
+  Json dependents{{"grants", Json::array()}, {"ontologies", Json::array()}};
+  for (const auto& [name, object] : effective.state->overlay->grants) {
+    if (!dangles(name.second)) continue;
+    const std::string holder = call.sees(name.first) ? login_in(name.first) : "a client of another tenant";
+    dependents["grants"].push_back(holder + " on " + name.second);
   }
-  for (const auto& [id, object] : overlay.ontologies) {
-    if (dangles(id)) draft.erase(key::ontology(id));
-  }
-  if (!overlay.listing) return;
-  const SharedSpec& spec = before.declared->spec();
-  std::vector<std::string> listed;
-  std::ranges::transform(spec.listing, std::back_inserter(listed), &NamespacePattern::written);
-  if (std::erase_if(listed, dangles) > 0) {
-    draft.put(key::listing(),
-              text_of(patched(text_of(listing_keys().to_json(spec)), {{"namespaces", listed}})));
-  }
+  for (const Ontology& ontology : space.ontologies) dependents["ontologies"].push_back(ontology.name);
+  const Team team = team_before(draft, space.id());
+  dependents["acls"] = team.acls.size();
+  dependents["passwords"] = team.credentials.size();
+  return dependents;
 }
 
 }  // namespace
@@ -144,6 +145,7 @@ Json change_namespace(Call& call) {
 
 Json delete_namespace(Call& call) {
   const std::string id = call.space_id();
+  Json reply{{"id", id}};
   const auto edit = [&](Draft& draft) {
     const Policy& policy = *draft.before().declared;
     // One that is left out for a fault is not in the policy, but can be deleted.
@@ -163,12 +165,17 @@ Json delete_namespace(Call& call) {
                                  some_of(clients_at_home)),
                      {tenant_in(id)});
     }
-    erase_references(draft, space);
+    reply.update(describe_dependents(call, draft, space));
+    erase_references(draft, refers_to(policy, space));
     end_restrictions(call, draft, space.tenant, id);
     note_deactivation(draft, id, false);
     draft.erase(key::space(id));
   };
-  return {{"id", id}, {"released", call.change_policy(edit, call.flag_parameter("release"))}};
+  const ChangeTerms terms{call.who.tenant, call.flag_parameter("release")};
+  std::vector<std::string> released =
+      call.is_dry_run() ? call.try_change(edit, terms).released : call.change_policy(edit, terms);
+  reply["released"] = std::move(released);
+  return reply;
 }
 
 Json show_traffic(Call& call) {
@@ -181,7 +188,9 @@ Json show_traffic(Call& call) {
                        {"requests_per_second", std::round(sample.requests_per_second * 10.0) / 10},
                        {"connections", sample.connections}});
   }
-  return {{"step_seconds", Traffic::step.count()}, {"samples", samples}};
+  return {{"step_seconds", Traffic::step.count()},
+          {"samples", samples},
+          {"held_by", describe_holding_quotas(call, namespace_in(call.policy(), call.space_id()))}};
 }
 
 }  // namespace tenantry::api

@@ -23,6 +23,7 @@ Json describe(const Namespace& space, const Ontology& ontology) {
   reply["input_topic"] = or_null(ontology.input ? ontology.input_topic : "");
   reply["notification_topic"] = or_null(ontology.notification ? ontology.notification_topic : "");
   reply["error_topic"] = or_null(ontology.is_relayed() ? ontology.error_topic : "");
+  reply["schema_enforced"] = !ontology.schema.empty() && ontology.is_relayed() && space.is_open();
   reply["declared_in"] = or_null(ontology.declared_in);
   return reply;
 }

@@ -1,7 +1,8 @@
 // Routes about the proxy as a whole.
 #include <fmt/core.h>
 
-#include "config/export.h"
+#include <algorithm>
+
 #include "control/api/handlers.h"
 #include "control/api/open_pages.h"
 #include "control/inspect/explain.h"
@@ -28,6 +29,20 @@ Json describe(const Call& call, const RecentRefusal& refusal) {
           {"name", refusal.name},
           {"error", refusal.error},
           {"reason", call.is_tenant_scoped() ? refusal.tenant_reason : refusal.reason}};
+}
+
+/// All that the console shows of it, and its client's other logins.
+std::string searched_in(const Call& call, const RecentRefusal& refusal) {
+  std::string text = refusal.login.empty() ? "unknown" : "";
+  const Json shown = describe(call, refusal);
+  for (const Json& part : shown) text += part.is_string() ? '\n' + part.get<std::string>() : "";
+  std::string event = refusal.event;
+  std::ranges::replace(event, '_', ' ');
+  text += ".\n" + event;
+  const Client* client = call.policy().find_client(refusal.login);
+  if (client == nullptr) return text;
+  for (const std::string& login : logins_of(*client, call.policy().spec())) text += '\n' + login;
+  return text + '\n' + client->home;
 }
 
 }  // namespace
@@ -73,17 +88,10 @@ Json list_refusals(Call& call) {
   std::vector<Row> rows;
   for (const RecentRefusal& refusal : refusals) {
     if (!sees_refusal(call, refusal)) continue;
-    const auto render = [&] { return describe(call, refusal); };
-    const std::string reason = call.target.query.contains("q") ? render()["reason"].get<std::string>() : "";
-    rows.push_back({fmt::format("{:016x}", ~refusal.number), render,
-                    fmt::format("{}\n{}\n{}\n{}", refusal.login, refusal.home, refusal.name, reason)});
+    rows.push_back({fmt::format("{:016x}", ~refusal.number), [&] { return describe(call, refusal); },
+                    call.parameter("q") ? searched_in(call, refusal) : ""});
   }
   return call.page(std::move(rows));
-}
-
-Json export_all(Call& call) {
-  call.require_platform_operator();
-  return {{"toml", export_policy(*call.effective->config)}};
 }
 
 }  // namespace tenantry::api

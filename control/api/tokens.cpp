@@ -1,23 +1,36 @@
 // Routes for clients' tokens.
-#include <fmt/chrono.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 
 #include "config/document/document.h"
 #include "control/api/handlers.h"
+#include "control/state/token_times.h"
 
 namespace tenantry::api {
 namespace {
 
-Json expiry_of(const Token& token) {
-  return token.expires ? Json(fmt::format("{:%FT%TZ}",
-                                          fmt::gmtime(std::chrono::system_clock::to_time_t(*token.expires))))
-                       : Json();
+template <typename Time>
+Json json_of_time(const std::optional<Time>& time) {
+  return time ? Json(to_rfc3339(*time)) : Json();
 }
 
-/// A file's token may be one that a person chose, so nothing that derives from it is shown.
-std::string id_of(const Client& client, const Token& token) {
-  return token.issued_live ? token.id() : fmt::format("file-{}", &token - client.tokens.data() + 1);
+Json describe_token(const Call& call, const Client& client, const Token& token) {
+  const TokenTimes times = times_in(*call.effective->state, token_note(client, token));
+  const std::optional<WallTime> used_here =
+      call.data_plane.token_activity().last_use_of({client.login(), token.digest()});
+  return {{"id", id_of(client, token)},
+          {"label", or_null(token.label)},
+          {"issued", json_of_time(times.issued)},
+          {"last_used", json_of_time(std::max(times.used, used_here))},
+          {"expires", json_of_time(token.given_expiry)},
+          {"declared_in", or_null(token.issued_live ? "" : client.declared_in)}};
+}
+
+void check_expiry(const std::optional<std::string>& expires) {
+  const auto time = expires ? parse_time(*expires) : std::nullopt;
+  if (time && *time <= std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now()))
+    bad_request(R"("expires" has passed, so the token would let nobody in)");
 }
 
 }  // namespace
@@ -27,11 +40,8 @@ Json list_tokens(Call& call) {
   std::vector<Row> rows;
   rows.reserve(client.tokens.size());
   for (const Token& token : client.tokens) {
-    rows.push_back({id_of(client, token), [&]() -> Json {
-                      return {{"id", id_of(client, token)},
-                              {"expires", expiry_of(token)},
-                              {"declared_in", or_null(token.issued_live ? "" : client.declared_in)}};
-                    }});
+    const std::string id = id_of(client, token);
+    rows.push_back({id, [&] { return describe_token(call, client, token); }, id + '\n' + token.label});
   }
   return call.page(std::move(rows));
 }
@@ -39,15 +49,12 @@ Json list_tokens(Call& call) {
 Json issue_token(Call& call) {
   // Each login tries every token.
   constexpr size_t most_tokens = 100;
-  call.allow_only({"expires"});
+  call.allow_only({"expires", "label"});
   const std::optional<std::string> expires = call.text_in_body("expires");
-  if (const auto time = expires ? parse_time(*expires) : std::nullopt;
-      time && *time <= std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now())) {
-    bad_request(R"("expires" has passed, so the token would let nobody in)");
-  }
+  check_expiry(expires);
+  const std::string label = call.text_in_body("label").value_or("");
   const std::string secret = random_token();
-  const std::string id = Token::from_secret("", secret).id();
-  Json expiry;
+  const Token issued = Token::from_secret("", secret);
   call.change_policy([&](Draft& draft) {
     const Client& client = call.client_to_change(draft, call.arguments[0]);
     if (client.tokens.size() >= most_tokens) {
@@ -57,12 +64,20 @@ Json issue_token(Call& call) {
     }
     Json keys{{"verifier", make_verifier(client.login(), secret)}};
     if (expires) keys["expires"] = *expires;
-    draft.put(key::token(holder_of(client), id), text_of(keys));
+    if (!label.empty()) keys["label"] = label;
+    const std::string record = key::token(holder_of(client), issued.id());
+    draft.put(record, text_of(keys));
+    put_times(draft, record, {.issued = std::chrono::system_clock::now()});
   });
-  for (const Token& token : call.client_in(call.policy(), call.arguments[0]).tokens) {
-    if (token.id() == id) expiry = expiry_of(token);
-  }
-  return {{"id", id}, {"token", secret}, {"expires", expiry}};
+  const Client& client = call.client_in(call.policy(), call.arguments[0]);
+  const Token* token = call.policy().find_token(client, issued.digest());
+  if (token == nullptr)
+    throw ApiError(Status::conflict, "the token has a fault, which the log names", {client.tenant});
+  Json reply = describe_token(call, client, *token);
+  for (const char* key : {"last_used", "declared_in"}) reply.erase(key);
+  reply["token"] = secret;
+  reply["connections"] = connection_settings_of(call, client);
+  return reply;
 }
 
 Json revoke_token(Call& call) {
@@ -80,7 +95,7 @@ Json revoke_token(Call& call) {
           fmt::format("client {} has no token with that id; `token list` shows the ids", client.login()),
           {client.tenant});
     }
-    draft.erase(key::token(holder_of(client), id));
+    erase_token(draft, holder_of(client), id);
   });
   return {{"id", id}};
 }

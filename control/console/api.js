@@ -97,6 +97,7 @@ async function call(method, path, { query = {}, body, isRetry = false }) {
     if (!isRetry && (await renewed(sent))) return call(method, path, { query, body, isRetry: true });
     if (token.get() === sent) dispatchEvent(new Event("token-refused"));
   }
+  if (response.status === 403) dispatchEvent(new Event("role-in-doubt"));
   throw new ApiError(
     response.status,
     reply?.error ?? `The reply, with status ${response.status}, was not the proxy's.`,
@@ -105,12 +106,12 @@ async function call(method, path, { query = {}, body, isRetry = false }) {
 
 /** @type {(path: string[], query?: Query) => Promise<any>} */
 export const get = (path, query) => call("GET", path, { query });
-/** @type {(path: string[], body?: object) => Promise<any>} */
-export const post = (path, body = {}) => call("POST", path, { body });
+/** @type {(path: string[], body?: object, query?: Query) => Promise<any>} */
+export const post = (path, body = {}, query = {}) => call("POST", path, { body, query });
 /** @type {(path: string[], body: object) => Promise<any>} */
 export const put = (path, body) => call("PUT", path, { body });
-/** @type {(path: string[], body: object) => Promise<any>} */
-export const patch = (path, body) => call("PATCH", path, { body });
+/** @type {(path: string[], body: object, query?: Query) => Promise<any>} */
+export const patch = (path, body, query = {}) => call("PATCH", path, { body, query });
 /** @type {(path: string[], query?: Query) => Promise<any>} */
 export const remove = (path, query) => call("DELETE", path, { query });
 

@@ -1,10 +1,12 @@
 // One client: its settings, grants and tokens.
 
 import { difference, get, getAll, patch, remove } from "./api.js";
+import { connectionSettings } from "./connection.js";
 import { ask, attempt } from "./dialog.js";
 import { h } from "./dom.js";
-import { checkbox, field, folded, input, namespaceIds, select, suggesting, textArea } from "./fields.js";
+import { checkbox, field, folded, select, textArea } from "./fields.js";
 import { actionSwitches, grantSection } from "./grants.js";
+import { homeField } from "./home-field.js";
 import { quotaFields, quotaIn } from "./limit-fields.js";
 import { region } from "./region.js";
 import { limitSection, restrictionNotices } from "./restrictions.js";
@@ -44,16 +46,13 @@ const ownIdsField = (label, name, ids) =>
 
 /** @param {KafkaClient} client */
 async function editClient({ login, home, names, aliases, quota, groups, transactional_ids, admin, observer }) {
+  const hint = "In a new home, its short names and groups mean other topics and offsets.";
+  const newHome = await homeField({ value: home }, hint);
   ask({
     title: `Edit ${login}`,
     verb: "Save",
     body: [
-      suggesting(
-        "Home",
-        input("home", { value: home }),
-        await namespaceIds(),
-        "In a new home, its short names and groups mean other topics and offsets.",
-      ),
+      newHome.node,
       field("Topic names", select("names", NAMES, names)),
       folded(
         "Within its team",
@@ -76,7 +75,7 @@ async function editClient({ login, home, names, aliases, quota, groups, transact
       const idsIn = (/** @type {string} */ name, /** @type {string[] | null} */ before) =>
         values.lines(name).length ? values.lines(name) : before?.length ? null : before;
       const edited = {
-        home: values.text("home") || null,
+        home: newHome.read(values) || null,
         names: values.text("names"),
         aliases: operator.tenant || values.exact("aliases") === aliases.join("\n") ? aliases : values.lines("aliases"),
         quota: operator.tenant ? quota : quotaIn(values, "client", quota),
@@ -117,6 +116,7 @@ function render([client, tokens]) {
   const switches = actionSwitches({
     login,
     target: home,
+    source: "home",
     read: async () => (await get(["clients", login])).rights,
     write: (actions) => patch(["clients", login], { rights: actions }),
     shown: client.rights,
@@ -166,5 +166,9 @@ function render([client, tokens]) {
 /** @param {string} login */
 export async function clientPage(login) {
   const load = () => Promise.all([get(["clients", login]), getAll(["clients", login, "tokens"])]);
-  return region(load, render, { initial: await load() });
+  const [initial, { connections }] = await Promise.all([load(), get(["clients", login, "config"])]);
+  return [
+    region(load, render, { initial }),
+    section({ title: "Connecting" }, h("div", { class: "card padded" }, connectionSettings(connections))),
+  ];
 }

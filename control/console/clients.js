@@ -3,8 +3,9 @@
 import { post } from "./api.js";
 import { roleMarks } from "./client.js";
 import { ask, attempt } from "./dialog.js";
-import { checkbox, checkboxes, field, input, namespaceIds, sideBySide, suggesting } from "./fields.js";
+import { checkbox, checkboxes, field, input, sideBySide } from "./fields.js";
 import { count } from "./format.js";
+import { homeField } from "./home-field.js";
 import { restrictionMarks } from "./restrictions.js";
 import { mayChange, operator } from "./session.js";
 import { pagedTable } from "./table.js";
@@ -13,7 +14,10 @@ import { ACTIONS, button, clientLink, empty, fileMark, muted, namespaceLink, pag
 
 async function createClient() {
   const { defaults, tenant } = operator;
-  const homes = await namespaceIds();
+  const home = await homeField(
+    { placeholder: "tenant/vertical" },
+    "Its short names belong to this namespace. Left empty, it is tenant/vertical, which is made if need be.",
+  );
   ask({
     title: "New client",
     verb: "Create",
@@ -23,20 +27,17 @@ async function createClient() {
         field("Vertical", input("vertical", { placeholder: defaults.vertical })),
         field("Tenant", input("tenant", { placeholder: defaults.tenant, value: tenant, readonly: Boolean(tenant) })),
       ),
-      suggesting(
-        "Home",
-        input("home", { placeholder: "tenant/vertical" }),
-        homes,
-        "It logs in as name-vertical-tenant, and its short names belong to this namespace.",
-      ),
+      home.node,
       checkboxes("Rights at home", "rights", ACTIONS, ACTIONS),
       checkbox("token", "Issue its first token", true),
     ],
     async submit(values) {
-      const given = ["name", "vertical", "tenant", "home"].map((key) => [key, values.text(key) || undefined]);
-      const { login } = await post(["clients"], { ...Object.fromEntries(given), rights: values.chosen("rights") });
+      const given = ["name", "vertical", "tenant"].map((key) => [key, values.text(key) || undefined]);
+      const keys = { ...Object.fromEntries(given), home: home.read(values) || undefined };
+      const client = await post(["clients"], { ...keys, rights: values.chosen("rights") });
+      const { login } = client;
       const next = () => values.ticked("token") && attempt(() => requestToken(login));
-      return { say: `Created ${login}.`, go: ["clients", login], next };
+      return { say: `Created ${login}${client.made_home ? `, and its home ${client.home}` : ""}.`, go: ["clients", login], next };
     },
   });
 }

@@ -12,7 +12,8 @@ import { button } from "./widgets.js";
 
 /**
  * What to do after a change: a line to say, a page to go to instead of reloading this one, and a further step.
- * @typedef {{say?: string, warn?: boolean, go?: string[], next?: () => unknown}} Outcome
+ * After a preview there is only the question that follows.
+ * @typedef {{say?: string, warn?: boolean, go?: string[], next?: () => unknown, question?: () => void}} Outcome
  */
 
 const TOAST_MS = 6000;
@@ -71,14 +72,21 @@ function open(title, content) {
  * @param {Child[]} body
  */
 export function tell(title, ...body) {
-  const dialog = open(title, [
-    h("div", { class: "body stack tight" }, body),
-    h(
-      "footer",
-      {},
-      button("Done", () => dialog.close(), { kind: "primary" }),
-    ),
-  ]);
+  const done = button("Done", () => dialog.close("done"), { kind: "primary" });
+  const dialog = open(title, [h("div", { class: "body stack tight" }, body), h("footer", {}, done)]);
+  return dialog;
+}
+
+/**
+ * For what cannot be shown again, so only its button closes it.
+ * @param {string} title
+ * @param {Child[]} body
+ */
+export function tellOnce(title, ...body) {
+  const dialog = tell(title, body);
+  dialog.oncancel = (event) => event.preventDefault();
+  // A browser lets a second Escape through.
+  dialog.onclose = () => (dialog.returnValue === "done" ? dialog.remove() : dialog.isConnected && dialog.showModal());
 }
 
 /**
@@ -102,18 +110,23 @@ export function ask({ title, body, verb, danger = false, typed, submit }) {
     if (confirm.ariaDisabled) return;
     confirm.ariaDisabled = "true";
     show(confirm, "Working…");
-    show(trouble);
+    // The proxy finishes what it has been sent, so the button must not promise otherwise.
+    show(cancel, "Close");
+    show(trouble, h("small", {}, "This has been sent, and cannot be cancelled. If you close this, the result will still show."));
     try {
       if (typed && values.text("typed") !== typed) throw new Error(`Type ${typed} exactly, or cancel.`);
       const outcome = await submit(values);
+      const isAwaited = dialog.open;
       dialog.close();
-      await finish(outcome);
+      if (!outcome.question) await finish(isAwaited ? outcome : { ...outcome, go: undefined });
+      else if (isAwaited) outcome.question();
     } catch (error) {
       if (dialog.open) show(trouble, failure(error));
       else toast(sentence(error), true);
     }
     confirm.ariaDisabled = null;
     show(confirm, verb);
+    show(cancel, "Cancel");
   }
 
   const proof = typed && field(`Type ${typed} to confirm`, input("typed", { required: true, autofocus: true }));

@@ -1,41 +1,54 @@
 // A client's grants, and the switches that edit rights in place.
 
-import { get, getAll, post, put, remove } from "./api.js";
+import { get, post, put, remove } from "./api.js";
 import { ask, attempt } from "./dialog.js";
 import { h } from "./dom.js";
 import { checkboxes, input, namespaceIds, suggesting } from "./fields.js";
 import { maySee } from "./session.js";
+import { otherSources, whatRemains } from "./sources.js";
 import { table } from "./table.js";
 import { ACTIONS, button, code, empty, fileMark, rights, row, section } from "./widgets.js";
+
+/** @type {Promise<unknown>} each switch reads the actions and writes them back, so they take turns */
+let lastSwitch = Promise.resolve();
 
 /**
  * One switch for each action. Taking an action away asks first.
  * @param {object} subject
  * @param {string} subject.login
  * @param {string} subject.target
+ * @param {"home" | "grant"} subject.source
  * @param {string[]} subject.shown
  * @param {() => Promise<string[]>} subject.read the actions as they are now, so that an old page undoes nothing
  * @param {(actions: string[]) => Promise<unknown>} subject.write
  */
-export function actionSwitches({ login, target, shown, read, write }) {
+export function actionSwitches({ login, target, source, shown, read, write }) {
   /** @type {(action: string, allowed: boolean) => Promise<import("./dialog.js").Outcome>} */
   async function set(action, allowed) {
-    const held = await read();
-    await write(ACTIONS.filter((other) => (other === action ? allowed : held.includes(other))));
+    const turn = lastSwitch.then(async () => {
+      const held = await read();
+      await write(ACTIONS.filter((other) => (other === action ? allowed : held.includes(other))));
+    });
+    lastSwitch = turn.catch(() => null);
+    await turn;
     return { say: `${allowed ? "Gave" : "Took"} ${action} on ${target} ${allowed ? "to" : "from"} ${login}.` };
   }
 
   /** @param {string} action */
-  function toggle(action) {
-    if (!shown.includes(action)) return attempt(() => set(action, true));
-    return ask({
+  async function takeAway(action) {
+    const others = await otherSources({ login, target, source }, [action]);
+    const kept = { say: `${login} still has ${action} there by other means.`, warn: true };
+    ask({
       title: `Take ${action} from ${login}?`,
       verb: "Take away",
       danger: true,
-      body: h("p", {}, "Its open connections lose this right on ", code(target), " at once."),
-      submit: () => set(action, false),
+      body: whatRemains(others, ["Its open connections lose this right on ", code(target), " at once."]),
+      submit: async () => ({ ...(await set(action, false)), ...(others.length > 0 && kept) }),
     });
   }
+
+  /** @param {string} action */
+  const toggle = (action) => attempt(() => (shown.includes(action) ? takeAway(action) : set(action, true)));
 
   return row(
     ACTIONS.map((action) => {
@@ -60,7 +73,7 @@ export async function addGrant({ login, target }) {
     : suggesting(
         "Client",
         input("login", { required: true }),
-        (await getAll(["clients"])).map((client) => client.login),
+        (await get(["clients"], { limit: 1000 })).items.map((/** @type {KafkaClient} */ client) => client.login),
       );
   ask({
     title: login ? `New grant for ${login}` : `Grant access to ${target}`,
@@ -80,15 +93,17 @@ export async function addGrant({ login, target }) {
 }
 
 /** @param {Grant} grant */
-function removeGrant({ login, target }) {
+async function removeGrant({ login, target, actions }) {
+  const others = await otherSources({ login, target, source: "grant" }, actions);
   ask({
     title: `Remove the grant on ${target}?`,
     verb: "Remove grant",
     danger: true,
-    body: h("p", {}, `The open connections of ${login} lose it at once.`),
+    body: whatRemains(others, `The open connections of ${login} lose it at once.`),
     async submit() {
-      await remove(["grants"], { login, target });
-      return { say: `Removed the grant on ${target}.` };
+      const { kept_by } = await remove(["grants"], { login, target });
+      const rest = kept_by ? ` ${login} still has rights there by other means.` : "";
+      return { say: `Removed the grant on ${target}.${rest}`, warn: Boolean(kept_by) };
     },
   });
 }
@@ -98,6 +113,7 @@ const grantSwitches = ({ login, target, actions }) =>
   actionSwitches({
     login,
     target,
+    source: "grant",
     shown: actions,
     async read() {
       /** @type {KafkaClient} */
@@ -129,7 +145,10 @@ export function grantSection({ login, grants }, mayEdit) {
         grant.declared_in
           ? fileMark(grant.declared_in)
           : editable(grant) &&
-            button("Remove", () => removeGrant(grant), { kind: "small", label: `Remove the grant on ${grant.target}` }),
+            button("Remove", () => attempt(() => removeGrant(grant)), {
+              kind: "small",
+              label: `Remove the grant on ${grant.target}`,
+            }),
     },
   ];
   return section(

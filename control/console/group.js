@@ -1,14 +1,16 @@
 // One group: why it is behind, its offsets and its members.
 
 import { get, within } from "./api.js";
+import { attempt } from "./dialog.js";
 import { h } from "./dom.js";
 import { approximate, count, sentence, visible } from "./format.js";
-import { groupState } from "./groups.js";
+import { deleteGroup, resetGroup } from "./group-actions.js";
+import { groupState, lagText } from "./groups.js";
 import { diagnose, pace, readersOf } from "./lag.js";
 import { region } from "./region.js";
-import { operator, severalClusters } from "./session.js";
+import { mayChange, operator, severalClusters } from "./session.js";
 import { table } from "./table.js";
-import { code, empty, link, muted, namespaceLink, notice, pageHeader, section } from "./widgets.js";
+import { button, code, empty, link, muted, namespaceLink, notice, pageHeader, section } from "./widgets.js";
 
 /** @import {Child} from "./dom.js" */
 /** @import {Look} from "./lag.js" */
@@ -24,7 +26,7 @@ function figures(looks) {
   const rate = (/** @type {number | undefined} */ value) => (value === undefined ? "–" : `${approximate(value)}/s`);
   /** @type {[string, Child][]} */
   const tiles = [
-    ["Lag", count(group.lag)],
+    ["Lag", lagText(group)],
     ["Arriving", rate(measured?.arriving)],
     ["Committed", rate(measured?.consumed)],
     ["Members", count(group.members.length)],
@@ -52,11 +54,12 @@ function offsetTable(group) {
     {
       title: "Lag",
       kind: "number",
-      cell: ({ lag }) =>
+      cell: ({ lag, lost, unknown }) =>
         h(
           "div",
           { class: "gauge" },
-          count(lag),
+          unknown ? muted(`Unknown: ${unknown}`) : count(lag),
+          lost !== undefined && muted(`(${count(lost)} deleted)`),
           h("meter", { class: "wide", "aria-hidden": "true", value: (lag ?? 0) / worst }),
         ),
     },
@@ -89,10 +92,12 @@ export function groupPage(namespace, name) {
    * @param {string} cluster
    * @param {Group} group
    * @param {Namespace} home
+   * @param {QuotaUse[]} holding
    */
-  function onCluster(cluster, group, home) {
+  function onCluster(cluster, group, home, holding) {
     const time = performance.now();
-    const looks = [...(history.get(cluster) ?? []).filter((look) => time - look.time < MEMORY_MS), { time, group }];
+    const earlier = (history.get(cluster) ?? []).filter((look) => time - look.time < MEMORY_MS);
+    const looks = [...earlier, { time, group, holding }];
     history.set(cluster, looks);
     const where = severalClusters() ? ` on ${cluster}` : "";
     const findings = diagnose(looks, home).map(({ tone, title, advice }) => notice(tone, title, advice));
@@ -104,22 +109,27 @@ export function groupPage(namespace, name) {
   }
 
   /** @param {[GroupReply, Namespace]} data */
-  function render([{ clusters }, home]) {
+  function render([{ clusters, held_by }, home]) {
     if (clusters.every(({ error, group }) => !error && !group)) {
       return empty("No cluster has this group", "It appears once a consumer joins it or commits an offset.");
     }
     return clusters.map(({ cluster, error, group }) =>
       error
         ? notice("bad", `Cluster ${cluster} could not be inspected.`, sentence(error))
-        : group && onCluster(cluster, group, home),
+        : group && onCluster(cluster, group, home, held_by),
     );
   }
 
-  const load = () => Promise.all([get(within("groups", namespace, name)), get(within("namespaces", namespace))]);
+  const inspect = () => get(within("groups", namespace, name));
+  const load = () => Promise.all([inspect(), get(within("namespaces", namespace))]);
   return [
     pageHeader({
       title: name || "(empty name)",
       trail: [link("Groups", ["groups"]), namespaceLink(namespace)],
+      actions: mayChange("topic_admin") && [
+        button("Reset offsets", () => attempt(async () => resetGroup(namespace, name, await inspect()))),
+        button("Delete", () => deleteGroup(namespace, name), { kind: "danger" }),
+      ],
       about: [
         "Rates cover up to a minute since you opened this page. See also the ",
         link("refusals", ["refusals"], { q: namespace }),

@@ -2,6 +2,7 @@
 
 import { within } from "./api.js";
 import { namespaceFilter } from "./fields.js";
+import { count } from "./format.js";
 import { here } from "./routes.js";
 import { severalClusters } from "./session.js";
 import { pagedTable } from "./table.js";
@@ -13,6 +14,10 @@ export const isRebalancing = (state) => /rebalance|assigning|reconciling/i.test(
 /** @param {string} state */
 export const groupState = (state) =>
   status(state || "Unknown", /^stable$/i.test(state) ? "good" : isRebalancing(state) ? "warn" : "plain");
+
+/** @param {Group} group */
+export const lagText = ({ lag, lag_is_partial }) =>
+  lag_is_partial ? (lag === null ? "Unknown" : `At least ${count(lag)}`) : count(lag);
 
 export async function groupsPage() {
   /** @type {(import("./table.js").Column<ListedGroup> | false)[]} */

@@ -4,6 +4,7 @@ import { aclsPage } from "./acls.js";
 import { ApiError, token } from "./api.js";
 import { clientPage } from "./client.js";
 import { clientsPage } from "./clients.js";
+import { toast } from "./dialog.js";
 import { h, show } from "./dom.js";
 import { explainPage } from "./explain.js";
 import { groupPage } from "./group.js";
@@ -14,11 +15,12 @@ import { loginPage } from "./login.js";
 import { namespacePage } from "./namespace.js";
 import { namespacesPage } from "./namespaces.js";
 import { ontologiesPage } from "./ontologies.js";
+import { policyPage } from "./policy.js";
 import { quotasPage } from "./quotas.js";
 import { refusalsPage } from "./refusals.js";
 import { failure, loading } from "./region.js";
 import { here } from "./routes.js";
-import { identify } from "./session.js";
+import { identify, operator } from "./session.js";
 import { applyTheme, markSection, sidebar } from "./sidebar.js";
 import { finishSignIn } from "./sign-in.js";
 import { tenantPage, tenantsPage } from "./tenants.js";
@@ -50,10 +52,12 @@ const PAGES = {
   "quotas 0": quotasPage,
   "top 0": topPage,
   "usage 0": usagePage,
+  "policy 0": policyPage,
   "refusals 0": refusalsPage,
   "explain 0": explainPage,
 };
 
+const ROLE_CHECK_MS = 10_000;
 const app = /** @type {HTMLElement} */ (document.getElementById("app"));
 const main = h("main", { class: "stack", tabindex: -1 });
 let visits = 0;
@@ -91,16 +95,30 @@ function logOut(reason) {
   token.forget();
   visits++;
   show(main);
-  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  for (const dialog of document.querySelectorAll("dialog")) dialog.remove();
   show(app, loginPage(enter, reason));
   app.querySelector("input")?.focus();
 }
 
-async function enter() {
-  await identify();
+async function showShell() {
   const skip = h("button", { class: "skip", onclick: () => main.focus() }, "Skip to the page");
   show(app, h("div", { class: "shell" }, skip, sidebar(() => logOut()), main));
   await showPage();
+}
+
+async function enter() {
+  await identify();
+  await showShell();
+}
+
+/** A reload or a renewed token can change the role at any time. */
+async function followRole() {
+  if (!main.isConnected || document.hidden) return;
+  const role = operator.role;
+  // A failure shows where the page itself asks.
+  if (!(await identify().catch(() => false)) || !main.isConnected) return;
+  if (operator.role !== role) toast(`Your role is now ${operator.role}.`, true);
+  await showShell();
 }
 
 async function start() {
@@ -119,6 +137,8 @@ async function start() {
 }
 
 addEventListener("hashchange", showPage);
+for (const event of ["hashchange", "role-in-doubt", "visibilitychange"]) addEventListener(event, followRole);
+setInterval(followRole, ROLE_CHECK_MS);
 addEventListener("token-refused", () => main.isConnected && logOut("Your token is no longer accepted."));
 addEventListener("keydown", (event) => {
   const search = main.querySelector("input[type=search]");

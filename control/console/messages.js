@@ -5,6 +5,7 @@ import { h, show } from "./dom.js";
 import { field, folded, form, input, numberInput, select, Values } from "./fields.js";
 import { bytes, count, counted, dateTime, indented, sentence, visible } from "./format.js";
 import { region } from "./region.js";
+import { here, remember } from "./routes.js";
 import { operator } from "./session.js";
 import { badge, code, empty, facts, muted, notice } from "./widgets.js";
 
@@ -17,11 +18,14 @@ const STOPPED_EARLY = {
   size: "The reply reached its largest size.",
 };
 
+const cutMark = () => badge("cut short", "warn");
+
 /** @param {Bytes | null} content */
 function preview(content) {
   if (!content) return muted("null");
   if (!content.data) return muted("empty");
-  return [content.encoding === "base64" && [badge("base64"), " "], code(content.data.slice(0, PREVIEW_LENGTH))];
+  const start = content.data.slice(0, PREVIEW_LENGTH) + (content.data.length > PREVIEW_LENGTH ? "…" : "");
+  return [content.encoding === "base64" && [badge("base64"), " "], code(start)];
 }
 
 /**
@@ -40,7 +44,8 @@ function whole(content, arrange = (text) => text) {
 }
 
 /** @param {Message} message */
-function entry({ partition, offset, time, key, value, value_size, headers }) {
+function entry({ partition, offset, time, key, value, value_size, headers, cut = [] }) {
+  const ifCut = (/** @type {string} */ part) => cut.includes(part) && notice("warn", "Only its first 64 KiB are shown.");
   const details = h(
     "details",
     { class: "message" },
@@ -50,22 +55,23 @@ function entry({ partition, offset, time, key, value, value_size, headers }) {
       h("span", { class: "muted" }, time === null || time < 0 ? "No time" : dateTime(time)),
       h("span", {}, muted(`${partition} / `), count(offset)),
       h("span", {}, preview(key)),
-      h("span", {}, preview(value)),
+      h("span", {}, (cut.length > 0 || headers.some((header) => header.cut)) && [cutMark(), " "], preview(value)),
     ),
   );
   // A value may be a megabyte long, so it is laid out only when it is opened.
   const fill = () =>
     details.append(
       facts([
-        ["Key", whole(key)],
+        ["Key", [ifCut("key"), whole(key)]],
         ...headers.map(
           (header) =>
             /** @type {[import("./dom.js").Child, import("./dom.js").Child]} */ ([
               ["Header ", code(header.name)],
-              whole(header.value),
+              [header.cut && notice("warn", "Only its first 4 KiB are shown."), whole(header.value)],
             ]),
         ),
-        [value ? `Value, ${bytes(value_size)}` : "Value", whole(value, indented)],
+        cut.includes("headers") && ["More headers", [cutMark(), " It may have more than these."]],
+        [value ? `Value, ${bytes(value_size)}` : "Value", [ifCut("value"), whole(value, indented)]],
       ]),
     );
   details.addEventListener("toggle", fill, { once: true });
@@ -76,13 +82,19 @@ function entry({ partition, offset, time, key, value, value_size, headers }) {
  * @param {Peek} peek
  * @param {boolean} newest
  */
-function results({ cluster, messages, scanned, stopped_by }, newest) {
+function results({ cluster, messages, scanned, stopped_by, open_transactions }, newest) {
   const early = STOPPED_EARLY[stopped_by ?? ""];
   const inOrder = messages.toSorted((one, other) => one.time - other.time || one.offset - other.offset);
   const headings = ["Time", "Partition / offset", "Key", "Value"].map((text) => h("span", {}, text));
   const more = stopped_by === "limit" && " There may be more: raise the limit, or give a range.";
   return [
     early && notice("warn", early, "Narrow it to a partition, or a range of offsets or times."),
+    open_transactions.length > 0 &&
+      notice(
+        "warn",
+        `A transaction is open on partition ${open_transactions.join(", ")}.`,
+        "Its messages, and all that came after them, show once it ends.",
+      ),
     messages.length
       ? [
           h(
@@ -102,22 +114,23 @@ function results({ cluster, messages, scanned, stopped_by }, newest) {
           "No messages found",
           scanned
             ? `None of the ${count(scanned)} read matches. Loosen the search.`
-            : "The topic, or this range of it, is empty.",
+            : `The topic, or this range of it, holds no committed message${open_transactions.length ? " yet" : ""}.`,
         ),
   ];
 }
 
 /** @param {Values} values */
 function query(values) {
-  const time = (/** @type {string} */ name) => (values.text(name) ? new Date(values.text(name)).getTime() : undefined);
+  /** @type {(name: string, more: number) => number | undefined} */
+  const time = (name, more) => (values.text(name) ? new Date(values.text(name)).getTime() + more : undefined);
   return {
     cluster: values.text("cluster"),
     partition: values.number("partition"),
     from_offset: values.number("from_offset"),
     to_offset: values.number("to_offset"),
-    from_time: time("from_time"),
-    to_time: time("to_time"),
-    [values.text("match")]: values.exact("search"),
+    from_time: time("from_time", 0),
+    to_time: time("to_time", 999), // the field has whole seconds
+    [values.text("match") || "text"]: values.exact("search"),
     newest: values.text("order") === "newest",
     limit: values.number("limit"),
     encoding: values.text("encoding"),
@@ -144,10 +157,14 @@ export function messageBrowser(topicPath, clusters) {
     );
   }
 
+  const linked = here().query;
   const moment = (/** @type {string} */ name) => input(name, { type: "datetime-local", step: 1 });
   const search = form(
     { class: "card padded stack tight" },
-    read,
+    (values) => {
+      remember(Object.fromEntries([...values.data.keys()].map((name) => [name, values.exact(name)])));
+      read(values);
+    },
     h(
       "div",
       { class: "query" },
@@ -172,7 +189,7 @@ export function messageBrowser(topicPath, clusters) {
     ),
     folded(
       "Range, limit and encoding",
-      false,
+      [...linked.keys()].some((name) => /^(from|to)_/.test(name)),
       h(
         "div",
         { class: "query even" },
@@ -192,6 +209,10 @@ export function messageBrowser(topicPath, clusters) {
       ),
     ),
   );
+  for (const [name, value] of linked) {
+    const control = search.elements.namedItem(name);
+    if (control instanceof HTMLInputElement || control instanceof HTMLSelectElement) control.value = value;
+  }
   read(new Values(search));
   return [search, found];
 }

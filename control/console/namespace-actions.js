@@ -4,11 +4,11 @@ import { difference, patch, post, remove, within } from "./api.js";
 import { ask, attempt } from "./dialog.js";
 import { h } from "./dom.js";
 import { checkbox, checkboxes, field, folded, input, select, sideBySide, textArea } from "./fields.js";
-import { counted } from "./format.js";
+import { counted, sentence } from "./format.js";
 import { boundsField, boundsIn, quotaFields, quotaIn } from "./limit-fields.js";
 import { listIfTicked, listingOffer } from "./listing-offer.js";
 import { operator, severalClusters } from "./session.js";
-import { ACTIONS } from "./widgets.js";
+import { ACTIONS, card, facts, notice, someOf } from "./widgets.js";
 
 /** @import {Values} from "./fields.js" */
 /** @typedef {Omit<Namespace, "id" | "active" | "declared_in" | "listed" | "usage" | "limits" | "restrictions" | "bounds">} Settings */
@@ -199,14 +199,29 @@ export function setActive(id, active) {
   return ask({ title: `Deactivate ${id}?`, verb: "Deactivate", danger: true, body, submit });
 }
 
+/** @param {{grants?: string[], ontologies?: string[], acls?: number, passwords?: number}} preview */
+const dependents = ({ grants = [], ontologies = [], acls = 0, passwords = 0 }) =>
+  card(
+    facts([
+      ["Ontologies that go with it", someOf(ontologies)],
+      ["Grants that go with it", someOf(grants)],
+      acls + passwords > 0 && ["Its team loses", `${counted(acls, "ACL")} and ${counted(passwords, "password")}`],
+    ]),
+  );
+
 /** @param {Namespace} namespace */
-export function deleteNamespace({ id, usage }) {
+export async function deleteNamespace({ id, usage }) {
+  const goesWithIt = await remove(within("namespaces", id), { dry_run: true, release: usage.topics > 0 }).then(
+    dependents,
+    (error) => notice("warn", "It cannot be deleted as things stand.", sentence(error)),
+  );
   ask({
     title: `Delete ${id}?`,
     verb: "Delete namespace",
     danger: true,
     body: [
       h("p", {}, "Its settings are lost. No topic is deleted from Kafka."),
+      goesWithIt,
       usage.topics > 0 &&
         checkbox(
           "release",

@@ -7,7 +7,7 @@ import { h } from "./dom.js";
 import { approximate, byteRate, count } from "./format.js";
 import { deleteNamespace, editNamespace, setActive } from "./namespace-actions.js";
 import { namespaceMarks, prefixOf } from "./namespaces.js";
-import { limitOf, quotaTiles } from "./quota.js";
+import { heldText, limitOf, quotaTiles } from "./quota.js";
 import { region } from "./region.js";
 import { limitSection, restrictionNotices } from "./restrictions.js";
 import { mayChange, operator } from "./session.js";
@@ -22,7 +22,7 @@ function actions(namespace) {
       !namespace.declared_in && [
         button("Edit", () => editNamespace(namespace)),
         button(namespace.active ? "Deactivate" : "Activate", () => setActive(namespace.id, !namespace.active)),
-        button("Delete", () => deleteNamespace(namespace), { kind: "danger" }),
+        button("Delete", () => attempt(() => deleteNamespace(namespace)), { kind: "danger" }),
       ],
     mayChange("topic_admin") &&
       namespace.active &&
@@ -90,8 +90,8 @@ function settings(namespace) {
   ]);
 }
 
-/** @param {[Namespace, {samples: Sample[]}]} data */
-function render([namespace, { samples }]) {
+/** @param {[Namespace, {samples: Sample[], held_by: QuotaUse[]}]} data */
+function render([namespace, { samples, held_by }]) {
   const filter = { namespace: namespace.id };
   return [
     pageHeader({
@@ -106,7 +106,11 @@ function render([namespace, { samples }]) {
     }),
     !namespace.active && notice("warn", "Inactive.", "It keeps its topics and lets no client in."),
     restrictionNotices(namespace.restrictions),
-    section({ title: "Quota use" }, quotaTiles(namespace, operator.state)),
+    section(
+      { title: "Quota use", about: "Rates are those of this replica, over five seconds" },
+      held_by.map((quota) => notice("warn", heldText(quota))),
+      quotaTiles(namespace, operator.state, held_by),
+    ),
     section({ title: "Traffic", about: "Through this replica, for up to ten minutes" }, traffic(namespace, samples)),
     limitSection(namespace.id, "namespace", namespace),
     section({ title: "Settings" }, fileNotice(namespace.declared_in), card(settings(namespace))),

@@ -8,7 +8,7 @@ import { indented, visible } from "./format.js";
 import { mayChange } from "./session.js";
 import { pagedTable } from "./table.js";
 import { pickActiveNamespace } from "./topic-actions.js";
-import { button, empty, fileMark, link, muted, namespaceLink, pageHeader } from "./widgets.js";
+import { badge, button, empty, fileMark, link, muted, namespaceLink, pageHeader } from "./widgets.js";
 
 async function createOntology() {
   const { picker } = await pickActiveNamespace("");
@@ -60,10 +60,14 @@ function topics({ namespace, input_topic, notification_topic, error_topic }) {
 }
 
 /** @param {Ontology} ontology */
-function schema({ name, schema_json }) {
+function schema({ name, schema_json, schema_enforced, error_topic }) {
   if (!schema_json) return muted("None");
   const view = () => tell(`Schema of ${name}`, h("pre", { tabindex: 0 }, visible(indented(schema_json))));
-  return button("View", view, { kind: "small", label: `View the schema of ${name}` });
+  const why = error_topic ? "Its namespace is inactive or suspended" : "That takes both topics";
+  return [
+    button("View", view, { kind: "small", label: `View the schema of ${name}` }),
+    !schema_enforced && h("div", {}, badge("Not enforced", "warn"), " ", muted(why)),
+  ];
 }
 
 export function ontologiesPage() {
@@ -90,7 +94,7 @@ export function ontologiesPage() {
     pageHeader({
       title: "Ontologies",
       about:
-        "The proxy checks each input record against the schema, and passes it to the notification or the error topic.",
+        "With both topics, the proxy checks each input record against the schema, and passes it to the notification or the error topic.",
       actions: mayEdit && button("New ontology", () => attempt(createOntology), { kind: "primary" }),
     }),
     pagedTable({

@@ -5,7 +5,7 @@ import { byteRate, count } from "./format.js";
 import { muted } from "./widgets.js";
 
 /** The share of a quota from which it counts as reached. */
-export const NEARLY = 0.9;
+const NEARLY = 0.9;
 
 /** @type {{key: keyof Usage, title: string, format: (value: number) => string}[]} */
 const QUOTAS = [
@@ -32,6 +32,13 @@ export function share(namespace, key) {
   return limit === undefined ? null : limit ? namespace.usage[key] / limit : 1;
 }
 
+/** @param {QuotaUse} quota one that is making clients wait */
+export function heldText({ target, key, value }) {
+  const kind = key.replace(/_bytes_per_second$/, "").replace(/_per_.*/, "").replaceAll("_", " ");
+  const limit = key.endsWith("_bytes_per_second") ? byteRate(value) : `${count(value)} a ${key.split("_").at(-1)}`;
+  return `${target} is at its ${kind} quota of ${limit}.`;
+}
+
 /** @type {(label: string, value: number) => HTMLElement} */
 export const meter = (label, value) =>
   h("meter", { "aria-label": label, value: Math.min(value, 1), high: NEARLY, low: 0.75, optimum: 0 });
@@ -52,14 +59,16 @@ export function fullestQuota(namespace) {
 /**
  * @param {Namespace} namespace
  * @param {boolean} hasRecords topics and partitions are counted from their records
+ * @param {QuotaUse[]} holding a client that waits moves no bytes for seconds on end, though its quota is used up
  */
-export const quotaTiles = (namespace, hasRecords) =>
+export const quotaTiles = (namespace, hasRecords, holding) =>
   h(
     "dl",
     { class: "tiles" },
     QUOTAS.map(({ key, title, format }) => {
       const limit = limitOf(namespace, key);
       const known = hasRecords || (key !== "topics" && key !== "partitions");
+      const isHeld = holding.some((quota) => quota.key === key && quota.scope === "namespace");
       return h(
         "div",
         {},
@@ -67,10 +76,10 @@ export const quotaTiles = (namespace, hasRecords) =>
         h(
           "dd",
           {},
-          h("strong", {}, known ? format(namespace.usage[key]) : "–"),
+          h("strong", {}, isHeld ? "All" : known ? format(namespace.usage[key]) : "–"),
           " ",
           muted(limit === undefined ? "no limit" : `of ${format(limit)}`),
-          known && limit !== undefined && meter(`${title} quota`, share(namespace, key) ?? 0),
+          known && limit !== undefined && meter(`${title} quota`, isHeld ? 1 : (share(namespace, key) ?? 0)),
         ),
       );
     }),

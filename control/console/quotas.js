@@ -6,7 +6,7 @@ import { QUOTA_KEYS } from "./limit-fields.js";
 import { meter } from "./quota.js";
 import { operator } from "./session.js";
 import { pagedTable } from "./table.js";
-import { code, empty, link, muted, namespaceLink, pageHeader } from "./widgets.js";
+import { badge, code, empty, link, muted, namespaceLink, pageHeader } from "./widgets.js";
 
 const keyOf = (/** @type {QuotaUse} */ quota) => QUOTA_KEYS.find(({ key }) => key === quota.key);
 
@@ -22,10 +22,19 @@ function owner({ target, scope }) {
   return scope === "namespace" ? namespaceLink(target) : code(target);
 }
 
+/**
+ * A client that waits moves no bytes for seconds on end, though its quota is used up.
+ * @param {QuotaUse} quota
+ */
+function use(quota) {
+  if (quota.holding) return badge("All: clients wait", "warn");
+  return quota.used === null ? muted("Unknown") : amount(quota, quota.used);
+}
+
 /** @param {QuotaUse} quota */
-function gauge({ target, key, used, value }) {
+function gauge({ target, key, used, value, holding }) {
   if (used === null) return null;
-  const share = value ? used / value : 1;
+  const share = value && !holding ? used / value : 1;
   return h("div", { class: "gauge" }, muted(`${count(share * 100)}%`), meter(`${key} of ${target}`, share));
 }
 
@@ -34,7 +43,7 @@ export function quotasPage() {
   const columns = [
     { title: "Of", cell: owner },
     { title: "Quota", cell: (quota) => keyOf(quota)?.title ?? quota.key },
-    { title: "Used", kind: "number", cell: (one) => (one.used === null ? muted("Unknown") : amount(one, one.used)) },
+    { title: "Used", kind: "number", cell: use },
     { title: "Limit", kind: "number", cell: (quota) => amount(quota, quota.value) },
     { title: "Share", kind: "number wide", cell: gauge },
   ];

@@ -2,15 +2,19 @@
 
 import { h } from "./dom.js";
 import { dateTime, sentence, visible } from "./format.js";
+import { operator } from "./session.js";
 import { pagedTable } from "./table.js";
 import { badge, code, empty, link, muted, pageHeader, row } from "./widgets.js";
+
+/** @type {Record<string, string>} */
+const FAILURES = { login_failed: "Login failed", connection_failed: "Connection failed" };
 
 /** @param {Refusal} refusal */
 function reasonFor({ event, login, api, name, error, reason }) {
   const aboutTopic = event === "refusal" && login && name && /TOPIC/.test(error ?? "");
   return [
     row(
-      event === "login_failed" ? badge("Login failed", "warn") : api && badge(api),
+      event in FAILURES ? badge(FAILURES[event], "warn") : api && badge(api),
       name && code(name),
       error && muted(error),
     ),
@@ -38,7 +42,13 @@ export function refusalsPage() {
     { title: "What and why", kind: "top long", cell: reasonFor },
   ];
   return [
-    pageHeader({ title: "Refusals", about: "The latest requests and logins that this replica refused, newest first." }),
+    pageHeader({
+      title: "Refusals",
+      about: [
+        "The latest requests, logins and connections that this replica refused, newest first.",
+        operator.tenant && " A connection that fails before its login is nobody's, and only the platform's operators see it.",
+      ],
+    }),
     pagedTable({
       noun: "refusals",
       path: ["refusals"],

@@ -13,6 +13,7 @@ const OUTCOMES = [
   ["unowned", "owned by no namespace, so not recorded"],
   ["deactivated", "on no cluster, so now inactive"],
   ["reactivated", "back on a cluster, so active again"],
+  ["updated", "whose partitions or clusters had changed"],
   ["copied", "created on a cluster that lacked them"],
   ["grown", "grown to match another cluster"],
   ["deleted", "deleted from a cluster that had been down"],

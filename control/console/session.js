@@ -8,8 +8,11 @@ const ROLES = ["viewer", "topic_admin", "namespace_admin", "admin"];
 /** @type {Operator} */
 export let operator;
 
+/** Gives whether the operator, or what the proxy offers, is other than it was. */
 export async function identify() {
+  const before = JSON.stringify(operator);
   operator = await get(["whoami"]);
+  return JSON.stringify(operator) !== before;
 }
 
 /** @param {Role} role */

@@ -43,19 +43,20 @@ export function table(label, wanted, items) {
 }
 
 /**
- * A search box, a table and a pager. The search and the filter are kept in the page's address.
+ * A search box, a table and a pager. The search, the filter and the page are kept in the page's address.
  * @template T
  * @param {object} list
  * @param {string} list.noun in the plural
  * @param {string[]} list.path
  * @param {(Column<T> | false)[]} list.columns
- * @param {() => Child} list.whenEmpty
+ * @param {(page: any) => Child} list.whenEmpty
+ * @param {(page: any) => Child} [list.notes] on what the list leaves out
  * @param {HTMLSelectElement} [list.filter] its name is the query parameter
  * @param {number} [list.seconds]
  */
-export function pagedTable({ noun, path, columns, whenEmpty, filter, seconds }) {
+export function pagedTable({ noun, path, columns, whenEmpty, notes, filter, seconds }) {
   /** @type {string[]} the cursor of each page after the first, up to the one shown */
-  let cursors = [];
+  let cursors = here().query.get("after")?.split(",") ?? [];
   let typing = 0;
 
   const search = h("input", {
@@ -74,14 +75,13 @@ export function pagedTable({ noun, path, columns, whenEmpty, filter, seconds }) 
   const range = h("span", { class: "muted", role: "status" });
 
   function restart() {
-    if (!search.isConnected) return;
-    remember(query());
-    turnTo([]);
+    if (search.isConnected) turnTo([]);
   }
 
   /** @param {string[]} wanted */
   function turnTo(wanted) {
     cursors = wanted;
+    remember({ ...query(), after: cursors.join(",") });
     void reloadRegion(results);
   }
 
@@ -91,7 +91,8 @@ export function pagedTable({ noun, path, columns, whenEmpty, filter, seconds }) 
     h("button", { type: "button", "aria-disabled": !wanted && "true", onclick: () => wanted && turnTo(wanted) }, text);
 
   /** @param {List<T>} page */
-  function render({ items, next, total, unreachable = [] }) {
+  function render(page) {
+    const { items, next, total, unreachable = [] } = page;
     const before = cursors.length * PAGE_SIZE;
     const paged = Boolean(next) || before > 0;
     const shown = paged && items.length ? `${count(before + 1)}–${count(before + items.length)} of ` : "";
@@ -110,10 +111,11 @@ export function pagedTable({ noun, path, columns, whenEmpty, filter, seconds }) 
     if (items.length) return [warnings, table(noun, columns, items)];
     if (before) return [warnings, empty("This page is now empty", "Go back to the previous one.")];
     if (query().q) return [warnings, empty(`No ${noun} match “${query().q}”`, "Try a shorter part of the name.")];
-    return warnings.length ? warnings : whenEmpty();
+    return warnings.length ? warnings : whenEmpty(page);
   }
 
-  const results = region(() => get(path, { ...query(), limit: PAGE_SIZE, after: cursors.at(-1) }), render, { seconds });
+  const load = () => get(path, { ...query(), limit: PAGE_SIZE, after: cursors.at(-1) });
+  const results = region(load, (page) => [notes?.(page), render(page)], { seconds });
   filter?.addEventListener("change", restart);
   return h(
     "div",

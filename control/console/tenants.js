@@ -1,15 +1,18 @@
-// The list of tenants, and one tenant's quota.
+// The list of tenants, and one tenant whole.
 
-import { difference, get, patch } from "./api.js";
+import { ApiError, difference, get, patch } from "./api.js";
 import { ask } from "./dialog.js";
 import { checkbox } from "./fields.js";
 import { count, counted } from "./format.js";
 import { quotaFields, quotaIn } from "./limit-fields.js";
-import { region } from "./region.js";
+import { holdingFacts, offboard } from "./offboarding.js";
+import { failure, region } from "./region.js";
 import { limitSection, restrictionMarks, restrictionNotices } from "./restrictions.js";
 import { mayChange, operator } from "./session.js";
 import { pagedTable } from "./table.js";
-import { button, empty, fileNotice, link, pageHeader, row } from "./widgets.js";
+import { button, empty, fileNotice, link, pageHeader, row, section } from "./widgets.js";
+
+const mayOffboard = () => mayChange("admin") && !operator.tenant;
 
 /** @param {Tenant} tenant */
 function editTenant({ name, quota, share }) {
@@ -40,18 +43,28 @@ function render(tenant) {
         `It has ${counted(usage.namespaces, "namespace")} and ${counted(usage.clients, "client")}.`,
         tenant.share && " Its admins may share its topics.",
       ],
-      actions: editable && button("Edit", () => editTenant(tenant)),
+      actions: [
+        editable && button("Edit", () => editTenant(tenant)),
+        mayOffboard() && button("Offboard", () => offboard(name), { kind: "danger" }),
+      ],
     }),
     restrictionNotices(restrictions),
     fileNotice(declared_in),
     limitSection(`${name}/*`, "tenant", tenant),
+    section({ title: "What it has" }, holdingFacts(tenant, true)),
   ];
 }
 
 /** @param {string} name */
 export async function tenantPage(name) {
   const load = () => get(["tenants", name]);
-  return region(load, render, { seconds: 5, initial: await load() });
+  try {
+    return region(load, render, { seconds: 10, initial: await load() });
+  } catch (error) {
+    if (!(error instanceof ApiError && error.status === 404 && mayOffboard())) throw error;
+    const purge = button("Purge what it has left", () => offboard(name, true), { kind: "danger" });
+    return [pageHeader({ title: name, trail: [link("Tenants", ["tenants"])], actions: purge }), failure(error)];
+  }
 }
 
 export function tenantsPage() {

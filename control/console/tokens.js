@@ -1,10 +1,12 @@
 // A client's tokens: issuing one, showing it once, and revoking it.
 
 import { post, remove } from "./api.js";
-import { ask, tell } from "./dialog.js";
-import { h, show } from "./dom.js";
+import { connectionSettings } from "./connection.js";
+import { copyButton } from "./copy.js";
+import { ask, tellOnce } from "./dialog.js";
+import { h } from "./dom.js";
 import { field, input } from "./fields.js";
-import { dateTime } from "./format.js";
+import { dateTime, visible } from "./format.js";
 import { table } from "./table.js";
 import { badge, button, code, empty, fileMark, muted, notice, row, section } from "./widgets.js";
 
@@ -15,39 +17,33 @@ import { badge, button, code, empty, fileMark, muted, notice, row, section } fro
  */
 export function tokenField(token, hint) {
   const secret = input("token", { readonly: true, value: token, class: "mono", onfocus: () => secret.select() });
-  const result = h("span", { class: "muted", role: "status" });
-  async function copy() {
-    try {
-      await navigator.clipboard.writeText(token);
-      show(result, "Copied.");
-    } catch {
-      // A page has no clipboard unless it came over TLS or from loopback.
-      secret.focus();
-      show(result, "It is selected. Copy it with the keyboard.");
-    }
-  }
-  return [field("Token", secret, hint), row(button("Copy", copy), result)];
+  const copy = copyButton(
+    () => token,
+    () => secret.focus(),
+  );
+  return [field("Token", secret, hint), copy];
 }
 
 /**
  * @param {string} login
- * @param {string} token
+ * @param {{id: string, token: string, connections: Connection[]}} issued
  */
-function showOnce(login, token) {
-  tell(
+function showOnce(login, { id, token, connections }) {
+  tellOnce(
     `Token for ${login}`,
     notice("warn", "Copy it now.", "It is not stored, and cannot be shown again."),
-    tokenField(token, ["The SASL password, for PLAIN or SCRAM. The user name is ", code(login), "."]),
+    tokenField(token, ["Its id is ", code(id), ". It is the SASL password of ", code(login), ", for PLAIN or SCRAM."]),
+    connectionSettings(connections, token),
   );
 }
 
 /**
  * @param {string} login
- * @param {string} [expires]
+ * @param {{expires?: string, label?: string}} keys
  */
-export async function requestToken(login, expires) {
-  const { token } = await post(["clients", login, "tokens"], { expires });
-  return { next: () => showOnce(login, token) };
+export async function requestToken(login, keys = {}) {
+  const issued = await post(["clients", login, "tokens"], keys);
+  return { next: () => showOnce(login, issued) };
 }
 
 /** @param {string} login */
@@ -55,12 +51,16 @@ function issueToken(login) {
   ask({
     title: `New token for ${login}`,
     verb: "Issue",
-    body: field(
-      "Expires",
-      input("expires", { type: "date" }),
-      "At 00:00 UTC on that day. Leave it empty for never. Its other tokens stay good.",
-    ),
-    submit: (values) => requestToken(login, values.text("expires") || undefined),
+    body: [
+      field("Label", input("label", { maxlength: 200 }), "What it is for, such as the deployment that holds it."),
+      field(
+        "Expires",
+        input("expires", { type: "date" }),
+        "At 00:00 UTC on that day. Leave it empty for never. Its other tokens stay good.",
+      ),
+    ],
+    submit: (values) =>
+      requestToken(login, { expires: values.text("expires") || undefined, label: values.text("label") || undefined }),
   });
 }
 
@@ -90,6 +90,9 @@ export function tokenSection(login, tokens, mayEdit) {
   /** @type {import("./table.js").Column<Token>[]} */
   const columns = [
     { title: "Id", cell: ({ id }) => code(id) },
+    { title: "Label", cell: ({ label }) => (label ? visible(label) : muted("–")) },
+    { title: "Issued", kind: "wide", cell: ({ issued }) => (issued ? dateTime(issued) : muted("Not recorded")) },
+    { title: "Last used", cell: ({ last_used }) => (last_used ? dateTime(last_used) : muted("No use recorded")) },
     {
       title: "Expires",
       cell: ({ expires }) =>
@@ -105,7 +108,7 @@ export function tokenSection(login, tokens, mayEdit) {
     },
   ];
   return section(
-    { title: "Tokens", actions: mayEdit && button("New token", () => issueToken(login)) },
+    { title: "Tokens", about: "Use through another replica may show up to 15 minutes late", actions: mayEdit && button("New token", () => issueToken(login)) },
     tokens.length
       ? table("Tokens", columns, tokens)
       : empty("No tokens", "Until an admin issues one, it can log in only by certificate or JWT."),

@@ -3,10 +3,10 @@
 import { getAll, patch, post, remove, within } from "./api.js";
 import { ask } from "./dialog.js";
 import { h, show } from "./dom.js";
-import { field, folded, input, numberInput, select, sideBySide, textArea } from "./fields.js";
+import { checkbox, field, folded, input, numberInput, select, sideBySide, textArea } from "./fields.js";
 import { counted } from "./format.js";
 import { listIfTicked, listingOffer } from "./listing-offer.js";
-import { code } from "./widgets.js";
+import { code, notice } from "./widgets.js";
 
 /**
  * @param {string} done
@@ -53,17 +53,27 @@ export async function createTopic(preferred) {
     show(offer, namespace && !namespace.listed && !namespace.usage.topics && listingOffer(namespace.id));
   }
 
-  const count = (/** @type {string} */ name) => numberInput(name, { min: 1, placeholder: "Kafka's default" });
+  const name = input("name", { required: true, autofocus: Boolean(picker.value) });
+  const spelling = h("div", { class: "stack" });
+  name.oninput = () =>
+    show(
+      spelling,
+      name.value.split(".").length > 2 &&
+        checkbox("qualified", "Create it even if clients must put tenant.namespace. before this name", false),
+    );
+
+  const count = (/** @type {string} */ key) => numberInput(key, { min: 1, placeholder: "Kafka's default" });
   ask({
     title: "New topic",
     verb: "Create",
     body: [
       sideBySide(
         field("Namespace", picker),
-        field("Name", input("name", { required: true, autofocus: Boolean(picker.value) })),
+        field("Name", name),
       ),
       sideBySide(field("Partitions", count("partitions")), field("Replication factor", count("replication_factor"))),
       offer,
+      spelling,
       folded(
         "Topic settings",
         false,
@@ -78,6 +88,7 @@ export async function createTopic(preferred) {
         partitions: values.number("partitions"),
         replication_factor: values.number("replication_factor"),
         settings: parseSettings(values.lines("settings")),
+        qualified: values.ticked("qualified"),
       });
       const go = within("topics", topic.namespace, topic.name);
       return listIfTicked(values, namespace, { ...outcome(`Created ${topic.name}.`, topic), go });
@@ -109,21 +120,20 @@ export function growTopic({ namespace, name, partitions }) {
 }
 
 /** @param {Topic} topic */
-export function deleteTopic({ namespace, name, cluster_name }) {
+export function deleteTopic({ namespace, name, cluster_name, ontology }) {
+  const returns = `The ontology ${ontology} makes it again, empty, within seconds.`;
   ask({
     title: `Delete ${name}?`,
     verb: "Delete topic",
     danger: true,
     typed: name,
-    body: h(
-      "p",
-      {},
-      "This deletes ",
-      code(cluster_name),
-      " and all its messages from every cluster. It cannot be undone.",
-    ),
+    body: [
+      h("p", {}, "This deletes ", code(cluster_name), " and all its messages from every cluster. It cannot be undone."),
+      ontology && notice("warn", returns, "To be rid of the topic, delete the ontology first."),
+    ],
     async submit() {
-      return { ...outcome(`Deleted ${name}.`, await remove(within("topics", namespace, name))), go: ["topics"] };
+      const done = ontology ? `Deleted ${name}. ${returns}` : `Deleted ${name}.`;
+      return { ...outcome(done, await remove(within("topics", namespace, name))), go: ["topics"] };
     },
   });
 }

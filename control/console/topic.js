@@ -1,18 +1,20 @@
-// One topic: who reads it, its partitions, who may use it, its schemas and its messages.
+// One topic: who reads it, its partitions and settings, who may use it, its schemas and its messages.
 
 import { ApiError, get, within } from "./api.js";
 import { attempt } from "./dialog.js";
-import { count, counted, sentence, sum, visible } from "./format.js";
+import { count, counted, sentence, visible } from "./format.js";
 import { addGrant } from "./grants.js";
-import { groupState } from "./groups.js";
+import { groupState, lagText } from "./groups.js";
 import { messageBrowser } from "./messages.js";
 import { region } from "./region.js";
 import { schemaBrowser } from "./schemas.js";
 import { hasRole, mayChange, maySee, operator, severalClusters } from "./session.js";
+import { sourceLines } from "./sources.js";
 import { pagedTable, table } from "./table.js";
 import { deleteTopic, forgetTopic, growTopic } from "./topic-actions.js";
+import { settingsView } from "./topic-settings.js";
 import { ACTIONS, badge, button, clientLink, code, empty, link, muted, namespaceLink } from "./widgets.js";
-import { notice, pageHeader, section, status, tabs } from "./widgets.js";
+import { notice, pageHeader, section, someOf, status, tabs } from "./widgets.js";
 
 /** @import {Column} from "./table.js" */
 
@@ -44,6 +46,7 @@ function header(namespace, name, topic) {
     about: topic && [
       code(topic.cluster_name),
       ` on ${topic.clusters.join(" and ") || "no cluster"}, with ${counted(topic.partitions, "partition")}`,
+      topic.ontology && [". It belongs to the ontology ", link(topic.ontology, ["ontologies"], { q: topic.ontology })],
     ],
     actions: topic &&
       mayChange("topic_admin") && [
@@ -54,14 +57,8 @@ function header(namespace, name, topic) {
   });
 }
 
-/**
- * @param {string} topic its cluster name
- * @param {TopicOnCluster} found
- */
-function consumers(topic, { groups, other_groups }) {
-  const offsets = (/** @type {Group} */ group) => group.offsets.filter((offset) => offset.topic === topic);
-  const lag = (/** @type {Group} */ group) =>
-    offsets(group).some((offset) => offset.lag !== null) ? sum(offsets(group), (offset) => offset.lag) : null;
+/** @param {TopicOnCluster} found its groups have only this topic's offsets */
+function consumers({ groups, other_groups }) {
   /** @type {Column<Group>[]} */
   const columns = [
     {
@@ -72,9 +69,9 @@ function consumers(topic, { groups, other_groups }) {
     { title: "Namespace", kind: "wide", cell: ({ namespace }) => namespace ?? muted("None") },
     { title: "State", cell: ({ state }) => groupState(state) },
     { title: "Members", kind: "number wide", cell: ({ members }) => count(members.length) },
-    { title: "Lag on this topic", kind: "number", cell: (group) => count(lag(group)) },
+    { title: "Lag on this topic", kind: "number", cell: lagText },
   ];
-  const mostBehindFirst = groups.toSorted((one, other) => (lag(other) ?? 0) - (lag(one) ?? 0));
+  const mostBehindFirst = groups.toSorted((one, other) => (other.lag ?? 0) - (one.lag ?? 0));
   return [
     groups.length > 0 && table("Groups", columns, mostBehindFirst),
     other_groups > 0 && notice("plain", `Not shown: ${counted(other_groups, "group")} of other tenants.`),
@@ -101,7 +98,19 @@ function partitionTable(partitions) {
       cell: ({ first_offset: first, end_offset: end }) => count(first === null || end === null ? null : end - first),
     },
   ];
-  return table("Partitions", columns, partitions);
+  const open = partitions.filter(({ stable_offset }) => stable_offset !== undefined).map(({ partition }) => partition);
+  const silent = partitions.filter(({ end_offset }) => end_offset === null).map(({ partition }) => partition);
+  return [
+    silent.length > 0 &&
+      notice("bad", `Partition ${silent.join(", ")} has no leader that answers.`, "Its offsets are unknown."),
+    open.length > 0 &&
+      notice(
+        "plain",
+        `A transaction is open on partition ${open.join(", ")}.`,
+        "Consumers that read only committed messages wait for it.",
+      ),
+    table("Partitions", columns, partitions),
+  ];
 }
 
 /** @param {Inspection} inspection */
@@ -119,10 +128,22 @@ const overview = ({ cluster_name, clusters }) =>
         ".",
       );
     return [
-      section({ title: `Groups${where}`, about: "Open one to see why it is behind" }, consumers(cluster_name, found)),
+      section({ title: `Groups${where}`, about: "Open one to see why it is behind" }, consumers(found)),
       section({ title: `Partitions${where}` }, partitionTable(partitions)),
     ];
   });
+
+/**
+ * Who can use it and has no row.
+ * @param {{other_clients: number, shared_with: string[], everyone: string[], by_rule: boolean}} page
+ */
+const unlisted = ({ other_clients, shared_with, everyone, by_rule }) =>
+  [
+    other_clients > 0 && notice("warn", `${counted(other_clients, "client")} of other tenants can use it too.`),
+    shared_with.length > 0 && notice("warn", "ACLs share it with clients from elsewhere:", someOf(shared_with)),
+    everyone.length > 0 && notice("warn", `Every client of every tenant may ${everyone.join(" and ")} here.`),
+    by_rule && notice("plain", "Clients that an OAuth rule lets in cannot be listed, and may be able to use it."),
+  ].filter(Boolean);
 
 /**
  * @param {string} namespace
@@ -138,11 +159,12 @@ function access(namespace, name) {
     })),
     { title: "Operations", kind: "wide", cell: ({ operations }) => muted(operations.join(", ")) },
     { title: "Its name for the topic", kind: "wide", cell: ({ written_as }) => code(written_as) },
+    { title: "Where it comes from", kind: "long", cell: ({ sources }) => sourceLines(sources) },
   ];
   return section(
     {
       title: "Who can use this topic",
-      about: `By their rights at home, their grants, ACLs, and what the namespace allows everyone${operator.tenant ? ". Other tenants' clients are not shown" : ""}`,
+      about: "By their rights at home, their grants, ACLs, and what the namespace allows everyone",
       actions:
         mayChange("admin") && button("Grant access", () => attempt(() => addGrant({ target: `${namespace}/${name}` }))),
     },
@@ -150,8 +172,11 @@ function access(namespace, name) {
       noun: "clients",
       path: within("topics", namespace, name, "access"),
       columns,
-      whenEmpty: () =>
-        empty("No client can use this topic", "An admin can grant access. Check too that its namespace is active."),
+      notes: unlisted,
+      whenEmpty: (page) =>
+        unlisted(page).length
+          ? empty("No client is listed here", "Those above can use it all the same.")
+          : empty("No client can use this topic", "An admin can grant access. Check too that its namespace is active."),
     }),
   );
 }
@@ -169,6 +194,7 @@ export async function topicPage(namespace, name, tab) {
   /** @type {Record<string, () => import("./dom.js").Child>} */
   const views = {
     access: () => access(namespace, name),
+    settings: () => settingsView(path),
     schemas: () => schemaBrowser(path),
     messages: () =>
       hasRole("namespace_admin")
@@ -180,6 +206,7 @@ export async function topicPage(namespace, name, tab) {
     region(load, (topic) => header(namespace, name, topic), { initial: record }),
     tabs("Views of the topic", [
       { text: "Groups and partitions", path, current: !known },
+      { text: "Settings", path: [...path, "settings"], current: tab === "settings" },
       { text: "Access", path: [...path, "access"], current: tab === "access" },
       ...(operator.schemas ? [{ text: "Schemas", path: [...path, "schemas"], current: tab === "schemas" }] : []),
       ...(hasRole("namespace_admin")

@@ -32,7 +32,7 @@
  *   reason: string | null, since: string, until: string | null}} Restriction
  */
 
-/** @typedef {{target: string, scope: Scope, key: string, value: number, used: number | null}} QuotaUse */
+/** @typedef {{target: string, scope: Scope, key: string, value: number, used: number | null, holding: boolean}} QuotaUse */
 
 /**
  * @typedef {{namespace: string, client?: string, topic?: string, produce_bytes_per_second: number,
@@ -52,7 +52,11 @@
 
 /** @typedef {{quota: Quota, limits: Limit[], restrictions: Restriction[]}} Limited */
 /**
- * @typedef {Limited & {name: string, share: boolean, declared_in: string | null,
+ * @typedef {Partial<Record<"namespaces" | "clients" | "tokens" | "grants_held" | "grants_given" | "acls" | "ontologies"
+ *   | "topics" | "groups" | "subjects", string[]>>} Holdings
+ */
+/**
+ * @typedef {Limited & Holdings & {name: string, share: boolean, declared_in: string | null,
  *   usage: {namespaces: number, clients: number}}} Tenant
  */
 /** @typedef {{quota: Quota, tenant_quota: Quota, topic_settings: Bounds, live: object}} Defaults */
@@ -73,10 +77,19 @@
 
 /**
  * @typedef {{name: string, namespace: string, cluster_name: string, active: boolean, partitions: number,
- *   clusters: string[]}} Topic
+ *   clusters: string[], ontology?: string}} Topic
  */
 
-/** @typedef {{partition: number, leader: number | null, first_offset: number | null, end_offset: number | null}} Partition */
+/** @typedef {{name: string, value: string | null, source: "topic" | "default"}} TopicSetting */
+/**
+ * @typedef {{bounds: Record<string, Bound>,
+ *   clusters: {cluster: string, error: string | null, settings: TopicSetting[]}[]}} TopicSettings
+ */
+
+/**
+ * @typedef {{partition: number, leader: number | null, first_offset: number | null, end_offset: number | null,
+ *   stable_offset?: number}} Partition
+ */
 
 /**
  * @typedef {{cluster: string, error: string | null, exists: boolean, partitions: Partition[], groups: Group[],
@@ -89,12 +102,18 @@
 
 /**
  * @typedef {{topic: string, partition: number, committed: number | null, end_offset: number | null,
- *   lag: number | null}} Offset
+ *   lag: number | null, stable_offset?: number, lost?: number,
+ *   unknown?: "no leader" | "no commit" | "beyond the end"}} Offset
+ */
+
+/**
+ * @typedef {{cluster: string, topic: string, partition: number, from: number | null, to: number, lag: number,
+ *   note: string | null}} OffsetMove
  */
 
 /**
  * @typedef {{name: string, namespace: string | null, cluster_name: string, type: string, state: string,
- *   lag: number | null, members: Member[], offsets: Offset[]}} Group
+ *   lag: number | null, lag_is_partial?: boolean, members: Member[], offsets: Offset[]}} Group
  */
 
 /**
@@ -102,7 +121,10 @@
  *   state: string}} ListedGroup
  */
 
-/** @typedef {{cluster_name: string, clusters: {cluster: string, error: string | null, group: Group | null}[]}} GroupReply */
+/**
+ * @typedef {{cluster_name: string, held_by: QuotaUse[],
+ *   clusters: {cluster: string, error: string | null, group: Group | null}[]}} GroupReply
+ */
 
 /** @typedef {{encoding: "utf8" | "base64" | "json", data: string, schema_id?: number, decode_error?: string}} Bytes */
 
@@ -118,12 +140,19 @@
 
 /**
  * @typedef {{partition: number, offset: number, time: number, key: Bytes | null, value: Bytes | null,
- *   value_size: number, headers: {name: string, value: Bytes | null}[]}} Message
+ *   value_size: number, headers: {name: string, value: Bytes | null, cut?: boolean}[], cut?: string[]}} Message
  */
 
-/** @typedef {{cluster: string, messages: Message[], scanned: number, stopped_by: string | null}} Peek */
+/**
+ * @typedef {{cluster: string, messages: Message[], scanned: number, stopped_by: string | null,
+ *   open_transactions: number[]}} Peek
+ */
 
-/** @typedef {{login: string, rights: string[], operations: string[], written_as: string}} Access */
+/**
+ * @typedef {{kind: "home" | "everyone" | "grant" | "acl" | "observer", target: string, actions: string[],
+ *   covers_all: boolean, detail: string | null}} RightSource
+ */
+/** @typedef {{login: string, rights: string[], operations: string[], written_as: string, sources: RightSource[]}} Access */
 
 /**
  * @typedef {{namespace: string, principal: string, host: string, resource: string, pattern: string, name: string,
@@ -139,14 +168,29 @@
  *   made_by_team: boolean}} KafkaClient
  */
 
-/** @typedef {{id: string, expires: string | null, declared_in: string | null}} Token */
+/**
+ * @typedef {{id: string, label: string | null, issued: string | null, last_used: string | null, expires: string | null,
+ *   declared_in: string | null}} Token
+ */
+
+/** @typedef {Record<"listener" | "cluster" | "bootstrap" | "kcat" | "java" | "librdkafka", string>} Connection */
+
+/** @typedef {{kind: string, name: string, tenant: string | null, detail: string}} Drift */
+
+/**
+ * @typedef {{refused: string[], warnings: string[],
+ *   changes: {kind: string, name: string, change: string, keys: {key: string, from: unknown, to: unknown}[]}[],
+ *   access: {login: string, target: string, gains: string[], loses: string[]}[],
+ *   names: {kind: string, cluster_name: string, from: string | null, to: string | null}[],
+ *   disconnected: {login: string, reason: string, active: boolean}[]}} Plan
+ */
 
 /** @typedef {{namespaces: string[], granted: boolean, live: boolean}} Listing */
 
 /**
  * @typedef {{name: string, namespace: string, input: boolean, notification: boolean, schema_json: string | null,
  *   input_topic: string | null, notification_topic: string | null, error_topic: string | null,
- *   declared_in: string | null}} Ontology
+ *   schema_enforced: boolean, declared_in: string | null}} Ontology
  */
 
 /**
@@ -162,7 +206,10 @@
  *   name?: string, error?: string, reason?: string}} Refusal
  */
 
-/** @typedef {"recorded" | "unowned" | "deactivated" | "reactivated" | "copied" | "grown" | "deleted"} RescanOutcome */
+/**
+ * @typedef {"recorded" | "unowned" | "deactivated" | "reactivated" | "updated" | "copied" | "grown"
+ *   | "deleted"} RescanOutcome
+ */
 
 /**
  * @typedef {Record<RescanOutcome, {count: number, names: string[]}>

@@ -2,7 +2,7 @@
 
 import { within } from "./api.js";
 import { h, nodes } from "./dom.js";
-import { visible } from "./format.js";
+import { count, visible } from "./format.js";
 import { href } from "./routes.js";
 import { maySee } from "./session.js";
 
@@ -87,6 +87,20 @@ export const notice = (tone, title, ...details) =>
 
 /** @type {(title: string, ...advice: Child[]) => HTMLElement} */
 export const empty = (title, ...advice) => h("div", { class: "empty" }, h("strong", {}, title), h("p", {}, advice));
+
+/**
+ * The first of a list that may be very long.
+ * @param {string[]} texts
+ * @param {(text: string) => Child} render
+ */
+export function someOf(texts, render = code) {
+  const most = 100;
+  if (!texts.length) return muted("None");
+  return row(
+    texts.slice(0, most).map(render),
+    texts.length > most && muted(`and ${count(texts.length - most)} more`),
+  );
+}
 
 /** @param {string} file */
 export const fileMark = (file) =>

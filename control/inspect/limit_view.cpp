@@ -1,9 +1,6 @@
 #include "control/inspect/limit_view.h"
 
-#include <fmt/chrono.h>
-
 #include <algorithm>
-#include <ctime>
 #include <vector>
 
 #include "config/sections/limit_values.h"
@@ -17,7 +14,7 @@ namespace {
 using Scopes = std::vector<LimitLayers>;
 
 std::string rfc3339(int64_t milliseconds) {
-  return fmt::format("{:%FT%TZ}", fmt::gmtime(static_cast<std::time_t>(milliseconds / 1000)));
+  return to_rfc3339(std::chrono::sys_seconds(std::chrono::seconds(milliseconds / 1000)));
 }
 
 Scopes readable(Scopes scopes, std::string_view reader) {

@@ -45,7 +45,8 @@ void check_bounds(const std::optional<int64_t>& from, const std::optional<int64_
 }
 
 /// Leaves out the partitions in which there is nothing to read.
-Ranges ranges_for(ClusterAdmin& cluster, const std::vector<Value>& topic, const PeekQuery& query) {
+Ranges ranges_for(ClusterAdmin& cluster, const std::vector<Value>& topic, const PeekQuery& query,
+                  std::vector<int32_t>& open_partitions) {
   require(!topic.empty(), fmt::format("topic {} is not on cluster {}", printable(query.topic),
                                       cluster.upstream()->config.name));
   const auto count = static_cast<int32_t>(topic.front()["Partitions"].items().size());
@@ -54,6 +55,8 @@ Ranges ranges_for(ClusterAdmin& cluster, const std::vector<Value>& topic, const 
       fmt::format("there is no partition {}; the topic has 0 to {}", query.partition.value_or(0), count - 1));
 
   const Offsets starts = list_offsets(cluster, topic, query.from_time.value_or(at_start));
+  // First, so that records which arrive meanwhile do not look like an open transaction's.
+  const Offsets written = list_offsets(cluster, topic, at_end);
   const Offsets ends = list_offsets(cluster, topic, at_end, Isolation::committed);
   const Offsets too_late = query.to_time.value_or(INT64_MAX) < INT64_MAX
                                ? list_offsets(cluster, topic, *query.to_time + 1)
@@ -64,6 +67,9 @@ Ranges ranges_for(ClusterAdmin& cluster, const std::vector<Value>& topic, const 
     const TopicPartition place{query.topic, partition};
     if (!starts.contains(place) || !ends.contains(place))
       throw std::runtime_error(fmt::format("partition {} has no leader that answers", partition));
+    if (written.contains(place) && written.at(place) > ends.at(place) &&
+        query.to_offset.value_or(INT64_MAX) >= ends.at(place))
+      open_partitions.push_back(partition);
     Range range{std::max(starts.at(place), query.from_offset.value_or(0)), ends.at(place)};
     if (query.to_offset && *query.to_offset < range.end) range.end = *query.to_offset + 1;
     if (too_late.contains(place) && too_late.at(place) >= 0)
@@ -156,7 +162,9 @@ class Scan {
     if (time < query_.from_time.value_or(time) || time > query_.to_time.value_or(time)) return;
     const Bytes& key = record.key;
     const Bytes& value = record.value;
-    const auto headers = record.headers(max_headers);
+    auto headers = record.headers(max_headers + 1);
+    const bool has_more_headers = headers.size() > max_headers;
+    if (has_more_headers) headers.pop_back();
     const auto in_any_part = [&](const auto& is_in) {
       const auto holds = [&](const Bytes& bytes) { return bytes && is_in(*bytes); };
       return holds(key) || holds(value) ||
@@ -174,8 +182,12 @@ class Scan {
         partition,        record.offset, time, cut(key, max_value_bytes), cut(value, max_value_bytes),
         record.value_size};
     kept.key_was_cut = key && key->size() > max_value_bytes;
-    for (const auto& [name, bytes] : headers)
+    kept.lacks_headers = has_more_headers || record.extent == FetchedRecord::Extent::cut;
+    for (const auto& [name, bytes] : headers) {
+      if (std::max(name.size(), bytes.value_or("").size()) > max_header_bytes)
+        kept.cut_headers.insert(kept.headers.size());
       kept.headers.emplace_back(*cut(name, max_header_bytes), cut(bytes, max_header_bytes));
+    }
     selection_.add(std::move(kept));
   }
 
@@ -199,9 +211,13 @@ PeekResult peek(ClusterAdmin& cluster, const PeekQuery& query) {
   require(query.limit > 0, "the limit must be 1 or more");
   Scan scan(query);
   const std::vector<Value> topic = cluster.describe_topics({query.topic});
-  Ranges ranges = ranges_for(cluster, topic, query);
-  if (ranges.empty()) return {};
-  return scan.run(cluster.upstream(), topic.front()["TopicId"].text(), std::move(ranges));
+  std::vector<int32_t> open_partitions;
+  Ranges ranges = ranges_for(cluster, topic, query, open_partitions);
+  PeekResult result;
+  if (!ranges.empty())
+    result = scan.run(cluster.upstream(), topic.front()["TopicId"].text(), std::move(ranges));
+  result.open_partitions = std::move(open_partitions);
+  return result;
 }
 
 }  // namespace tenantry

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -32,12 +33,16 @@ struct PeekedMessage {
   size_t value_size = 0;  // more than the value's size if it was cut short
   std::vector<std::pair<std::string, std::optional<std::string>>> headers;
   bool key_was_cut = false;
+  std::set<size_t> cut_headers{};  // the positions of those whose name or value was cut short
+  bool lacks_headers = false;      // it has more than these, or may have
 };
 
 struct PeekResult {
   std::vector<PeekedMessage> messages;
   size_t scanned = 0;
   std::string stopped_by;  // empty if the whole range was read; else `limit`, `time`, `scan` or `size`
+  /// Those on which a transaction is open, so that their latest records cannot be read yet.
+  std::vector<int32_t> open_partitions{};
 };
 
 /// Committed messages only. Blocks for a few seconds at most. Throws std::invalid_argument for a query that

@@ -32,12 +32,6 @@ std::shared_ptr<const Config> with_policy(Config config, PolicySpec spec) {
   return std::make_shared<const Config>(std::move(config));
 }
 
-std::shared_ptr<const EffectiveConfig> with_files(const std::shared_ptr<const EffectiveConfig>& effective,
-                                                  const std::shared_ptr<const Config>& files) {
-  if (effective->files == files) return effective;
-  return std::make_shared<const EffectiveConfig>(make_effective_config(files, effective->state, nullptr));
-}
-
 std::set<std::string> live_namespaces_in(const EffectiveConfig& effective) {
   std::set<std::string> ids;
   for (const auto& [id, object] : effective.state->overlay->namespaces) ids.insert(id);
@@ -125,11 +119,13 @@ bool FileChanges::reload_if_safe(const std::shared_ptr<const Config>& files) {
   return true;
 }
 
+std::shared_ptr<const Config> FileChanges::accepted() {
+  const std::lock_guard lock(mutex_);
+  return accepted_;
+}
+
 std::string FileChanges::check(const std::shared_ptr<const Config>& files) {
-  std::unique_lock lock(mutex_);
-  const std::shared_ptr<const Config> last = accepted_;
-  lock.unlock();
-  std::string refusal = compare(last, files);
+  std::string refusal = compare(accepted(), files);
   if (refusal.empty()) wait_for_marks_to_clear(files);
   return refusal;
 }

@@ -25,6 +25,8 @@ class FileChanges {
   std::string check(const std::shared_ptr<const Config>& files);
   void reload(const std::shared_ptr<const Config>& files);
   void revoke(const Access& access);
+  /// The last files that passed, which the next are checked against.
+  std::shared_ptr<const Config> accepted();
   void stop() { thread_ = {}; }
 
  private:

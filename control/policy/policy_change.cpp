@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include "control/policy/leftovers.h"
 #include "control/policy/tenant_bounds.h"
 #include "control/policy/tenant_limits.h"
 #include "control/state/team_records.h"
@@ -111,14 +112,6 @@ void drop_orphaned_teams(Draft& draft, const Policy& after) {
   }
 }
 
-/// A suspended client has no right, but will use its names again.
-std::shared_ptr<const Policy> unrestricted(const EffectiveConfig& effective) {
-  if (effective.policy().spec().restrictions.empty()) return effective.config->policy;
-  PolicySpec spec = effective.policy().copy_spec();
-  spec.restrictions.clear();
-  return std::make_shared<const Policy>(std::move(spec));
-}
-
 /// Throws an ApiError to refuse.
 Verdict judge(Draft draft, std::shared_ptr<const Config> files, const Survey* survey,
               const ChangeTerms& terms) {
@@ -139,6 +132,8 @@ Verdict judge(Draft draft, std::shared_ptr<const Config> files, const Survey* su
   ExistingNames existing = record_existing(draft, *survey);
   if (is_live && !terms.release) refuse_orphans(before.policy(), *declared, existing);
   keep_released(draft, *declared, existing);
+  forget_stale_leftovers(draft, existing);
+  if (!is_live || terms.offboards) note_leftovers(draft, *declared, existing, survey->inventory);
   std::vector<std::string> released;
   if (terms.release) released = release_names(draft, *declared, existing);
   if (!terms.tenant.empty()) check_release(terms.tenant, before.policy(), released);

@@ -14,8 +14,9 @@
 namespace tenantry {
 
 struct ChangeTerms {
-  std::string tenant;    // of an operator who is tied to one, and may gain nothing beyond it
-  bool release = false;  // whether a namespace may go and leave its topics to nobody
+  std::string tenant;      // of an operator who is tied to one, and may gain nothing beyond it
+  bool release = false;    // whether a namespace may go and leave its topics to nobody
+  bool offboards = false;  // such names are noted as their tenant's leftovers
 };
 
 /// What every cluster holds.

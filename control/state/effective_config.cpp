@@ -199,4 +199,17 @@ EffectiveConfig make_effective_config(std::shared_ptr<const Config> files, std::
   return effective;
 }
 
+std::shared_ptr<const EffectiveConfig> with_files(const std::shared_ptr<const EffectiveConfig>& effective,
+                                                  const std::shared_ptr<const Config>& files) {
+  if (effective->files == files) return effective;
+  return std::make_shared<const EffectiveConfig>(make_effective_config(files, effective->state, nullptr));
+}
+
+std::shared_ptr<const Policy> unrestricted(const EffectiveConfig& effective) {
+  if (effective.policy().spec().restrictions.empty()) return effective.config->policy;
+  PolicySpec spec = effective.policy().copy_spec();
+  spec.restrictions.clear();
+  return std::make_shared<const Policy>(std::move(spec));
+}
+
 }  // namespace tenantry

@@ -37,5 +37,10 @@ struct EffectiveConfig {
 /// changed, so `config` stays the same object as topics come and go, and a new token costs one client.
 EffectiveConfig make_effective_config(std::shared_ptr<const Config> files, std::shared_ptr<const State> state,
                                       const EffectiveConfig* like);
+/// The same state under other files.
+std::shared_ptr<const EffectiveConfig> with_files(const std::shared_ptr<const EffectiveConfig>& effective,
+                                                  const std::shared_ptr<const Config>& files);
+/// Its policy with no suspension or throttle. A suspended client has no right, but will have again.
+std::shared_ptr<const Policy> unrestricted(const EffectiveConfig& effective);
 
 }  // namespace tenantry

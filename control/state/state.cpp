@@ -11,9 +11,6 @@
 namespace tenantry {
 namespace {
 
-constexpr std::array<std::string_view, all_kinds.size()> kind_names{"topic", "group", "transaction",
-                                                                    "subject"};
-
 /// Release 0.1.0 is not ready while the state holds a key that it does not know. So a note has the form of a
 /// finished deletion that never expires, of a name that no topic can have: that release keeps and ignores it.
 constexpr std::string_view note_lead = "_tenantry/";

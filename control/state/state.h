@@ -81,6 +81,10 @@ struct State {
   PersistentMap<std::string, std::string> notes;
 };
 
+/// Indexed by Kind, as the state's keys spell them.
+inline constexpr std::array<std::string_view, all_kinds.size()> kind_names{"topic", "group", "transaction",
+                                                                           "subject"};
+
 /// Written once and never again, so a topic that has lost its first records lacks it.
 inline constexpr std::string_view origin_note = "origin";
 

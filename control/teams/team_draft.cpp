@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "base/json.h"
 #include "control/state/team_records.h"
 #include "tenancy/teams.h"
 
@@ -31,11 +30,7 @@ void put_team(Draft& draft, const std::string& home, Team team) {
 std::vector<std::string> describe_changes(const Team& was, const Team& is) {
   std::vector<std::string> lines;
   is.acls.for_each_change_since(was.acls, [&](const Acl& acl, const bool* /*had*/, const bool* has) {
-    const Json words = json_of(acl);
-    const auto word = [&](const char* key) { return words.at(key).get<std::string>(); };
-    lines.push_back(fmt::format("{} ACL {} {} from {} to {} {} {} {}", has != nullptr ? "made" : "deleted",
-                                word("permission"), acl.principal, acl.host, word("operation"),
-                                word("pattern"), word("resource"), acl.name));
+    lines.push_back(fmt::format("{} ACL {}", has != nullptr ? "made" : "deleted", describe(acl)));
   });
   is.credentials.for_each_change_since(
       was.credentials, [&](const auto& named, const auto* /*had*/, const auto* has) {

@@ -244,6 +244,10 @@ RescanSummary rescan(StateStore& store, AdminPool& admins, const RescanScope& sc
     record_progress(draft, deletions, done, summary);
     if (!scope.names && scope.tenant.empty()) drop_spent_markers(draft, inventory, scope.spent);
   });
+  for (const std::vector<std::string>* own : {&work.copied, &work.grown}) {
+    const std::set<std::string_view> told(own->begin(), own->end());
+    std::erase_if(summary.updated, [&](const std::string& name) { return told.contains(name); });
+  }
   summary.copied = std::move(work.copied);
   summary.grown = std::move(work.grown);
   summary.faults = std::move(work.faults);

@@ -17,15 +17,6 @@ namespace {
 
 using Outcomes = std::map<std::string, TopicOutcome>;
 
-void require_open(const Namespace& space) {
-  if (!space.active)
-    throw ApiError(Status::conflict, fmt::format("namespace {} is inactive; activate it first", space.id()),
-                   {space.tenant});
-  if (!space.is_open())
-    throw ApiError(Status::conflict, fmt::format("namespace {} is suspended; resume it first", space.id()),
-                   {space.tenant});
-}
-
 /// With no record the prefixes decide, and could take the topic out from under its namespace's limits.
 void require_limits_kept(const Policy& declared, const std::string& cluster_name, const TopicRecord& record) {
   const Namespace* space = declared.find_namespace(record.space);
@@ -69,6 +60,23 @@ void check_new_name(const Policy& policy, const Namespace& space, const std::str
                     cluster_name, space.id()),
         {space.tenant, holder != nullptr ? holder->tenant : ""});
   }
+}
+
+void require_local(const std::shared_ptr<const Policy>& policy, const Namespace& space,
+                   const std::string& name) {
+  const Principal resident(
+      policy, std::make_shared<const Client>(Client{.tenant = space.tenant, .home = space.id()}));
+  const OrRefusal<ClusterName> meant = resident.locate_topic(ClientNameView(name));
+  if (const auto* found = std::get_if<ClusterName>(&meant);
+      found != nullptr && *found == cluster_name_of(space, name))
+    return;
+  throw ApiError(
+      Status::bad_request,
+      fmt::format(R"(the clients of namespace {0} could not write this name, since they read one with two )"
+                  R"(dots as tenant.namespace.topic; add "{1}.*" to its local_names first, or give )"
+                  R"(`--qualified` if they are to write {2}{3})",
+                  space.id(), name.substr(0, name.find('.')), space.default_prefix(), name),
+      {space.tenant});
 }
 
 void check_settings(const Namespace& space, const NewTopic& topic) {
@@ -149,6 +157,15 @@ TopicRecord record_topic(StateStore& store, const TopicPath& path, const std::st
 
 }  // namespace
 
+void require_open(const Namespace& space) {
+  if (!space.active)
+    throw ApiError(Status::conflict, fmt::format("namespace {} is inactive; activate it first", space.id()),
+                   {space.tenant});
+  if (!space.is_open())
+    throw ApiError(Status::conflict, fmt::format("namespace {} is suspended; resume it first", space.id()),
+                   {space.tenant});
+}
+
 const Namespace& namespace_in(const Policy& policy, const std::string& id) {
   const Namespace* space = policy.find_namespace(id);
   if (space == nullptr)
@@ -166,12 +183,14 @@ std::string cluster_name_in(const Policy& policy, const TopicPath& path) {
   return cluster_name;
 }
 
-TopicChange create_topic(StateStore& store, AdminPool& admins, const TopicPath& path, NewTopic wanted) {
+TopicChange create_topic(StateStore& store, AdminPool& admins, const TopicPath& path, NewTopic wanted,
+                         bool is_qualified) {
   const std::shared_ptr<const EffectiveConfig> effective = store.latest();
   const Namespace& space = namespace_in(effective->policy(), path.space);
   require_open(space);
   wanted.name = cluster_name_of(space, path.name).text();
   check_new_name(effective->policy(), space, path.name, wanted.name);
+  if (!is_qualified) require_local(effective->config->policy, space, path.name);
   check_settings(space, wanted);
 
   Unreachable unreachable;
@@ -238,6 +257,48 @@ TopicChange grow_topic(StateStore& store, AdminPool& admins, const TopicPath& pa
     for (const auto& [cluster, facts] : places) next.ids[cluster] = to_hex(facts.id);
   });
   return {cluster_name, std::move(record), keys_of(unreachable)};
+}
+
+std::vector<SettingChange> change_settings(AdminPool& admins, const Policy& policy, const TopicPath& path,
+                                           const SettingChanges& changes, bool dry_run) {
+  const Namespace& space = namespace_in(policy, path.space);
+  const std::string topic = cluster_name_in(policy, path);
+  for (const auto& [name, value] : changes) {
+    if (const std::optional<Refusal> refusal = value ? check_setting(space, name, *value) : std::nullopt)
+      throw ApiError(Status::bad_request, refusal->reason, {space.tenant});
+  }
+  std::vector<SettingChange> done;
+  std::map<std::string, SettingChanges> by_cluster;
+  for (const std::string& cluster : space.clusters) {
+    const AdminPool::Loan admin = admins.borrow(cluster);
+    const std::map<std::string, TopicSetting> present = admin->all_settings_of(topic);
+    if (present.empty()) continue;  // a rescan copies the topic with its settings
+    const SettingChanges& wanted = by_cluster[cluster] = BoundedTopics(*admin).complete(changes, space);
+    for (const auto& [name, value] : wanted) {
+      // Kafka resets any word without complaint.
+      if (!value && !present.contains(name))
+        throw ApiError(Status::bad_request, "a topic has no setting " + printable(name), {space.tenant});
+      done.push_back({cluster, name, present.contains(name) ? present.at(name).value : std::nullopt, value});
+    }
+    if (const TopicOutcome trial = admin->change_settings(topic, wanted, true);
+        trial.error != ErrorCode::none)
+      throw_refusal(space, cluster, trial);
+  }
+  if (by_cluster.empty())
+    throw ApiError(Status::not_found, "there is no topic " + path.text(), {space.tenant});
+  if (dry_run) return done;
+
+  Unreachable failed;
+  Outcomes outcomes =
+      admins.ask_each(keys_of(by_cluster), failed, [&](const std::string& cluster, ClusterAdmin& admin) {
+        return admin.change_settings(topic, by_cluster.at(cluster));
+      });
+  require_one(space, outcomes, failed);
+  if (!failed.empty()) {
+    throw std::runtime_error(fmt::format("the settings are changed only on {}, so run this again: {}",
+                                         some_of(keys_of(outcomes)), describe(failed)));
+  }
+  return done;
 }
 
 std::string forget_topic(StateStore& store, const TopicPath& path, bool by_platform) {

@@ -99,8 +99,10 @@ RescanSummary record_inventory(Draft& draft, const TopicInventory& inventory) {
     const TopicRecord next = updated(*record, inventory, places);
     if (outdated || next == *record) continue;
     draft.put(key::topic(name), object_for(next));
-    if (next.active != record->active)
-      (next.active ? summary.reactivated : summary.deactivated).push_back(name);
+    (next.active == record->active ? summary.updated
+     : next.active                 ? summary.reactivated
+                                   : summary.deactivated)
+        .push_back(name);
   }
   return summary;
 }

@@ -32,6 +32,7 @@ struct RescanSummary {
   std::vector<std::string> unowned;
   std::vector<std::string> deactivated;
   std::vector<std::string> reactivated;
+  std::vector<std::string> updated;  // its partitions or clusters had changed
   std::vector<std::string> copied;
   std::vector<std::string> grown;
   std::vector<std::string> deleted;

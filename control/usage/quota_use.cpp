@@ -85,6 +85,11 @@ std::optional<double> use_of(Member quota, const AccountUse& traffic, const Quot
   return count ? std::optional(static_cast<double>(*count)) : std::nullopt;
 }
 
+bool is_holding(Member quota, const AccountUse& traffic) {
+  return std::ranges::any_of(
+      quota_types, [&](QuotaType type) { return quota == member_for(type) && traffic.is_held[type]; });
+}
+
 }  // namespace
 
 std::vector<QuotaUse> list_quota_use(const EffectiveConfig& effective, const DemandTracker& tracker,
@@ -97,7 +102,22 @@ std::vector<QuotaUse> list_quota_use(const EffectiveConfig& effective, const Dem
   for (const auto& [account, quota] : limited) {
     for (const QuotaKey& key : quota_keys) {
       if (const std::optional<int64_t>& limit = quota.*key.member)
-        uses.push_back({account, &key, *limit, use_of(key.member, active[account], objects[account])});
+        uses.push_back({account, &key, *limit, use_of(key.member, active[account], objects[account]),
+                        is_holding(key.member, active[account])});
+    }
+  }
+  return uses;
+}
+
+std::vector<QuotaUse> list_holding_quotas(const Policy& policy, const DemandTracker& tracker,
+                                          const Namespace& home) {
+  std::vector<QuotaUse> uses;
+  for (const auto& [account, use] : tracker.accounts(Clock::now())) {
+    if (account.home != home.id() && account != AccountKey::of_tenant(home.tenant)) continue;
+    const Quota quota = quota_of(policy, account);
+    for (const QuotaKey& key : quota_keys) {
+      if (const std::optional<int64_t>& limit = quota.*key.member; limit && is_holding(key.member, use))
+        uses.push_back({account, &key, *limit, use_of(key.member, use, {}), true});
     }
   }
   return uses;

@@ -16,5 +16,8 @@ enum class IdleClientQuotas : bool { left_out, listed };
 /// A client that no policy declares is there only while it is active. `census` may be null.
 std::vector<QuotaUse> list_quota_use(const EffectiveConfig& effective, const DemandTracker& tracker,
                                      const Census* census, IdleClientQuotas idle);
+/// Those that are making clients at home here wait: their own, the home's and its tenant's.
+std::vector<QuotaUse> list_holding_quotas(const Policy& policy, const DemandTracker& tracker,
+                                          const Namespace& home);
 
 }  // namespace tenantry

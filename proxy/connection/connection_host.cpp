@@ -98,7 +98,13 @@ std::optional<std::string> ConnectionHost::admit(const Principal& principal, std
   return reason;
 }
 
+void ConnectionHost::note_token(const Client& client, const TokenDigest& token) {
+  if (counts_clients(*worker_.snapshot().config))
+    token_ = worker_.services().token_activity.hold({client.login(), token});
+}
+
 void ConnectionHost::login_failed(std::string_view login, std::string_view reason) {
+  was_refused_ = true;
   worker_.counters().failed_logins.add();
   worker_.services().audit_log.audit({.event = "login_failed",
                                       .login = login,
@@ -130,6 +136,10 @@ void ConnectionHost::count_reply(const ApiSchema& api, size_t fetched_bytes, Clo
 
 void ConnectionHost::log_close(std::string_view reason, bool routine) {
   if (!routine) worker_.counters().faulty_closes.add();
+  if (!routine && info_.home.empty() && !was_refused_) {
+    worker_.services().audit_log.note_failed_connection(
+        info_.peer.text(), fmt::format("on listener {}, {}", listener().bind.text(), reason));
+  }
   const auto level = routine ? spdlog::level::debug : spdlog::level::warn;
   if (spdlog::should_log(level) && worker_.services().audit_log.may_log("close", info_.home)) {
     spdlog::log(level, "closed the connection of {}: {}", info_.describe(), reason);

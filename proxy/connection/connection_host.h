@@ -32,6 +32,7 @@ class ConnectionHost : public SessionHost {
 
   std::optional<std::string> limit_login(std::string_view login, bool proved) final;
   std::optional<std::string> admit(const Principal& principal, std::string_view login) final;
+  void note_token(const Client& client, const TokenDigest& token) final;
   void login_failed(std::string_view login, std::string_view reason) final;
 
   void count_throttle(Clock::duration delay) final;
@@ -71,6 +72,8 @@ class ConnectionHost : public SessionHost {
   std::optional<ProxyEnvironment> environment_;  // from the login on
   std::shared_ptr<HomeAccount> account_;
   TrafficCounters::Hold traffic_;  // null if nothing would take what it counts
+  TokenActivity::Hold token_;
+  bool was_refused_ = false;  // and the audit log has been told
   QuotaManager::Ticket ticket_;
   QuotaManager::Ticket address_ticket_;
   QuotaManager::Ticket login_ticket_;

@@ -11,6 +11,7 @@
 #include "proxy/limits/quota_manager.h"
 #include "telemetry/audit_log.h"
 #include "telemetry/metrics.h"
+#include "telemetry/token_activity.h"
 #include "telemetry/traffic_counters.h"
 #include "tenancy/login/authenticate.h"
 #include "tenancy/rules/environment.h"
@@ -48,6 +49,7 @@ class DataPlane {
   virtual size_t count_unserved_brokers(const ListenerConfig& listener) = 0;
   virtual QuotaManager& quotas() = 0;
   virtual TrafficCounters& traffic_counters() = 0;
+  virtual TokenActivity& token_activity() = 0;
   virtual AuditLog& audit_log() = 0;
   virtual const Metrics& metrics() const = 0;
   virtual BrokerWatch& brokers_of(const std::string& cluster) = 0;

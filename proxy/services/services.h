@@ -67,6 +67,7 @@ struct Services {
   QuotaManager quotas;
   Metrics metrics;
   TrafficCounters traffic;
+  TokenActivity token_activity;
   AuditLog audit_log;
   JobPools pools;
   std::map<std::string, Cluster>* clusters = nullptr;  // by name

@@ -48,6 +48,8 @@ std::optional<step::Close> Authenticator::accept(Credential credential) {
   } else if (principal.undeclared_client()) {
     move_to(std::move(principal));
   }
+  if (credential.token && !credential.is_team_user)
+    host_.note_token(session_->principal.client(), *credential.token);
   credential_ = std::move(credential);
   credential_.expires = expires;
   const std::chrono::seconds limit = host_.limits().session_time;

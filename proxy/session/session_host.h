@@ -33,6 +33,8 @@ class SessionHost {
   /// Binds the connection to its cluster and its quotas, and records the login; or gives the reason why the
   /// connection may not stay.
   virtual std::optional<std::string> admit(const Principal& principal, std::string_view login) = 0;
+  /// The client has logged in with this token, in place of any earlier one.
+  virtual void note_token(const Client& /*client*/, const TokenDigest& /*token*/) {}
   virtual void login_failed(std::string_view login, std::string_view reason) = 0;
 
   /// Only after `admit`.

@@ -136,6 +136,13 @@ std::string text_member(const Json& object, const char* key) {
   return found->get<std::string>();
 }
 
+std::string describe(const Acl& acl) {
+  const Json words = json_of(acl);
+  const auto word = [&](const char* key) { return words.at(key).get<std::string>(); };
+  return fmt::format("{} {} from {} to {} {} {} {}", word("permission"), acl.principal, acl.host,
+                     word("operation"), word("pattern"), word("resource"), acl.name);
+}
+
 Acl acl_from(const Json& object) {
   Acl acl{text_member(object, "principal"),
           text_member(object, "host"),

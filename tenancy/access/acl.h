@@ -70,6 +70,8 @@ std::string find_acl_fault(const Acl& acl);
 std::string_view name_of(Operation operation);
 nlohmann::ordered_json json_of(Operations operations);
 nlohmann::ordered_json json_of(const Acl& acl);
+/// Such as `allow User:svc from * to read literal topic orders`.
+std::string describe(const Acl& acl);
 /// Throws std::invalid_argument.
 Acl acl_from(const nlohmann::ordered_json& object);
 /// Throws std::invalid_argument unless the member is text.

@@ -1,4 +1,4 @@
-"""The three guides, typed into a shell as they are written, on the policies in conf/."""
+"""The guides, typed into a shell as they are written, on the policies in conf/."""
 
 import os
 import re
@@ -18,7 +18,7 @@ from .steps import clear
 
 ANY_OUTPUT = "..."
 # Kafka and the relay take a moment, so a step that only reads may be tried again.
-READS = re.compile(r" -[CL] ")
+READS = re.compile(r" -[CL] |^tenantry usage ")
 
 
 @dataclass
@@ -69,11 +69,11 @@ def follow(tmp_path, single, cluster):
         pattern = rf"\b({'|'.join(map(re.escape, replacements))})\b"
         return re.sub(pattern, lambda found: replacements[found[0]], (ROOT / path).read_text())
 
-    def run(name, *words):
+    def run(name, *words, pages=None):
         replacements.update({word: unique(word) for word in words})
         config, shell = tmp_path / f"{name}.toml", Shell(tmp_path)
         config.write_text(own(f"conf/{name}.toml"))
-        for step in steps_of(own(f"docs/{name}.md")):
+        for step in steps_of("".join(own(f"docs/{page}.md") for page in pages or [name])):
             if step.command == f"tenantry serve --config conf/{name}.toml &":
                 servers.append(serve(default_binary(), config, tmp_path / "proxy.log", shell.tokens()))
             else:
@@ -94,6 +94,10 @@ def test_streamnative(follow):
 
 def test_hermes(follow):
     follow("hermes", "acme")
+
+
+def test_a_team_from_onboarding_to_offboarding(follow):
+    follow("guides", "shop", pages=[f"guides/{job}" for job in ("onboard", "runaway", "bill", "offboard")])
 
 
 def test_onesait(follow, direct):

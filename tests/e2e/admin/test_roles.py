@@ -12,7 +12,10 @@ from .steps import FILED, allow_reading, snapshot
 
 VIEWER, TOPIC_ADMIN, NAMESPACE_ADMIN, ADMIN = ROLES
 TENANTS = {role: unique("t") for role in ROLES}
-UNTIED_ONLY = re.compile("(PUT|DELETE) /listing|(PATCH|DELETE) /defaults|PATCH /tenants/.*|GET /policy")
+UNTIED_ONLY = re.compile("(PUT|DELETE) /listing|(PATCH|DELETE) /(defaults|tenants/.*)|GET /policy|POST /policy/plan")
+# It needs a schema registry, so tests/e2e/schemas/test_operators.py has it.
+NOT_TOURED = ("GET", "/topics/t/prod/orders/schemas")
+SMALLEST = '[cluster.main]\nbootstrap = ["kafka:9092"]\n[[listener]]\nbind = "127.0.0.1:9092"\n'
 
 
 @pytest.fixture(scope="module")
@@ -39,6 +42,8 @@ def tour(tenant):
         (ADMIN, "PATCH", f"/clients/{login}", {"rights": ["consume"], "admin": True}, {}),
         (VIEWER, "GET", "/clients", None, {}),
         (VIEWER, "GET", f"/clients/{login}", None, {}),
+        (VIEWER, "GET", f"/clients/{login}/config", None, {}),
+        (VIEWER, "GET", f"/clients/{login}/rights", None, {"target": space}),
         (ADMIN, "POST", f"/clients/{login}/tokens", {}, {}),
         (VIEWER, "GET", f"/clients/{login}/tokens", None, {}),
         (VIEWER, "GET", "/acls", None, {}),
@@ -68,11 +73,15 @@ def tour(tenant):
         (TOPIC_ADMIN, "PATCH", topic, {"partitions": 2}, {}),
         (VIEWER, "GET", "/topics", None, {}),
         (VIEWER, "GET", topic, None, {}),
+        (TOPIC_ADMIN, "PATCH", f"{topic}/settings", {"settings": {"retention.ms": "86400000"}}, {}),
+        (VIEWER, "GET", f"{topic}/settings", None, {}),
         (VIEWER, "GET", f"{topic}/inspect", None, {}),
         (VIEWER, "GET", f"{topic}/access", None, {}),
         (NAMESPACE_ADMIN, "GET", f"{topic}/messages", None, {}),
         (VIEWER, "GET", "/groups", None, {}),
         (VIEWER, "GET", f"/groups/{space}/readers", None, {}),
+        (TOPIC_ADMIN, "POST", f"/groups/{space}/readers/reset", {"to": "earliest", "topic": "orders"}, {}),
+        (TOPIC_ADMIN, "DELETE", f"/groups/{space}/readers", None, {}),
         (VIEWER, "GET", "/explain", None, {"login": login, "name": "orders"}),
         (VIEWER, "GET", "/refusals", None, {}),
         (TOPIC_ADMIN, "POST", f"{topic}/forget", {}, {}),
@@ -82,8 +91,17 @@ def tour(tenant):
         (VIEWER, "GET", "/ontologies", None, {}),
         (NAMESPACE_ADMIN, "DELETE", f"/ontologies/{space}/Meter", None, {}),
         (ADMIN, "GET", "/policy", None, {}),
+        (
+            VIEWER,
+            "POST",
+            "/policy/plan",
+            {"files": [{"name": "policy.toml", "toml": SMALLEST + '[[client]]\nname = "x"'}]},
+            {},
+        ),
+        (VIEWER, "GET", "/policy/drift", None, {}),
         (ADMIN, "DELETE", f"/clients/{login}", None, {}),
         (NAMESPACE_ADMIN, "DELETE", f"/namespaces/{tenant}/eu", None, {}),
+        (ADMIN, "DELETE", f"/tenants/{tenant}", None, {}),
     ]
 
 
@@ -119,10 +137,10 @@ def test_a_role_can_do_its_part_and_no_more(site, direct, role, tied):
 
         seen = len(site.audit())
         reply = actor.call(method, path, body, **query)
-        if method != "GET":
-            assert_audited(site, "admin_change", actor_name, method, path, seen)
-        elif path.endswith("/messages"):
+        if path.endswith(("/messages", "/plan")):
             assert_audited(site, "admin_read", actor_name, method, path, seen)
+        elif method != "GET":
+            assert_audited(site, "admin_change", actor_name, method, path, seen)
         if "token" in reply:
             issued = reply
             allow_reading(site.proxy, (f"app-prod-{tenant}", issued["token"]), "svc")
@@ -139,7 +157,7 @@ def test_the_tour_is_the_described_api(site):
         for method, operation in methods.items()
         if method != "parameters" and operation.get("security") != []
     }
-    toured = {(method, path) for _, method, path, _, _ in tour("t")}
+    toured = {(method, path) for _, method, path, _, _ in tour("t")} | {NOT_TOURED}
     matches = {(route, step) for route in routes for step in toured if re.fullmatch(" ".join(route), " ".join(step))}
     assert {route for route, _ in matches} == routes
     assert {step for _, step in matches} == toured

@@ -110,6 +110,8 @@ def use_kafka(api, user):
     assert api("peekTopic", cluster="main", partition=0, from_offset=0, to_offset=9, from_time=0, limit=1)["messages"]
     assert api("peekTopic", to_time=2**42, text="two", pattern="t.o", newest="true", encoding="base64")["messages"]
     api("listRefusals")
+    assert api("resetGroup", {"to": "earliest", "topic": "orders", "partition": 0, "cluster": "main"})["offsets"]
+    api("deleteGroup", cluster="main", dry_run="true")
 
 
 def test_every_reply_is_as_described(site, api):
@@ -125,7 +127,7 @@ def test_every_reply_is_as_described(site, api):
     api("changeNamespace", {"quota": {"topics": None}, "adopt": {"groups": [f"{tenant}*"]}})
     api("createClient", {"name": "app", "vertical": "prod", "tenant": tenant, "grants": {space: ["consume"]}})
     api("changeClient", {"aliases": [tenant], "home": None, "admin": True, "groups": ["*"]})
-    token = api("issueToken", {"expires": "2100-01-01"})
+    token = api("issueToken", {"expires": "2100-01-01", "label": "ci"})
     api.path_parts["id"] = token["id"]
     grant = {"login": login, "target": f"{tenant}/*", "actions": ["produce"]}
     api("addGrant", grant)
@@ -133,6 +135,7 @@ def test_every_reply_is_as_described(site, api):
     api("setListing", {"namespaces": [space], "granted": False})
     api("createTopic", {"namespace": space, "name": "orders", "partitions": 1, "settings": {"retention.ms": "999999"}})
     api("growTopic", {"partitions": 2})
+    api("changeTopicSettings", {"settings": {"segment.bytes": "16 MiB"}, "reset": ["retention.ms"]})
     api("createOntology", {"namespace": space, "name": "orders", "notification": False})
     use_kafka(api, site.user(Login(login, token["token"])))
 
@@ -146,6 +149,11 @@ def test_every_reply_is_as_described(site, api):
     for name in ("listNamespaces", "listTopics", "listAccess", "listClients", "listTokens", "listOntologies"):
         api(name, limit=1)
     api("listGrants", login=login, q=tenant)
+    for name in ("getTopicSettings", "getConnectionSettings", "listDrift"):
+        api(name)
+    assert api("getRights", target=f"{space}/orders")["sources"]
+    proposed = site.proxy.config.read_text() + f'[namespace."{space}"]\nactive = false\n'
+    assert api("planPolicy", {"files": [{"name": "policy.toml", "toml": proposed}]})["disconnected"]
 
     allow_reading(site.proxy, (login, token["token"]), "svc")
     api("listAcls", namespace=space, q="svc")
@@ -167,6 +175,7 @@ def test_every_reply_is_as_described(site, api):
         "deleteClient",
     ):
         api(name)
+    assert api("deleteTenant", purge="true", dry_run="true")["namespaces"]
     api("deleteNamespace", release="true")
     # tests/e2e/identity/ and schemas/ hold these to the description, since they need an issuer or a registry.
     assert set(OPERATIONS) - api.called == {"startSignIn", "finishSignIn", "listTopicSchemas"}

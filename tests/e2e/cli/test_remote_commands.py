@@ -125,7 +125,7 @@ def test_client_token_grant_and_listing_commands(site, ops, tenant, tmp_path):
     assert ["live", "false"] in rows(ops.run("listing", "show"))
     ops.run("grant", "remove", login, other)
     assert ops.json(*question, status=1)["error"] == "TOPIC_AUTHORIZATION_FAILED"
-    _, (token_id, expires, _) = rows(ops.run("token", "list", login))
+    _, (token_id, expires, *_) = rows(ops.run("token", "list", login))
     assert expires.startswith("2100-01-01T00:00:00")
     ops.run("token", "revoke", login, token_id)
     assert ops.json("client", "list", "--search", tenant)[0]["tokens"] == 0

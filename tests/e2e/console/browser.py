@@ -6,15 +6,9 @@ from urllib.parse import quote
 
 from playwright.sync_api import expect, sync_playwright
 
+from devtools.chromium import FLAGS
+
 PATIENCE_MS = 60_000
-FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 # Scripts that the tests inject are exempt from the page's policy, so this sees every violation.
 REPORT_VIOLATIONS = """
 addEventListener("securitypolicyviolation", (event) => console.error(`CSP violation: ${event.violatedDirective}`))

@@ -206,7 +206,7 @@ def test_a_client_is_edited_given_an_expiring_token_and_deleted(tab, site, tenan
     tab.open(f"topics/{tenant}/prod/orders/access")
     tab.button("Grant access").click()
     tab.confirm("Grant", {"Client": other})
-    expect(tab.rows().filter(has_text=other)).to_have_text(f"{other}NoYesNo{tenant}.prod.orders")
+    expect(tab.rows().filter(has_text=other)).to_contain_text(f"{other}NoYesNoread")
 
     tab.follow(login)
     site.admin.delete(f"/topics/{tenant}/prod/orders")  # or its name would change under the client

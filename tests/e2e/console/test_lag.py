@@ -1,8 +1,10 @@
 """Why a running consumer is behind. The page watches a group for 15 seconds before it says."""
 
+import itertools
 import time
 
 import pytest
+from confluent_kafka import TopicPartition
 
 pytestmark = pytest.mark.full
 
@@ -67,3 +69,44 @@ def test_a_consumer_that_its_quota_holds_back(tab, site, tenant):
         assert consumer.consume(1, 60)
         tab.open(f"groups/{tenant}/prod/billing")
         work_until(tab, "is at its fetch quota of 20 kB/s.", lambda: consumer.consume(10, 0))
+
+
+def test_a_consumer_that_its_own_quota_stalls(tab, site, tenant):
+    """It gets a megabyte, and then nothing for minutes."""
+    user = site.user(site.new_client(tenant, quota={"fetch_bytes_per_second": 5_000}))
+    user.create_topic("orders")
+    user.produce("orders", ["x" * 900_000] * 5)
+    with user.consumer("billing", auto_commit_interval_ms=500) as consumer:
+        consumer.subscribe(["orders"])
+        assert consumer.consume(1, 60)
+        tab.open(f"groups/{tenant}/prod/billing")
+        shown = work_until(tab, "is at its fetch quota of 5 kB/s.", lambda: consumer.consume(1, 0))
+        assert "faster than" not in shown and "committed nothing" not in shown
+        tab.open("quotas", query=f"?q={tenant}")
+        work_until(tab, "All: clients wait", lambda: consumer.consume(1, 0))
+
+
+def test_a_group_that_skips_ahead(tab, backlog):
+    _, consume = backlog
+    consume(4500)
+    assert "catching up" not in work_until(tab, "Its offsets jumped ahead by 4,500.", lambda: None)
+
+
+def test_one_stuck_partition(tab, site, tenant):
+    user = site.user(site.new_client(tenant))
+    user.create_topic("orders", 2)
+    producer, written = user.producer(), itertools.count(1)
+    for _ in range(5):
+        producer.produce("orders", "poison", partition=1)
+    with user.consumer("billing", enable_auto_commit=False) as consumer:
+
+        def keep_up():
+            producer.produce("orders", "order", partition=0)
+            assert producer.flush(60) == 0
+            consumer.commit(
+                offsets=[TopicPartition("orders", 0, next(written)), TopicPartition("orders", 1, 0)], asynchronous=False
+            )
+
+        keep_up()
+        tab.open(f"groups/{tenant}/prod/billing")
+        assert "keeping up" not in work_until(tab, f"It is stuck on partition 1 of {tenant}.prod.orders", keep_up)

@@ -73,12 +73,14 @@ def test_every_page_fits_a_narrow_window_and_labels_its_controls(new_tab, site, 
     tab = new_tab(site.admin, viewport={"width": 360, "height": 700})
     topic = f"topics/{tenant}/prod/{long}"
     lists = ["namespaces", "topics", "groups", "ontologies", "clients", "listing", "refusals", "explain"]
-    lists += ["tenants", "limits", "quotas", "top", "usage", "acls"]
+    lists += ["tenants", "limits", "quotas", "top", "usage", "acls", "policy"]
     for page in [
         *lists,
         f"namespaces/{tenant}/prod",
         f"clients/{login}",
         topic,
+        f"tenants/{tenant}",
+        f"{topic}/settings",
         f"{topic}/access",
         f"{topic}/messages",
     ]:

@@ -137,3 +137,15 @@ def test_the_console_shows_schemas_and_decoded_messages(site, team):
         tab.open("explain", query=f"?login={team.client.login}&name=com.shop.Money&subject=true")
         expect(tab.fact("Name on the registry")).to_have_text(f"{team.prefix}com.shop.Money")
         assert tab.faults == []
+
+
+def test_a_purge_takes_a_tenants_subjects_and_settings(site, real, team, new_team):
+    other = new_team()
+    for one in (team, other):
+        one.register("Money", avro("Money", cents="long"))
+        one.register("orders-value", avro("Order", {"Money": "Money"}, total="Money"))
+        one.call("PUT", "/config", {"compatibility": "FULL"})
+    purged = site.admin.json("tenant", "delete", team.tenant, "--purge")
+    assert purged["subjects"] == [f"{team.prefix}Money", f"{team.prefix}orders-value"]
+    assert not [subject for subject in real.get("/subjects?deleted=true") if team.tenant in subject]
+    assert (other.get("/subjects"), other.get("/config")["compatibilityLevel"]) == (["Money", "orders-value"], "FULL")

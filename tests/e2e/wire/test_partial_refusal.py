@@ -11,9 +11,9 @@ ONE_PARTITION_TWICE = {"ListOffsets": [errors.INVALID_REQUEST] * 2, "Fetch": [er
 
 @for_each()
 def test_refusals_are_merged_into_the_reply(api, watched, relay, direct, beta):
-    first, last = watched.create_all("first", "last")
+    first, last, kept = watched.create_all("first", "last", "kept")
     direct.create(beta.prefix + "orders")
-    watched.commit(GROUP, first)
+    watched.commit(GROUP, first, kept)  # Kafka 3.9 drops a group with its last offset
     refused = {
         beta.prefix + "orders": TOPIC_AUTHORIZATION_FAILED,
         beta.prefix + "missing": TOPIC_AUTHORIZATION_FAILED,
