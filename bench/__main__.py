@@ -15,6 +15,7 @@ from confluent_kafka import KafkaException
 from bench import (
     acls,
     chart,
+    console,
     fair_share,
     growth,
     live_changes,
@@ -32,7 +33,7 @@ from bench.targets import BASELINE, HAPROXY, TENANTRY, TITLES, Launcher, haproxy
 from devtools import CACHE, ROOT, DevError
 from devtools.proxy import default_binary
 
-# In the order they run. The last three make topics that stay, and would slow the rest.
+# In the order they run. The last four make topics that stay, and would slow the rest.
 WORKLOADS: dict[str, Callable[[Lab], None]] = {
     "produce": traffic.produce,
     "fetch": traffic.fetch,
@@ -63,6 +64,7 @@ WORKLOADS: dict[str, Callable[[Lab], None]] = {
     "patterns": worst_cases.patterns,
     "live-changes": live_changes.tenfold,
     "growth": growth.tenfold,
+    "console": console.plan_and_pages,
     "listing": sharing.listing,
 }
 TARGETS = [name for name in TITLES if name != BASELINE]

@@ -76,6 +76,7 @@ class Target:
     broker: Broker
     authority: Path | None = None
     admin_port: int = 0
+    policy: Path | None = None
 
     @property
     def is_tenantry(self) -> bool:
@@ -159,7 +160,9 @@ class Launcher:
             port = proxy.broker_port(broker.id)
             try:
                 with scraping(proxy.admin_port, self._scrape_interval):
-                    yield Target(name, "127.0.0.1", port, proxy.pid, broker, certificate, proxy.admin_port)
+                    yield Target(
+                        name, "127.0.0.1", port, proxy.pid, broker, certificate, proxy.admin_port, proxy.config
+                    )
             except DevError as error:
                 raise DevError(f"{error}\nTenantry's log ends:\n{proxy.log()[-1500:]}") from error
 
