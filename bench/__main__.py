@@ -15,6 +15,7 @@ from confluent_kafka import KafkaException
 from bench import (
     acls,
     chart,
+    clusters,
     console,
     fair_share,
     growth,
@@ -55,6 +56,7 @@ WORKLOADS: dict[str, Callable[[Lab], None]] = {
     "usage-accuracy": usage.accuracy,
     "usage-month": usage.month,
     "acls": acls.cost,
+    "clusters": clusters.cost,
     "schema-look-up": schemas.look_up,
     "failing-registry": schemas.failing_registry,
     "noisy": sharing.noisy_neighbour,

@@ -23,6 +23,7 @@ struct Options {
   size_t in_flight = 1;
   double rate = 0;  // requests a second; 0 for as fast as replies come
   bool ignores_throttle = false;
+  int64_t producer_id = -1;
   int partitions = 1;
   int threads = 1;
 };

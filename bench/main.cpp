@@ -34,6 +34,7 @@ int main(int argc, char** argv) {
   app.add_option("--in-flight", options.in_flight)->check(CLI::Range(1, 100));
   app.add_option("--rate", options.rate, "Requests a second")->check(CLI::PositiveNumber);
   app.add_option("--ignores-throttle", options.ignores_throttle, "Writes on when it is told to wait");
+  app.add_option("--producer-id", options.producer_id, "Writes as an idempotent producer");
   app.add_option("--partitions", options.partitions)->check(CLI::PositiveNumber);
   app.add_option("--threads", options.threads)->check(CLI::Range(1, 64));
   CLI11_PARSE(app, argc, argv);

@@ -46,6 +46,22 @@ Request produce_request(const Options& options) {
   return {produce_api, body.compact(record_batch(options.record_bytes)).no_tags().no_tags().no_tags()};
 }
 
+/// Makes a `produce_request` the idempotent producer's write of this sequence.
+void set_sequence(Request& request, size_t batch_bytes, int64_t producer_id, int64_t sequence) {
+  constexpr size_t empty_tags = 3;
+  constexpr size_t crc_at = 17;
+  constexpr size_t checked_from = 21;
+  constexpr size_t producer_at = 43;
+  char* const batch = request.frame.data() + request.frame.size() - empty_tags - batch_bytes;
+  Writer producer;
+  std::ranges::copy(
+      producer.fixed(producer_id).fixed<int16_t>(0).fixed(static_cast<int32_t>(sequence)).text(),
+      batch + producer_at);
+  Crc32c crc;
+  crc.process_bytes(batch + checked_from, batch_bytes - checked_from);
+  std::ranges::copy(Writer().fixed<uint32_t>(crc.checksum()).text(), batch + crc_at);
+}
+
 Request fetch_request(const std::string& topic, int64_t offset, int32_t bytes) {
   Writer body;
   body.fixed<int32_t>(-1).fixed<int32_t>(500).fixed<int32_t>(1).fixed(bytes);  // consumer, wait, least, most
@@ -130,6 +146,7 @@ Figures produce(const Options& options) {
     Clock::time_point due;  // earlier than `at` when a slow reply held the request back
   };
   Request request = produce_request(options);
+  const size_t batch_bytes = options.producer_id < 0 ? 0 : record_batch(options.record_bytes).size();
   Connection connection(options);
   const auto interval = std::chrono::nanoseconds(options.rate > 0 ? std::llround(1e9 / options.rate) : 0);
   std::deque<Sent> in_flight;
@@ -144,6 +161,7 @@ Figures produce(const Options& options) {
   };
   while (wants_more() || !in_flight.empty()) {
     for (; in_flight.size() < options.in_flight && wants_more(); ++sent, next += interval) {
+      if (options.producer_id >= 0) set_sequence(request, batch_bytes, options.producer_id, sent);
       const bool early = Clock::now() < next;
       std::this_thread::sleep_until(next);
       const auto now = Clock::now();

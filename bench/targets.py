@@ -118,6 +118,16 @@ class Launcher:
         """Tenantry, with another bootstrap address before the broker's."""
         return self._tenantry(TENANTRY, policy, False, [first])
 
+    def start_with_twin(self, listener: str, policy: str) -> AbstractContextManager[Target]:
+        """Tenantry, with the broker as a second cluster too, named twin. `listener` says how one is chosen."""
+        twin = f'[cluster.twin]\nbootstrap = "{self._broker.host}:{self._broker.port}"\n{self._login()}\n'
+        return self._tenantry(TENANTRY, f'{twin}[defaults]\nclusters = ["main", "twin"]\n{policy}', False, (), listener)
+
+    def _login(self) -> str:
+        broker = self._broker
+        sasl = f'mechanism = "PLAIN", username = "{broker.login}", password = {{ plain = "{broker.token}" }}'
+        return f"sasl = {{ {sasl} }}" if broker.login else ""
+
     @contextmanager
     def _direct(self) -> Iterator[Target]:
         yield Target(DIRECT, self._broker.host, self._broker.port, None, self._broker)
@@ -143,16 +153,17 @@ class Launcher:
             server.stop()
 
     @contextmanager
-    def _tenantry(self, name: str, policy: str, tls: bool, addresses: Sequence[str] = ()) -> Iterator[Target]:
+    def _tenantry(
+        self, name: str, policy: str, tls: bool, addresses: Sequence[str] = (), listener: str = ""
+    ) -> Iterator[Target]:
         broker = self._broker
         certificate = self._certificate() if tls else None
-        sasl = f'mechanism = "PLAIN", username = "{broker.login}", password = {{ plain = "{broker.token}" }}'
         with Proxy(
             self._directory / f"tenantry-{secrets.token_hex(3)}",
             ",".join([*addresses, f"{broker.host}:{broker.port}"]),
             policy,
-            cluster=f"sasl = {{ {sasl} }}" if broker.login else "",
-            listener=f'tls = {{ certificate = "{certificate}", key = "{certificate}.key" }}' if tls else "",
+            cluster=self._login(),
+            listener=f'tls = {{ certificate = "{certificate}", key = "{certificate}.key" }}' if tls else listener,
             admin="",
             binary=self._binaries[name],
         ) as proxy:

@@ -3,23 +3,18 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/trim.hpp>
-#include <boost/url/encode.hpp>
-#include <boost/url/rfc/unreserved_chars.hpp>
 
 #include "base/units.h"
 #include "cli/api.h"
 #include "config/document/files.h"
 #include "config/sections/address.h"
+#include "http/url.h"
 #include "tenancy/topics/topic_settings.h"
 
 namespace tenantry {
 namespace {
 
 constexpr auto npos = std::string_view::npos;
-
-std::string percent_encoded(std::string_view text) {
-  return boost::urls::encode(text, boost::urls::unreserved_chars);
-}
 
 /// At most `most` pieces, of which the last keeps its separators.
 std::vector<std::string> split(std::string_view text, char separator, size_t most = npos) {
@@ -194,7 +189,7 @@ void add_option(const Option& option, const std::vector<std::string>& texts, Api
   } else if (option.key == "{}") {
     if (texts.back().empty()) throw UsageError(option.name + " is empty");
     std::string segments;
-    for (const std::string& part : parts) segments += (segments.empty() ? "" : "/") + percent_encoded(part);
+    for (const std::string& part : parts) segments += (segments.empty() ? "" : "/") + percent_encode(part);
     request.path.replace(request.path.find("{}"), 2, segments);
   } else if (option.key.starts_with('?')) {
     request.add_query(option.key.substr(1), value.is_string() ? texts.back() : value.dump());
@@ -209,7 +204,7 @@ void add_option(const Option& option, const std::vector<std::string>& texts, Api
 }  // namespace
 
 void ApiRequest::add_query(std::string_view key, std::string_view value) {
-  query += fmt::format("{}{}={}", query.empty() ? '?' : '&', key, percent_encoded(value));
+  query += fmt::format("{}{}={}", query.empty() ? '?' : '&', key, percent_encode(value));
 }
 
 ApiRequest request_of(const Arguments& arguments) {

@@ -103,6 +103,7 @@ Exit run_list(const Arguments& arguments);
 Exit run_client_set(const Arguments& arguments);
 Exit run_token_issue(const Arguments& arguments);
 Exit run_top(const Arguments& arguments);
+Exit run_failover_status(const Arguments& arguments);
 Exit run_usage(const Arguments& arguments);
 Exit run_rescan(const Arguments& arguments);
 Exit run_inspect(const Arguments& arguments);

@@ -298,6 +298,12 @@ std::vector<Command> limit_commands() {
 
 std::vector<Command> policy_commands() {
   return {
+      {"failover", "See and override which cluster takes a failover listener's writes"},
+      {"failover status", "Show each failover listener's cluster, and the health of all", run_failover_status, {},
+       "GET /failover"},
+      {"failover to", "Keep failover listeners on one cluster, even while it is down", run_request,
+       {positional("CLUSTER", "One of theirs", text, "cluster")}, "PUT /failover"},
+      {"failover auto", "Leave the choice to the listeners again", run_request, {}, "DELETE /failover"},
       {"listing", "Choose the namespaces that clients see listed"},
       {"listing show", "Show the listing", run_request, {}, "GET /listing"},
       {"listing set", "Stand in for the file's [listing]", run_request,

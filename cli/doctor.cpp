@@ -23,7 +23,9 @@ namespace tenantry {
 namespace {
 
 std::string fix_for_connection(std::string_view cause, std::string_view address_fix) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 8> fixes{{
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 10> fixes{{
+      {"token_url", "correct token_url, token_ca, client_id, client_secret or scope in the cluster's sasl"},
+      {"AWS credentials", "give the proxy a role or keys, in one of the places that docs/security.md lists"},
       {"not resolve", "correct the name, or this host's DNS"},
       {"not yet valid", "check this host's clock, and the dates of the broker's certificate"},
       {"does not offer", "set the cluster's sasl.mechanism to one that the broker offers"},
@@ -283,6 +285,7 @@ Exit run_doctor(const std::filesystem::path& file) {
     }
   }
   for (const OAuthConfig& oauth : config.oauth) check_issuer(report, oauth);
+  check_placement(report, config, views);
   check_listeners(report, config, views);
   if (report.failures() == 0) std::cout << "\nEvery check passed.\n";
   if (report.failures() > 0) std::cout << fmt::format("\n{} of the checks failed.\n", report.failures());

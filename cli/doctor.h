@@ -46,6 +46,10 @@ void check_issuer(Diagnosis& report, const OAuthConfig& oauth);
 /// Whether the real registry answers, and who owns its subjects.
 void check_registry(Diagnosis& report, const Config& config, const SchemaRegistryConfig& registry);
 
+/// The state's cache, whether each namespace can be reached, and what a failover needs.
+void check_placement(Diagnosis& report, const Config& config,
+                     const std::map<std::string, ClusterView>& views);
+
 /// Every port that `serve` would open, and whether each broker of `clusters` would have one.
 void check_listeners(Diagnosis& report, const Config& config,
                      const std::map<std::string, ClusterView>& clusters);

@@ -70,11 +70,14 @@ void check_listeners(Diagnosis& report, const Config& config,
   for (const ListenerConfig& listener : config.listeners) {
     Diagnosis::heading("listener " + listener.bind.text());
     check_ports(report, listener.bind, listener.broker_ports.all(), running);
-    const ClusterView& cluster = clusters.at(listener.cluster);
-    if (cluster.brokers.empty()) continue;
-    const std::vector<std::string> faults = find_port_faults(listener, cluster);
-    for (const std::string& fault : faults) report.fail_with_advice(fault, "change broker_ports");
-    if (faults.empty()) Diagnosis::pass("each broker has an address of its own");
+    for (const std::string& name : listener.clusters) {
+      const ClusterView& cluster = clusters.at(name);
+      if (cluster.brokers.empty()) continue;
+      const std::string lead = listener.clusters.size() > 1 ? fmt::format("on cluster {}, ", name) : "";
+      const std::vector<std::string> faults = find_port_faults(listener, cluster);
+      for (const std::string& fault : faults) report.fail_with_advice(lead + fault, "change broker_ports");
+      if (faults.empty()) Diagnosis::pass(lead + "each broker has an address of its own");
+    }
   }
   if (config.schema_registry) {
     Diagnosis::heading("schema registry " + config.schema_registry->bind.text());

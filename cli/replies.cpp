@@ -35,6 +35,9 @@ void report_consequences(const Arguments& arguments, const Json& reply) {
                     "be rid of it",
                     cell_of(reply.at("ontology"))));
   }
+  if (reply.contains("all_replicas")) {
+    for (const Json& warning : reply.at("warnings")) print_error(cell_of(warning));
+  }
   if (reply.contains("kept_by")) print_error("the client keeps rights there by other means; see kept_by");
 }
 
@@ -232,6 +235,28 @@ Exit run_top(const Arguments& arguments) {
     print_items(reply.at("items"), columns);
   }
   report_coverage(reply);
+  return Exit::done;
+}
+
+Exit run_failover_status(const Arguments& arguments) {
+  Json items = ask_server(arguments, request_of(arguments)).at("items");
+  if (arguments.has("--json")) {
+    print_json(items);
+  } else {
+    for (Json& item : items) {
+      for (Json& cluster : item.at("clusters")) {
+        cluster = fmt::format("{} {} for {} s", cell_of(cluster.at("name")),
+                              cluster.at("up") == true ? "up" : "down", cluster.at("seconds").dump());
+      }
+    }
+    print_items(items, {"listener", "active", "choice", "switches", "clusters"});
+  }
+  const Json clusters = ask_server(arguments, {"GET", "/clusters"});
+  for (const Json& cluster : clusters.at("items")) {
+    if (const Json& state = cluster.at("state"); !state.is_null() && state.at("cached") == true)
+      print_error(fmt::format("this replica's state comes from its cache, and is {} s old",
+                              state.at("age_seconds").dump()));
+  }
   return Exit::done;
 }
 

@@ -17,6 +17,8 @@ using namespace std::chrono_literals;
 
 constexpr auto interval = 5s;
 constexpr auto interval_while_down = 500ms;
+constexpr auto probe_interval = 3000ms;
+constexpr auto close_probe_interval = 500ms;
 /// However many connections ask, since they need no login to do so.
 constexpr auto least_interval = 100ms;
 constexpr size_t most_waiting = 10'000;
@@ -46,11 +48,13 @@ class BrokerWatch::Poller {
   void turn() {
     take_requests();
     if (metadata_call_ && metadata_call_->advance()) end_metadata_call();
+    const bool is_close = watch_.is_watched_closely_;
     for (auto& [id, probe] : probes_) {
-      if (!probe.advance(upstream_)) continue;
+      if (!probe.advance(upstream_, is_close ? close_probe_interval : probe_interval)) continue;
       is_changed_ = true;
       log_fault(probe.address(), probe.fault());
     }
+    if (is_close && !probes_.empty()) note_answers();
     const auto has_verdict = [](const auto& probe) { return probe.second.has_verdict(); };
     if (Clock::now() < hold_until_ && !std::ranges::all_of(probes_, has_verdict)) return;
     if (is_changed_ && metadata_) publish();
@@ -98,6 +102,14 @@ class BrokerWatch::Poller {
     metadata_call_.emplace(upstream_, pool_, candidates(), metadata_call(metadata_request(false)));
     watch_.needs_refresh_ = false;
     take_waiting();
+  }
+
+  void note_answers() {
+    std::vector<Clock::time_point> times;
+    times.reserve(probes_.size());
+    for (const auto& [id, probe] : probes_) times.push_back(probe.answered_at());
+    std::ranges::sort(times);
+    watch_.heard_at_ = std::max(watch_.heard_at(), times[times.size() / 2]);
   }
 
   void take_waiting() {
@@ -235,6 +247,12 @@ std::set<int32_t> broker_ids_in(const ClusterView& view) {
   std::set<int32_t> ids;
   for (const auto& [id, broker] : view.brokers) ids.insert(id);
   return ids;
+}
+
+size_t count_reachable(const ClusterView* view) {
+  if (view == nullptr) return 0;
+  return static_cast<size_t>(
+      std::ranges::count_if(view->brokers, [](const auto& broker) { return broker.second.reachable; }));
 }
 
 BrokerWatch::BrokerWatch(std::shared_ptr<const Upstream> upstream, Listener listener)

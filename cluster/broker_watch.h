@@ -31,6 +31,8 @@ struct ClusterView {
 };
 
 std::set<int32_t> broker_ids_in(const ClusterView& view);
+/// `view` is null until the cluster has been reached.
+size_t count_reachable(const ClusterView* view);
 
 class BrokerWatch {
  public:
@@ -42,6 +44,10 @@ class BrokerWatch {
 
   /// Null until the cluster has been reached.
   std::shared_ptr<const ClusterView> view() const;
+  /// When enough brokers to keep the cluster running had last answered: half of them, rounded up. The least
+  /// time unless it is watched closely.
+  Clock::time_point heard_at() const { return heard_at_; }
+  void watch_closely() { is_watched_closely_ = true; }
   /// Changes whenever a port may have passed to another broker.
   uint64_t routes_version() const { return routes_version_.load(std::memory_order_relaxed); }
   std::shared_ptr<const Upstream> upstream() const;
@@ -70,6 +76,8 @@ class BrokerWatch {
   std::set<int32_t> to_recheck_;
   bool needs_refresh_ = false;
   std::atomic<uint64_t> routes_version_ = 0;
+  std::atomic<bool> is_watched_closely_ = false;
+  std::atomic<Clock::time_point> heard_at_ = Clock::time_point::min();
   std::jthread thread_;
 };
 

@@ -89,6 +89,24 @@ int64_t producer_id_of(BrokerClient& coordinator, const std::string& transaction
   return state["ProducerId"].number();
 }
 
+ProducerStates describe_generations(BrokerClient& leader, const std::string& topic, int32_t partition,
+                                    int64_t producer_id) {
+  Value request = new_request(Api::describe_producers);
+  Value& wanted = request["Topics"].append();
+  wanted["Name"].set(topic);
+  wanted["PartitionIndexes"].append().set(int64_t{partition});
+  const Value reply = leader.call(Api::describe_producers, request);
+  const Value& answer = reply["Topics"].items().at(0)["Partitions"].items().at(0);
+  ProducerStates found{answer["ErrorCode"].error()};
+  for (const Value& producer : answer["ActiveProducers"].items()) {
+    const int64_t id = producer["ProducerId"].number();
+    if (!is_generation_of(id, producer_id)) continue;
+    found.states.push_back({id, static_cast<int16_t>(producer["ProducerEpoch"].number()),
+                            static_cast<int32_t>(producer["LastSequence"].number())});
+  }
+  return found;
+}
+
 std::vector<std::optional<BatchHeader>> read_batch_headers(BrokerClient& leader,
                                                            std::span<const LogPosition> positions) {
   std::vector<std::optional<BatchHeader>> headers(positions.size());

@@ -12,6 +12,7 @@
 #include "cluster/broker_watch.h"
 #include "cluster/connection/broker_client.h"
 #include "protocol/record_batch.h"
+#include "tenancy/topics/producer_sequences.h"
 
 namespace tenantry {
 
@@ -31,6 +32,9 @@ class IdleClients {
 int32_t coordinator_of(BrokerClient& client, const std::string& transaction);
 /// -1 for a transactional id that the coordinator does not have.
 int64_t producer_id_of(BrokerClient& coordinator, const std::string& transaction);
+
+ProducerStates describe_generations(BrokerClient& leader, const std::string& topic, int32_t partition,
+                                    int64_t producer_id);
 
 struct LogPosition {
   std::string topic;

@@ -85,7 +85,7 @@ std::string value_of(const Setting& field, std::string_view section, Variables& 
     return '[' + list + ']';
   }
   const std::string text = field.text().value_or("");
-  const Words path_keys{"ca", "certificate", "key", "client_ca", "file"};
+  const Words path_keys{"ca", "certificate", "key", "client_ca", "token_ca", "file", "cache"};
   const bool is_path = std::ranges::find(path_keys, field.key()) != path_keys.end() ||
                        (field.key() == "jwks" && text.find("://") == std::string::npos);
   return toml_text(is_path ? std::filesystem::absolute(field.path().value_or(text)).string() : text);

@@ -4,6 +4,7 @@
 
 #include "control/api/api.h"
 #include "control/api/open_pages.h"
+#include "control/policy/failover_pins.h"
 #include "control/policy/file_changes.h"
 #include "control/policy/port_agreement.h"
 #include "control/policy/throttle_expiry.h"
@@ -52,6 +53,7 @@ class Control final : public ControlPlane {
         census_(data_plane, store_, admins_),
         usage_recorder_(data_plane, store_, demand_.tracker(), census_, usage_index_),
         ports_(store_, data_plane),
+        failover_pins_(store_, data_plane),
         registrar_(store_, admins_),
         deleter_(store_, admins_),
         team_admin_(store_, data_plane.audit_log()),
@@ -63,6 +65,7 @@ class Control final : public ControlPlane {
     file_changes_.start([this](const std::shared_ptr<const Config>& config) { publish(config); },
                         [this] {
                           ports_.start();
+                          failover_pins_.start();
                           data_plane_.start_listening();
                         });
   }
@@ -129,6 +132,7 @@ class Control final : public ControlPlane {
     throttle_expiry_.stop();
     token_uses_.stop();
     ports_.stop();
+    failover_pins_.stop();
     server.reset();
     team_admin_.stop();
     deleter_.stop();
@@ -159,6 +163,7 @@ class Control final : public ControlPlane {
                                admins_,
                                store_,
                                file_changes_,
+                               failover_pins_,
                                registrar_,
                                traffic_.emplace(data_plane_.metrics()),
                                demand_.tracker(),
@@ -186,6 +191,7 @@ class Control final : public ControlPlane {
   UsageIndex usage_index_;
   UsageRecorder usage_recorder_;
   PortAgreement ports_;
+  FailoverPins failover_pins_;
   TopicRegistrar registrar_;
   TopicDeleter deleter_;
   TeamAdmin team_admin_;

@@ -88,6 +88,7 @@ class Cluster:
 
     `properties` apply to every node; `configure(id, properties)` may then edit each node's.
     Each node takes two ports: its plaintext listener's, and the next for its controller.
+    `plugins` is a directory of further classes.
     """
 
     def __init__(
@@ -100,10 +101,12 @@ class Cluster:
         configure: Callable[[int, dict[str, str]], object] | None = None,
         jvm_options: Sequence[str] = CHEAP_JVM,
         first_port: int | None = None,
+        plugins: Path | None = None,
     ) -> None:
         self.directory = Path(directory).resolve()
         self.version = version
         self._jvm_options = jvm_options
+        self._classpath = classpath(version) + (f":{plugins}" if plugins else "")
         self._brokers: dict[int, Server] = {}
         first = first_port or free_ports(2 * len(broker_ids))
         self.ports = {broker: first + 2 * index for index, broker in enumerate(broker_ids)}
@@ -121,10 +124,7 @@ class Cluster:
         with ThreadPoolExecutor() as pool:
             list(pool.map(self._format, self.ports))
         try:
-            for broker in self.ports:
-                self._launch(broker)
-            for broker in self.ports:
-                self._wait_until_started(broker)
+            self.start_broker(*self.ports)
         except BaseException:
             self.stop()
             raise
@@ -138,9 +138,14 @@ class Cluster:
         """The process id of each broker that is running."""
         return {broker: server.process.pid for broker, server in self._brokers.items() if server.process.poll() is None}
 
-    def start_broker(self, broker: int) -> None:
-        self._launch(broker)
-        self._wait_until_started(broker)
+    def start_broker(self, *brokers: int) -> None:
+        for broker in brokers:
+            self._launch(broker)
+        for broker in brokers:
+            self._wait_until_started(broker)
+
+    def log_of(self, broker: int) -> str:
+        return self._brokers[broker].log()
 
     def stop_broker(self, broker: int) -> None:
         """A controlled shutdown, which first hands the broker's partitions to others."""
@@ -192,7 +197,8 @@ class Cluster:
 
     def _format(self, broker: int) -> None:
         arguments = ["format", f"--cluster-id={self._cluster_id}", f"--config={self._config(broker)}"]
-        result = tool("kafka.tools.StorageTool", *arguments, version=self.version, timeout=180)
+        command = ["java", *CHEAP_JVM, LOG_WARNINGS, "-cp", self._classpath, "kafka.tools.StorageTool", *arguments]
+        result = subprocess.run(command, input="", capture_output=True, text=True, timeout=180)
         if result.returncode != 0:
             raise DevError(f"could not format the storage of broker {broker}:\n{result.stdout}{result.stderr}")
 
@@ -203,7 +209,7 @@ class Cluster:
             "-Dorg.slf4j.simpleLogger.showDateTime=true",
             "-Dorg.slf4j.simpleLogger.dateTimeFormat=HH:mm:ss.SSS",
         ]
-        command = ["java", *self._jvm_options, *logging, "-cp", classpath(self.version), "kafka.Kafka"]
+        command = ["java", *self._jvm_options, *logging, "-cp", self._classpath, "kafka.Kafka"]
         log = self._node(broker) / "server.log"
         self._brokers[broker] = Server(f"broker {broker}", [*command, str(self._config(broker))], log)
 

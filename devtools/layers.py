@@ -18,7 +18,7 @@ LAYERS = """
     net
     http
     telemetry
-    cluster/connection cluster/admin cluster/records cluster
+    cluster/login cluster/connection cluster/admin cluster/records cluster
     proxy/limits proxy/session proxy/services proxy/connection proxy
     schemas
     ontology

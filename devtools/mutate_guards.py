@@ -61,6 +61,8 @@ EVERY_ROUTE = "SchemaIsolation.EveryRouteAnswersAsIfNoOtherTenantWereThere"
 BY_TOPIC = "SchemaIsolation.ARightOnATopicOpensItsSchemasAndWhatTheyReferTo"
 NO_RULE = "SchemaIsolation.WhatHasNoRuleIsRefused"
 EMPTY_PREFIX = "Subjects.AnEmptyOrNestedPrefixReachesNoOtherNamespace"
+NAMESAKES = "Placement.ANamesakeOfATopicElsewhereIsNeitherWrittenNorListed"
+PRODUCERS_ONLY = "OnFailover.NothingOfGroupsTransactionsOrOffsetsReachesTheBroker"
 OWN_IDS = "OwnIds.BoundWhatAClientUsesAndSeesWhateverTheAcls"
 
 # By file, from tenancy/. A quote must occur once in its file, whatever the white space. Where only a part of it
@@ -245,6 +247,10 @@ GUARDS: dict[str, list[Guard]] = {
         always("!limits_groups(home)", "GroupQuota.RefusesEachWayToMakeAGroupAndNoWayToUseOne"),
         never("rule.on_repeat != nullptr", "TwoNames.AFetchIsRefusedTheSecond"),
         never("header.batch_size() != records_size", "Guests.CannotHideABatchBehindAnother"),
+        never("if («cluster.hides(*topic.space)»)", NAMESAKES),
+        never("context.session.cluster.hides(*topic->space)", NAMESAKES),
+        never("if («context.session.cluster.may_fail_over»)", PRODUCERS_ONLY),
+        never("«cluster.may_fail_over» && (operation", PRODUCERS_ONLY),
     ],
     "rules/request.cpp": [
         always("!id_decides(value, entry, context_.version())", "Fetch.NoTenantFetchesAsAReplica"),
@@ -347,9 +353,16 @@ GUARDS: dict[str, list[Guard]] = {
         never("unauthorized && !context.principal().client().is_team_user",
               "Creation.OnlyTopicsThatMayBeCreatedAreAutoCreated"),
         never("context.principal().find_alias(written) != nullptr", "NewTopics.NoRequestMakesOneUnderAMisleadingName"),
+        always("context.session.cluster.holds(*topic.space)",
+               "Placement.OnAnyListenerATopicIsMadeOnlyWhereItsNamespaceLives"),
         skip("if (bad_name) return bad_name;", "NewTopics.NoRequestMakesOneUnderAMisleadingName"),
         never("if («!exists_now(context, topic)»)", "NewTopics.NoRequestMakesOneUnderAMisleadingName"),
         never("bad_name && «!exists_now(context, topic)»", "NewTopics.NoRequestMakesOneUnderAMisleadingName"),
+    ],
+    "rules/hooks/failover.cpp": [
+        never("batch.producer_id() < first_own_producer_id", "OnFailover.AClustersOwnProducerIdsReachNeitherSide"),
+        skip("context.session.sequences->doubt(partition);",
+             "OnFailover.NothingPassesABatchThatTheBrokerWouldTakeAtAnySequence"),
     ],
     "rules/hooks/patterns.cpp": [
         skip("pattern.set(encode_subscription(member.pattern, named));",

@@ -45,7 +45,7 @@ class Proxy:
 
     `bootstrap` is the address of the cluster "main", or maps several clusters' names to theirs. Each gets one listener.
     `cluster` and `listener` are further lines for those tables. `admin`, even if empty, opens an admin port and is
-    further lines for its table. `env` adds to the environment.
+    further lines for its table. `env` adds to the environment. `more_listeners` has the lines of others, by a name.
     """
 
     def __init__(
@@ -59,11 +59,12 @@ class Proxy:
         admin: str | None = None,
         env: Mapping[str, str] | None = None,
         binary: Path | str | None = None,
+        more_listeners: Mapping[str, str] | None = None,
     ) -> None:
         self.directory = Path(directory)
         self.config = self.directory / "policy.toml"
         clusters = {"main": bootstrap} if isinstance(bootstrap, str) else bootstrap
-        ports = {name: free_ports(1 + BROKER_PORTS) for name in clusters}
+        ports = {name: free_ports(1 + BROKER_PORTS) for name in (*clusters, *(more_listeners or {}))}
         self.listeners = {name: f"127.0.0.1:{port}" for name, port in ports.items()}
         self.admin_port = None if admin is None else free_ports()
         # These three describe the first cluster's listener.
@@ -82,6 +83,8 @@ class Proxy:
                 f"[cluster.{name}]\nbootstrap = {json.dumps(addresses.split(','))}\n{cluster}\n"
                 f'[[listener]]\nbind = "{self.listeners[name]}"\n{choice}{listener}\n'
             )
+        for name, lines in (more_listeners or {}).items():
+            self._head += f'[[listener]]\nbind = "{self.listeners[name]}"\n{lines}\n'
         self.directory.mkdir(parents=True, exist_ok=True)
         self.write_policy(policy)
 

@@ -41,17 +41,6 @@ class ApiError : public std::runtime_error {
   Tenants about;
 };
 
-/// The first few, and how many more there are.
-inline std::string some_of(const std::vector<std::string>& texts, std::string_view separator = ", ") {
-  constexpr size_t most_shown = 20;
-  std::string joined;
-  for (size_t index = 0; index < texts.size() && index < most_shown; ++index) {
-    joined.append(index > 0 ? separator : "").append(texts[index]);
-  }
-  if (texts.size() > most_shown) joined += " and " + std::to_string(texts.size() - most_shown) + " more";
-  return joined;
-}
-
 /// One error for all the faults, which is about whomever any of them is. It does nothing if there are none.
 inline void throw_faults(Status status, const std::vector<Fault>& faults) {
   std::vector<std::string> messages;

@@ -135,6 +135,7 @@ class Attempt {
       set(CURLOPT_PASSWORD, call.password.c_str());
     }
     if (!call.bearer_token.empty()) append(headers_, "Authorization: Bearer " + call.bearer_token);
+    for (const std::string& header : call.headers) append(headers_, header);
     if (!call.body.empty()) {
       append(headers_, "Content-Type: " + call.content_type);
       set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(call.body.size()));

@@ -53,6 +53,7 @@ struct HttpCall {
   std::string username{};           // with the next, for Basic
   std::string password{};
   KeptConnections* kept = nullptr;
+  std::vector<std::string> headers{};  // each as `Name: value`, with no control character
 };
 
 struct HttpAnswer {

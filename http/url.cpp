@@ -35,16 +35,20 @@ std::optional<std::string> find_url_fault(const std::string& url) {
   }
 }
 
+std::string percent_encode(std::string_view text) {
+  return urls::encode({text.data(), text.size()}, urls::unreserved_chars);
+}
+
 std::string encode_path(const std::vector<std::string>& segments) {
   std::string text;
-  for (const std::string& segment : segments) text += '/' + urls::encode(segment, urls::unreserved_chars);
+  for (const std::string& segment : segments) text += '/' + percent_encode(segment);
   return text;
 }
 
 std::string encode_parameters(const Parameters& parameters) {
   std::string text;
   for (const auto& [name, value] : parameters)
-    text += (text.empty() ? "" : "&") + name + '=' + urls::encode(value, urls::unreserved_chars);
+    text += (text.empty() ? "" : "&") + name + '=' + percent_encode(value);
   return text;
 }
 

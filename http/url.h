@@ -26,6 +26,8 @@ std::optional<std::string> find_url_fault(const std::string& url);
 
 using Parameters = std::map<std::string, std::string, std::less<>>;
 
+/// Leaves only letters, digits and `-._~` as they are.
+std::string percent_encode(std::string_view text);
 /// With a slash before each segment.
 std::string encode_path(const std::vector<std::string>& segments);
 /// For a query or a form.

@@ -33,4 +33,7 @@ Descriptor start_connecting(const SocketAddress& address);
 /// The errno of a connection attempt that has ended, or zero.
 int connect_error(int fd);
 
+/// Closing it will then drop what has not been sent.
+void reset_on_close(int socket);
+
 }  // namespace tenantry

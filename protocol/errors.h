@@ -11,6 +11,7 @@ enum class ErrorCode : int16_t {
   offset_out_of_range = 1,
   unknown_topic_or_partition = 3,
   leader_not_available = 5,
+  not_leader_or_follower = 6,
   request_timed_out = 7,
   coordinator_load_in_progress = 14,
   coordinator_not_available = 15,

@@ -22,7 +22,8 @@ constexpr auto settle_time = 100ms;
 constexpr auto retry_interval = 5s;
 
 bool same_sockets(const ListenerConfig& one, const ListenerConfig& other) {
-  return one.bind == other.bind && one.broker_ports == other.broker_ports && one.cluster == other.cluster;
+  return one.bind == other.bind && one.broker_ports == other.broker_ports && one.clusters == other.clusters &&
+         one.placement == other.placement;
 }
 
 }  // namespace
@@ -31,7 +32,7 @@ std::vector<std::string> find_reload_faults(const Config& before, const Config& 
   std::vector<std::string> faults;
   if (!std::ranges::equal(before.listeners, after.listeners, same_sockets)) {
     faults.emplace_back(
-        "a change to the listeners, or to their bind, broker_ports or cluster, needs a restart");
+        "a change to the listeners, or to their bind, broker_ports or clusters, needs a restart");
   }
   if (!std::ranges::is_permutation(before.clusters, after.clusters, {}, &ClusterConfig::name,
                                    &ClusterConfig::name)) {
@@ -51,6 +52,8 @@ std::vector<std::string> find_reload_faults(const Config& before, const Config& 
   };
   if (state_topic(before) != state_topic(after))
     faults.emplace_back("a change to the state's cluster or topic needs a restart");
+  if (before.state && after.state && before.state->cache_as_written != after.state->cache_as_written)
+    faults.emplace_back("a change to the state's cache needs a restart");
   return faults;
 }
 

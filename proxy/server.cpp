@@ -1,5 +1,6 @@
 #include "proxy/server.h"
 
+#include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
@@ -42,6 +43,13 @@ class Server final : public DataPlane {
         asio::post(io_, [this, name, view] { on_brokers_changed(name, view); });
       });
     }
+    for (size_t index = 0; index < config.listeners.size(); ++index) {
+      const ListenerConfig& listener = config.listeners[index];
+      if (listener.placement != Placement::failover) continue;
+      services_.failovers.try_emplace(index, listener.clusters.size());
+      for (const std::string& cluster : listener.clusters) clusters_.at(cluster).brokers.watch_closely();
+    }
+    follow_failovers();
     try {
       control_plane_ = make_control_plane(*this, loaded.config);
     } catch (...) {
@@ -60,9 +68,11 @@ class Server final : public DataPlane {
     repeat(250ms, [this] { note_turns(); });
     repeat(1s, [this] { services_.audit_log.report_dropped(); });
     repeat(1min, return_free_pages);
+    if (!services_.failovers.empty()) repeat(100ms, [this] { follow_failovers(); });
     const std::shared_ptr<const Snapshot> current = snapshot();
     for (const ListenerConfig& listener : current->config->listeners) {
-      spdlog::info("listening on {} for cluster {}", listener.bind.text(), listener.cluster);
+      spdlog::info("listening on {} for cluster {}", listener.bind.text(),
+                   fmt::join(listener.clusters, ", "));
     }
     while (!io_.stopped()) {
       try {
@@ -113,12 +123,19 @@ class Server final : public DataPlane {
 
   bool is_listening() const override { return listening_; }
   bool serves(const ListenerConfig& listener) override {
-    return serves_clients(listener, brokers_of(listener.cluster).view().get());
+    return std::ranges::any_of(listener.clusters, [&](const std::string& cluster) {
+      return serves_clients(listener, brokers_of(cluster).view().get());
+    });
   }
   size_t count_unserved_brokers(const ListenerConfig& listener) override {
-    const std::shared_ptr<const ClusterView> view = brokers_of(listener.cluster).view();
-    return view ? unserved_brokers(listener, *view).size() : 0;
+    size_t count = 0;
+    for (const std::string& cluster : listener.clusters) {
+      if (const std::shared_ptr<const ClusterView> view = brokers_of(cluster).view())
+        count += unserved_brokers(listener, *view).size();
+    }
+    return count;
   }
+  Failover& failover_of(size_t listener) override { return services_.failovers.at(listener); }
   QuotaManager& quotas() override { return services_.quotas; }
   TrafficCounters& traffic_counters() override { return services_.traffic; }
   TokenActivity& token_activity() override { return services_.token_activity; }
@@ -201,9 +218,26 @@ class Server final : public DataPlane {
     const std::shared_ptr<const Snapshot> current = snapshot();
     review_topics(clusters_.at(cluster), current->config->policy);
     for (const ListenerConfig& listener : current->config->listeners) {
-      if (listener.cluster != cluster) continue;
+      if (std::ranges::count(listener.clusters, cluster) == 0) continue;
       for (const std::string& fault : find_port_faults(listener, view))
         spdlog::error("listener {}: {}", listener.bind.text(), fault);
+    }
+  }
+
+  void follow_failovers() {
+    const std::shared_ptr<const Config> config = snapshot()->config;
+    for (auto& [index, failover] : services_.failovers) {
+      const ListenerConfig& listener = config->listeners[index];
+      std::vector<Clock::time_point> heard_at;
+      heard_at.reserve(listener.clusters.size());
+      for (const std::string& cluster : listener.clusters)
+        heard_at.push_back(clusters_.at(cluster).brokers.heard_at());
+      failover.update(heard_at, listener.failover_times, Clock::now());
+      const size_t active = failover.active();
+      if (const size_t before = std::exchange(logged_clusters_[index], active); before != active) {
+        spdlog::warn("listener {} has switched from cluster {} to {}", listener.bind.text(),
+                     listener.clusters[before], listener.clusters[active]);
+      }
     }
   }
 
@@ -238,6 +272,7 @@ class Server final : public DataPlane {
                    [this](AcceptedSocket accepted) { on_accept(std::move(accepted)); }};
   std::list<Worker> workers_;
   std::map<std::string, Cluster> clusters_;
+  std::map<size_t, size_t> logged_clusters_;  // by failover listener
   std::mutex publishing_;
   bool published_ = false;
   bool cannot_listen_ = false;  // the one fault that ends the main loop

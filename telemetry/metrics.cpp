@@ -182,6 +182,26 @@ void write_clusters(Page& page, const ScrapeInput& input) {
     page.sample(label("listener", listener), count);
 }
 
+void write_failovers(Page& page, const std::vector<FailoverStatus>& failovers) {
+  const auto of = [](const FailoverStatus& status) {
+    return label("listener", status.listener->bind.text());
+  };
+  page.family("tenantry_failover_active", "gauge", "Whether the cluster takes the listener's writes.");
+  for (const FailoverStatus& status : failovers) {
+    const std::vector<std::string>& clusters = status.listener->clusters;
+    for (size_t index = 0; index < clusters.size(); ++index)
+      page.sample(of(status) + ',' + label("cluster", clusters[index]), index == status.active ? 1 : 0);
+  }
+  page.family("tenantry_failed_over", "gauge",
+              "Whether another cluster than its first takes the listener's writes.");
+  for (const FailoverStatus& status : failovers) page.sample(of(status), status.active > 0 ? 1 : 0);
+  page.family("tenantry_failover_pinned", "gauge", "Whether an operator has chosen the listener's cluster.");
+  for (const FailoverStatus& status : failovers) page.sample(of(status), status.is_pinned ? 1 : 0);
+  page.family("tenantry_failover_switches_total", "counter",
+              "Times that the listener has changed its cluster.");
+  for (const FailoverStatus& status : failovers) page.sample(of(status), status.switches);
+}
+
 void write_issuer(Page& page, const IssuerStatus& issuer) {
   page.single("tenantry_oauth_keys_up", "gauge", "0 if the last read of an issuer's keys failed.",
               issuer.is_up ? 1 : 0);
@@ -279,6 +299,7 @@ std::string Metrics::render_anew(const Config& config, const ScrapeInput& input)
   write_connections(page, all, config.limits);
   write_latencies(page, all);
   write_clusters(page, input);
+  if (!input.failovers.empty()) write_failovers(page, input.failovers);
   if (input.issuer) write_issuer(page, *input.issuer);
   if (input.schemas) write_schemas(page, *input.schemas);
   page.family("tenantry_reloads_total", "counter", "Attempts to reload the policy files.");

@@ -61,11 +61,19 @@ struct GroupLag {
   int64_t records = 0;
 };
 
+struct FailoverStatus {
+  const ListenerConfig* listener;
+  size_t active;  // among its clusters
+  bool is_pinned;
+  uint64_t switches;
+};
+
 /// What the layers above know, as of one scrape.
 struct ScrapeInput {
   /// Whether each broker answers, by cluster and id. A cluster has none until it has been reached.
   std::map<std::string, std::map<int32_t, bool>> brokers;
   std::map<std::string, size_t> unserved_brokers;  // by the listener's address
+  std::vector<FailoverStatus> failovers;
   std::optional<IssuerStatus> issuer;
   std::optional<SchemaTraffic> schemas;
   std::vector<Gauge> gauges;

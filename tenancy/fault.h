@@ -36,6 +36,17 @@ struct Fault {
   bool operator==(const Fault&) const = default;
 };
 
+/// The first few, and how many more there are.
+inline std::string some_of(const std::vector<std::string>& texts, std::string_view separator = ", ") {
+  constexpr size_t most_shown = 20;
+  std::string joined;
+  for (size_t index = 0; index < texts.size() && index < most_shown; ++index) {
+    joined.append(index > 0 ? separator : "").append(texts[index]);
+  }
+  if (texts.size() > most_shown) joined += " and " + std::to_string(texts.size() - most_shown) + " more";
+  return joined;
+}
+
 /// Those whose message is not among the known ones.
 inline std::vector<Fault> added_faults(std::vector<Fault> faults, const std::vector<Fault>& known) {
   std::set<std::string_view> messages;

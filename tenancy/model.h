@@ -1,6 +1,7 @@
 // What a policy declares: namespaces, clients and who may do what. Plain data.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>
@@ -119,6 +120,9 @@ struct Namespace {
 
   /// Whether clients can use its names.
   bool is_open() const { return active && !effective.is_suspended; }
+  bool lives_on(std::string_view cluster) const {
+    return std::ranges::find(clusters, cluster) != clusters.end();
+  }
   std::string id() const { return tenant + '/' + name; }
   std::string default_prefix() const { return tenant + '.' + name + '.'; }
   const std::vector<NamePattern>& adopted(Kind kind) const { return adopt.at(static_cast<size_t>(kind)); }

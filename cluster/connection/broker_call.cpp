@@ -41,6 +41,7 @@ BrokerCall::BrokerCall(std::shared_ptr<const Upstream> upstream, ConnectionPool&
 }
 
 bool BrokerCall::advance() {
+  if (upstream_->account && !upstream_->account->is_ready()) return false;
   for (size_t index = 0; !ended_ && index < targets_.size(); ++index) {
     if (index == started_) {
       if (!is_next_due()) break;

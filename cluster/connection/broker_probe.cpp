@@ -8,7 +8,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto probe_interval = 3s;
 constexpr auto probe_interval_while_down = 500ms;
 constexpr auto reconnect_interval = 30s;
 /// A broker counts as down after this long, beyond its usual pace, though the probe waits on.
@@ -18,7 +17,7 @@ constexpr int round_trips_to_log_in = 7;
 
 }  // namespace
 
-bool BrokerProbe::advance(const std::shared_ptr<const Upstream>& upstream) {
+bool BrokerProbe::advance(const std::shared_ptr<const Upstream>& upstream, Clock::duration interval) {
   const Clock::time_point now = Clock::now();
   if (!call_ && now < due_at_) return false;
   const Clock::duration usual = upstream->round_trips.of(address_).value_or(0s);
@@ -40,7 +39,8 @@ bool BrokerProbe::advance(const std::shared_ptr<const Upstream>& upstream) {
     call_.reset();
     upstream->round_trips.note_answer(address_, reply.round_trip);
     // One late answer may end a pause, and must not pass for distance.
-    due_at_ = reply.round_trip > 2 * usual + 200ms ? now : now + probe_interval;
+    due_at_ = reply.round_trip > 2 * usual + 200ms ? now : now + interval;
+    answered_at_ = now;
     const bool changed = !fault_.empty() || !versions_ || versions_->reply != reply.versions->reply;
     versions_ = reply.versions;
     fault_.clear();
@@ -48,6 +48,11 @@ bool BrokerProbe::advance(const std::shared_ptr<const Upstream>& upstream) {
   } catch (const std::exception& error) {
     call_.reset();
     due_at_ = now + probe_interval_while_down;
+    // MSK's words for its limit on new connections, which only a broker that is well can give.
+    if (versions_ && std::string_view(error.what()).find("Too many connects") != std::string_view::npos) {
+      answered_at_ = now;
+      return false;
+    }
     return fail(*upstream, error.what());
   }
 }

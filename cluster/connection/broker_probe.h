@@ -16,12 +16,13 @@ class BrokerProbe {
   explicit BrokerProbe(HostPort address) : address_(std::move(address)) {}
 
   /// True if what it knows has changed.
-  bool advance(const std::shared_ptr<const Upstream>& upstream);
+  bool advance(const std::shared_ptr<const Upstream>& upstream, Clock::duration interval);
   /// Tries a new connection soon: a kept one says nothing of the login, the certificate or the name.
   void suspect();
   void add_sockets(std::vector<pollfd>& sockets) const;
   bool is_busy() const { return call_.has_value(); }
   Clock::time_point due_at() const { return due_at_; }
+  Clock::time_point answered_at() const { return answered_at_; }
 
   const HostPort& address() const { return address_; }
   bool is_reachable() const { return has_verdict() && fault_.empty(); }
@@ -39,6 +40,7 @@ class BrokerProbe {
   Clock::time_point began_;
   Clock::time_point due_at_;
   Clock::time_point reconnect_at_;
+  Clock::time_point answered_at_ = Clock::time_point::min();
   std::shared_ptr<const BrokerVersions> versions_;
   std::string fault_;
 };

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "cluster/login/service_account.h"
 #include "protocol/codec.h"
 #include "protocol/frame.h"
 
@@ -68,12 +69,14 @@ Value read_reply(std::string_view frame, Dialect dialect, int32_t correlation_id
 
 Upstream::Upstream(ClusterConfig cluster) : config(std::move(cluster)) {
   if (config.tls) tls.emplace(*config.tls, TlsContext::Side::broker);
-  if (config.sasl)
-    account = make_sasl_account(config.sasl->mechanism, config.sasl->username, config.sasl->secret);
+  if (config.sasl) account = service_account_for(*config.sasl);
+  if (config.connections_per_second > 0)
+    queue = std::make_unique<ConnectionQueue>(config.connections_per_second);
 }
 
 BrokerLogin::BrokerLogin(const Upstream& upstream, const ApiRanges& versions)
-    : mechanism_(upstream.config.sasl->mechanism),
+    : mechanism_(wire_mechanism_of(*upstream.config.sasl)),
+      account_(upstream.account),
       sasl_(upstream.account->start_login()),
       authenticate_(newest_dialect(versions, Api::sasl_authenticate)) {}
 
@@ -91,13 +94,7 @@ std::optional<std::string> BrokerLogin::next_frame(std::string_view reply) {
     check_handshake(read_reply(reply, handshake_dialect(), 0), mechanism_);
     message = sasl_->first_message();
   } else {
-    const Value answer = read_reply(reply, authenticate_, 0);
-    if (answer["ErrorCode"].error() != ErrorCode::none) {
-      throw std::runtime_error("it refused the proxy's SASL login: " +
-                               printable(answer["ErrorMessage"].text()));
-    }
-    lifetime_ = std::chrono::milliseconds(answer["SessionLifetimeMs"].number());
-    message = sasl_->next_message(answer["AuthBytes"].text());
+    message = answer(read_reply(reply, authenticate_, 0));
   }
   if (!message) return std::nullopt;
   Value request = new_request(Api::sasl_authenticate);
@@ -105,6 +102,16 @@ std::optional<std::string> BrokerLogin::next_frame(std::string_view reply) {
   std::string frame;
   write_request(frame, authenticate_, 0, own_client_id, request);
   return frame;
+}
+
+std::optional<std::string> BrokerLogin::answer(const Value& reply) try {
+  if (reply["ErrorCode"].error() != ErrorCode::none)
+    throw std::runtime_error("it refused the proxy's SASL login: " + printable(reply["ErrorMessage"].text()));
+  lifetime_ = std::chrono::milliseconds(reply["SessionLifetimeMs"].number());
+  return sasl_->next_message(reply["AuthBytes"].text());
+} catch (const std::runtime_error&) {
+  account_->note_refusal();
+  throw;
 }
 
 std::optional<std::chrono::milliseconds> BrokerLogin::renew_after() const {

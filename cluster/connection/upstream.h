@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "cluster/connection/connection_queue.h"
 #include "cluster/connection/round_trips.h"
 #include "config/model/config.h"
 #include "net/tls.h"
@@ -42,6 +43,7 @@ struct Upstream {
   ClusterConfig config;
   std::optional<TlsContext> tls;
   std::shared_ptr<const SaslAccount> account;  // null without SASL
+  std::unique_ptr<ConnectionQueue> queue;      // for clients' links; null unless they are paced
   /// Only the broker watch writes it, so without one every broker is given time to be far away.
   mutable RoundTrips round_trips;
 };
@@ -59,7 +61,10 @@ class BrokerLogin {
   std::optional<std::chrono::milliseconds> renew_after() const;
 
  private:
+  std::optional<std::string> answer(const Value& reply);
+
   std::string mechanism_;
+  std::shared_ptr<const SaslAccount> account_;
   std::unique_ptr<SaslClient> sasl_;
   Dialect authenticate_;
   bool handshaken_ = false;

@@ -42,10 +42,17 @@ struct TlsConfig {
   bool operator==(const TlsConfig&) const = default;
 };
 
+inline constexpr std::string_view msk_iam_mechanism = "AWS_MSK_IAM";
+
 struct SaslConfig {
   std::string mechanism;
-  std::string username;
-  std::string secret;  // the password, or the token for OAUTHBEARER
+  std::string username;   // or the OAuth client's id
+  std::string secret;     // the password, the OAuth client's secret, or the token
+  std::string token_url;  // for OAuth's client credentials, as are the next two
+  std::string token_authorities;
+  std::string scope;
+  std::map<std::string, std::string> extensions;
+  std::string region;  // of MSK
 
   bool operator==(const SaslConfig&) const = default;
 };
@@ -55,6 +62,7 @@ struct ClusterConfig {
   std::vector<HostPort> bootstrap;
   std::optional<TlsConfig> tls;
   std::optional<SaslConfig> sasl;
+  int64_t connections_per_second = 0;  // that clients may cause on one broker; 0 for any number
 
   bool operator==(const ClusterConfig&) const = default;
 };
@@ -81,16 +89,26 @@ struct BrokerPorts {
   bool operator==(const BrokerPorts&) const = default;
 };
 
+/// How a listener picks the cluster for a client.
+enum class Placement : uint8_t { fixed, by_home, failover };
+
+struct FailoverTimes {
+  std::chrono::seconds failover{7};   // for which a cluster must be silent
+  std::chrono::seconds failback{30};  // for which an earlier one must have answered again
+};
+
 struct ListenerConfig {
   HostPort bind;
   std::string advertise;
-  BrokerPorts broker_ports;     // none with `broker_hosts`
-  BrokerPorts advertise_ports;  // with `broker_hosts`, a range of one port
-  std::string broker_hosts;     // has `{id}` once, or is empty
-  std::string cluster;
+  BrokerPorts broker_ports;           // none with `broker_hosts`
+  BrokerPorts advertise_ports;        // with `broker_hosts`, a range of one port
+  std::string broker_hosts;           // has `{id}` once, or is empty
+  std::vector<std::string> clusters;  // one if the placement is fixed
   std::optional<TlsConfig> tls;
   bool proxy_protocol = false;
   std::string fixed_client;  // the login of every connection, or empty
+  Placement placement = Placement::fixed;
+  FailoverTimes failover_times;
 };
 
 /// With neither a URL nor a file, the keys are found by OpenID discovery.
@@ -158,6 +176,9 @@ struct StateConfig {
   std::string cluster;
   std::string topic = "_tenantry";
   std::chrono::seconds rescan_interval{600};
+  std::filesystem::path cache;  // empty for none
+  std::string cache_as_written;
+  std::chrono::seconds cache_max_age{86'400};
 
   bool operator==(const StateConfig&) const = default;
 };
@@ -203,6 +224,9 @@ struct Config {
   Limits limits;
   unsigned threads = 0;  // 0 for one per available core
 
+  bool has_failover() const {
+    return std::ranges::count(listeners, Placement::failover, &ListenerConfig::placement) > 0;
+  }
   /// Declared ones, or a rule that makes some.
   bool has_operators() const {
     return !operators.empty() ||

@@ -51,7 +51,8 @@ std::optional<AdminConfig> read_admin(const Setting& table, bool has_operators, 
 }
 
 std::optional<StateConfig> read_state(const Setting& table, const std::vector<ClusterConfig>& clusters) {
-  if (!table.is_table_of("[state]", {"cluster", "topic", "rescan_seconds"})) return std::nullopt;
+  if (!table.is_table_of("[state]", {"cluster", "topic", "rescan_seconds", "cache", "cache_max_age_seconds"}))
+    return std::nullopt;
   StateConfig state{.cluster = read_cluster_name(table, "[state]'s", clusters)};
   if (const std::optional<std::string> topic = table["topic"].text()) {
     if (!is_valid_topic(*topic)) {
@@ -68,6 +69,15 @@ std::optional<StateConfig> read_state(const Setting& table, const std::vector<Cl
   if (const auto seconds = table["rescan_seconds"].integer(1, a_year)) {
     state.rescan_interval = std::chrono::seconds(*seconds);
   }
+  if (const std::optional<std::filesystem::path> file = table["cache"].path()) {
+    state.cache = *file;
+    state.cache_as_written = table["cache"].text().value_or("");
+    if (!file->has_filename()) table["cache"].fault(R"("cache" is a file; add its name to the folder's)");
+  }
+  const Setting max_age = table["cache_max_age_seconds"];
+  if (max_age && !table["cache"]) max_age.fault_in_key(R"("cache_max_age_seconds" needs "cache")");
+  state.cache_max_age =
+      std::chrono::seconds(max_age.integer(1, a_year).value_or(state.cache_max_age.count()));
   return state;
 }
 

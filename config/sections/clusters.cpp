@@ -1,40 +1,14 @@
-// [cluster.*]: where Kafka is, and how the proxy logs in to it.
+// [cluster.*]: where Kafka is.
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
-#include "config/document/secrets.h"
 #include "config/sections/address.h"
 #include "config/sections/pem.h"
 #include "config/sections/sections.h"
 
 namespace tenantry {
 namespace {
-
-std::optional<SaslConfig> read_sasl(const Setting& table) {
-  if (!table.is_table_of("a cluster's sasl", {"mechanism", "username", "password", "token"}))
-    return std::nullopt;
-  constexpr std::array<std::string_view, 4> mechanisms{"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512",
-                                                       "OAUTHBEARER"};
-  const auto mechanism = table.require("mechanism", R"("SCRAM-SHA-512")").choice(mechanisms);
-  if (!mechanism) return std::nullopt;
-
-  const bool is_bearer = *mechanism == "OAUTHBEARER";
-  for (const std::string_view key : {"username", "password", "token"}) {
-    if (table[key] && is_bearer != (key == "token")) {
-      table[key].fault_in_key(fmt::format("{} does not use \"{}\"; remove it", *mechanism, key));
-    }
-  }
-  SaslConfig sasl{.mechanism = std::string(*mechanism)};
-  if (is_bearer) {
-    sasl.secret = read_secret(table.require("token", R"({ file = "token.jwt" })")).value_or("");
-  } else {
-    sasl.username = table.require("username", R"("tenantry")").nonempty_text().value_or("");
-    sasl.secret = read_secret(table.require("password", R"({ env = "KAFKA_PASSWORD" })")).value_or("");
-  }
-  return sasl;
-}
 
 std::vector<HostPort> read_bootstrap(const Setting& cluster) {
   const Setting list = cluster.require("bootstrap", R"(["kafka-1:9092"])");
@@ -86,10 +60,15 @@ std::vector<ClusterConfig> read_clusters(const Documents& documents) {
           fmt::format("a cluster needs a name; put {} under [cluster.main]", printable(table.key())));
       continue;
     }
-    table.is_table_of("cluster " + printable(cluster.name), {"bootstrap", "tls", "sasl"});
+    table.is_table_of("cluster " + printable(cluster.name),
+                      {"bootstrap", "tls", "sasl", "connections_per_second"});
     cluster.bootstrap = read_bootstrap(table);
     cluster.tls = read_cluster_tls(table["tls"]);
     cluster.sasl = read_sasl(table["sasl"]);
+    constexpr int64_t half_of_msk_limit = 50;
+    const bool is_msk = cluster.sasl && cluster.sasl->mechanism == msk_iam_mechanism;
+    cluster.connections_per_second =
+        table["connections_per_second"].integer(0, INT32_MAX).value_or(is_msk ? half_of_msk_limit : 0);
   }
   if (clusters.empty()) {
     documents.report().fault_of_absence(
@@ -117,7 +96,8 @@ std::vector<std::string> read_cluster_names(const Setting& list, const std::vect
   std::vector<std::string> chosen;
   if (!list || clusters.empty()) return chosen;
   const std::vector<std::string_view> names = names_of(clusters);
-  if (list.items().empty()) list.fault(R"("clusters" is empty; give at least one of )" + list_words(names));
+  if (list.items().empty())
+    list.fault(fmt::format(R"("{}" is empty; give at least one of {})", list.key(), list_words(names)));
   for (const Setting& item : list.items()) {
     const std::optional<std::string> name = item.text();
     if (!name) continue;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "config/model/placement.h"
 #include "config/sections/address.h"
 #include "config/sections/pem.h"
 #include "config/sections/ports.h"
@@ -83,6 +84,29 @@ void read_host_per_broker(const Setting& table, ListenerConfig& listener) {
   }
 }
 
+void read_placement(const Setting& table, const std::vector<ClusterConfig>& clusters,
+                    ListenerConfig& listener) {
+  const Setting failover = table["failover"];
+  const Setting several = failover ? failover : table["clusters"];
+  if (several && (table["cluster"] || (failover && table["clusters"])))
+    several.fault_in_key(
+        R"(a listener takes one of "cluster", "clusters" and "failover"; remove the others)");
+  listener.placement = failover ? Placement::failover : several ? Placement::by_home : Placement::fixed;
+  listener.clusters = several ? read_cluster_names(several, clusters)
+                              : std::vector{read_cluster_name(table, "this listener's", clusters)};
+  if (failover && listener.clusters.size() == 1 && !failover.items().empty())
+    failover.fault(R"("failover" needs at least two clusters, with the preferred one first)");
+
+  const auto read_time = [&](std::string_view key, std::chrono::seconds& time) {
+    constexpr int64_t two_probes = 2;
+    constexpr int64_t a_day = 86'400;
+    if (table[key] && !failover) table[key].fault_in_key(fmt::format(R"("{}" needs "failover")", key));
+    time = std::chrono::seconds(table[key].integer(two_probes, a_day).value_or(time.count()));
+  };
+  read_time("failover_seconds", listener.failover_times.failover);
+  read_time("failback_seconds", listener.failover_times.failback);
+}
+
 }  // namespace
 
 std::string read_fixed_client(const Setting& table, const PolicySpec& spec, const HostPort& bind,
@@ -125,7 +149,8 @@ std::vector<ListenerConfig> read_listeners(const Documents& documents,
   for (const Setting& table : tables) {
     if (!table.is_table_of("a listener",
                            {"bind", "advertise", "broker_ports", "advertise_ports", "broker_hosts", "cluster",
-                            "tls", "proxy_protocol", "client", "trust_network"})) {
+                            "clusters", "failover", "failover_seconds", "failback_seconds", "tls",
+                            "proxy_protocol", "client", "trust_network"})) {
       continue;
     }
     ListenerConfig& listener = listeners.emplace_back();
@@ -142,7 +167,7 @@ std::vector<ListenerConfig> read_listeners(const Documents& documents,
     } else {
       read_port_per_broker(table, listener, open_ports);
     }
-    listener.cluster = read_cluster_name(table, "this listener's", clusters);
+    read_placement(table, clusters, listener);
     listener.tls = read_listener_tls(table["tls"]);
     listener.proxy_protocol = table["proxy_protocol"].boolean().value_or(false);
     const bool trusts_network = table["trust_network"].boolean().value_or(false);
@@ -154,6 +179,9 @@ std::vector<ListenerConfig> read_listeners(const Documents& documents,
           listener.bind.text()));
     }
   }
+  if (documents.report().fault_count() > 0) return listeners;
+  for (std::string& fault : find_placement_faults(listeners, spec.namespaces))
+    documents.report().warn(tables.front().place(), std::move(fault));
   return listeners;
 }
 

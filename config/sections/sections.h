@@ -13,6 +13,7 @@ namespace tenantry {
 inline constexpr uint16_t default_admin_port = 9644;
 
 std::vector<ClusterConfig> read_clusters(const Documents& documents);
+std::optional<SaslConfig> read_sasl(const Setting& table);
 /// The table's `cluster`, which may be left out where there is only one. `whose` names the table.
 std::string read_cluster_name(const Setting& table, std::string_view whose,
                               const std::vector<ClusterConfig>& clusters);

@@ -32,6 +32,9 @@ constexpr std::string_view paged = "limit after q ";
 constexpr Route routes[] = {
   {"GET",    "whoami",                viewer,          who_am_i},
   {"GET",    "clusters",              viewer,          list_clusters, paged},
+  {"GET",    "failover",              viewer,          list_failovers, paged},
+  {"PUT",    "failover",              admin,           pin_failover},
+  {"DELETE", "failover",              admin,           unpin_failover},
   {"GET",    "explain",               viewer,          explain_name, "login name subject "},
   {"GET",    "refusals",              viewer,          list_refusals, paged},
   {"GET",    "policy",                admin,           export_all},
@@ -223,6 +226,10 @@ bool is_change(const Route& route, const Call& call) {
   return route.method != "GET" && route.handler != plan_policy && call.parameter("dry_run") != "true";
 }
 
+bool needs_state(const Route& route) {
+  return route.method != "GET" && route.handler != plan_policy && route.path != "failover";
+}
+
 /// Nothing but a revocation is done unless it can be recorded.
 void require_audit(AuditLog& audit_log, const Route& route, const Call& call) {
   if (!is_change(route, call)) {
@@ -338,7 +345,7 @@ HttpReply AdminApi::dispatch(const std::shared_ptr<const EffectiveConfig>& effec
                      no_tenant());
     }
     read_input(route, request, call);
-    if (route.method != "GET" && route.handler != plan_policy) context_.store.require_state();
+    if (needs_state(route)) context_.store.require_state();
     if (!context_.store.has_published() && route.handler != who_am_i && route.handler != list_clusters) {
       const std::string fault = context_.store.fault();
       throw std::runtime_error(fault.empty() ? "the proxy is starting" : fault);

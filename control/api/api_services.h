@@ -14,6 +14,7 @@ namespace schemas {
 class FrontDoor;
 }
 
+class FailoverPins;
 class FileChanges;
 
 struct ApiServices {
@@ -21,6 +22,7 @@ struct ApiServices {
   AdminPool& admins;
   StateStore& store;
   FileChanges& file_changes;
+  FailoverPins& failover_pins;
   TopicRegistrar& registrar;
   const Traffic& traffic;
   const DemandTracker& demand;

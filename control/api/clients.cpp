@@ -120,10 +120,15 @@ Json show_client(Call& call) {
 
 Json connection_settings_of(const Call& call, const Client& client) {
   Json all = Json::array();
+  ptrdiff_t general = 0;
   for (const ListenerConfig& listener : call.effective->files->listeners) {
-    if (!serves_client(listener, call.policy(), client)) continue;
-    const std::shared_ptr<const ClusterView> view = call.data_plane.brokers_of(listener.cluster).view();
-    all.push_back(connection_settings(listener, view.get(), call.policy(), client));
+    const std::string* cluster = cluster_for_client(listener, call.policy(), client);
+    if (cluster == nullptr) continue;
+    const std::shared_ptr<const ClusterView> view = call.data_plane.brokers_of(*cluster).view();
+    Json settings = connection_settings(listener, view.get(), call.policy(), client);
+    // Tools that take the first must get one that serves consumers too.
+    all.insert(listener.placement == Placement::failover ? all.end() : all.begin() + general++,
+               std::move(settings));
   }
   return all;
 }

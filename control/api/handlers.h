@@ -7,9 +7,14 @@ namespace tenantry::api {
 
 // overview.cpp
 Json who_am_i(Call& call);
-Json list_clusters(Call& call);
 Json explain_name(Call& call);
 Json list_refusals(Call& call);
+
+// clusters.cpp
+Json list_clusters(Call& call);
+Json list_failovers(Call& call);
+Json pin_failover(Call& call);
+Json unpin_failover(Call& call);
 
 // policy.cpp
 Json export_all(Call& call);

@@ -41,11 +41,12 @@ std::vector<std::string> reasons_not_ready(const ApiServices& context) {
   std::set<std::string> unserved;
   const auto serves = [&](const ListenerConfig& listener) {
     if (context.data_plane.serves(listener)) return true;
-    const std::shared_ptr<const ClusterView> view = context.data_plane.brokers_of(listener.cluster).view();
-    unserved.insert(
-        count_reachable(view.get()) == 0
-            ? fmt::format("cluster {} cannot be reached", listener.cluster)
-            : fmt::format("listener {} has no port for any broker that answers", listener.bind.text()));
+    for (const std::string& cluster : listener.clusters) {
+      unserved.insert(
+          count_reachable(context.data_plane.brokers_of(cluster).view().get()) == 0
+              ? fmt::format("cluster {} cannot be reached", cluster)
+              : fmt::format("listener {} has no port for any broker that answers", listener.bind.text()));
+    }
     return false;
   };
   if (std::ranges::none_of(effective->files->listeners, serves))
@@ -56,8 +57,12 @@ std::vector<std::string> reasons_not_ready(const ApiServices& context) {
 
 HttpReply readiness(const ApiServices& context) {
   const std::vector<std::string> reasons = reasons_not_ready(context);
-  if (reasons.empty()) return {Status::ok, std::string(plain_text), "ready\n"};
-  return {Status::unavailable, std::string(plain_text), fmt::format("{}\n", fmt::join(reasons, "\n"))};
+  if (!reasons.empty())
+    return {Status::unavailable, std::string(plain_text), fmt::format("{}\n", fmt::join(reasons, "\n"))};
+  std::string text = "ready\n";
+  if (const std::optional<StateAge> age = context.store.age(); age && age->is_cached)
+    text += fmt::format("the state comes from the cache, and is {} s old\n", age->unconfirmed_for.count());
+  return {Status::ok, std::string(plain_text), std::move(text)};
 }
 
 ScrapeInput scrape_data_plane(DataPlane& data_plane, const Config& config) {
@@ -68,8 +73,13 @@ ScrapeInput scrape_data_plane(DataPlane& data_plane, const Config& config) {
       for (const auto& [id, broker] : view->brokers) brokers[id] = broker.reachable;
     }
   }
-  for (const ListenerConfig& listener : config.listeners)
+  for (size_t index = 0; index < config.listeners.size(); ++index) {
+    const ListenerConfig& listener = config.listeners[index];
     input.unserved_brokers[listener.bind.text()] = data_plane.count_unserved_brokers(listener);
+    if (listener.placement != Placement::failover) continue;
+    const Failover::Status status = data_plane.failover_of(index).status(Clock::now());
+    input.failovers.push_back({&listener, status.active, status.is_pinned, status.switches});
+  }
   if (const std::shared_ptr<const Issuers> issuers = data_plane.authorities().issuers) {
     const KeyStatus keys = issuers->key_status();
     input.issuer = IssuerStatus{keys.is_up, keys.failed_reads};
@@ -100,10 +110,16 @@ HttpReply metrics(const ApiServices& context) {
        static_cast<double>(audit_log.dropped_lines())}};
   if (context.store.has_state()) {
     const TopicRegistrar::LastRescan rescan = context.registrar.last_rescan();
+    const std::optional<StateAge> age = context.store.age();
+    if (age) {
+      gauges.push_back({"tenantry_state_age_seconds",
+                        "Since the state was last seen to match the state topic.",
+                        static_cast<double>(age->unconfirmed_for.count())});
+    }
     gauges.insert(
         gauges.end(),
         {{"tenantry_state_caught_up", "Whether the state topic has been read, with every record understood.",
-          context.store.fault().empty() ? 1.0 : 0.0},
+          context.store.fault().empty() && age && !age->is_cached ? 1.0 : 0.0},
          {"tenantry_topic_records", "Topic records, active or not.",
           static_cast<double>(effective->state->topics.size())},
          {"tenantry_last_rescan_timestamp_seconds", "When this replica last finished a rescan.",
@@ -158,12 +174,6 @@ HttpReply page_at(const ApiServices& context, std::string_view path) {
 }
 
 }  // namespace
-
-size_t count_reachable(const ClusterView* view) {
-  if (view == nullptr) return 0;
-  return static_cast<size_t>(
-      std::ranges::count_if(view->brokers, [](const auto& broker) { return broker.second.reachable; }));
-}
 
 std::optional<HttpReply> serve_open_page(const ApiServices& context, const HttpRequest& request) {
   const std::string_view path = std::string_view(request.target).substr(0, request.target.find('?'));

@@ -11,6 +11,4 @@ namespace tenantry {
 /// Does not wait for Kafka. Nothing if the request is for the API.
 std::optional<HttpReply> serve_open_page(const ApiServices& context, const HttpRequest& request);
 
-size_t count_reachable(const ClusterView* view);
-
 }  // namespace tenantry

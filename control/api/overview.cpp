@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "control/api/handlers.h"
-#include "control/api/open_pages.h"
 #include "control/inspect/explain.h"
 
 namespace tenantry::api {
@@ -58,21 +57,6 @@ Json who_am_i(Call& call) {
           {"clusters", call.admins.clusters()},
           {"defaults", {{"tenant", spec.default_tenant}, {"vertical", spec.default_vertical}}},
           {"version", TENANTRY_VERSION}};
-}
-
-Json list_clusters(Call& call) {
-  std::vector<Row> rows;
-  for (const std::string& name : call.admins.clusters()) {
-    rows.push_back({name, [&]() -> Json {
-                      const std::shared_ptr<const ClusterView> view = call.data_plane.brokers_of(name).view();
-                      const size_t reachable = count_reachable(view.get());
-                      return {{"name", name},
-                              {"reachable", reachable > 0},
-                              {"brokers", view ? view->brokers.size() : 0},
-                              {"brokers_reachable", reachable}};
-                    }});
-  }
-  return call.page(std::move(rows));
 }
 
 Json explain_name(Call& call) {

@@ -22,7 +22,10 @@ export function connectionSettings(connections, token) {
   const library = select("library", LIBRARIES);
   const listener = select(
     "listener",
-    connections.map(({ bootstrap, cluster }, index) => [String(index), `${bootstrap} (${cluster})`]),
+    connections.map(({ bootstrap, cluster, producers_only: failsOver }, index) => [
+      String(index),
+      `${bootstrap} (${failsOver ? "failover, for producers" : cluster})`,
+    ]),
   );
   const settings = h("pre", { tabindex: 0, "aria-label": "Settings" });
   function fill() {

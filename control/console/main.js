@@ -4,6 +4,7 @@ import { aclsPage } from "./acls.js";
 import { ApiError, token } from "./api.js";
 import { clientPage } from "./client.js";
 import { clientsPage } from "./clients.js";
+import { clustersPage } from "./clusters.js";
 import { toast } from "./dialog.js";
 import { h, show } from "./dom.js";
 import { explainPage } from "./explain.js";
@@ -52,6 +53,7 @@ const PAGES = {
   "quotas 0": quotasPage,
   "top 0": topPage,
   "usage 0": usagePage,
+  "clusters 0": clustersPage,
   "policy 0": policyPage,
   "refusals 0": refusalsPage,
   "explain 0": explainPage,

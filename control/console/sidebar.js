@@ -15,7 +15,7 @@ const SECTIONS = [
   { title: "Data", pages: ["Namespaces", "Topics", "Groups", "Ontologies"] },
   { title: "Access", pages: ["Clients", "ACLs", "Listing"] },
   { title: "Capacity", pages: ["Tenants", "Limits", "Quotas", "Top", "Usage"] },
-  { title: "Diagnose", pages: ["Refusals", "Explain", "Policy"] },
+  { title: "Diagnose", pages: ["Refusals", "Explain", "Clusters", "Policy"] },
 ];
 
 export const brand = () => h("div", { class: "brand" }, h("img", { src: "icon.svg", alt: "" }), "Tenantry");

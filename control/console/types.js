@@ -14,7 +14,15 @@
  *   clusters: string[], defaults: {tenant: string, vertical: string}, version: string}} Operator
  */
 
-/** @typedef {{name: string, reachable: boolean, brokers: number, brokers_reachable: number}} Cluster */
+/**
+ * @typedef {{name: string, reachable: boolean, brokers: number, brokers_reachable: number, namespaces: number,
+ *   listeners: string[], state: {cached: boolean, age_seconds: number} | null}} Cluster
+ */
+
+/**
+ * @typedef {{listener: string, active: string, choice: "automatic" | "pinned" | "this replica only",
+ *   switches: number, clusters: {name: string, up: boolean, seconds: number}[]}} Failover
+ */
 
 /**
  * @typedef {{topics: number, partitions: number, connections: number, produce_bytes_per_second: number,
@@ -173,7 +181,10 @@
  *   declared_in: string | null}} Token
  */
 
-/** @typedef {Record<"listener" | "cluster" | "bootstrap" | "kcat" | "java" | "librdkafka", string>} Connection */
+/**
+ * @typedef {Record<"listener" | "cluster" | "bootstrap" | "kcat" | "java" | "librdkafka", string> &
+ *   {producers_only: boolean}} Connection
+ */
 
 /** @typedef {{kind: string, name: string, tenant: string | null, detail: string}} Drift */
 

@@ -1,7 +1,7 @@
 // Takes the secrets out of a policy file's text, so that none leaves the browser for a plan.
 
 const STRING = String.raw`"""(?:\\[^]|[^\\])*?"{3,5}|'''[^]*?'{3,5}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'`;
-const SECRET_KEY = String.raw`(?<![\w-])["']?(plain|verifier|password|jwks_token|console_client_secret|salt|stored_key|server_key)["']?`;
+const SECRET_KEY = String.raw`(?<![\w-])["']?(plain|verifier|password|jwks_token|console_client_secret|client_secret|salt|stored_key|server_key)["']?`;
 const PIECES = new RegExp(String.raw`${SECRET_KEY}[ \t]*=[ \t]*(${STRING})|${STRING}|#.*`, "g");
 
 /**

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "config/model/placement.h"
 #include "config/sections/address.h"
 #include "proxy/services/routing.h"
 #include "tenancy/teams.h"
@@ -96,9 +97,12 @@ std::string as_command(const std::string& bootstrap, const Properties& propertie
 
 }  // namespace
 
-bool serves_client(const ListenerConfig& listener, const Policy& policy, const Client& client) {
-  return std::ranges::count(policy.find_namespace(client.home)->clusters, listener.cluster) > 0 &&
-         (listener.fixed_client.empty() || policy.find_client(listener.fixed_client) == &client);
+const std::string* cluster_for_client(const ListenerConfig& listener, const Policy& policy,
+                                      const Client& client) {
+  if (!listener.fixed_client.empty() && policy.find_client(listener.fixed_client) != &client) return nullptr;
+  const Namespace& home = *policy.find_namespace(client.home);
+  const std::string* cluster = cluster_for(listener, home);
+  return cluster != nullptr && home.lives_on(*cluster) ? cluster : nullptr;
 }
 
 Json connection_settings(const ListenerConfig& listener, const ClusterView* cluster, const Policy& policy,
@@ -108,7 +112,8 @@ Json connection_settings(const ListenerConfig& listener, const ClusterView* clus
   const Properties native = librdkafka_properties(way, client.login());
   return {
       {"listener", listener.bind.text()},
-      {"cluster", listener.cluster},
+      {"cluster", *cluster_for_client(listener, policy, client)},
+      {"producers_only", listener.placement == Placement::failover},
       {"bootstrap", bootstrap},
       {"kcat", as_command(bootstrap, native)},
       {"java", as_file(bootstrap, java_properties(way, client.login()),

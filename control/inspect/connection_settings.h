@@ -9,11 +9,12 @@
 
 namespace tenantry {
 
-/// Whether the client can log in there, and find its home's topics.
-bool serves_client(const ListenerConfig& listener, const Policy& policy, const Client& client);
+/// Null unless the client can log in there, and find its home's topics.
+const std::string* cluster_for_client(const ListenerConfig& listener, const Policy& policy,
+                                      const Client& client);
 
-/// `listener`, `cluster`, `bootstrap`, and the texts `kcat`, `java` and `librdkafka`, in which `$TOKEN`
-/// stands for the token. `cluster` is null until it has been reached.
+/// `listener`, `cluster`, `producers_only`, `bootstrap`, and the texts `kcat`, `java` and `librdkafka`, in
+/// which `$TOKEN` stands for the token. `cluster` is null until it has been reached.
 Json connection_settings(const ListenerConfig& listener, const ClusterView* cluster, const Policy& policy,
                          const Client& client);
 

@@ -7,6 +7,7 @@
 
 #include "config/document/secrets.h"
 #include "config/export.h"
+#include "config/model/placement.h"
 #include "config/model/rights_json.h"
 #include "config/sections/namespaces.h"
 #include "config/sections/policy_keys.h"
@@ -174,6 +175,11 @@ std::string find_loss(const Client& client, const Config& before, const Config& 
     for (const auto& [home, acls] : teams->shares_with(client, {})) {
       if (!is.keeps_share_of(was, home)) return fmt::format("it loses what {} shares with it", home);
     }
+  }
+  for (const ListenerConfig& listener : before.listeners) {
+    const std::string* cluster = cluster_for(listener, was.home());
+    if (cluster != nullptr && cluster_for(listener, is.home()) != cluster)
+      return fmt::format("listener {} no longer serves it from cluster {}", listener.bind.text(), *cluster);
   }
   return find_lost_credential(client, *successor, *before.policy, *after.policy);
 }

@@ -15,8 +15,21 @@ using namespace std::chrono_literals;
 constexpr auto look_interval = 250ms;
 constexpr auto retry_interval = 5s;
 
-std::string note_for(const ListenerConfig& listener) {
-  return fmt::format("ports/{}/{}", listener.cluster, listener.broker_ports.count);
+/// One cluster's brokers on a listener's range of ports.
+struct PortRange {
+  std::string note() const { return fmt::format("ports/{}/{}", cluster, count); }
+
+  std::string cluster;
+  uint16_t count;
+};
+
+std::vector<PortRange> ranges_in(const Config& config) {
+  std::vector<PortRange> ranges;
+  for (const ListenerConfig& listener : config.listeners) {
+    for (const std::string& cluster : listener.clusters)
+      ranges.push_back({cluster, listener.broker_ports.count});
+  }
+  return ranges;
 }
 
 /// Brokers' ids, each followed by its slot.
@@ -26,15 +39,15 @@ std::string text_of(const Slots& slots) {
   return text;
 }
 
-Slots agreed_for(const ListenerConfig& listener, const State& state) {
-  const auto note = state.notes.find(note_for(listener));
+Slots agreed_for(const PortRange& range, const State& state) {
+  const auto note = state.notes.find(range.note());
   if (note == state.notes.end()) return {};
   Slots slots;
   std::istringstream text(note->second);
   int32_t broker = 0;
   uint16_t slot = 0;
   while (text >> broker >> slot) {
-    if (slot < listener.broker_ports.count) slots.emplace(broker, slot);
+    if (slot < range.count) slots.emplace(broker, slot);
   }
   return slots;
 }
@@ -50,22 +63,22 @@ void PortAgreement::start() {
 void PortAgreement::apply() const {
   const std::shared_ptr<const EffectiveConfig> effective = store_.effective();
   std::map<std::string, AgreedSlots> by_cluster;
-  for (const ListenerConfig& listener : effective->files->listeners) {
-    AgreedSlots& agreed = by_cluster[listener.cluster];
-    if (Slots slots = agreed_for(listener, *effective->state); !slots.empty())
-      agreed[listener.broker_ports.count] = std::move(slots);
+  for (const PortRange& range : ranges_in(*effective->files)) {
+    AgreedSlots& agreed = by_cluster[range.cluster];
+    if (Slots slots = agreed_for(range, *effective->state); !slots.empty())
+      agreed[range.count] = std::move(slots);
   }
   for (auto& [cluster, agreed] : by_cluster)
     data_plane_.brokers_of(cluster).set_agreed_slots(std::move(agreed));
 }
 
 void PortAgreement::plan(Draft& draft) const {
-  for (const ListenerConfig& listener : draft.before().files->listeners) {
-    const std::shared_ptr<const ClusterView> view = data_plane_.brokers_of(listener.cluster).view();
-    if (!view || listener.broker_ports.count == 0) continue;
-    const Slots agreed = agreed_for(listener, draft.state());
-    const Slots next = plan_slots(listener.broker_ports.count, broker_ids_in(*view), agreed);
-    if (next != agreed) draft.put(key::note(note_for(listener)), object_for_note(text_of(next)));
+  for (const PortRange& range : ranges_in(*draft.before().files)) {
+    const std::shared_ptr<const ClusterView> view = data_plane_.brokers_of(range.cluster).view();
+    if (!view || range.count == 0) continue;
+    const Slots agreed = agreed_for(range, draft.state());
+    const Slots next = plan_slots(range.count, broker_ids_in(*view), agreed);
+    if (next != agreed) draft.put(key::note(range.note()), object_for_note(text_of(next)));
   }
 }
 

@@ -23,6 +23,7 @@ class KafkaStateLog final : public StateLog {
   }
 
   std::string fault() const override { return reader_.fault(); }
+  std::optional<StateAge> age() const override { return reader_.age(); }
   int64_t find_end() override { return reader_.find_end(); }
   bool reaches(int64_t end, Clock::duration limit) override { return reader_.reaches(end, limit); }
   bool has_read(const std::string& change_id) const override { return reader_.has_read(change_id); }

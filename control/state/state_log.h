@@ -12,10 +12,15 @@
 
 namespace tenantry {
 
+struct StateAge {
+  std::chrono::seconds unconfirmed_for;  // since it was last seen to match the topic
+  bool is_cached;
+};
+
 /// Calls that need Kafka block, and throw std::runtime_error with the cause.
 class StateLog {
  public:
-  /// Gets the state after each whole change, first when the reader has caught up.
+  /// Gets the state after each whole change, first when the reader has caught up or from the cache.
   using Listener = std::function<void(std::shared_ptr<const State>)>;
 
   virtual ~StateLog() = default;
@@ -27,6 +32,8 @@ class StateLog {
   // Reading. Thread-safe.
   /// Why the last state delivered is not to be relied on; empty if it is, though its cluster may be down.
   virtual std::string fault() const = 0;
+  /// Of the last state delivered, if any.
+  virtual std::optional<StateAge> age() const = 0;
   virtual int64_t find_end() = 0;
   /// Whether the listener has been given all that lies before `end`, within `limit`.
   virtual bool reaches(int64_t end, Clock::duration limit) = 0;

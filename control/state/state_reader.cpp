@@ -54,7 +54,9 @@ OffsetRange find_offsets(AdminPool& admins, const StateConfig& config) {
 }  // namespace
 
 StateReader::StateReader(StateConfig config, AdminPool& admins)
-    : config_(std::move(config)), admins_(admins), replay_(config_) {}
+    : config_(std::move(config)), admins_(admins), replay_(config_) {
+  if (!config_.cache.empty()) cache_.emplace(config_);
+}
 
 void StateReader::start(StateLog::Listener listener, std::function<void()> on_ready) {
   listener_ = std::move(listener);
@@ -65,7 +67,13 @@ void StateReader::start(StateLog::Listener listener, std::function<void()> on_re
 
 std::string StateReader::fault() const {
   const std::lock_guard lock(mutex_);
-  return fault_;
+  return fault_.empty() || cache_fault_.empty() ? fault_ : fault_ + "; " + cache_fault_;
+}
+
+std::optional<StateAge> StateReader::age() const {
+  const std::lock_guard lock(mutex_);
+  if (!confirmed_at_) return std::nullopt;
+  return StateAge{std::chrono::floor<std::chrono::seconds>(Clock::now() - *confirmed_at_), is_cached_};
 }
 
 int64_t StateReader::find_end() {
@@ -110,8 +118,12 @@ void StateReader::read(const std::stop_token& stop) {
     } catch (const std::exception& error) {
       // The first failures are usual: brokers take a moment to learn of a new topic.
       if (pause > 400ms) {
-        set_fault(fmt::format("cannot read the state topic {} on cluster {}: {}", config_.topic,
-                              config_.cluster, error.what()));
+        const bool is_out_of_reach = cache_ && !can_be_read();
+        const std::lock_guard one_at_a_time(delivering_);
+        if (!is_out_of_reach || !age().value_or(StateAge{}).is_cached) {
+          set_fault(fmt::format("cannot read the state topic {} on cluster {}: {}", config_.topic,
+                                config_.cluster, error.what()));
+        }
       }
       pause = std::min<Clock::duration>(2 * pause, 1s);
     }
@@ -128,9 +140,11 @@ void StateReader::follow(const std::stop_token& stop) {
   const std::string topic_id = open_state_topic(*admins_.borrow(config_.cluster), config_.topic, never_seen);
   const int64_t first_offset = find_offsets(admins_, config_).first;
   replay_.restart(first_offset);
+  to_cache_ = {.topic_id = topic_id};
+  for (const HostPort& address : upstream->config.bootstrap) to_cache_.bootstrap.push_back(address.text());
   lock.lock();
   // An empty one would take every live client and pin away, so that is left to the operator.
-  if (!never_seen && topic_id != topic_id_)
+  if (!topic_id_.empty() && topic_id != topic_id_)
     throw std::runtime_error("it has been replaced; restart this replica to use the new one");
   topic_id_ = topic_id;
   last_in_step_ = std::chrono::system_clock::now();
@@ -161,7 +175,10 @@ void StateReader::follow(const std::stop_token& stop) {
 }
 
 bool StateReader::take(const rd_kafka_message_t& message) {
-  replay_.take(record_of(message), message.offset);
+  const StateRecord record = record_of(message);
+  replay_.take(record, message.offset);
+  if (cache_ && record.value) to_cache_.records.insert_or_assign(record.key, *record.value);
+  if (cache_ && !record.value) to_cache_.records.erase(record.key);
   std::optional<std::string> change_id = change_id_of(message);
   if (!change_id) return false;
   const std::lock_guard lock(mutex_);
@@ -171,17 +188,72 @@ bool StateReader::take(const rd_kafka_message_t& message) {
 }
 
 void StateReader::deliver(int64_t position) {
-  StateReplay::Result result = replay_.reach(position);
+  const std::lock_guard one_at_a_time(delivering_);
+  const StateReplay::Result result = replay_.reach(position);
   if (!result.fault.empty()) return set_fault(result.fault);
-  if (result.state) listener_(std::move(result.state));
+  if (result.state) listener_(result.state);
+  std::unique_lock lock(mutex_);
+  if (std::exchange(is_cached_, false)) spdlog::info("the state topic has been read, in place of the cache");
+  cache_fault_.clear();
+  confirmed_at_ = Clock::now();
+  lock.unlock();
   set_fault("");
   if (on_ready_) std::exchange(on_ready_, nullptr)();
-  const std::lock_guard lock(mutex_);
+  if (cache_ && result.state) {
+    to_cache_.confirmed_at = std::chrono::system_clock::now();
+    cache_->replace(to_cache_);
+  }
+  lock.lock();
   position_ = std::max(position_, position);
   changed_.notify_all();
 }
 
+/// False if the cluster is down, or the topic has no leader.
+bool StateReader::can_be_read() {
+  try {
+    if (!admins_.borrow(config_.cluster)->topics_named({config_.topic}).empty())
+      find_offsets(admins_, config_);
+    return true;
+  } catch (const std::runtime_error&) {
+    return false;
+  }
+}
+
+/// Never while the topic can be read, however long that takes: the cache may hold what has been revoked
+/// since.
+void StateReader::start_from_cache(const std::stop_token& stop) {
+  const auto has_seen_topic = [this] {
+    const std::lock_guard lock(mutex_);
+    return !topic_id_.empty();
+  };
+  while (!has_seen_topic() && can_be_read()) {
+    if (!sleep_for(stop, 1s)) return;
+  }
+  const std::lock_guard one_at_a_time(delivering_);
+  if (has_seen_topic() || stop.stop_requested()) return;
+  try {
+    const WallTime now = std::chrono::system_clock::now();
+    const CachedState cached = read_state_cache(config_, admins_.upstream_of(config_.cluster)->config, now);
+    listener_(std::make_shared<const State>(cached.replay()));
+    spdlog::warn("cluster {} cannot be reached, so the state comes from the cache, and is {} s old",
+                 config_.cluster,
+                 std::chrono::floor<std::chrono::seconds>(now - cached.confirmed_at).count());
+    const std::lock_guard lock(mutex_);
+    if (topic_id_.empty()) topic_id_ = cached.topic_id;
+    confirmed_at_ = Clock::now() - (now - cached.confirmed_at);
+    is_cached_ = true;
+  } catch (const std::runtime_error& error) {
+    spdlog::error("{}", error.what());
+    const std::lock_guard lock(mutex_);
+    cache_fault_ = error.what();
+    return;
+  }
+  set_fault("");
+  std::exchange(on_ready_, nullptr)();
+}
+
 void StateReader::watch(const std::stop_token& stop) {
+  if (cache_) start_from_cache(stop);
   while (sleep_for(stop, watch_interval)) {
     try {
       check_topic();
@@ -204,6 +276,9 @@ void StateReader::check_topic() {
   if (!in_step) return;
   last_in_step_ = now;
   last_in_step_steady_ = Clock::now();
+  if (must_restart_ || !fault_.empty()) return;
+  confirmed_at_ = last_in_step_steady_;
+  if (cache_) cache_->confirm(now);
 }
 
 }  // namespace tenantry

@@ -37,7 +37,9 @@ class StateStore {
   bool has_published() const;
   /// Why `effective` may lack changes that were made; empty if there is no such reason.
   std::string reading_fault() const { return log_ ? log_->fault() : ""; }
-  /// That, or why no policy is in force.
+  /// Nothing until a state has been read.
+  std::optional<StateAge> age() const { return log_ ? log_->age() : std::nullopt; }
+  /// The `reading_fault`, or why no policy is in force.
   std::string fault() const;
   /// Throws an ApiError unless there is a state.
   void require_state() const;

@@ -146,6 +146,7 @@ void TopicRegistrar::update_records() {
     });
     changed_.notify_all();
     lock.unlock();
+    copy_for_failover(notices, open);
   }
   if (rescan_is_due) {
     const Clock::duration interval = store_.effective()->files->state->rescan_interval;
@@ -156,6 +157,27 @@ void TopicRegistrar::update_records() {
     finish_at_ = Clock::now() + finish_interval;
     finish_deletions();
   }
+}
+
+/// A producer may need the other cluster's copy long before the next rescan.
+void TopicRegistrar::copy_for_failover(const Notices& notices, const Notices& open) {
+  const std::shared_ptr<const EffectiveConfig> effective = store_.effective();
+  if (!effective->files->has_failover()) return;
+  std::set<std::string> names;
+  for (const auto& [name, notice] : notices) {
+    const Namespace* space = effective->policy().owner_of(Kind::topic, ClusterNameView(name)).space;
+    const TopicRecord* record = effective->state->topics.get(name);
+    if (space == nullptr || space->clusters.size() < 2 || record == nullptr || open.contains(name)) continue;
+    if (notice.change == Change::grown ||
+        (notice.change != Change::deleted && record->ids.size() < space->clusters.size()))
+      names.insert(name);
+  }
+  if (names.empty()) return;
+  const RescanSummary summary = rescan(store_, admins_, {.names = std::move(names)});
+  for (const std::string& fault : summary.faults) spdlog::warn("{}", fault);
+  if (summary.unreachable.empty()) return;
+  const std::lock_guard lock(mutex_);
+  rescan_at_ = std::min(rescan_at_, Clock::now() + retry_interval);
 }
 
 /// Gives those that are still open.

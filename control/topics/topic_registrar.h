@@ -43,6 +43,7 @@ class TopicRegistrar {
   void run(const std::stop_token& stop);
   void update_records();
   RescanSummary rescan_and_log(const std::string& tenant);
+  void copy_for_failover(const Notices& notices, const Notices& open);
   Notices confirm(Notices notices);
   static std::set<std::string> record_deletions(Draft& draft, const TopicInventory& inventory,
                                                 const Notices& notices);

@@ -35,6 +35,17 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: "{{ $labels.instance }} has no port for {{ $value }} brokers on listener {{ $labels.listener }}"
+      - alert: TenantryFailedOver
+        expr: tenantry_failed_over == 1
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} sends the writes of listener {{ $labels.listener }} to a standby cluster"
+      - alert: TenantryStateOld
+        expr: tenantry_state_age_seconds > 600
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} has not seen the state topic for {{ $value }} s, and may miss revocations"
       - alert: TenantryAuditLogFailing
         expr: tenantry_audit_log_up == 0
         for: 1m

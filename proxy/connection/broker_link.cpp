@@ -22,6 +22,7 @@ struct BrokerLink::Attempt {
   std::optional<BrokerCall> call;
   std::shared_ptr<const Upstream> upstream;
   bool has_suspected = false;
+  ConnectionQueue::Turn turn;  // while it waits for one
 
   // To renew its login.
   std::optional<BrokerLogin> login;
@@ -36,21 +37,55 @@ void BrokerLink::open(const Driver& driver, std::optional<int32_t> broker, uint6
   attempt_->broker = broker;
   attempt_->spread = spread;
   attempt_->began = driver.poller.now();
+  join_queue(driver);
+}
+
+void BrokerLink::join_queue(const Driver& driver) {
+  Attempt& attempt = *attempt_;
+  attempt.upstream = driver.brokers.upstream();
+  if (attempt.upstream->queue) {
+    choose_brokers(driver);
+    attempt.turn = attempt.upstream->queue->join(attempt.ids.front(), driver.home, driver.poller.now());
+  }
+  await_turn(driver);
+}
+
+void BrokerLink::await_turn(const Driver& driver) {
+  Attempt& attempt = *attempt_;
+  if (attempt.turn) {
+    attempt.upstream->queue->advance(attempt.ids.front(), driver.poller.now());
+    if (!*attempt.turn) return;
+    attempt.turn.reset();
+  }
   start_call(driver);
   continue_call(driver);
 }
 
-void BrokerLink::start_call(const Driver& driver) {
+/// A broker that the watch can use has most likely refused for its limit on new connections.
+bool BrokerLink::may_queue_again(const Driver& driver) const {
+  constexpr std::chrono::seconds within_clients_time_out{25};
+  if (!attempt_->upstream->queue || driver.poller.now() - attempt_->began > within_clients_time_out)
+    return false;
+  const std::shared_ptr<const ClusterView> view = driver.brokers.view();
+  const auto broker = view->brokers.find(attempt_->ids.front());
+  return broker != view->brokers.end() && broker->second.reachable;
+}
+
+void BrokerLink::choose_brokers(const Driver& driver) {
   Attempt& attempt = *attempt_;
   attempt.view = driver.brokers.view();
+  attempt.ids = brokers_to_try(*attempt.view, attempt.broker, attempt.spread);
+  if (!attempt.ids.empty()) return;
+  driver.brokers.refresh();
+  throw std::runtime_error("its broker has left the cluster");
+}
+
+void BrokerLink::start_call(const Driver& driver) {
+  choose_brokers(driver);
+  Attempt& attempt = *attempt_;
   attempt.upstream = driver.brokers.upstream();
   const std::map<int32_t, Broker>& brokers = attempt.view->brokers;
-  std::vector<int32_t>& ids = attempt.ids;
-  ids = brokers_to_try(*attempt.view, attempt.broker, attempt.spread);
-  if (ids.empty()) {
-    driver.brokers.refresh();
-    throw std::runtime_error("its broker has left the cluster");
-  }
+  const std::vector<int32_t>& ids = attempt.ids;
   std::vector<HostPort> addresses;
   addresses.reserve(ids.size());
   for (const int32_t id : ids) addresses.push_back(brokers.at(id).address);
@@ -74,6 +109,10 @@ void BrokerLink::continue_call(const Driver& driver) {
   try {
     reply = attempt.call->take();
   } catch (const std::runtime_error& error) {
+    if (may_queue_again(driver)) {
+      attempt.upstream->queue->back_off(attempt.ids.front(), driver.poller.now());
+      return join_queue(driver);
+    }
     driver.brokers.suspect(attempt.ids);
     throw std::runtime_error(fmt::format("cannot use {}", error.what()));
   }
@@ -111,6 +150,7 @@ void BrokerLink::renew(const Driver& driver) {
 }
 
 void BrokerLink::advance(const Driver& driver) {
+  if (attempt_->turn) return await_turn(driver);
   if (!attempt_->login) return continue_call(driver);
   try {
     continue_login(driver);

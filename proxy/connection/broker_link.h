@@ -18,6 +18,7 @@ class BrokerLink {
     Poller& poller;
     Poller::Watcher& watcher;
     std::span<char> buffer;
+    const std::string& home;
   };
 
   BrokerLink();
@@ -45,6 +46,10 @@ class BrokerLink {
   /// Dropped once the link is ready, so that an idle connection stays small.
   struct Attempt;
 
+  void join_queue(const Driver& driver);
+  void await_turn(const Driver& driver);
+  bool may_queue_again(const Driver& driver) const;
+  void choose_brokers(const Driver& driver);
   void start_call(const Driver& driver);
   void continue_call(const Driver& driver);
   void follow_broker(const Driver& driver);

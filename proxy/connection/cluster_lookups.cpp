@@ -17,7 +17,7 @@ void ask_broker(const ClusterLookups::Origin& origin, int32_t broker, std::funct
       failed(error.what());
     }
   };
-  const std::string queue = fmt::format("{} {}", origin.cluster_name, broker);
+  const std::string queue = fmt::format("{} {}", origin.cluster.name, broker);
   if (!origin.services.pools.producers.submit(queue, {run, origin.presence}))
     failed(fmt::format("too many questions wait for broker {}", broker));
 }
@@ -56,6 +56,15 @@ void ClusterLookups::read_batch_headers(const std::vector<BatchPlace>& places,
   ask_broker(origin_, origin_.broker, read, failed);
 }
 
+void ClusterLookups::describe_producers(const ProducerLookup& lookup, Done<ProducerStates> done) {
+  const Failed failed = [done](const std::string& fault) { done({}, fault); };
+  const auto describe = [lookup, done = std::move(done)](BrokerClient& leader) {
+    const auto& [partition, producer_id] = lookup.key;
+    done(describe_generations(leader, lookup.cluster_name.text(), partition.second, producer_id), {});
+  };
+  ask_broker(origin_, origin_.broker, describe, failed);
+}
+
 void ClusterLookups::list_groups(Failed done) {
   const auto run = [&lister = origin_.cluster.group_lister, since = Clock::now(), asker = origin_.presence,
                     done] {
@@ -66,7 +75,7 @@ void ClusterLookups::list_groups(Failed done) {
     }
     done({});
   };
-  if (!origin_.services.pools.producers.submit(origin_.cluster_name + " groups", {run, origin_.presence}))
+  if (!origin_.services.pools.producers.submit(origin_.cluster.name + " groups", {run, origin_.presence}))
     done("too many requests wait for that");
 }
 
@@ -75,7 +84,7 @@ void ClusterLookups::clear_deletions(const DeletionLookup& lookup,
   std::vector<std::string> topics;
   topics.reserve(lookup.cluster_names.size());
   for (const ClusterName& name : lookup.cluster_names) topics.push_back(name.text());
-  origin_.services.control_plane->clear_deletions(origin_.cluster_name, std::move(topics), std::move(done));
+  origin_.services.control_plane->clear_deletions(origin_.cluster.name, std::move(topics), std::move(done));
 }
 
 void ClusterLookups::change_team(const TeamCall& call,

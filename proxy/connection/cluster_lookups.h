@@ -15,7 +15,6 @@ class ClusterLookups final : public LookupSource {
   struct Origin {
     Services& services;
     Cluster& cluster;
-    std::string cluster_name;
     std::string home;
     int32_t broker;
     std::weak_ptr<const void> presence;
@@ -28,6 +27,7 @@ class ClusterLookups final : public LookupSource {
   void find_producer_id(const std::string& transaction, Done<int64_t> done) override;
   void read_batch_headers(const std::vector<BatchPlace>& places,
                           Done<std::vector<std::optional<BatchHeader>>> done) override;
+  void describe_producers(const ProducerLookup& lookup, Done<ProducerStates> done) override;
   void list_groups(std::function<void(const std::string& fault)> done) override;
   void clear_deletions(const DeletionLookup& lookup,
                        std::function<void(const DeletionBlockers&)> done) override;

@@ -79,7 +79,7 @@ void Connection::continue_handshake() {
 
 void Connection::route(bool may_wait) {
   const TlsSession* tls = client_.tls();
-  if (const std::optional<std::string> reason = choose_route(tls != nullptr ? tls->server_name() : "")) {
+  if (const std::optional<std::string> reason = choose_route()) {
     if (!may_wait) return close(*reason);
     // The broker may have joined since the last look.
     return brokers().refresh([&owner = worker(), id = id_] {
@@ -119,11 +119,47 @@ void Connection::serve() {
 }
 
 BrokerLink::Driver Connection::link_driver() {
-  return {brokers(), worker().poller(), broker_watcher_, worker().buffer()};
+  return {brokers(), worker().poller(), broker_watcher_, worker().buffer(), queue_key()};
+}
+
+std::string Connection::server_name() const {
+  return client_.tls() != nullptr ? client_.tls()->server_name() : "";
+}
+
+bool Connection::may_open_link() {
+  if (listener().placement == Placement::fixed) return true;
+  // A client that is turned away again and again backs off for seconds, and would be late for the switch.
+  awaits_cluster_ =
+      listener().placement == Placement::failover && count_reachable(brokers().view().get()) == 0;
+  if (awaits_cluster_) return false;
+  if (const std::optional<std::string> reason = choose_route()) throw std::runtime_error(*reason);
+  return true;
+}
+
+/// What is in flight on a cluster that still answers may finish, or it would be stored on both.
+void Connection::follow_placement() {
+  const SessionState* state = session_.authenticator().session();
+  if (phase_ != Phase::serving || state == nullptr || listener().placement == Placement::fixed) return;
+  if (!is_moving_) {
+    if (!belongs_elsewhere(state->principal.home())) return;
+    const bool is_silent =
+        listener().placement == Placement::failover && brokers().heard_at() + Failover::longest_lapse < now();
+    is_moving_ = true;
+    phase_ends_ = now() + (is_silent ? 0s : Failover::longest_lapse);
+    session_.drain();
+  }
+  if (session_.is_busy()) {
+    if (now() < phase_ends_) return;
+    // A link that heals must not deliver old writes behind newer ones.
+    if (link_.channel.is_open()) reset_on_close(link_.channel.fd());
+    link_.channel = {};
+  }
+  close("its listener now serves it from another cluster", true);
+  linger();
 }
 
 bool Connection::broker_ready() {
-  if (!link_.started()) link_.open(link_driver(), broker_id(), id_);
+  if (!link_.started() && may_open_link()) link_.open(link_driver(), broker_id(), id_);
   if (!link_.ready()) return false;
   const bool all_sent = worker().buffers.to_broker.empty() && !link_.channel.congested();
   const LinkAction action = next_link_action(link_.renew_at(), now(), session_.in_flight(), all_sent);
@@ -145,6 +181,7 @@ void Connection::check_ends() {
     return close(fmt::format("broker {} closed its side{}", link_.broker_id(), why),
                  session_.replies_awaited() == 0);
   }
+  if (is_moving_) return follow_placement();
   if (session_.draining() && !session_.is_busy()) close("the proxy is stopping", true);
 }
 
@@ -186,7 +223,8 @@ void Connection::on_tick() {
       deadlines_.quiet_for(now()) >= 200ms && !std::exchange(window_widened_, true))
     client_.widen_window();
   if (phase_ < Phase::closing) check_deadlines();
-  if (phase_ == Phase::closing || (link_.started() && !link_.ready())) run();
+  follow_placement();
+  if (phase_ == Phase::closing || awaits_cluster_ || (link_.started() && !link_.ready())) run();
 }
 
 void Connection::on_reload(const Snapshot& before) {
@@ -206,6 +244,7 @@ void Connection::on_reload(const Snapshot& before) {
   } else if (const std::optional<std::string> fault = session_.authenticator().follow_policy()) {
     close("after the reload, " + *fault);
   }
+  follow_placement();
   if (phase_ == Phase::closing) linger();
 }
 

@@ -56,7 +56,10 @@ class Connection final : private ConnectionHost, private Relay::Owner {
   void serve();
   void check_ends();
   void check_deadlines();
+  void follow_placement();
+  std::string server_name() const override;
   bool broker_ready() override;
+  bool may_open_link();
   BrokerLink::Driver link_driver();
 
   void on_step(Peer from, Step next) override;
@@ -77,6 +80,8 @@ class Connection final : private ConnectionHost, private Relay::Owner {
   bool turn_booked_ = false;
   bool broker_told_ = false;  // that nothing more will come
   bool window_widened_ = false;
+  bool awaits_cluster_ = false;
+  bool is_moving_ = false;  // to another cluster, by way of a new connection
   Channel client_;
   BrokerLink link_;
   SocketWatcher client_watcher_{*this, client_};
@@ -84,7 +89,7 @@ class Connection final : private ConnectionHost, private Relay::Owner {
   ClientSession session_;
   Relay relay_;
   Deadlines deadlines_;
-  Clock::time_point phase_ends_;  // to log in by, or to finish closing by
+  Clock::time_point phase_ends_;  // to log in by, to be moved by, or to finish closing by
   Reservation backlog_;
 };
 

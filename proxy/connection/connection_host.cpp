@@ -1,6 +1,9 @@
 #include "proxy/connection/connection_host.h"
 
+#include <fmt/format.h>
 #include <spdlog/spdlog.h>
+
+#include "config/model/placement.h"
 
 namespace tenantry {
 namespace {
@@ -28,8 +31,41 @@ ConnectionHost::~ConnectionHost() {
 }
 
 BrokerWatch& ConnectionHost::brokers() const {
-  return (environment_ ? environment_->cluster() : worker_.services().clusters->at(listener().cluster))
-      .brokers;
+  return environment_ ? environment_->cluster().brokers : brokers_of(listener().clusters.front());
+}
+
+ListenerOffer ConnectionHost::offer() const {
+  ListenerOffer offer{.may_fail_over = listener().placement == Placement::failover};
+  for (const std::string& cluster : listener().clusters) {
+    if (std::shared_ptr<const ClusterView> view = brokers_of(cluster).view())
+      offer.clusters.push_back(std::move(view));
+  }
+  return offer;
+}
+
+bool ConnectionHost::is_broker(std::string_view cluster_id, int32_t node_id) const {
+  return std::ranges::any_of(offer().clusters, [&](const std::shared_ptr<const ClusterView>& view) {
+    if (view->cluster_id != cluster_id) return false;
+    const std::variant<Route, std::string> found = find_route(listener(), *view, port_, server_name());
+    const Route* route = std::get_if<Route>(&found);
+    return route != nullptr && (route->broker ? *route->broker == node_id : view->brokers.contains(node_id));
+  });
+}
+
+ServingCluster ConnectionHost::serving_cluster() const {
+  const Placement placement = listener().placement;
+  return {environment_->cluster().name, placement != Placement::fixed, placement == Placement::failover};
+}
+
+const std::string* ConnectionHost::place(const Namespace& home) const {
+  const bool fails_over = listener().placement == Placement::failover;
+  return cluster_for(listener(), home,
+                     fails_over ? worker_.services().failovers.at(info_.listener).active() : 0);
+}
+
+bool ConnectionHost::belongs_elsewhere(const Namespace& home) const {
+  const std::string* cluster = place(home);
+  return cluster == nullptr || *cluster != environment_->cluster().name;
 }
 
 std::optional<std::string> ConnectionHost::enter_from(std::optional<HostPort> client) {
@@ -42,27 +78,40 @@ void ConnectionHost::leave() noexcept {
   if (std::exchange(login_ticket_, nullptr)) info_.counters->connections.subtract();
 }
 
-std::optional<std::string> ConnectionHost::choose_route(std::string_view server_name) {
-  routes_version_ = brokers().routes_version();
-  const std::shared_ptr<const ClusterView> view = cluster();
-  if (!view) return fmt::format("cluster {} cannot be reached", listener().cluster);
-  std::variant<Route, std::string> found = find_route(listener(), *view, port_, server_name);
-  if (std::string* reason = std::get_if<std::string>(&found)) return std::move(*reason);
-  route_ = std::get<Route>(found);
+std::optional<std::string> ConnectionHost::choose_route() {
+  const bool has_several = listener().placement != Placement::fixed;
+  if (has_several && !environment_) {
+    if (!offer().clusters.empty()) return std::nullopt;
+    return fmt::format("none of the clusters {} can be reached", fmt::join(listener().clusters, ", "));
+  }
+  const uint64_t version = brokers().routes_version();
+  const std::shared_ptr<const ClusterView> view = brokers().view();
+  if (!view) return fmt::format("cluster {} cannot be reached", brokers().upstream()->config.name);
+  routes_version_ = version;
+  std::variant<Route, std::string> found = find_route(listener(), *view, port_, server_name());
+  if (const Route* route = std::get_if<Route>(&found)) {
+    route_ = *route;
+  } else if (has_several) {
+    // The client may know only the ports of another cluster's brokers, so any broker stands in.
+    brokers().refresh();
+  } else {
+    return std::get<std::string>(std::move(found));
+  }
   return std::nullopt;
 }
 
 bool ConnectionHost::port_has_passed_on() {
   const uint64_t version = brokers().routes_version();
-  if (!route_.broker || std::exchange(routes_version_, version) == version) return false;
-  const std::variant<Route, std::string> found = find_route(listener(), *cluster(), port_, "");
+  if (!routes_version_ || std::exchange(*routes_version_, version) == version) return false;
+  const std::variant<Route, std::string> found =
+      find_route(listener(), *brokers().view(), port_, server_name());
   const Route* route = std::get_if<Route>(&found);
   return route != nullptr && route->broker && route->broker != route_.broker;
 }
 
 ClusterLookups ConnectionHost::lookups(int32_t broker) const {
-  return ClusterLookups({worker_.services(), environment_->cluster(), listener().cluster, info_.home, broker,
-                         presence(), info_.peer});
+  return ClusterLookups(
+      {worker_.services(), environment_->cluster(), info_.home, broker, presence(), info_.peer});
 }
 
 std::optional<std::string> ConnectionHost::limit_login(std::string_view login, bool proved) {
@@ -70,6 +119,12 @@ std::optional<std::string> ConnectionHost::limit_login(std::string_view login, b
   if (worker_.services().quotas.logins.may_answer(info_.peer.host, login, proved, limit, now()))
     return std::nullopt;
   return fmt::format("its address is over the limit of {} (failed_logins_per_minute)", limit);
+}
+
+std::optional<std::string> ConnectionHost::check_home(const Namespace& home) const {
+  if (place(home) != nullptr) return std::nullopt;
+  return fmt::format("its home {} lives on cluster {}, which this listener does not serve", home.id(),
+                     fmt::join(home.clusters, " and "));
 }
 
 std::optional<std::string> ConnectionHost::admit(const Principal& principal, std::string_view login) {
@@ -81,11 +136,13 @@ std::optional<std::string> ConnectionHost::admit(const Principal& principal, std
   info_.accounts = quotas.quota_accounts_of(principal, now());
   if (counts_clients(*worker_.snapshot().config))
     traffic_ = worker_.traffic().of_client(info_.accounts.by_scope.front()->key);
+  // `check_home` has passed.
+  Cluster& cluster = worker_.services().clusters->at(*place(principal.home()));
   std::optional<std::string> reason = take(quotas.enter_as(principal, info_.accounts), login_ticket_);
   if (reason) {
     info_.counters->refused_connections.add();
   } else {
-    environment_.emplace(worker_, worker_.services().clusters->at(listener().cluster), info_);
+    environment_.emplace(worker_, cluster, info_);
     worker_.counters().logins.add();
     info_.counters->connections.add();
   }

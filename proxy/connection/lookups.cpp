@@ -35,6 +35,14 @@ void start(LookupSource& source, const BatchLookup& lookup, Finish finish) {
       });
 }
 
+void start(LookupSource& source, const ProducerLookup& lookup, Finish finish) {
+  source.describe_producers(lookup, [key = lookup.key, finish = std::move(finish)](ProducerStates states,
+                                                                                   const std::string& fault) {
+    if (!fault.empty()) return finish({.fault = "cannot look its producer up: " + fault});
+    finish({{.producers = {{key, std::move(states)}}}});
+  });
+}
+
 void start(LookupSource& source, const GroupLookup& /*lookup*/, Finish finish) {
   source.list_groups([finish = std::move(finish)](const std::string& fault) {
     if (!fault.empty()) return finish({.fault = "cannot list the groups: " + fault});

@@ -25,6 +25,7 @@ class LookupSource {
   /// One for each place; nothing where no batch begins any more.
   virtual void read_batch_headers(const std::vector<BatchPlace>& places,
                                   Done<std::vector<std::optional<BatchHeader>>> done) = 0;
+  virtual void describe_producers(const ProducerLookup& lookup, Done<ProducerStates> done) = 0;
   /// Gives the outcome, good or bad, to the cluster's quota on groups.
   virtual void list_groups(std::function<void(const std::string& fault)> done) = 0;
   virtual void clear_deletions(const DeletionLookup& lookup,

@@ -48,7 +48,7 @@ void ProxyEnvironment::refused(const ApiSchema& api, std::string_view name, cons
 
 void ProxyEnvironment::topic_changed(const ApiSchema& api, const Topic& topic) {
   if (api.key == Api::create_topics || api.key == Api::delete_topics) cluster_.topics.expire_topics();
-  worker_.services().control_plane->topic_changed(listener().cluster, api.key, topic.cluster_name.text());
+  worker_.services().control_plane->topic_changed(cluster_.name, api.key, topic.cluster_name.text());
   worker_.services().audit_log.audit(
       {.event = "topic_change",
        .login = client_->login,

@@ -9,6 +9,7 @@
 #include "cluster/broker_watch.h"
 #include "config/load.h"
 #include "proxy/limits/quota_manager.h"
+#include "proxy/services/failover.h"
 #include "telemetry/audit_log.h"
 #include "telemetry/metrics.h"
 #include "telemetry/token_activity.h"
@@ -47,6 +48,8 @@ class DataPlane {
   virtual bool serves(const ListenerConfig& listener) = 0;
   /// The brokers that have no port on it.
   virtual size_t count_unserved_brokers(const ListenerConfig& listener) = 0;
+  /// Only for a listener that fails over.
+  virtual Failover& failover_of(size_t listener) = 0;
   virtual QuotaManager& quotas() = 0;
   virtual TrafficCounters& traffic_counters() = 0;
   virtual TokenActivity& token_activity() = 0;

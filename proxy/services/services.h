@@ -36,11 +36,14 @@ std::shared_ptr<const Snapshot> make_snapshot(std::shared_ptr<const Config> conf
 
 struct Cluster {
   Cluster(const ClusterConfig& config, BrokerWatch::Listener listener)
-      : brokers(std::make_shared<const Upstream>(config), std::move(listener)), topics(brokers) {}
+      : name(config.name),
+        brokers(std::make_shared<const Upstream>(config), std::move(listener)),
+        topics(brokers) {}
 
   /// Where a client of this listener reaches a broker. One that is new to the watch makes it look again.
   std::optional<Address> address_for(const ListenerConfig& listener, int32_t broker);
 
+  std::string name;
   BrokerWatch brokers;
   TopicDirectory topics;
   TopicQuota topic_quota;
@@ -71,6 +74,7 @@ struct Services {
   AuditLog audit_log;
   JobPools pools;
   std::map<std::string, Cluster>* clusters = nullptr;  // by name
+  std::map<size_t, Failover> failovers;                // by listener
   ControlPlane* control_plane = nullptr;
 };
 

@@ -1,6 +1,7 @@
 #include "proxy/session/api_versions.h"
 
 #include <algorithm>
+#include <span>
 
 #include "protocol/frame.h"
 #include "tenancy/name_syntax.h"
@@ -25,43 +26,65 @@ bool is_valid_software_word(std::string_view word) {
 }
 
 /// From version 5 a client may say whom it expects, to find out that an address has changed hands.
-ErrorCode check_expectation(const Value& request, const ClusterView& cluster,
-                            std::optional<int32_t> broker_id) {
+ErrorCode check_expectation(const Value& request, const SessionHost& host) {
   const Value& cluster_id = request["ClusterId"];
-  const int64_t node_id = request["NodeId"].number();
+  const auto node_id = static_cast<int32_t>(request["NodeId"].number());
   if (cluster_id.is_null() != (node_id == -1)) return ErrorCode::invalid_request;
-  if (cluster_id.is_null()) return ErrorCode::none;
-  const bool as_expected =
-      cluster_id.text() == cluster.cluster_id &&
-      (broker_id ? node_id == *broker_id : cluster.brokers.contains(static_cast<int32_t>(node_id)));
-  return as_expected ? ErrorCode::none : ErrorCode::rebootstrap_required;
+  return cluster_id.is_null() || host.is_broker(cluster_id.text(), node_id) ? ErrorCode::none
+                                                                            : ErrorCode::rebootstrap_required;
+}
+
+Versions versions_for(const ApiRule& rule, const ListenerOffer& offer) {
+  Versions versions = offered_versions(rule);
+  if (rule.handling == Handling::answered) return versions;
+  if (rule.api == Api::produce && offer.may_fail_over) versions.max = last_produce_by_name;
+  for (const std::shared_ptr<const ClusterView>& cluster : offer.clusters) {
+    const auto theirs = cluster->versions.find(static_cast<int16_t>(rule.api));
+    versions = theirs != cluster->versions.end() ? versions.overlap(theirs->second) : Versions{0, -1};
+  }
+  return versions;
+}
+
+/// Keeps the features that both lists have, at the lower of their levels.
+void narrow_features(Value& ours, const Value& theirs, std::string_view min, std::string_view max) {
+  Value::List kept;
+  for (Value& feature : ours.edit_items()) {
+    const auto other = std::ranges::find(theirs.items(), feature["Name"].text(),
+                                         [](const Value& one) { return one["Name"].text(); });
+    if (other == theirs.items().end()) continue;
+    for (const std::string_view level : {min, max})
+      feature[level].set(std::min(feature[level].number(), (*other)[level].number()));
+    kept.push_back(std::move(feature));
+  }
+  ours.edit_items() = std::move(kept);
 }
 
 }  // namespace
 
-Value answer_api_versions(const Value& request, int16_t version, const ClusterView& cluster,
-                          std::optional<int32_t> broker_id) {
+Value answer_api_versions(const Value& request, int16_t version, const SessionHost& host) {
   Value reply = new_response(Api::api_versions);
   constexpr int16_t first_naming_software = 3;
   const bool valid =
       version < first_naming_software || (is_valid_software_word(request["ClientSoftwareName"].text()) &&
                                           is_valid_software_word(request["ClientSoftwareVersion"].text()));
-  reply["ErrorCode"].set(valid ? check_expectation(request, cluster, broker_id) : ErrorCode::invalid_request);
+  reply["ErrorCode"].set(valid ? check_expectation(request, host) : ErrorCode::invalid_request);
   if (reply["ErrorCode"].error() != ErrorCode::none) return reply;
 
+  const ListenerOffer offer = host.offer();
   for (const ApiSchema& api : all_apis) {
     const ApiRule* rule = find_rule(static_cast<int16_t>(api.key));
     if (rule == nullptr) continue;
-    Versions versions = offered_versions(*rule);
-    if (rule->handling != Handling::answered) {
-      const auto theirs = cluster.versions.find(static_cast<int16_t>(api.key));
-      if (theirs == cluster.versions.end()) continue;
-      versions = versions.overlap(theirs->second);
-    }
-    if (!versions.empty()) add_range(reply, api.key, versions);
+    if (const Versions versions = versions_for(*rule, offer); !versions.empty())
+      add_range(reply, api.key, versions);
   }
   for (const std::string_view field : {"SupportedFeatures", "FinalizedFeaturesEpoch", "FinalizedFeatures"}) {
-    reply[field].set_content_of(cluster.features[field]);
+    reply[field].set_content_of(offer.clusters.front()->features[field]);
+  }
+  for (const std::shared_ptr<const ClusterView>& other : std::span(offer.clusters).subspan(1)) {
+    narrow_features(reply["SupportedFeatures"], other->features["SupportedFeatures"], "MinVersion",
+                    "MaxVersion");
+    narrow_features(reply["FinalizedFeatures"], other->features["FinalizedFeatures"], "MinVersionLevel",
+                    "MaxVersionLevel");
   }
   // Older clients fail to parse a feature whose minimum is zero.
   constexpr int16_t zero_minimum_version = 4;

@@ -42,9 +42,15 @@ std::optional<step::Close> Authenticator::accept(Credential credential) {
     return end;
   }
   if (!session_) {
+    if (std::optional<std::string> fault = host_.check_home(principal.home())) {
+      step::Close end = refuse(*fault);
+      end.told = std::move(*fault);
+      return end;
+    }
     if (std::optional<std::string> fault = host_.admit(principal, credential.login))
       return step::Close{std::move(*fault), true};
     session_ = std::make_shared<SessionState>(std::move(principal));
+    session_->cluster = host_.serving_cluster();
   } else if (principal.undeclared_client()) {
     move_to(std::move(principal));
   }

@@ -154,6 +154,9 @@ std::optional<Step> ClientSession::check_turn(const RequestHeader& header, const
 
 Step ClientSession::begin_produce(Dialect dialect, const RequestHeader& header, Reader body,
                                   std::string_view& input, Outputs outputs) {
+  if (state().cluster.may_fail_over) {
+    if (std::optional<Step> wait = check_sequences(dialect)) return std::move(*wait);
+  }
   const size_t size = body.position() + body.left();
   if (const Throttle::Until until = throttle_.hold_write(size)) return step::Blocked{until};
   request_.streamed_size = size;
@@ -162,6 +165,16 @@ Step ClientSession::begin_produce(Dialect dialect, const RequestHeader& header, 
   state().topic_meter = host_.topic_meter();
   produce_.begin(state(), dialect, header, body, input, outputs.to_broker);
   return continue_produce(input, outputs);
+}
+
+/// On a failover listener. Nothing if the write may begin.
+std::optional<Step> ClientSession::check_sequences(Dialect dialect) {
+  if (dialect.version > last_produce_by_name)
+    return step::Close{fmt::format("Produce v{} is not offered on a failover listener", dialect.version)};
+  std::unique_ptr<ProducerSequences>& sequences = state().sequences;
+  if (!sequences) sequences = std::make_unique<ProducerSequences>(client_keeps_order_);
+  if (in_flight_.empty()) sequences->note_all_answered();
+  return sequences->must_await_reply() ? std::optional<Step>(step::Blocked{}) : std::nullopt;
 }
 
 Step ClientSession::continue_produce(std::string_view& input, Outputs outputs) {
@@ -236,7 +249,9 @@ Step ClientSession::on_login_request(Dialect dialect, int32_t correlation_id, co
   Value response = new_response(dialect.key());
   Step next = step::Again{};
   if (dialect.key() == Api::api_versions) {
-    response = answer_api_versions(request, dialect.version, *host_.cluster(), host_.broker_id());
+    response = answer_api_versions(request, dialect.version, host_);
+    // It waits up to 5 s before it sends a batch again, which would slow a failover for nothing.
+    client_keeps_order_ = request["ClientSoftwareName"].text() == "kgo";
     if (request_.is_charged) add_throttle_time(response, throttle_ms_for(Api::api_versions));
   } else if (dialect.key() == Api::sasl_handshake) {
     next = authenticator_.on_handshake(request, dialect.version, response);

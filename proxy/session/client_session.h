@@ -75,6 +75,7 @@ class ClientSession {
   std::optional<Step> check_turn(const RequestHeader& header, const ApiRule* rule);
   Step begin_produce(Dialect dialect, const RequestHeader& header, Reader body, std::string_view& input,
                      Outputs outputs);
+  std::optional<Step> check_sequences(Dialect dialect);
   Step continue_produce(std::string_view& input, Outputs outputs);
   std::optional<Step> hold_fetch(Dialect dialect, const RequestHeader& header, Reader body,
                                  Output& to_client);
@@ -120,6 +121,7 @@ class ClientSession {
   size_t decoded_in_a_row_ = 0;  // bytes, since the input last ran out
   std::optional<Peer> lent_to_;  // whose large message has the session's state
   bool draining_ = false;
+  bool client_keeps_order_ = false;  // as in `ProducerSequences`
 };
 
 }  // namespace tenantry

@@ -21,8 +21,7 @@ bool ProduceForwarder::begin_cached(const SessionState& session, Dialect dialect
                                     Reader body, std::string_view& input, Output& to_broker) {
   const bool whole = input.size() >= frame_length_size + body.position() + body.left();
   Exchange& exchange = in_flight_.stage(dialect, header.correlation_id);
-  cached_ = cache_.begin(header, body, whole, exchange, to_broker,
-                         session.topic_meter != nullptr ? &session : nullptr);
+  cached_ = cache_.begin(header, body, whole, exchange, to_broker, &session);
   if (!cached_) {
     in_flight_.drop_staged();
     return false;

@@ -8,9 +8,15 @@
 #include "proxy/limits/quota_account.h"
 #include "tenancy/login/sasl_server.h"
 #include "tenancy/rules/environment.h"
-#include "tenancy/topics/topic_meter.h"
+#include "tenancy/rules/session_state.h"
 
 namespace tenantry {
+
+/// What a listener tells a client before it knows the client's cluster.
+struct ListenerOffer {
+  std::vector<std::shared_ptr<const ClusterView>> clusters;  // those that have been reached: at least one
+  bool may_fail_over = false;
+};
 
 class SessionHost {
  public:
@@ -22,14 +28,15 @@ class SessionHost {
   virtual const Authorities& authorities() const = 0;
   /// Where the client comes from.
   virtual Network address() const { return {}; }
-  /// Before the login, the one that the listener offers.
-  virtual std::shared_ptr<const ClusterView> cluster() const = 0;
-  /// The broker that the client means to reach; nothing on the bootstrap port.
-  virtual std::optional<int32_t> broker_id() const = 0;
+  virtual ListenerOffer offer() const = 0;
+  /// Whether the address that the client used stands for this broker.
+  virtual bool is_broker(std::string_view cluster_id, int32_t node_id) const = 0;
 
   /// Counts a login that failed. Gives the reason if the client may not learn how it went, since its address
   /// has failed too often. `login` is empty for one that does not exist.
   virtual std::optional<std::string> limit_login(std::string_view login, bool proved) = 0;
+  /// Why the listener has no cluster for the clients of this home. They are told.
+  virtual std::optional<std::string> check_home(const Namespace& /*home*/) const { return std::nullopt; }
   /// Binds the connection to its cluster and its quotas, and records the login; or gives the reason why the
   /// connection may not stay.
   virtual std::optional<std::string> admit(const Principal& principal, std::string_view login) = 0;
@@ -37,6 +44,8 @@ class SessionHost {
   virtual void note_token(const Client& /*client*/, const TokenDigest& /*token*/) {}
   virtual void login_failed(std::string_view login, std::string_view reason) = 0;
 
+  /// Only after `admit`.
+  virtual ServingCluster serving_cluster() const = 0;
   /// Only after `admit`.
   virtual RuleEnvironment& environment() = 0;
   /// The same for mapping a message on another thread, even after the connection has gone.

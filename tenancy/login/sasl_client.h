@@ -1,6 +1,7 @@
 // The proxy's side of its own SASL login to a broker: messages in, messages out, no I/O.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <stdexcept>
@@ -27,11 +28,21 @@ class SaslClient {
 class SaslAccount {
  public:
   virtual ~SaslAccount() = default;
+  /// Throws SaslError if it has nothing to log in with.
   virtual std::unique_ptr<SaslClient> start_login() const = 0;
+  /// False while it is making its first try to get that.
+  virtual bool is_ready() const { return true; }
+  /// A broker has refused a login.
+  virtual void note_refusal() const {}
 };
+
+using SaslExtensions = std::map<std::string, std::string>;
+
+std::unique_ptr<SaslClient> start_bearer_login(std::string_view token, const SaslExtensions& extensions);
 
 /// `secret` is the password, or the token for OAUTHBEARER. Null for an unknown mechanism.
 std::shared_ptr<const SaslAccount> make_sasl_account(std::string_view mechanism, std::string username,
-                                                     std::string secret);
+                                                     std::string secret,
+                                                     const SaslExtensions& extensions = {});
 
 }  // namespace tenantry

@@ -73,7 +73,7 @@ void Context::for_each_listed(const TopicList& topics, const std::function<void(
     for (auto named = topics.partitions.lower_bound(stem);
          named != topics.partitions.end() && named->first.starts_with(stem); ++named) {
       const std::optional<Topic> topic = principal().find_topic(ClusterNameView(named->first));
-      if (topic && principal().lists(*topic)) visit(*topic);
+      if (topic && principal().lists(*topic) && !session.cluster.hides(*topic->space)) visit(*topic);
     }
   }
 }

@@ -26,7 +26,7 @@ std::span<RequestedName> Exchange::find_names(Kind kind) {
 }
 
 size_t Exchange::footprint() const {
-  size_t bytes = refused_bytes + batches.size() * sizeof(SentBatch) + member.size();
+  size_t bytes = refused_bytes + (batches.size() + deferred.size()) * sizeof(SentBatch) + member.size();
   for (const RequestedName& name : names)
     bytes += sizeof name + name.cluster_name.size() + name.client_name.size();
   for (const ClusterName& name : creatable) bytes += sizeof name + name.size();

@@ -59,6 +59,7 @@ struct Exchange {
   std::vector<RefusedEntry> refused;
   size_t refused_bytes = 0;  // their footprint
   std::vector<SentBatch> batches;
+  std::map<PartitionKey, ErrorCode> deferred;       // under the index that the broker was given
   std::set<std::string, std::less<>> repeated_ids;  // topic ids that one Produce gave twice
 
   /// The proxy's own request, whose reply the client never sees.

@@ -1,5 +1,7 @@
 #include "tenancy/rules/field_checks.h"
 
+#include <fmt/format.h>
+
 namespace tenantry {
 namespace {
 
@@ -11,13 +13,43 @@ bool is_from_member(const Value& request) {
   return member != nullptr && !member->text().empty();
 }
 
+std::optional<Refusal> check_placement(const Context& context, const Topic& topic, Operation operation) {
+  const ServingCluster& cluster = context.session.cluster;
+  if (cluster.hides(*topic.space))
+    return refuse_as_elsewhere(context, topic, ErrorCode::topic_authorization_failed);
+  // An offset means something else on each cluster.
+  if (cluster.may_fail_over && (operation == Operation::read || operation == Operation::remove))
+    return refuse_all_but_writes(Kind::topic);
+  return std::nullopt;
+}
+
 }  // namespace
+
+Refusal refuse_as_elsewhere(const Context& context, const Topic& topic, ErrorCode code) {
+  return refuse(code,
+                fmt::format("The topics of namespace {} live only on cluster {}, and this connection is "
+                            "served by cluster {}.",
+                            topic.space->id(), fmt::join(topic.space->clusters, " and "),
+                            context.session.cluster.name));
+}
+
+Refusal refuse_all_but_writes(Kind kind) {
+  return refuse(kind == Kind::topic   ? ErrorCode::topic_authorization_failed
+                : kind == Kind::group ? ErrorCode::group_authorization_failed
+                                      : ErrorCode::transactional_id_authorization_failed,
+                "This is a failover listener, which is for producers only. For fetches, groups and "
+                "transactions, use each cluster's own listener.");
+}
 
 OrRefusal<Topic> check_request_topic(Context& context, const FieldRule& rule, std::string_view key,
                                      FirstKeys* earlier) {
   OrRefusal<Topic> result = rule.role == Role::topic_id
                                 ? context.resolve_topic_id(key, rule.operation)
                                 : context.principal().resolve_topic(ClientNameView(key), rule.operation);
+  if (const Topic* topic = std::get_if<Topic>(&result)) {
+    if (std::optional<Refusal> refusal = check_placement(context, *topic, rule.operation))
+      result = std::move(*refusal);
+  }
   if (const Topic* topic = std::get_if<Topic>(&result);
       topic != nullptr && context.principal().is_shared_with_it(*topic))
     context.session.used_shares.insert(topic->space->id());
@@ -42,6 +74,7 @@ OrRefusal<Topic> check_request_topic(Context& context, const FieldRule& rule, st
 
 OrRefusal<ClusterName> check_request_id(const Context& context, const FieldRule& rule, Kind kind,
                                         ClientNameView id) {
+  if (context.session.cluster.may_fail_over) return refuse_all_but_writes(kind);
   if (id.empty() && rule.when_empty != ErrorCode::none) {
     return refuse(rule.when_empty,
                   kind == Kind::group ? "GroupId can't be empty." : "TransactionalId can't be empty.");
@@ -63,7 +96,9 @@ std::optional<Topic> check_reply_topic(Context& context, const FieldRule& rule, 
   std::optional<Topic> topic = rule.role == Role::topic_id
                                    ? context.find_topic_id(key)
                                    : context.principal().find_topic(ClusterNameView(key));
-  if (topic && context.principal().check(*topic, rule.operation)) topic.reset();
+  if (topic &&
+      (context.principal().check(*topic, rule.operation) || context.session.cluster.hides(*topic->space)))
+    topic.reset();
   return topic;
 }
 
@@ -72,18 +107,27 @@ bool BatchMapper::enter_topic(const Context& context, const FieldRule& records, 
   topic_hash_ = TextHash{}(by_id ? key : topic.cluster_name.text());
   const ClientNameView written = by_id ? ClientNameView() : ClientNameView(key);
   rewritten_.reset();
-  if (records.batches == nullptr || records.batches->passes(context.principal(), topic, written)) return true;
-  rewritten_ = Rewritten{records.batches, std::move(topic), ClientName(written)};
-  return false;
+  if (records.batches == nullptr) return true;
+  const bool passes = records.batches->passes(context.principal(), topic, written);
+  if (!passes || context.session.sequences)
+    rewritten_ = Rewritten{records.batches, std::move(topic), ClientName(written), passes};
+  return passes;
 }
 
-const char* BatchMapper::map(Context& context, int64_t records_size, BatchHeader& header) const {
+const char* BatchMapper::map(Context& context, int32_t& partition, int64_t records_size,
+                             BatchHeader& header) const {
   if (!rewritten_) return nullptr;
   // A broker refuses more than one from version 3 on. The headers of further ones would pass unseen.
   if (context.version() < 3 && header.batch_size() != records_size)
     return "a partition has more than one batch";
-  if (header.producer_id() >= 0)
-    rewritten_->rule->rewrite(context, {rewritten_->topic, rewritten_->written, transaction_}, header);
+  if (header.producer_id() < 0) return nullptr;
+  const auto& [rule, topic, written, passes] = *rewritten_;
+  if (!passes) rule->rewrite(context, {topic, written, transaction_}, header);
+  if (context.session.sequences && !context.must_rerun()) {
+    PartitionKey key{topic_hash_, partition};
+    rule->continue_sequence(context, topic.cluster_name, key, header);
+    partition = key.second;
+  }
   return nullptr;
 }
 

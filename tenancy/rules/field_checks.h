@@ -26,6 +26,11 @@ inline bool names_nothing(const FieldRule& rule, std::optional<std::string_view>
 OrRefusal<ClusterName> check_request_id(const Context& context, const FieldRule& rule, Kind kind,
                                         ClientNameView id);
 
+/// For a topic whose namespace does not live on the connection's cluster.
+Refusal refuse_as_elsewhere(const Context& context, const Topic& topic, ErrorCode code);
+/// On a failover listener. Its codes are those at which every client gives up.
+Refusal refuse_all_but_writes(Kind kind);
+
 /// For a request that makes its group if that is absent. It may ask for a look-up.
 std::optional<Refusal> check_new_group(Context& context, const Value& request, ClusterNameView id);
 
@@ -41,9 +46,9 @@ class BatchMapper {
   /// The topic of the batches that follow, and the key that named it. True if they pass unchanged.
   bool enter_topic(const Context& context, const FieldRule& records, Topic topic, std::string_view key,
                    bool by_id);
-  /// For the first batch of a partition's `records_size` bytes. Returns the fault if the request is
-  /// malformed.
-  const char* map(Context& context, int64_t records_size, BatchHeader& header) const;
+  /// For the first batch of a partition's `records_size` bytes. It may change the partition's index too.
+  /// Returns the fault if the request is malformed.
+  const char* map(Context& context, int32_t& partition, int64_t records_size, BatchHeader& header) const;
   /// Keeps a mapped header for the check of the reply. False if there is nothing to check.
   bool note(Exchange& exchange, int32_t partition, const BatchHeader& header) const;
 
@@ -52,6 +57,7 @@ class BatchMapper {
     const BatchRule* rule;
     Topic topic;
     ClientName written;
+    bool passes;  // but for its sequence
   };
 
   ClusterName transaction_;

@@ -50,8 +50,22 @@ void inspect_streams_groups(Context& context, Value& response);
 
 // hooks/producer_ids.cpp
 extern const BatchRule separate_producers;
+/// A cluster counts its own ids from zero, and never reaches those that the proxy makes.
+inline constexpr int64_t first_own_producer_id = int64_t{1} << 62U;
+/// From at least 8 bytes that look random.
+int64_t make_producer_id(std::string_view bytes);
+/// The same on every replica and in every release, since brokers keep each id's sequence.
+int64_t derive_producer_id(std::string_view home, std::string_view spelling, int64_t id);
 void remember_producer(Context& context, Value& response);
 Verdict require_own_producer(Context& context, Value& request);
+
+// hooks/failover.cpp
+Verdict refuse_on_failover(Context& context, Value& request);
+void hide_ids_and_epochs(Context& context, Value& response);
+void hand_out_producer_id(Context& context, Value& response);
+void continue_sequence(Context& context, ClusterNameView topic, PartitionKey& partition, BatchHeader& batch);
+/// Then calls `check_duplicates`.
+void inspect_writes(Context& context, Value& response);
 
 // hooks/duplicates.cpp
 Verdict refuse_write_by_second_name(Context& context, std::string_view first, std::string_view again);

@@ -13,12 +13,10 @@
 #include "protocol/record_batch.h"
 #include "protocol/value.h"
 #include "tenancy/names.h"
+#include "tenancy/topics/producer_sequences.h"
 #include "tenancy/topics/topic_list.h"
 
 namespace tenantry {
-
-/// A partition within one connection: the hash of its topic's cluster name or id, and its index.
-using PartitionKey = std::pair<size_t, int32_t>;
 
 /// Where the broker says that a batch lies.
 struct BatchPlace {
@@ -39,6 +37,11 @@ struct TransactionLookup {
 struct BatchLookup {
   std::vector<BatchPlace> places;
 };
+/// For what the connection's broker knows of a producer's generations.
+struct ProducerLookup {
+  SequenceKey key;
+  ClusterName cluster_name;
+};
 /// A new list for the environment's `group_quota`.
 struct GroupLookup {};
 /// Topics that must go from other clusters too. Asking starts their deletion, so this kind comes last.
@@ -53,8 +56,8 @@ struct TeamCall {
   std::string home;
 };
 /// A message that needs several kinds gets them one at a time, in this order.
-using Lookup =
-    std::variant<TopicLookup, TransactionLookup, BatchLookup, GroupLookup, DeletionLookup, TeamCall>;
+using Lookup = std::variant<TopicLookup, TransactionLookup, BatchLookup, ProducerLookup, GroupLookup,
+                            DeletionLookup, TeamCall>;
 
 struct TransactionState {
   int64_t producer_id = -1;
@@ -78,6 +81,7 @@ struct Answers {
     deletions.merge(more.deletions);
     transactions.merge(more.transactions);
     stored_batches.merge(more.stored_batches);
+    producers.merge(more.producers);
   }
 
   std::set<std::string, std::less<>> topic_ids;
@@ -85,6 +89,7 @@ struct Answers {
   DeletionBlockers deletions;
   std::map<ClusterName, TransactionState, std::less<>> transactions;
   std::map<PartitionKey, std::optional<BatchHeader>> stored_batches;  // nothing for one that has gone
+  std::map<SequenceKey, ProducerStates> producers;
   std::shared_ptr<const Value> team_reply;
   bool has_listed_groups = false;
 };

@@ -89,7 +89,7 @@ class RequestChecker {
   }
 
  private:
-  std::optional<FieldRefusal> single(Value& value, const Value& entry) {
+  std::optional<FieldRefusal> single(Value& value, Value& entry) {
     if (value.field().type == Type::structure) return value.is_null() ? std::nullopt : structure(value);
     const FieldRule& rule = *plan_of(value.field()).rule;
     if (rule.role == Role::records) {
@@ -103,7 +103,7 @@ class RequestChecker {
                         rule.quiet};
   }
 
-  std::optional<FieldRefusal> array(Value& array, const Value& entry) {
+  std::optional<FieldRefusal> array(Value& array, Value& entry) {
     if (array.items().empty()) return std::nullopt;
     const Field* answered_in = plan_of(array.field()).answered_in;
     const bool top_level = &entry == context_.request;
@@ -165,13 +165,15 @@ class RequestChecker {
   }
 
   /// A batch's rule may ask for a look-up, which the second pass may not.
-  void map_batch(Value& records, const Value& partition, const FieldRule& rule) {
+  void map_batch(Value& records, Value& partition, const FieldRule& rule) {
     std::optional<BatchHeader> header = BatchHeader::at_start_of(records.text());
     if (!header) return;
     batches_.enter_topic(context_, rule, last_.topic, last_.key, last_.by_id);
-    if (const char* fault = batches_.map(context_, std::ssize(records.text()), *header))
+    auto index = static_cast<int32_t>(partition["Index"].number());
+    if (const char* fault = batches_.map(context_, index, std::ssize(records.text()), *header))
       throw MalformedMessage(fault);
-    batches_.note(context_.exchange, static_cast<int32_t>(partition["Index"].number()), *header);
+    batches_.note(context_.exchange, index, *header);
+    partition["Index"].set(int64_t{index});
     records.set(std::string(header->bytes()).append(records.text().substr(BatchHeader::size)));
   }
 

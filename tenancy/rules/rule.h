@@ -55,6 +55,9 @@ struct BatchRule {
   bool (*passes)(const Principal&, const Topic&, ClientNameView written);
   /// For the others. It may ask for a look-up, and then changes nothing.
   void (*rewrite)(Context&, const BatchTarget&, BatchHeader&);
+  /// Then for each that may fail over, which is never cached. It may also ask for a look-up, or change the
+  /// partition's index.
+  void (*continue_sequence)(Context&, ClusterNameView topic, PartitionKey&, BatchHeader&);
 };
 
 struct FieldRule {

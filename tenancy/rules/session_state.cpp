@@ -84,6 +84,7 @@ void TopicIdCache::add(std::string_view id, const ClusterName& cluster_name, Rul
 size_t SessionState::footprint() const {
   constexpr size_t per_name = 160;
   size_t bytes = client_names.footprint() + topic_ids.size() * per_name + last_appends.size() * per_name / 2;
+  if (sequences) bytes += sequences->size() * per_name / 2;
   for (const auto& [key, opaque] : opaque_members) bytes += key.size();
   for (const auto& [key, member] : pattern_members)
     bytes += key.size() + member.pattern.size() + (member.named ? member.named->size() * per_name / 2 : 0);

@@ -107,12 +107,24 @@ struct LastAppend {
   int64_t offset;
 };
 
+/// The cluster that a connection is bound to.
+struct ServingCluster {
+  std::string_view name;           // it outlives the connection; empty if every namespace lives there
+  bool is_one_of_several = false;  // on its listener, so that a namesake there must not pass for a topic
+  bool may_fail_over = false;
+
+  bool holds(const Namespace& space) const { return name.empty() || space.lives_on(name); }
+  bool hides(const Namespace& space) const { return is_one_of_several && !holds(space); }
+};
+
 struct SessionState {
   explicit SessionState(Principal who) : principal(std::move(who)) {}
   /// Roughly the memory that it takes.
   size_t footprint() const;
 
   Principal principal;
+  ServingCluster cluster;
+  std::unique_ptr<ProducerSequences> sequences;  // from its first write on, if it may fail over
   ClientNameCache client_names;
   TopicIdCache topic_ids;
   TopicMeter* topic_meter = nullptr;  // the worker's, while topics' bytes are counted

@@ -59,7 +59,7 @@ std::vector<ApiRule> record_rules() { return {
    .request = {or_none(transaction("TransactionalId", Op::write)), once(to_store(topic("Name", Op::write)), refuse_write_by_second_name),
                once(to_store(bare(topic_id("TopicId", Op::write))), refuse_write_by_repeated_id), batches(separate_producers)},
    .response = {topic("Name"), topic_id(), error_text("ErrorMessage BatchIndexErrorMessage"), host(), plain("Rack")},
-   .entries = {{"TopicData", "Responses"}}, .inspect = check_duplicates},
+   .entries = {{"TopicData", "Responses"}}, .inspect = inspect_writes},
   {.api = Api::fetch,
    .request = {once(to_read(topic("Topics.Topic", Op::read)), refuse_fetch_by_second_name),
                topic_id("Topics.TopicId", Op::read), hooked("SessionId"),
@@ -87,7 +87,7 @@ std::vector<ApiRule> topic_rules() { return {
                 is(Role::topic_operations, "TopicAuthorizedOperations"),
                 is(Role::cluster_operations, "ClusterAuthorizedOperations")},
    .entries = {{"Topics", "Topics"}}, .always_forward = true,
-   .prepare = prepare_metadata, .adjust = confine_auto_creation, .inspect = report_auto_creation},
+   .prepare = prepare_metadata, .adjust = confine_auto_creation, .inspect = report_auto_creation, .finish = hide_ids_and_epochs},
   {.api = Api::create_topics,
    .request = {topic("Topics.Name", Op::create_topic, guard_new_topic), plain("Configs.Name Value")},
    .response = {topic("Topics.Name"), topic_id(), error_text(), plain("Configs.Name Value")},
@@ -165,7 +165,8 @@ std::vector<ApiRule> classic_group_rules() { return {
                 plain("GroupState ProtocolData MemberId GroupInstanceId ClientId")},
    .entries = {{"Groups", "Groups"}}},
   {.api = Api::list_groups,
-   .request = {plain("StatesFilter TypesFilter")}, .response = {group(), plain("ProtocolType GroupState GroupType")}},
+   .request = {plain("StatesFilter TypesFilter")}, .response = {group(), plain("ProtocolType GroupState GroupType")},
+   .prepare = refuse_on_failover},
   {.api = Api::delete_groups,
    .request = {group("GroupsNames", Op::remove)}, .response = {group(), error_text()}, .entries = {{"GroupsNames", "Results"}}},
   // The group's own error comes before those of its topics, and only the broker knows it.
@@ -243,7 +244,7 @@ std::vector<ApiRule> streams_group_rules() { return {
 // A transaction's coordinator ties each producer id to its transactional id. A group's does not.
 std::vector<ApiRule> transaction_rules() { return {
   {.api = Api::init_producer_id, .request = {required(transaction("TransactionalId", Op::write))},
-   .prepare = prepare_producer_id, .inspect = remember_producer},
+   .prepare = prepare_producer_id, .inspect = remember_producer, .finish = hand_out_producer_id},
   {.api = Api::add_partitions_to_txn, .versions = {0, 3},  // later versions are for brokers
    .request = {required(transaction("V3AndBelowTransactionalId", Op::write)), topic("Name", Op::write)},
    .response = {topic("Name")},

@@ -13,6 +13,7 @@ from devtools import DevError
 from tests.reliability import running
 from tests.reliability.applications import Application, create_topics, finish_and_check, wait_until, wait_until_flowing
 from tests.reliability.deployment import Deployment
+from tests.reliability.failover import fail_over
 from tests.reliability.faults import Faults
 from tests.reliability.schedule import schedule, short_schedule
 
@@ -30,9 +31,9 @@ def restart_in_turn(deployment, applications, faults, times):
     wait_until_flowing(applications)
     before, moved = [len(application.errors) for application in applications], 0
     for replica in (0, 1) * times:
-        moved += int(deployment.balancer_rows()[replica]["scur"])
+        moved += int(deployment.balancer.rows()[replica]["scur"])
         faults.restart_replica(None, replica)
-        deployment.wait_until_balanced()
+        deployment.balancer.wait_until_balanced()
         wait_until_flowing(applications)
     for application, count in zip(applications, before, strict=True):
         if errors := application.errors[count:]:
@@ -84,8 +85,16 @@ def main():
     parser.add_argument("--seed", type=int, default=1, help="chooses the faults (default: %(default)s)")
     length = parser.add_mutually_exclusive_group()
     length.add_argument("--faults", type=int, default=200, help="how many (default: %(default)s)")
-    length.add_argument("--short", action="store_true", help="three rounds of faults, for CI")
+    length.add_argument("--switches", type=int, help="how many, with --two-clusters (default: 50)")
+    length.add_argument("--short", action="store_true", help="three rounds of faults, or six switches, for CI")
+    parser.add_argument("--two-clusters", action="store_true", help="make producers fail over, and return")
     options = parser.parse_args()
+    if options.switches is not None and not (options.two_clusters and options.switches in range(2, 501, 2)):
+        parser.error("--switches needs --two-clusters, and an even number from 2 to 500")
+    if options.two_clusters:
+        return running.run(
+            "failover", partial(fail_over, 6 if options.short else options.switches or 50, options.short)
+        )
     if not 1 <= options.faults <= 2000:
         parser.error("--faults must be from 1 to 2000")
     rounds = short_schedule(options.seed) if options.short else schedule(options.seed, options.faults)

@@ -1,16 +1,12 @@
 """applications -> links -> HAProxy -> two replicas -> links -> brokers, all on loopback."""
 
-import os
-import shutil
-import socket
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 
-from devtools import DevError, kafka
+from devtools import kafka
 from devtools.ports import free_ports
-from devtools.process import Server
 from devtools.proxy import BROKER_PORTS, Proxy
 from tests.reliability import running
-from tests.reliability.applications import wait_until
+from tests.reliability.balancer import Balancer
 from tests.reliability.links import Links
 
 BROKERS, NEW_BROKER = (1, 2, 3), 4
@@ -29,24 +25,22 @@ BROKER_SETTINGS = {
     "group.consumer.min.session.timeout.ms": 20_000,
     "group.consumer.session.timeout.ms": 20_000,
 }
-HAPROXY_CONFIG = """\
-global
-    nbthread 1
-    maxconn 1000
-    stats socket ipv4@127.0.0.1:{stats}
-defaults
-    mode tcp
-    timeout connect 10s
-    timeout client 15m
-    timeout server 15m
-    timeout check 10s
-    retries 3
-    option redispatch 1
-listen kafka
-    bind 127.0.0.1:{first}-{last}
-    balance roundrobin
-    option httpchk GET /readyz
-"""
+
+
+def linked_cluster(directory, links, side, broker_ids, properties):
+    """A cluster to start, and a bootstrap that leads through links. Brokers reach each other directly."""
+    linked = []
+
+    def add_listener(_, settings):
+        own = free_ports(2)
+        links.add(side, own + 1, own)
+        linked.append(f"127.0.0.1:{own + 1}")
+        settings["listeners"] += f",LINKED://127.0.0.1:{own}"
+        settings["advertised.listeners"] += f",LINKED://{linked[-1]}"
+        settings["listener.security.protocol.map"] += ",LINKED:PLAINTEXT"
+
+    cluster = kafka.Cluster(directory, broker_ids=broker_ids, properties=properties, configure=add_listener)
+    return cluster, ",".join(linked)
 
 
 class Replica(Proxy):
@@ -59,64 +53,24 @@ class Replica(Proxy):
 class Deployment:
     def __init__(self, directory):
         self.directory = directory
-        self._linked_ports = []
 
     def __enter__(self):
         with ExitStack() as stack:
             self.links = stack.enter_context(Links())
-            self.cluster = kafka.Cluster(
-                self.directory, broker_ids=BROKERS, properties=BROKER_SETTINGS, configure=self._add_linked_listener
-            )
+            self.cluster, linked = linked_cluster(self.directory, self.links, "broker", BROKERS, BROKER_SETTINGS)
             stack.enter_context(self.cluster)
-            linked = ",".join(f"127.0.0.1:{port}" for port in self._linked_ports)
             public, balanced = free_ports(1 + BROKER_PORTS), free_ports(1 + BROKER_PORTS)
             self.replicas = [
                 stack.enter_context(Replica(self.directory / f"replica-{n}", linked, public)) for n in (0, 1)
             ]
-            stack.callback(self._start_haproxy(balanced).kill)
+            ports = {replica.admin_port: replica.port for replica in self.replicas}
+            self.balancer = stack.enter_context(Balancer(self.directory, balanced, ports))
             for offset in range(1 + BROKER_PORTS):
                 self.links.add("client", public + offset, balanced + offset)
             self.bootstrap = f"127.0.0.1:{public}"
-            self.wait_until_balanced()
+            self.balancer.wait_until_balanced()
             self._stack = stack.pop_all()
         return self
 
     def __exit__(self, *_):
         self._stack.close()
-
-    def balancer_rows(self):
-        """What HAProxy says of each replica: `status`, and `scur` for its open connections."""
-        with socket.create_connection(("127.0.0.1", self._stats_port), 60) as stats:
-            stats.sendall(b"show stat -1 4 -1\n")
-            names, *rows = (line.split(",") for line in stats.makefile().read().split("\n") if line)
-        return [dict(zip(names, row, strict=True)) for row in rows]
-
-    def wait_until_balanced(self):
-        def both_are_up():
-            with suppress(ConnectionRefusedError):
-                return [row["status"] for row in self.balancer_rows()] == ["UP", "UP"]
-
-        wait_until(both_are_up, "HAProxy to find both replicas ready")
-
-    def _add_linked_listener(self, _, settings):
-        """The proxy reaches a broker through a link, while brokers reach each other directly."""
-        own = free_ports(2)
-        self.links.add("broker", own + 1, own)
-        self._linked_ports.append(own + 1)
-        settings["listeners"] += f",LINKED://127.0.0.1:{own}"
-        settings["advertised.listeners"] += f",LINKED://127.0.0.1:{own + 1}"
-        settings["listener.security.protocol.map"] += ",LINKED:PLAINTEXT"
-
-    def _start_haproxy(self, first):
-        haproxy = shutil.which("haproxy", path=os.environ["PATH"] + ":/usr/sbin")
-        if not haproxy:
-            raise DevError("haproxy is not installed; ./dev chaos installs it")
-        self._stats_port = free_ports()
-        text = HAPROXY_CONFIG.format(stats=self._stats_port, first=first, last=first + BROKER_PORTS)
-        for index, replica in enumerate(self.replicas):
-            # A signed port is added to the one that the client dialled.
-            address = f"127.0.0.1:{replica.port - first:+d}"
-            text += f"    server replica-{index} {address} check port {replica.admin_port} inter 500ms rise 1 fall 2\n"
-        config = self.directory / "haproxy.cfg"
-        config.write_text(text)
-        return Server("HAProxy", [haproxy, "-db", "-f", str(config)], self.directory / "haproxy.log")

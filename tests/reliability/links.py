@@ -25,6 +25,7 @@ class Cut:
 class Links:
     def __init__(self):
         self._cuts, self._servers = [], []
+        self.silent_sides = set()  # their frames wait, as on a link that has been cut
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
 
@@ -72,6 +73,8 @@ class Links:
             while True:
                 frame = await reader.readexactly(4)
                 frame += await reader.readexactly(int.from_bytes(frame))
+                while side in self.silent_sides:
+                    await asyncio.sleep(0.05)
                 if cut := self._take_cut(side, direction, len(frame)):
                     at = 1 + int(cut.fraction * (len(frame) - 1))
                     writer.write(frame[:at])

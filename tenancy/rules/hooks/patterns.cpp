@@ -215,6 +215,7 @@ void restore_patterns(Context& context, Value& response) {
 }
 
 Verdict take_transaction_pattern(Context& context, Value& request) {
+  if (Verdict refusal = refuse_on_failover(context, request)) return refusal;
   Value& pattern = request["TransactionalIdPattern"];
   Verdict refusal = take_pattern(context, "TransactionalIdPattern", pattern.text());
   pattern.set_null();

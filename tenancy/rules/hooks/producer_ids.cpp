@@ -11,14 +11,6 @@
 namespace tenantry::hooks {
 namespace {
 
-/// The same on every replica and in every release, since brokers keep each id's sequence. A cluster counts
-/// its own ids from zero, and never reaches these.
-int64_t derive_producer_id(std::string_view home, std::string_view spelling, int64_t id) {
-  constexpr uint64_t first_derived = uint64_t{1} << 62U;
-  const std::string digest = crypto::digest(Hash::sha256, fmt::format("{} {} {}", home, spelling, id));
-  return static_cast<int64_t>(first_derived | Reader(digest).number<uint64_t>() >> 2U);
-}
-
 /// Whether the id was handed out to the client's home. If that is unknown, it asks for the transaction, and
 /// the verdict is void.
 bool is_own_producer(Context& context, ClusterNameView transaction, int64_t producer_id) {
@@ -62,7 +54,15 @@ void confine_producer_id(Context& context, const BatchTarget& target, BatchHeade
 
 }  // namespace
 
-const BatchRule separate_producers{keeps_producer_id, confine_producer_id};
+const BatchRule separate_producers{keeps_producer_id, confine_producer_id, continue_sequence};
+
+int64_t make_producer_id(std::string_view bytes) {
+  return first_own_producer_id | static_cast<int64_t>(Reader(bytes).number<uint64_t>() >> 2U);
+}
+
+int64_t derive_producer_id(std::string_view home, std::string_view spelling, int64_t id) {
+  return make_producer_id(crypto::digest(Hash::sha256, fmt::format("{} {} {}", home, spelling, id)));
+}
 
 void remember_producer(Context& context, Value& response) {
   const bool transactional = !context.exchange.find_names(Kind::transaction).empty();

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "tenancy/rules/field_checks.h"
 #include "tenancy/rules/hooks.h"
 #include "tenancy/rules/mapping.h"
 #include "tenancy/rules/partition_changes.h"
@@ -101,6 +102,15 @@ bool exists_now(Context& context, const Topic& topic) {
   return existing && existing->has(topic.cluster_name);
 }
 
+/// Why the topic may not be made under that name, or on this cluster.
+Verdict check_new_topic(const Context& context, ClientNameView written, const Topic& topic) {
+  if (context.session.cluster.holds(*topic.space)) return context.principal().check_new_name(written, topic);
+  // In a Metadata reply, producers take most errors for passing ones.
+  const bool is_on_use = context.exchange.dialect.key() == Api::metadata;
+  return refuse_as_elsewhere(context, topic,
+                             is_on_use ? ErrorCode::topic_authorization_failed : ErrorCode::policy_violation);
+}
+
 void report(Context& context, ClusterNameView cluster_name) {
   if (const std::optional<Topic> topic = context.principal().find_topic(cluster_name)) {
     context.environment.topic_changed(*context.exchange.dialect.api, *topic);
@@ -116,7 +126,7 @@ Verdict guard_auto_creation(Context& context, const Value& entry, const Topic& t
   if (unauthorized && !context.principal().client().is_team_user) return std::nullopt;
   const ClientNameView written(entry["Name"].text());
   if (context.principal().find_alias(written) != nullptr) return std::nullopt;
-  Verdict bad_name = context.principal().check_new_name(written, topic);
+  Verdict bad_name = check_new_topic(context, written, topic);
   if (unauthorized || bad_name || has_quota(context, topic) ||
       !topic.space->effective.topic_settings.empty()) {
     // Most requests name topics that exist. Those go with creation off, so an older list does no harm.
@@ -135,7 +145,7 @@ Verdict guard_auto_creation(Context& context, const Value& entry, const Topic& t
 
 Verdict guard_new_topic(Context& context, const Value& entry, const Topic& topic) {
   const ClientNameView written(entry["Name"].text());
-  if (Verdict bad_name = context.principal().check_new_name(written, topic)) {
+  if (Verdict bad_name = check_new_topic(context, written, topic)) {
     if (!exists_now(context, topic)) return bad_name;
     return refuse(ErrorCode::topic_already_exists, fmt::format("Topic '{}' already exists.", written.text()));
   }
@@ -153,7 +163,7 @@ Verdict guard_new_topic(Context& context, const Value& entry, const Topic& topic
 
 Verdict guard_internal_topic(Context& context, const Value& entry, const Topic& topic) {
   if (Verdict refusal = context.principal().check(topic, Operation::describe)) return refusal;
-  Verdict bad_name = context.principal().check_new_name(ClientNameView(entry["Name"].text()), topic);
+  Verdict bad_name = check_new_topic(context, ClientNameView(entry["Name"].text()), topic);
   if (bad_name && !exists_now(context, topic)) return bad_name;
   fetch_broker_settings(context, topic);
   if (Verdict refusal = check_settings(*topic.space, entry["TopicConfigs"], "Key")) return refusal;

@@ -64,6 +64,14 @@ size_t encoded_size(std::string_view text, bool flexible) {
     session.topic_meter->add(name->text(), {.produced = static_cast<int64_t>(bytes)});
 }
 
+/// All or none.
+[[gnu::noinline]] bool admit_unchanged(ProducerSequences& sequences, const std::vector<SentBatch>& batches) {
+  const auto passes = [&](const SentBatch& sent) { return sequences.passes(sent.partition, sent.header); };
+  if (!std::ranges::all_of(batches, passes)) return false;
+  for (const SentBatch& sent : batches) sequences.admit(sent.partition, sent.header, nullptr);
+  return true;
+}
+
 }  // namespace
 
 ProduceTail::Status ProduceTail::feed(std::string_view& input, Output& output) {
@@ -108,7 +116,7 @@ const RequestedName* ProduceCache::find(Kind kind, ClientNameView written) const
 [[gnu::flatten]] std::optional<ProduceCache::Begun> ProduceCache::begin(const RequestHeader& header,
                                                                         Reader& body, bool whole,
                                                                         Exchange& exchange, Output& output,
-                                                                        const SessionState* metered) const {
+                                                                        const SessionState* session) const {
   struct Entry {
     const RequestedName* name;
     const char* rest;  // its partitions and tags
@@ -155,6 +163,8 @@ const RequestedName* ProduceCache::find(Kind kind, ClientNameView written) const
   const size_t tail_tags = whole && flexible ? 1 : 0;
   if (whole) expect_no_tags(body, flexible);
   if (!body.ok() || body.left() != rest.frame_left()) return std::nullopt;
+  if (session != nullptr && session->sequences && !admit_unchanged(*session->sequences, exchange.batches))
+    return std::nullopt;
 
   Writer writer(output.bytes());
   const size_t start = writer.position();
@@ -180,8 +190,8 @@ const RequestedName* ProduceCache::find(Kind kind, ClientNameView written) const
       *asked++ = *entry.name;
     }
     output.borrow({entry.rest, entry.rest_size});
-    if (metered != nullptr)
-      meter_write(*metered, entry.name->cluster_name, by_id, entry.rest_size + rest.frame_left());
+    if (session != nullptr && session->topic_meter != nullptr)
+      meter_write(*session, entry.name->cluster_name, by_id, entry.rest_size + rest.frame_left());
   }
   if (tail_tags > 0) writer.varint(0);
   return Begun{Reader(acks_and_timeout).number<int16_t>() != 0, rest};

@@ -47,9 +47,10 @@ class ProduceCache {
   };
   /// Takes a `whole` frame, or the start of one with a single partition. It adds to `exchange.batches`.
   /// Unless it declines, it overwrites `exchange.names`, and appends the frame up to the position of `body`
-  /// to `output`, which may borrow from it. The topics' bytes go to the meter of `metered`.
+  /// to `output`, which may borrow from it. With a `session`, the topics' bytes go to its meter, and the
+  /// batches to its sequences.
   std::optional<Begun> begin(const RequestHeader& header, Reader& body, bool whole, Exchange& exchange,
-                             Output& output, const SessionState* metered = nullptr) const;
+                             Output& output, const SessionState* session = nullptr) const;
 
  private:
   void add(Kind kind, ClientNameView written, ClusterNameView cluster_name);

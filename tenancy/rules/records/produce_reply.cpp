@@ -64,12 +64,17 @@ bool has_append_time(Reader partition, Dialect dialect) {
   return dialect.version >= first_with_time && partition.number<int64_t>() != -1;
 }
 
-/// Any right on a topic let the request name it, and `check_duplicates` leaves a reply with no times alone. A
-/// row that asks for more gets the decoded reply.
+bool has_error(Reader partition) {
+  partition.take(sizeof(int32_t));
+  return partition.number<int16_t>() != 0;
+}
+
+/// Any right on a topic let the request name it, and `inspect_writes` leaves a reply with no times or errors
+/// alone. A row that asks for more gets the decoded reply.
 bool row_passes_plain_replies(int16_t version) {
   const ProduceRules& rules = produce_rules();
   return rules.response.of(version).operation == Operation::any && rules.row.finish == nullptr &&
-         rules.row.inspect == hooks::check_duplicates;
+         rules.row.inspect == hooks::inspect_writes;
 }
 
 struct Layout {
@@ -126,6 +131,7 @@ struct Layout {
     }
     for (size_t left = reader.count(dialect.flexible); left > 0 && reader.ok(); --left) {
       if (!exchange.batches.empty() && has_append_time(reader, dialect)) reader.fail("it may be a duplicate");
+      if (session.sequences && has_error(reader)) reader.fail("a sequence is in doubt");
       layout.partition.skip(reader, dialect.flexible);
     }
     layout.topic_end.skip(reader, dialect.flexible);

@@ -80,9 +80,9 @@ class ProduceStream final : public RecordStream {
     return true;
   }
 
-  void rewrite_batch(Context& context, Reader& reader, int32_t index, int64_t records_size,
+  void rewrite_batch(Context& context, Reader& reader, int32_t& index, int64_t records_size,
                      BatchHeader& header) override {
-    if (const char* fault = batches_.map(context, records_size, header)) return reader.fail(fault);
+    if (const char* fault = batches_.map(context, index, records_size, header)) return reader.fail(fault);
     if (context.must_rerun() || !outcome_.wants_reply || !batches_.note(context.exchange, index, header))
       return;
     count_entry(reader);

@@ -194,7 +194,7 @@ void RecordStream::read_topic(Context& context, Reader& reader, Writer& writer) 
 
 void RecordStream::read_partition(Context& context, Reader& reader, Writer& writer) {
   const size_t start = writer.position();
-  const auto index = Reader(reader).number<int32_t>();
+  auto index = Reader(reader).number<int32_t>();
   copy_with_text(context, reader, writer, partitions_->children().first(records_index_));
   const size_t length_start = reader.position();
   const int64_t records_size = reader.length(dialect_.flexible);
@@ -209,6 +209,7 @@ void RecordStream::read_partition(Context& context, Reader& reader, Writer& writ
     std::optional<BatchHeader> header = BatchHeader::at_start_of(first_bytes);
     if (header) rewrite_batch(context, reader, index, length, *header);
     if (!reader.ok() || context.must_rerun()) return;
+    writer.patch(start, index);
     writer.raw(header ? header->bytes() : first_bytes);
     length -= std::ssize(first_bytes);
   }

@@ -61,8 +61,9 @@ class RecordStream {
   virtual void rewrite_head(Context& context, Reader& reader, Writer& writer) = 0;
   /// Writes the topic's name or id for the other side, or returns false to refuse the topic.
   virtual bool rewrite_topic(Context& context, Reader& reader, Writer& writer) = 0;
-  /// Sees the header of a partition's first batch, unless the sender is trusted, and may change it.
-  virtual void rewrite_batch(Context& /*context*/, Reader& /*reader*/, int32_t /*index*/,
+  /// Sees the header of a partition's first batch, unless the sender is trusted, and may change it and the
+  /// index.
+  virtual void rewrite_batch(Context& /*context*/, Reader& /*reader*/, int32_t& /*index*/,
                              int64_t /*records_size*/, BatchHeader& /*header*/) {}
   virtual void refused_partition(Context& /*context*/, Reader& /*reader*/, int32_t /*index*/) {}
   virtual void rewrite_tail(Context& /*context*/, Value& /*tail*/) {}

@@ -37,12 +37,8 @@ def managed(tmp_path_factory, sasl_ports):
         settings["listener.name.sasl.plain.sasl.jaas.config"] = PLAIN
         settings["create.topic.policy.class.name"] = "ManagedCluster"
 
-    classpath = f"{kafka.classpath()}:{directory}"
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(kafka, "classpath", lambda _: classpath)
-        with kafka.Cluster(directory, broker_ids=list(sasl_ports), configure=configure) as cluster:
-            patch.undo()
-            yield cluster
+    with kafka.Cluster(directory, broker_ids=list(sasl_ports), configure=configure, plugins=directory) as cluster:
+        yield cluster
 
 
 @pytest.fixture

@@ -13,8 +13,8 @@ from .steps import FILED, allow_reading, snapshot
 VIEWER, TOPIC_ADMIN, NAMESPACE_ADMIN, ADMIN = ROLES
 TENANTS = {role: unique("t") for role in ROLES}
 UNTIED_ONLY = re.compile("(PUT|DELETE) /listing|(PATCH|DELETE) /(defaults|tenants/.*)|GET /policy|POST /policy/plan")
-# It needs a schema registry, so tests/e2e/schemas/test_operators.py has it.
-NOT_TOURED = ("GET", "/topics/t/prod/orders/schemas")
+# They need a schema registry or two clusters, so schemas/test_operators.py and clusters/test_failover.py have them.
+NOT_TOURED = {("GET", "/topics/t/prod/orders/schemas"), ("PUT", "/failover"), ("DELETE", "/failover")}
 SMALLEST = '[cluster.main]\nbootstrap = ["kafka:9092"]\n[[listener]]\nbind = "127.0.0.1:9092"\n'
 
 
@@ -32,6 +32,7 @@ def tour(tenant):
     return [
         (VIEWER, "GET", "/whoami", None, {}),
         (VIEWER, "GET", "/clusters", None, {}),
+        (VIEWER, "GET", "/failover", None, {}),
         (NAMESPACE_ADMIN, "POST", "/namespaces", {"id": space}, {}),
         (NAMESPACE_ADMIN, "POST", "/namespaces", {"id": f"{tenant}/eu"}, {}),
         (NAMESPACE_ADMIN, "PATCH", f"/namespaces/{space}", {"dotted_names": "local"}, {}),
@@ -157,7 +158,7 @@ def test_the_tour_is_the_described_api(site):
         for method, operation in methods.items()
         if method != "parameters" and operation.get("security") != []
     }
-    toured = {(method, path) for _, method, path, _, _ in tour("t")} | {NOT_TOURED}
+    toured = {(method, path) for _, method, path, _, _ in tour("t")} | NOT_TOURED
     matches = {(route, step) for route in routes for step in toured if re.fullmatch(" ".join(route), " ".join(step))}
     assert {route for route, _ in matches} == routes
     assert {step for _, step in matches} == toured

@@ -177,5 +177,6 @@ def test_every_reply_is_as_described(site, api):
         api(name)
     assert api("deleteTenant", purge="true", dry_run="true")["namespaces"]
     api("deleteNamespace", release="true")
-    # tests/e2e/identity/ and schemas/ hold these to the description, since they need an issuer or a registry.
-    assert set(OPERATIONS) - api.called == {"startSignIn", "finishSignIn", "listTopicSchemas"}
+    # identity/, schemas/ and clusters/ hold these to the description, since they need more than one cluster has.
+    elsewhere = {"startSignIn", "finishSignIn", "listTopicSchemas", "listFailovers", "pinFailover", "unpinFailover"}
+    assert set(OPERATIONS) - api.called == elsewhere

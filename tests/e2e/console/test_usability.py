@@ -72,7 +72,7 @@ def test_every_page_fits_a_narrow_window_and_labels_its_controls(new_tab, site, 
     site.admin.post("/topics", {"namespace": f"{tenant}/prod", "name": long})
     tab = new_tab(site.admin, viewport={"width": 360, "height": 700})
     topic = f"topics/{tenant}/prod/{long}"
-    lists = ["namespaces", "topics", "groups", "ontologies", "clients", "listing", "refusals", "explain"]
+    lists = ["namespaces", "topics", "groups", "ontologies", "clients", "listing", "refusals", "explain", "clusters"]
     lists += ["tenants", "limits", "quotas", "top", "usage", "acls", "policy"]
     for page in [
         *lists,

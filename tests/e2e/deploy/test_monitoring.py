@@ -36,6 +36,8 @@ CASES = {
         'tenantry_broker_up{cluster="main",broker="2"}': ("1x60", "1x30 stale"),
     },
     "TenantryBrokerUnserved": {'tenantry_unserved_brokers{listener="0.0.0.0:9092"}': ("0x60", "0x30 1x30")},
+    "TenantryFailedOver": {'tenantry_failed_over{listener="0.0.0.0:9092"}': ("1x30 0x30", "0x30 1x30")},
+    "TenantryStateOld": {"tenantry_state_age_seconds{}": ("5x60", "0+60x60")},
     "TenantryAuditLogFailing": {"tenantry_audit_log_up{}": ("0x30 1x30", "1x30 0x30")},
     "TenantryLogLinesDropped": {"tenantry_log_lines_dropped_total{}": ("5x60", "0+1x60")},
     "TenantryReloadRefused": {"tenantry_last_reload_successful{}": ("0x30 1x30", "1x30 0x30")},
@@ -69,9 +71,10 @@ CASES = {
 
 @pytest.fixture
 def site(tmp_path, cluster, acme):
-    policy = f"[defaults]\nquota.topics = 10\n[usage]\ninterval_seconds = 1\n{acme.toml()}"
+    policy = f"[defaults]\nclusters = 'main'\nquota.topics = 10\n[usage]\ninterval_seconds = 1\n{acme.toml()}"
     front_door, table = door_table(f"http://127.0.0.1:{free_ports()}")
-    with Deployment(tmp_path, cluster.bootstrap, policy + table) as running:
+    clusters = {"main": cluster.bootstrap, "twin": cluster.bootstrap}
+    with Deployment(tmp_path, clusters, policy + table, more_listeners={"f": "failover = ['main', 'twin']"}) as running:
         Caller(front_door, acme).get("/contexts")
         yield running
 

@@ -1,4 +1,4 @@
-"""The tests' realm. Each client's secret and each person's password is PASSWORD."""
+"""The tests' realm. Each person's password, and each client's secret but the proxy's, is PASSWORD."""
 
 import json
 import secrets
@@ -6,6 +6,7 @@ from urllib.parse import urlencode
 from urllib.request import ProxyHandler, build_opener
 
 PASSWORD = secrets.token_hex(16)
+PROXY_SECRET, PROXY_TOKEN_SECONDS = f"{PASSWORD}+/%41: é", 5
 FOR_KAFKA = {
     "name": "kafka",
     "protocol": "openid-connect",
@@ -43,12 +44,16 @@ def realm_for(teams):
         "attributes": {"pkce.code.challenge.method": "S256"},
         "protocolMappers": [FOR_KAFKA],
     }
+    proxy = service("proxy", [FOR_KAFKA]) | {
+        "secret": PROXY_SECRET,
+        "attributes": {"access.token.lifespan": str(PROXY_TOKEN_SECONDS)},
+    }
     roles = {role for held in (services | people).values() for role in held}
     return {
         "realm": "main",
         "enabled": True,
         "roles": {"realm": [{"name": role} for role in sorted(roles)]},
-        "clients": [console, *(service(name, [] if "another" in name else [FOR_KAFKA]) for name in services)],
+        "clients": [console, proxy, *(service(name, [] if "another" in name else [FOR_KAFKA]) for name in services)],
         "users": [*(account_of(*item) for item in services.items()), *(person(*item) for item in people.items())],
     }
 

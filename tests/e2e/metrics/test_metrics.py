@@ -9,7 +9,9 @@ from pathlib import Path
 import pytest
 
 from devtools import ROOT
+from devtools.ports import free_ports
 from devtools.proxy import default_binary
+from tests.e2e.schemas.registry import door_table
 from tests.e2e.security.pki import Issuer, replace_text
 from tests.e2e.support.waiting import wait_for
 from tests.e2e.wire import errors, frames, records
@@ -207,7 +209,13 @@ def test_the_process_figures_are_the_kernels(serve, connect, scrape, acme):
 def test_the_manual_lists_exactly_the_metrics_that_are_served(tmp_path, start_proxy, single, scrape, acme):
     state = f'[state]\ncluster = "main"\ntopic = "_tenantry-{acme.name}"\n[usage]\n'
     oauth = Issuer.toml(replace_text(tmp_path / "jwks.json", Issuer().jwks()))
-    proxy = start_proxy(state + acme.toml() + oauth, bootstrap=single.bootstrap, admin="")
+    _, door = door_table(f"http://127.0.0.1:{free_ports()}")
+    proxy = start_proxy(
+        f"{state}[defaults]\nclusters = 'main'\n{acme.toml()}{oauth}{door}",
+        bootstrap={"main": single.bootstrap, "twin": single.bootstrap},
+        admin="",
+        more_listeners={"producers": "failover = ['main', 'twin']"},
+    )
     rows = re.findall(r"^\| (`.*?) \| (\w+) \|", (ROOT / "docs" / "metrics.md").read_text(), re.MULTILINE)
     listed = {name: kind for names, kind in rows for name in re.findall(r"`(\w+)", names)}
     wait_for(lambda: dict(re.findall(r"^# TYPE (\S+) (\w+)$", scrape(proxy).text, re.MULTILINE)), listed, timeout=20)

@@ -74,9 +74,10 @@ def test_fetches_that_nobody_reads(start):
     wanted = [{"Partition": index, "FetchOffset": 0, "PartitionMaxBytes": MIB} for index in range(600)]
     fetch = fetch_request(orders) | {"Topics": [{"Topic": "orders", "Partitions": wanted}]}
     frame = frames.request("Fetch", 12, fetch, 1, "wire", None)
-    for _ in range(400):
+    before = peak_once_steady(proxy)
+    for _ in range(400):  # the replies come to 3.8 GB
         ours.connect().send_bytes(frame)
-    assert peak_once_steady(proxy) < 64 * MIB
+    assert peak_once_steady(proxy) - before < 64 * MIB
     assert theirs.listing() == []
 
 

@@ -57,7 +57,8 @@ TEST_F(Network, TheSmallestPolicyGetsTheDefaults) {
   EXPECT_THAT(config.clusters, ElementsAre(ClusterConfig{"main", {{"kafka", 9092}}}));
   EXPECT_THAT(config.listeners,
               ElementsAre(FieldsAre(HostPort{"127.0.0.1", 9092}, "127.0.0.1", BrokerPorts{9093, 10},
-                                    BrokerPorts{9093, 10}, "", "main", std::nullopt, false, "")));
+                                    BrokerPorts{9093, 10}, "", ElementsAre("main"), std::nullopt, false, "",
+                                    Placement::fixed, testing::_)));
   EXPECT_FALSE(!config.oauth.empty() || config.audit);
   EXPECT_EQ(config.threads, 0);
   EXPECT_EQ(config.limits.request_bytes, 100 << 20);
@@ -102,8 +103,42 @@ TEST_F(Network, ReadsTheLoginToBrokers) {
 TEST_F(Network, AListenerNamesItsClusterWhenThereAreSeveral) {
   const std::string clusters =
       cluster + "[cluster.far]\nbootstrap = 'far:9092'\n[defaults]\nclusters = 'far'\n";
-  EXPECT_EQ(listener_of(clusters + listener + "cluster = 'far'").cluster, "far");
+  EXPECT_EQ(listener_of(clusters + listener + "cluster = 'far'").clusters, std::vector<std::string>{"far"});
   expect_faults({{clusters, "several clusters"}, {listener + "cluster = 'mian'", R"(did you mean "main"?)"}});
+}
+
+TEST_F(Network, AListenerMayChooseAmongClusters) {
+  const std::string two =
+      cluster + "[cluster.far]\nbootstrap = 'far:9092'\n[defaults]\nclusters = 'far'\n" + listener;
+  EXPECT_EQ(listener_of(two + "clusters = ['main', 'far']").placement, Placement::by_home);
+  EXPECT_EQ(listener_of(two + "failover = ['main', 'far']\nfailback_seconds = 9").failover_times.failback,
+            9s);
+  EXPECT_THAT(load(two + "clusters = ['main', 'far']").warnings, IsEmpty());
+  EXPECT_THAT(load(two + "clusters = 'main'").warnings,
+              ElementsAre(HasSubstr("no listener has a cluster of")));
+  EXPECT_THAT(load(two + "failover = ['main', 'far']").warnings, ElementsAre(HasSubstr("cannot fail over")));
+  expect_faults({{two + "failover = ['far', 'far']", "at least two"},
+                 {two + "failover = []", R"("failover" is empty)"},
+                 {two + "failover = ['far', 'mian']", R"(did you mean "main"?)"},
+                 {two + "clusters = 'far'\ncluster = 'far'", "takes one of"},
+                 {two + "cluster = 'far'\nfailover_seconds = 9", R"(needs "failover")"}});
+}
+
+TEST_F(Network, ManagedClustersTakeClientCredentialsOrIam) {
+  const std::string bearer =
+      cluster +
+      "[cluster.main.sasl]\nmechanism = 'OAUTHBEARER'\nclient_id = 'i'\nclient_secret.plain = 's'\n";
+  const std::string whole = bearer + "token_url = 'https://issuer/token'\n";
+  EXPECT_EQ(config_of(whole + "extensions.pool = 'p 1'").clusters.at(0).sasl->extensions.at("pool"), "p 1");
+  const std::string iam = cluster + "sasl.mechanism = 'aws_msk_iam'\n";
+  EXPECT_EQ(config_of(iam + "sasl.region = 'eu-west-1'").clusters.at(0).connections_per_second, 50);
+  expect_faults({{bearer, R"(has no "token_url")"},
+                 {bearer + "token_url = 'http://issuer/token'", "must be an https:// URL"},
+                 {whole + "token.plain = 't'", R"(does not use "token")"},
+                 {whole + "extensions.auth = 'x'", R"(is not "auth")"},
+                 {whole + R"(extensions.pool = "a\u0001auth=b")", "printable ASCII"},
+                 {iam, R"(has no "region")"},
+                 {iam + "sasl.region = 'example.com/'", "the code of an AWS region"}});
 }
 
 TEST_F(Network, AWildcardNeedsAnAdvertisedName) {

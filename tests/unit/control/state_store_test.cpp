@@ -38,6 +38,7 @@ class MemoryLog final : public StateLog {
   }
   void stop() override {}
   std::string fault() const override { return fault_; }
+  std::optional<StateAge> age() const override { return std::nullopt; }
 
   int64_t find_end() override {
     if (topic_.is_down) throw std::runtime_error("no broker answers");

@@ -125,6 +125,9 @@ class ScriptedSource final : public LookupSource {
                           Done<std::vector<std::optional<BatchHeader>>> done) override {
     done(std::vector<std::optional<BatchHeader>>(fault_.empty() ? places.size() : 0), fault_);
   }
+  void describe_producers(const ProducerLookup& /*lookup*/, Done<ProducerStates> done) override {
+    done({}, fault_);
+  }
   void list_groups(std::function<void(const std::string&)> done) override { done(fault_); }
   void clear_deletions(const DeletionLookup& /*lookup*/,
                        std::function<void(const DeletionBlockers&)> done) override {

@@ -8,14 +8,14 @@ namespace tenantry {
 namespace {
 
 const Dialect by_name(Api::produce, 9);
-const Dialect by_id(Api::produce, 13);
+const Dialect produce_by_id(Api::produce, 13);
 
 std::vector<Forwarded> write(Talk& talk, Dialect dialect, const std::string& topic, const Batch& batch) {
   Value request = new_request(Api::produce);
   request["Acks"].set(int64_t{-1});
   if ((batch.attributes & transactional) != 0) request["TransactionalId"].set("tx");
   Value& entry = request["TopicData"].append();
-  entry[dialect.version == by_id.version ? "TopicId" : "Name"].set(topic);
+  entry[dialect.version == produce_by_id.version ? "TopicId" : "Name"].set(topic);
   entry["PartitionData"].append()["Records"].set(batch.bytes());
   return talk.send(dialect, request);
 }
@@ -33,12 +33,12 @@ int64_t id_sent(Talk& talk, Dialect dialect, const std::string& topic, Batch bat
 }
 
 ErrorCode acknowledge(Talk& talk, const Batch& batch, int64_t time, int64_t offset = 0) {
-  const std::vector<Forwarded> sent = write(talk, by_id, orders_id, batch);
-  Value answer = refusal_reply(by_id, sent.at(0).request, {});
+  const std::vector<Forwarded> sent = write(talk, produce_by_id, orders_id, batch);
+  Value answer = refusal_reply(produce_by_id, sent.at(0).request, {});
   Value& partition = answer["Responses"].edit_items().at(0)["PartitionResponses"].edit_items().at(0);
   partition["LogAppendTimeMs"].set(time);
   partition["BaseOffset"].set(offset);
-  const std::set<ErrorCode> errors = errors_in(talk.answer(by_id, answer));
+  const std::set<ErrorCode> errors = errors_in(talk.answer(produce_by_id, answer));
   return errors.empty() ? ErrorCode::none : *errors.begin();
 }
 
@@ -50,8 +50,9 @@ TEST(ProducerIds, EachSpellingAndEachGuestIsAProducerOfItsOwn) {
     for (int again = 0; again < 2; ++again)
       EXPECT_EQ(id_sent(talk, by_name, "acme.prod.orders"), 8864567071828462000);
   }
-  EXPECT_EQ(id_sent(talk, by_id, orders_id), 7);
-  for (int again = 0; again < 2; ++again) EXPECT_EQ(id_sent(talk, by_id, rates_id), 5148267359182730867);
+  EXPECT_EQ(id_sent(talk, produce_by_id, orders_id), 7);
+  for (int again = 0; again < 2; ++again)
+    EXPECT_EQ(id_sent(talk, produce_by_id, rates_id), 5148267359182730867);
   EXPECT_GE(id_sent(talk, by_name, "shared.pub.rates", {.records = std::string(100'000, 'x')}),
             int64_t{1} << 62U);
   EXPECT_EQ(id_sent(talk, by_name, "shared.pub.rates", {.producer_id = -1}), -1);
@@ -108,7 +109,7 @@ TEST(Duplicates, OnlyTheSameBatchIsAcknowledgedAsOne) {
 TEST(Duplicates, OnALogAppendTimeTopicOnlyTheFirstOfARunIsLookedUp) {
   Talk talk;
   talk.host.learn_every_id();
-  talk.host.stored_batch = Batch{.attributes = log_append_time, .time = 2000}.header();
+  talk.host.stored_batch = Batch{.attributes = append_time_flag, .time = 2000}.header();
   for (int32_t next = 0; next < 5; ++next)
     EXPECT_EQ(acknowledge(talk, {.sequence = next}, 2000, next), ErrorCode::none);
   EXPECT_EQ(talk.host.lookups, 1);

@@ -8,7 +8,7 @@
 
 namespace tenantry {
 
-inline constexpr int16_t log_append_time = 0x08;
+inline constexpr int16_t append_time_flag = 0x08;
 inline constexpr int16_t transactional = 0x10;
 
 struct Batch {

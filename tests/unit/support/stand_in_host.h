@@ -61,6 +61,8 @@ class StandInHost final : public SessionHost, public RuleEnvironment {
     if (const auto* wanted = std::get_if<BatchLookup>(&lookup)) {
       for (const BatchPlace& place : wanted->places) answers.stored_batches[place.partition] = stored_batch;
     }
+    if (const auto* wanted = std::get_if<ProducerLookup>(&lookup))
+      answers.producers[wanted->key] = producer_states;
     if (std::holds_alternative<GroupLookup>(lookup)) {
       group_quota_.take_list(groups, time);
       answers.has_listed_groups = true;
@@ -111,10 +113,11 @@ class StandInHost final : public SessionHost, public RuleEnvironment {
   WallTime wall_time() const override { return {}; }
   const Limits& limits() const override { return limits_; }
   const Authorities& authorities() const override { return authorities_; }
-  std::shared_ptr<const ClusterView> cluster() const override {
-    return std::make_shared<ClusterView>(ClusterView{.features = new_response(Api::api_versions)});
+  ListenerOffer offer() const override { return {clusters, serving.may_fail_over}; }
+  bool is_broker(std::string_view cluster_id, int32_t node_id) const override {
+    return cluster_id.empty() && node_id == 1;
   }
-  std::optional<int32_t> broker_id() const override { return 1; }
+  ServingCluster serving_cluster() const override { return serving; }
   std::optional<std::string> limit_login(std::string_view /*login*/, bool /*proved*/) override {
     return std::nullopt;
   }
@@ -130,6 +133,10 @@ class StandInHost final : public SessionHost, public RuleEnvironment {
   TopicMeter* topic_meter() override { return &topic_bytes; }
 
   std::string advertised = "proxy";
+  std::vector<std::shared_ptr<const ClusterView>> clusters{
+      std::make_shared<ClusterView>(ClusterView{.features = new_response(Api::api_versions)})};
+  ServingCluster serving;
+  ProducerStates producer_states;  // on every partition
   Clock::time_point time{std::chrono::hours(1)};
   std::vector<std::string> more_topics;
   TransactionState transaction{.producer_id = 0};        // of every transactional id

@@ -58,7 +58,9 @@ struct Forwarded {
 /// Reading a frame that is not exactly one well-formed message throws, which fails the test.
 class Talk {
  public:
-  explicit Talk(const std::shared_ptr<const Policy>& policy = usual_policy()) : host(policy) {
+  explicit Talk(const std::shared_ptr<const Policy>& policy = usual_policy(), ServingCluster cluster = {})
+      : host(policy) {
+    host.serving = cluster;
     if (const auto fault = client_session.authenticator().assume(policy->clients().front().get().login())) {
       throw std::runtime_error(*fault);
     }

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 var franzCommands = commands{
 	"produce":  func(args []string) { franzProduce(args[0], args[1], args[2:]) },
 	"send":     franzSend,
+	"stream":   func(args []string) { franzStream(args[0], must(strconv.Atoi(args[1])), args[2]) },
 	"consume":  func(args []string) { franzRead(args[0], kgo.ConsumeTopics(args[1])) },
 	"match":    func(args []string) { franzRead(args[0], kgo.ConsumeTopics("^"+args[1]), kgo.ConsumeRegex()) },
 	"transact": func(args []string) { franzTransact(args[0], args[1], args[2]) },
@@ -75,6 +77,24 @@ func franzSend(transactionalID []string) {
 			}
 		}
 	}
+}
+
+func franzStream(topic string, partitions int, stem string) {
+	client := must(kgo.NewClient(franzOptions()...))
+	defer client.Close()
+	report := func(record *kgo.Record, err error) {
+		if err != nil {
+			fmt.Println("failed", string(record.Value))
+		} else {
+			fmt.Println("acknowledged", string(record.Value))
+		}
+	}
+	for number, ctx := 0, untilEndOfInput(); ctx.Err() == nil; number++ {
+		value := fmt.Appendf(nil, "%s:%d", stem, number)
+		client.Produce(background, &kgo.Record{Topic: topic, Partition: int32(number % partitions), Value: value}, report)
+		time.Sleep(5 * time.Millisecond)
+	}
+	check(client.Flush(background))
 }
 
 func franzRead(group string, subscription ...kgo.Opt) {

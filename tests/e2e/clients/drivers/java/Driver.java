@@ -41,6 +41,7 @@ abstract class Driver {
     switch (args[0]) {
       case "produce" -> produce(args[1], args[2], List.of(args).subList(3, args.length));
       case "send" -> send(args.length > 1 ? args[1] : null);
+      case "stream" -> stream(args[1], Integer.parseInt(args[2]), args[3]);
       case "consume" -> read(args[1], consumer -> consumer.subscribe(List.of(args[2])));
       case "match" -> read(args[1], consumer -> subscribeToPattern(consumer, args[2]));
       case "transact" -> transact(args[1], args[2], args[3]);
@@ -141,6 +142,19 @@ abstract class Driver {
         sent.forEach(
             (value, result) ->
                 System.out.println((!aborted && succeeds(result) ? "acknowledged " : "failed ") + value));
+      }
+    }
+  }
+
+  private static void stream(String topic, int partitions, String stem) throws Exception {
+    Future<Void> ended = endOfInput();
+    try (var producer = producer(Map.of("enable.idempotence", true))) {
+      for (int number = 0; !ended.isDone(); number++) {
+        String value = stem + ":" + number;
+        producer.send(
+            new ProducerRecord<>(topic, number % partitions, null, value),
+            (stored, error) -> System.out.println((error == null ? "acknowledged " : "failed ") + value));
+        Thread.sleep(5);
       }
     }
   }

@@ -56,6 +56,18 @@ def send(transactional_id=None):
             say("failed" if aborted or error else "acknowledged", value.decode())
 
 
+def stream(topic, partitions, stem):
+    def report(error, record):
+        say("failed" if error else "acknowledged", record.value().decode())
+
+    producer, ended, number = Producer(SETTINGS | {"enable.idempotence": True}), end_of_input(), 0
+    while not ended.wait(0.005):
+        producer.produce(topic, f"{stem}:{number}", partition=number % int(partitions), on_delivery=report)
+        producer.poll(0)
+        number += 1
+    producer.flush()
+
+
 def consume(group, topic):
     settings = SETTINGS | {
         "group.id": group,
@@ -121,4 +133,4 @@ def admin(topic, group, new, doomed):
     result(client.delete_consumer_groups([group]))
 
 
-dispatch(produce, send, consume, match, transact, admin)
+dispatch(produce, send, stream, consume, match, transact, admin)
