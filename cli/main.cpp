@@ -54,7 +54,7 @@ void refuse_unknown_command(const std::vector<std::string>& words) {
     if (found == nullptr) {
       const std::vector<std::string_view> known(names.begin(), names.end());
       throw UsageError(fmt::format(
-          "unknown command {}{}", printable(group.empty() ? word : group + ' ' + word),
+          "unknown command {}{}", printable(group.empty() ? word : fmt::format("{} {}", group, word)),
           Report().suggest(word, known, fmt::format("the commands here are {}", fmt::join(known, ", ")))));
     }
     if (found->run != nullptr) return;

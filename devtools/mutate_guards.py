@@ -195,7 +195,7 @@ GUARDS: dict[str, list[Guard]] = {
         never("|| «!call.may_read(*source)»", BY_TOPIC),
         swap("crypto::digest(Hash::sha256, text_of(*schema))", "std::string()",
              "SchemaIsolation.AnIdThatWasLookedUpIsLostWithItsSubjectOrItsSchema"),
-        never("«!call.reach.find_source(id)») deny_schema(call); std::vector", EVERY_ROUTE),
+        never("«!call.reach.find_source(id)») deny_schema(call); std::vector", BY_TOPIC),
         never("«!call.reach.find_source(id)») deny_schema(call); return Json", EVERY_ROUTE),
         never("!call.may_read(holder.subject)", EVERY_ROUTE),
         never("!call.reach.find_readable(call.reach.holders_of(id))",

@@ -19,9 +19,8 @@ std::optional<Setting> find_source(const Setting& table, Words known) {
   std::vector<Setting> sources;
   bool has_unknown_key = false;
   for (const Setting& entry : table.entries()) {
-    if (entry.key() == withheld_key && table.report().is_sealed()) {
-      sources.push_back(entry);
-    } else if (std::ranges::find(known, entry.key()) == known.end()) {
+    const bool is_withheld = entry.key() == withheld_key && table.report().is_sealed();
+    if (!is_withheld && std::ranges::find(known, entry.key()) == known.end()) {
       has_unknown_key = true;
       entry.fault_in_key(
           "unknown key in a secret" +

@@ -73,8 +73,11 @@ TEST(TeamCalls, AGroupsOffsetsDoNotNameATopicThatMayNotBeDescribed) {
   Value response = new_response(dialect.key());
   Value& group = response["Groups"].append();
   group["GroupId"].set("acme.prod.g");
-  for (const char* name : {"acme.prod.orders", "acme.prod.hidden"})
-    group["Topics"].append()["TopicName"].set(name);
+  for (const char* name : {"acme.prod.orders", "acme.prod.hidden"}) {
+    Value& topic = group["Topics"].append();
+    topic["TopicName"].set(name);
+    topic["TopicId"].set(std::string(uuid_size, std::string_view(name).back()));
+  }
   Talk talk(policy_of(with_acl("acme/prod", {"User:app", "*", ResourceType::topic, PatternType::literal,
                                              "hidden", Operation::describe, Permission::deny})));
   talk.send(dialect, request);

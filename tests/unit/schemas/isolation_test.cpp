@@ -82,6 +82,7 @@ TEST_F(SchemaIsolation, ARightOnATopicOpensItsSchemasAndWhatTheyReferTo) {
   EXPECT_EQ(get("/schemas/ids/1/schema"), "currency");
   EXPECT_EQ(get("/schemas/ids/1/versions"), "[]");
   EXPECT_EQ(get("/schemas/ids/3"), "40403");
+  EXPECT_EQ(get("/schemas/ids/3/versions"), "40403");
   for (const char* rest : {"/versions/2", "/versions/latest", "/versions", "/versions/1/referencedby"})
     EXPECT_EQ(get(std::string("/subjects/:.beta.prod:Money") + rest), "40301") << rest;
   EXPECT_EQ(post("beta.prod.orders-value", "mine"), "40301");
