@@ -33,6 +33,7 @@ void Connection::start() {
 
 void Connection::SocketWatcher::on_ready(bool readable, bool writable, bool hung_up) noexcept {
   channel.notify(readable, writable, hung_up);
+  connection.worker().take_orders();
   connection.guarded(&Connection::run);
 }
 

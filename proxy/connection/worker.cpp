@@ -115,6 +115,7 @@ void Worker::follow(const Snapshot& before) {
 
 Poller::Task Worker::bind(uint64_t connection, Call call) {
   return [this, connection, call = std::move(call)] {
+    take_orders();
     if (const auto found = connections_.find(connection); found != connections_.end())
       found->second->guarded(call);
   };

@@ -41,6 +41,9 @@ class Worker {
   void post(uint64_t connection, Call call);
 
   // From the worker's own thread.
+  /// Call before a connection's turn, so that a request which follows a change is judged by it, even where
+  /// both wake the thread together.
+  void take_orders();
   void call_at(Clock::time_point when, uint64_t connection, Call call);
   void defer(uint64_t connection, Call call);
   void retire(uint64_t connection) noexcept { retired_.push_back(connection); }
@@ -61,7 +64,6 @@ class Worker {
  private:
   Poller::Task bind(uint64_t connection, Call call);
   void run();
-  void take_orders();
   void follow(const Snapshot& before);
   void take_on(AcceptedSocket accepted);
 
