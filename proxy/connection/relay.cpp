@@ -1,7 +1,5 @@
 #include "proxy/connection/relay.h"
 
-#include "proxy/connection/low_water.h"
-
 namespace tenantry {
 namespace {
 
@@ -98,12 +96,14 @@ bool Relay::feed(Peer from, std::string_view fresh) {
   std::string_view input = *given;
   const auto to_client = buffers_.to_client.lease();
   const auto to_broker = buffers_.to_broker.lease();
+  const size_t awaited = session_.replies_awaited();
   Step next = session_.feed(from, input, {*to_client, *to_broker});
   int frames = 0;
   while (std::holds_alternative<step::Again>(next) && ++frames < low_water::frames_per_read &&
          !input.empty()) {
     next = session_.feed(from, input, {*to_client, *to_broker});
   }
+  distance_.note(awaited, session_.replies_awaited(), requests_.spliced, host_.now());
 
   // Part of a frame is of no use to the peer yet, so the kernel may wait to fill its packets.
   const bool more = frames == 0 && session_.frame_left(from) > 0;
@@ -129,11 +129,12 @@ bool Relay::requests_may_gather() {
   if (!low_water::broker_has_enough(session_.replies_awaited(), requests_.last_read)) return false;
   // A spliced frame is begun by the read that ends the one before, so it must be able to wait half-way.
   const bool between_frames = requests_.input.empty() && session_.frame_left(Peer::client) == 0;
-  return (between_frames || requests_.spliced) && broker_.is_near();
+  return (between_frames || requests_.spliced) && broker_is_near();
 }
 
-bool Relay::replies_may_gather() const {
-  return low_water::replies_may_gather(session_.replies_awaited(), session_.in_flight().writes());
+bool Relay::replies_may_gather() {
+  return low_water::replies_may_gather(session_.replies_awaited(), session_.in_flight().writes()) &&
+         broker_is_near();
 }
 
 void Relay::choose_low_water(Peer from) {
@@ -142,6 +143,11 @@ void Relay::choose_low_water(Peer from) {
     flow.gathering = low_water::window_is_full(session_.replies_awaited()) || requests_may_gather();
     if (flow.gathering) return client_.set_low_water(low_water::for_gathered_requests(flow.spliced));
   }
+  constexpr size_t several_partitions = size_t{16} << 10U;
+  if (const size_t left = session_.frame_left(from); from == Peer::broker && left >= several_partitions &&
+                                                     !flow.spliced &&
+                                                     session_.passable(from) < low_water::worth_splicing)
+    return broker_.set_low_water(low_water::for_copied_reply(left));
   source_of(from).set_low_water(
       low_water::for_frame(session_.frame_left(from), flow.gathering && replies_may_gather()));
 }

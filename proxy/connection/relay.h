@@ -7,6 +7,7 @@
 #include "net/channel.h"
 #include "net/scratch.h"
 #include "proxy/connection/input_buffer.h"
+#include "proxy/connection/low_water.h"
 #include "proxy/session/client_session.h"
 
 namespace tenantry {
@@ -77,7 +78,8 @@ class Relay {
   bool feed(Peer from, std::string_view fresh);
   size_t read_size();
   bool requests_may_gather();
-  bool replies_may_gather() const;
+  bool replies_may_gather();
+  bool broker_is_near() { return distance_.is_near() && broker_.is_near(); }
   void choose_low_water(Peer from);
 
   Flow& flow_of(Peer from) { return from == Peer::client ? requests_ : replies_; }
@@ -93,6 +95,7 @@ class Relay {
   RelayBuffers& buffers_;
   Flow requests_;
   Flow replies_;
+  low_water::BrokerDistance distance_;
   bool stopped_ = false;
 };
 

@@ -36,8 +36,10 @@ TEST(InputBuffer, FramesThatWaitTheirTurnAreGivenInOrder) {
 }
 
 TEST(LowWater, ASocketNeverWaitsForMoreThanItsFrameOwes) {
-  for (const size_t left : {1, 1000, 65'535, 65'536, 300'000, 100'000'000})
+  for (const size_t left : {1, 1000, 65'535, 65'536, 300'000, 100'000'000}) {
     EXPECT_LE(low_water::for_frame(left, false), left);
+    EXPECT_LE(low_water::for_copied_reply(left), left);
+  }
   EXPECT_EQ(low_water::for_frame(0, false), 1U);
   EXPECT_EQ(low_water::for_frame(300'000, false), 300'000U);
 }
@@ -49,6 +51,26 @@ TEST(LowWater, NothingGathersForAClientThatWaitsForEachReply) {
   EXPECT_FALSE(low_water::replies_may_gather(5, 5));
   EXPECT_FALSE(low_water::replies_may_gather(41, 40));
   EXPECT_TRUE(low_water::replies_may_gather(40, 40));
+}
+
+TEST(LowWater, ABrokerIsFarOnceItsRepliesAreLateAndGetsAnotherTryNowAndThen) {
+  using namespace std::chrono_literals;
+  low_water::BrokerDistance distance;
+  Clock::time_point now;
+  const auto exchange = [&](Clock::duration round_trip, bool are_large = false) {
+    distance.note(1, 5, are_large, now);
+    distance.note(5, 1, are_large, now += round_trip);
+    return distance.is_near();
+  };
+  for (int turn = 0; turn < 10; ++turn) EXPECT_TRUE(exchange(turn % 2 == 0 ? 150us : 50ms));
+  for (int turn = 0; turn < 10; ++turn) EXPECT_TRUE(exchange(2ms, true));
+  for (int turn = 0; turn < 3; ++turn) exchange(600us);
+  EXPECT_FALSE(exchange(600us));
+
+  for (int replies = 0; replies < 1024; ++replies) distance.note(5, 4, false, now);
+  EXPECT_TRUE(distance.is_near());
+  EXPECT_FALSE(exchange(600us));
+  EXPECT_TRUE(exchange(150us));
 }
 
 class RelayTest : public testing::Test, private Relay::Owner {
