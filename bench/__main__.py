@@ -17,6 +17,7 @@ from bench import (
     chart,
     clusters,
     console,
+    distant,
     fair_share,
     growth,
     live_changes,
@@ -36,10 +37,17 @@ from devtools.proxy import default_binary
 
 # In the order they run. The last four make topics that stay, and would slow the rest.
 WORKLOADS: dict[str, Callable[[Lab], None]] = {
+    "delay-0.5": partial(distant.requests, delay_ms=0.5),
+    "delay-5": partial(distant.requests, delay_ms=5),
+    "default-clients": distant.clients,
+    "everything-on": distant.everything_on,
     "produce": traffic.produce,
     "fetch": traffic.fetch,
     "small-1": partial(traffic.small_requests, in_flight=1),
     "small-5": partial(traffic.small_requests, in_flight=5),
+    "small-100": traffic.deep_pipeline,
+    "produce-cache": traffic.produce_cache,
+    "workers": scale.workers,
     "rdkafka-produce": traffic.rdkafka_produce,
     "rdkafka-consume": traffic.rdkafka_consume,
     "round-trip": traffic.round_trip,
@@ -165,7 +173,7 @@ def _run(arguments: argparse.Namespace, directory: Path) -> None:
         given = {TENANTRY: arguments.binary, BASELINE: arguments.baseline}
         binaries = {name: path and path.resolve() for name, path in given.items()}
         # Each run must hold a scrape, or the median could be of runs with none.
-        launcher = Launcher(directory, broker, binaries, min(1, settings.seconds))
+        launcher = Launcher(directory, broker, binaries, min(1, settings.seconds), settings.load_binary)
         lab = Lab(settings, broker, launcher)
         if broker.is_ours:
             lab.progress("warming up the broker")

@@ -9,22 +9,22 @@ ACLS = 10_000
 ROUNDS = 7
 
 
-def _acl(principal: str, pattern: str, name: str, permission: str) -> str:
+def _acl(principal: str, pattern: str, name: str, permission: str, operation: str = "write") -> str:
     return (
         f'{{ principal = "User:{principal}", host = "*", resource = "topic", pattern = "{pattern}", '
-        f'name = "{name}", operation = "write", permission = "{permission}" }},\n'
+        f'name = "{name}", operation = "{operation}", permission = "{permission}" }},\n'
     )
 
 
-def _policy_with_acls(tenant: Tenant) -> str:
-    """Every ACL is for the client, under each of its names, and starts as the load's topics do. One lets it write."""
+def policy_with_acls(tenant: Tenant, namespace: str = "") -> str:
+    """Every ACL is for the client, under each of its names, and starts as the load's topics do. One lets it in."""
     principals = ("app", f"app-prod-{tenant.name}", "*")
     others = (
         _acl(principals[n % 3], "prefixed" if n % 2 else "literal", f"load{n:x}-", "allow" if n % 5 else "deny")
         for n in range(ACLS - 1)
     )
-    acls = _acl("app", "prefixed", "load", "allow") + "".join(others)
-    return f'{tenant.policy()}rights = []\n[team."{tenant.name}/prod"]\nacls = [\n{acls}]\n'
+    acls = _acl("app", "prefixed", "load", "allow", "all") + "".join(others)
+    return f'{tenant.policy(namespace)}rights = []\n[team."{tenant.name}/prod"]\nacls = [\n{acls}]\n'
 
 
 def cost(lab: Lab) -> None:
@@ -32,7 +32,7 @@ def cost(lab: Lab) -> None:
         return
     with (
         lab.launcher.start(TENANTRY, lab.tenant.policy()) as plain,
-        lab.launcher.start(TENANTRY, _policy_with_acls(lab.tenant)) as guarded,
+        lab.launcher.start(TENANTRY, policy_with_acls(lab.tenant)) as guarded,
     ):
         for in_flight in (1, 5):
             title = f"1 KB requests, {in_flight} in flight"

@@ -1,9 +1,11 @@
 """The one broker behind every target, and the topics on it."""
 
 import secrets
+import subprocess
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from confluent_kafka import KafkaException, Producer, TopicPartition
@@ -15,6 +17,8 @@ from devtools.ports import free_ports
 
 JVM = ("-Xms2g", "-Xmx2g", "-XX:+UseG1GC", "-XX:-UsePerfData")
 PATIENCE = 120
+# Relays that only delay. The second one's listener speaks TLS.
+FAR, FAR_TLS = "far", "far-tls"
 SETTINGS = {
     "sasl.enabled.mechanisms": "PLAIN",
     "auto.create.topics.enable": "false",
@@ -96,28 +100,48 @@ class Broker:
         return self._data is not None
 
     @contextmanager
-    def topic(self, name: str, partitions: int = 1) -> Iterator[None]:
-        """A topic whose files are gone after the context, so that removing them disturbs no measurement."""
-        self.create([name], partitions)
+    def topics(self, names: list[str], partitions: int = 1) -> Iterator[None]:
+        """Topics whose files are gone after the context, so that removing them disturbs no measurement."""
+        self.create(names, partitions)
         try:
             yield
         finally:
-            self.delete([name])
-        _await(lambda: not (self._data and any(self._data.glob(f"{name}-*"))), "remove a deleted topic's files")
+            self.delete(names)
+        for name in names:
+            _await(partial(self._has_removed, name), "remove a deleted topic's files")
+
+    def _has_removed(self, topic: str) -> bool:
+        return not (self._data and any(self._data.glob(f"{topic}-*")))
+
+
+def certificate_in(directory: Path) -> Path:
+    """A self-signed certificate. Its key is beside it, where HAProxy looks."""
+    path = directory / "server.pem"
+    if not path.exists():
+        key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", f"{path}.key"]
+        names = ["-subj", "/CN=localhost", "-addext", "subjectAltName=IP:127.0.0.1"]
+        subprocess.run(["openssl", "req", "-x509", *key, *names, "-out", path], check=True, capture_output=True)
+    return path
 
 
 @contextmanager
 def start_broker(directory: Path, relays: Sequence[str]) -> Iterator[Broker]:
     """A broker that demands a login, with one listener for itself and one that advertises each relay."""
     login, token = "bench", secrets.token_hex(16)
+    relays = [*relays, FAR, FAR_TLS]
+    certificate = certificate_in(directory)
+    keystore = directory / "keystore.pem"
+    keystore.write_text(Path(f"{certificate}.key").read_text() + certificate.read_text())
     own = free_ports(1 + 2 * len(relays))
     ports = {name: (own + 1 + 2 * index, own + 2 + 2 * index) for index, name in enumerate(relays)}
 
     def add_listeners(_: int, settings: dict[str, str]) -> None:
+        settings |= {"ssl.keystore.type": "PEM", "ssl.keystore.location": str(keystore)}
         for index, (advertised, bound) in enumerate([(own, own), *ports.values()]):
+            protocol = "SASL_SSL" if (advertised, bound) == ports[FAR_TLS] else "SASL_PLAINTEXT"
             settings["listeners"] += f",LOGIN{index}://127.0.0.1:{bound}"
             settings["advertised.listeners"] += f",LOGIN{index}://127.0.0.1:{advertised}"
-            settings["listener.security.protocol.map"] += f",LOGIN{index}:SASL_PLAINTEXT"
+            settings["listener.security.protocol.map"] += f",LOGIN{index}:{protocol}"
             settings[f"listener.name.login{index}.plain.sasl.jaas.config"] = (
                 f'org.apache.kafka.common.security.plain.PlainLoginModule required user_{login}="{token}";'
             )

@@ -38,12 +38,12 @@ class Fleet:
 
 
 @contextmanager
-def fleet(lab: Lab, policy: str, replicas: int = 1) -> Iterator[Fleet]:
+def fleet(lab: Lab, policy: str, replicas: int = 1, tls: bool = False) -> Iterator[Fleet]:
     """With [usage], whose keys `policy` may start with, once they hear from each other."""
     token, state = secrets.token_hex(16), f"_tenantry-{secrets.token_hex(3)}"
     policy = f"{admin.administration(token, state)}[usage]\n{policy}"
     with ExitStack() as running:
-        targets = [running.enter_context(lab.launcher.start(TENANTRY, policy)) for _ in range(replicas)]
+        targets = [running.enter_context(lab.launcher.start(TENANTRY, policy, tls)) for _ in range(replicas)]
         deadline = time.monotonic() + admin.PATIENCE
         for target in targets:
             while True:

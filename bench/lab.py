@@ -44,10 +44,15 @@ class Topic:
     tenant: Tenant
     name: str
     partitions: int = 1
+    siblings: int = 1  # beyond one, it stands for that many, whose names end in a number
 
     @property
     def cluster_name(self) -> str:
         return self.tenant.prefix + self.name
+
+    @property
+    def cluster_names(self) -> list[str]:
+        return [self.cluster_name] if self.siblings == 1 else [f"{self.cluster_name}-{n}" for n in range(self.siblings)]
 
 
 class Load:
@@ -134,21 +139,23 @@ class Lab:
             self.at_end.callback(self.broker.delete, names)
 
     @contextmanager
-    def topic(self, partitions: int = 1, tenant: Tenant | None = None) -> Iterator[Topic]:
-        topic = Topic(tenant or self.tenant, f"load{secrets.token_hex(3)}", partitions)
-        with self.broker.topic(topic.cluster_name, partitions):
+    def topic(self, partitions: int = 1, tenant: Tenant | None = None, siblings: int = 1) -> Iterator[Topic]:
+        topic = Topic(tenant or self.tenant, f"load{secrets.token_hex(3)}", partitions, siblings)
+        with self.broker.topics(topic.cluster_names, partitions):
             yield topic
 
     @contextmanager
     def start(self, target: Target, load: str, topic: Topic, **options: float) -> Iterator[Load]:
+        """The options are the generator's, and `qualified`, which spells the topic with its prefix."""
         login, token = target.credentials(topic.tenant)
         arguments: dict[str, object] = {
             "host": target.host,
             "port": target.port,
             "login": login,
             "authority": target.authority,
-            "topic": target.spell(topic.tenant, topic.name),
+            "topic": topic.cluster_name if options.pop("qualified", 0) else target.spell(topic.tenant, topic.name),
             "partitions": topic.partitions,
+            "topics": topic.siblings,
             "seconds": self.settings.seconds,
             **options,
         }
@@ -165,10 +172,10 @@ class Lab:
     @contextmanager
     def counting(self, target: Target, topic: Topic) -> Iterator[Figures]:
         """Checks that the topic grows by the "records" that the caller puts in the result."""
-        before = self.broker.stored([topic.cluster_name], topic.partitions)
+        before = self.broker.stored(topic.cluster_names, topic.partitions)
         figures: Figures = {}
         yield figures
-        stored = self.broker.stored([topic.cluster_name], topic.partitions) - before
+        stored = self.broker.stored(topic.cluster_names, topic.partitions) - before
         if stored != figures["records"]:
             raise DevError(
                 f"{figures['records']:.0f} records were sent through {target.name}, but {stored} were stored"

@@ -24,7 +24,12 @@ struct Options {
   double rate = 0;  // requests a second; 0 for as fast as replies come
   bool ignores_throttle = false;
   int64_t producer_id = -1;
-  int partitions = 1;
+  int partitions = 1;  // a prepared request covers them all
+  int topics = 1;      // beyond one, they are `topic` and a number
+  int connections = 1;
+  bool keeps_defaults = false;  // of a client library
+  uint16_t listen = 0;
+  int delay_us = 0;
   int threads = 1;
 };
 
@@ -45,6 +50,9 @@ Figures list_topics(const Options& options);
 Figures log_in_repeatedly(const Options& options);
 /// Prints a line once the connections are open, and holds them until standard input closes.
 Figures hold_connections(const Options& options);
+/// Relays `listen` to `port`, with requests late by `delay_us`. It starts and ends as `hold_connections`
+/// does.
+Figures delay(const Options& options);
 Figures rdkafka_produce(const Options& options);
 Figures rdkafka_consume(const Options& options);
 

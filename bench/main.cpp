@@ -14,6 +14,7 @@ int main(int argc, char** argv) {
       {"list", list_topics},
       {"log-in", log_in_repeatedly},
       {"hold", hold_connections},
+      {"delay", delay},
       {"rdkafka-produce", rdkafka_produce},
       {"rdkafka-consume", rdkafka_consume},
   };
@@ -36,6 +37,11 @@ int main(int argc, char** argv) {
   app.add_option("--ignores-throttle", options.ignores_throttle, "Writes on when it is told to wait");
   app.add_option("--producer-id", options.producer_id, "Writes as an idempotent producer");
   app.add_option("--partitions", options.partitions)->check(CLI::PositiveNumber);
+  app.add_option("--topics", options.topics, "Writes to each in turn")->check(CLI::PositiveNumber);
+  app.add_option("--connections", options.connections)->check(CLI::Range(1, 1000));
+  app.add_option("--defaults", options.keeps_defaults, "Leaves librdkafka's settings alone");
+  app.add_option("--listen", options.listen, "The delaying relay's own port");
+  app.add_option("--delay-us", options.delay_us)->check(CLI::Range(1, 999'999));
   app.add_option("--threads", options.threads)->check(CLI::Range(1, 64));
   CLI11_PARSE(app, argc, argv);
   if (const char* token = std::getenv("LOAD_TOKEN")) options.token = token;

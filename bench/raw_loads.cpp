@@ -7,6 +7,7 @@
 #include <iostream>
 #include <random>
 #include <thread>
+#include <utility>
 
 #include "bench/connection.h"
 
@@ -39,14 +40,20 @@ std::string record_batch(size_t value_bytes) {
   return batch.fixed<int8_t>(2).fixed<uint32_t>(crc.checksum()).raw(checked.text()).text();
 }
 
-Request produce_request(const Options& options) {
-  Writer body;
-  body.compact_null().fixed<int16_t>(1).fixed<int32_t>(30'000);  // no transaction, acks, timeout
-  body.array_of(1).compact(options.topic).array_of(1).fixed<int32_t>(0);
-  return {produce_api, body.compact(record_batch(options.record_bytes)).no_tags().no_tags().no_tags()};
+std::string topic_of(const Options& options, int64_t turn) {
+  return options.topics == 1 ? options.topic : options.topic + '-' + std::to_string(turn % options.topics);
 }
 
-/// Makes a `produce_request` the idempotent producer's write of this sequence.
+Request produce_request(const Options& options, const std::string& topic) {
+  const std::string batch = record_batch(options.record_bytes);
+  Writer body;
+  body.compact_null().fixed<int16_t>(1).fixed<int32_t>(30'000);  // no transaction, acks, timeout
+  body.array_of(1).compact(topic).array_of(static_cast<size_t>(options.partitions));
+  for (int32_t index = 0; index < options.partitions; ++index) body.fixed(index).compact(batch).no_tags();
+  return {produce_api, body.no_tags().no_tags()};
+}
+
+/// Makes a `produce_request` for one partition the idempotent producer's write of this sequence.
 void set_sequence(Request& request, size_t batch_bytes, int64_t producer_id, int64_t sequence) {
   constexpr size_t empty_tags = 3;
   constexpr size_t crc_at = 17;
@@ -62,13 +69,21 @@ void set_sequence(Request& request, size_t batch_bytes, int64_t producer_id, int
   std::ranges::copy(Writer().fixed<uint32_t>(crc.checksum()).text(), batch + crc_at);
 }
 
-Request fetch_request(const std::string& topic, int64_t offset, int32_t bytes) {
+Request fetch_request(const Options& options, int64_t offset, int32_t bytes) {
   Writer body;
-  body.fixed<int32_t>(-1).fixed<int32_t>(500).fixed<int32_t>(1).fixed(bytes);  // consumer, wait, least, most
-  body.fixed<int8_t>(0).fixed<int32_t>(0).fixed<int32_t>(-1);                  // uncommitted, no session
-  body.array_of(1).compact(topic).array_of(1).fixed<int32_t>(0).fixed<int32_t>(-1).fixed(offset);
-  body.fixed<int32_t>(-1).fixed<int64_t>(-1).fixed(bytes).no_tags().no_tags();
-  return {fetch_api, body.array_of(0).compact("").no_tags()};
+  body.fixed<int32_t>(-1).fixed<int32_t>(500).fixed<int32_t>(1);  // consumer, wait, least
+  body.fixed(bytes * options.partitions);
+  body.fixed<int8_t>(0).fixed<int32_t>(0).fixed<int32_t>(-1);  // uncommitted, no session
+  body.array_of(1).compact(options.topic).array_of(static_cast<size_t>(options.partitions));
+  for (int32_t index = 0; index < options.partitions; ++index)
+    body.fixed(index)
+        .fixed<int32_t>(-1)
+        .fixed(offset)
+        .fixed<int32_t>(-1)
+        .fixed<int64_t>(-1)
+        .fixed(bytes)
+        .no_tags();
+  return {fetch_api, body.no_tags().array_of(0).compact("").no_tags()};
 }
 
 /// Asks for one topic, or for all when `topic` is empty.
@@ -100,25 +115,38 @@ size_t count_topics(Reader reply) {
   return topics;
 }
 
-/// Reads a Produce or Fetch reply from its one topic's name to its one partition's error code.
-void enter_partition(Reader& reply, const std::string& topic, std::string_view request) {
-  if (reply.compact() != topic || reply.length() != 1) {
+/// Reads a Produce or Fetch reply from its one topic's name to its first partition.
+void enter_topic(Reader& reply, const std::string& topic, int partitions, std::string_view request) {
+  if (reply.compact() != topic || std::cmp_not_equal(reply.length(), partitions))
     throw std::runtime_error(std::string(request) + " was answered for another topic or partition");
-  }
-  reply.take(4);
-  reply.expect_no_error(request);
 }
 
 /// Checks a Produce reply, and gives its throttle time.
-std::chrono::milliseconds read_acknowledgement(Reader reply, const std::string& topic) {
+std::chrono::milliseconds read_acknowledgement(Reader reply, const std::string& topic, int partitions) {
   reply.length();
-  enter_partition(reply, topic, "Produce");
-  reply.take(24);
-  if (reply.length() != 0) throw std::runtime_error("Produce refused a record");
-  reply.compact();
-  reply.skip_tags();
+  enter_topic(reply, topic, partitions, "Produce");
+  for (int left = partitions; left > 0; --left) {
+    reply.take(4);
+    reply.expect_no_error("Produce");
+    reply.take(24);
+    if (reply.length() != 0) throw std::runtime_error("Produce refused a record");
+    reply.compact();
+    reply.skip_tags();
+  }
   reply.skip_tags();
   return std::chrono::milliseconds(reply.fixed<int32_t>());
+}
+
+/// Gives the records of a Fetch reply's next partition.
+std::string_view read_partition(Reader& reply) {
+  reply.take(4);
+  reply.expect_no_error("Fetch");
+  reply.take(24);
+  reply.length();  // aborted transactions, of which there are none
+  reply.take(4);
+  const std::string_view records = reply.compact();
+  reply.skip_tags();
+  return records;
 }
 
 double microseconds_since(Clock::time_point start) {
@@ -145,9 +173,16 @@ Figures produce(const Options& options) {
     Clock::time_point at;
     Clock::time_point due;  // earlier than `at` when a slow reply held the request back
   };
-  Request request = produce_request(options);
+  std::vector<Request> requests;
+  requests.reserve(static_cast<size_t>(options.topics));
+  for (int turn = 0; turn < options.topics; ++turn)
+    requests.push_back(produce_request(options, topic_of(options, turn)));
   const size_t batch_bytes = options.producer_id < 0 ? 0 : record_batch(options.record_bytes).size();
-  Connection connection(options);
+  std::deque<Connection> connections;
+  for (int left = options.connections; left > 0; --left) connections.emplace_back(options);
+  const auto connection_of = [&](int64_t turn) -> Connection& {
+    return connections[static_cast<size_t>(turn % options.connections)];
+  };
   const auto interval = std::chrono::nanoseconds(options.rate > 0 ? std::llround(1e9 / options.rate) : 0);
   std::deque<Sent> in_flight;
   std::vector<double> round_trips;
@@ -160,16 +195,20 @@ Figures produce(const Options& options) {
     return sent == 0 || (sent < options.count && watch.seconds() < options.seconds);
   };
   while (wants_more() || !in_flight.empty()) {
-    for (; in_flight.size() < options.in_flight && wants_more(); ++sent, next += interval) {
+    for (; in_flight.size() < options.in_flight * connections.size() && wants_more();
+         ++sent, next += interval) {
+      Request& request = requests[static_cast<size_t>(sent % options.topics)];
       if (options.producer_id >= 0) set_sequence(request, batch_bytes, options.producer_id, sent);
       const bool early = Clock::now() < next;
       std::this_thread::sleep_until(next);
       const auto now = Clock::now();
       in_flight.push_back({now, early ? now : next});
-      connection.send(request);
+      connection_of(sent).send(request);
     }
     if (in_flight.empty()) break;
-    const auto throttle = read_acknowledgement(connection.receive(produce_api), options.topic);
+    const int64_t oldest = sent - std::ssize(in_flight);
+    const auto throttle = read_acknowledgement(connection_of(oldest).receive(produce_api),
+                                               topic_of(options, oldest), options.partitions);
     round_trips.push_back(microseconds_since(in_flight.front().at));
     waits.push_back(microseconds_since(in_flight.front().due));
     in_flight.pop_front();
@@ -177,7 +216,7 @@ Figures produce(const Options& options) {
     if (!options.ignores_throttle) std::this_thread::sleep_for(throttle);
   }
   return {{"seconds", watch.seconds()},
-          {"records", sent},
+          {"records", sent * options.partitions},
           {"throttled_ms", throttled.count()},
           {"p50_us", percentile(round_trips, 50)},
           {"p99_us", percentile(round_trips, 99)},
@@ -192,26 +231,22 @@ Figures fetch(const Options& options) {
   int64_t records = 0;
   const Stopwatch watch;
   while (records == 0 || (records < options.count && watch.seconds() < options.seconds)) {
-    const int64_t offset = records % options.stored;
-    Reader reply = connection.call(fetch_request(options.topic, offset, static_cast<int32_t>(batch.size())));
+    const int64_t offset = records / options.partitions % options.stored;
+    Reader reply = connection.call(fetch_request(options, offset, static_cast<int32_t>(batch.size())));
     const std::chrono::milliseconds throttle(reply.fixed<int32_t>());
     reply.expect_no_error("Fetch");
     reply.take(4);
-    std::string_view fetched;
-    if (reply.length() > 0) {
-      enter_partition(reply, options.topic, "Fetch");
-      reply.take(24);
-      reply.length();  // aborted transactions, of which there are none
-      reply.take(4);
-      fetched = reply.compact();
-    }
     std::this_thread::sleep_for(throttle);
-    if (fetched.empty() && throttle.count() > 0) continue;
-    if (fetched.size() != batch.size() || Reader(fetched).fixed<int64_t>() != offset ||
-        fetched.substr(batch_bytes_set_by_broker) != expected) {
-      throw std::runtime_error("the record at offset " + std::to_string(offset) + " is missing or altered");
+    const bool has_topic = reply.length() > 0;
+    if (has_topic) enter_topic(reply, options.topic, options.partitions, "Fetch");
+    for (int left = options.partitions; left > 0; --left, ++records) {
+      const std::string_view fetched = has_topic ? read_partition(reply) : "";
+      if (fetched.empty() && throttle.count() > 0) break;
+      if (fetched.size() != batch.size() || Reader(fetched).fixed<int64_t>() != offset ||
+          fetched.substr(batch_bytes_set_by_broker) != expected) {
+        throw std::runtime_error("the record at offset " + std::to_string(offset) + " is missing or altered");
+      }
     }
-    ++records;
   }
   return {{"seconds", watch.seconds()}, {"records", records}};
 }

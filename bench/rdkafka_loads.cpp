@@ -19,6 +19,7 @@ void check(RdKafka::ErrorCode code, const std::string& action) {
 
 std::unique_ptr<RdKafka::Conf> configure(const Options& options,
                                          std::map<std::string, std::string> settings) {
+  if (options.keeps_defaults) settings.clear();
   settings["bootstrap.servers"] = options.host + ':' + std::to_string(options.port);
   if (!options.login.empty()) {
     settings.insert({{"security.protocol", "SASL_PLAINTEXT"},
@@ -73,7 +74,9 @@ Figures rdkafka_produce(const Options& options) {
   const auto producer = create<RdKafka::Producer>(*conf);
   const auto topic = open_topic(*producer, options.topic);
   std::string value(options.record_bytes, 'x');
-  const auto per_batch = static_cast<int64_t>(std::max<size_t>(1, batch_bytes / (value.size() + 20)));
+  const auto per_batch = options.keeps_defaults
+                             ? 1
+                             : static_cast<int64_t>(std::max<size_t>(1, batch_bytes / (value.size() + 20)));
   int64_t records = 0;
   const Stopwatch watch;
   while (records == 0 || (records < options.count && watch.seconds() < options.seconds)) {

@@ -12,12 +12,13 @@ class Metric:
     """One row of the table.
 
     Tenantry's ratio is to the best HAProxy set-up, or to its own figure for `against`.
-    `max_ratio` bounds that ratio; `least` and `most` bound the figure itself.
+    `max_ratio` or `min_ratio` bounds that ratio; `least` and `most` bound the figure itself.
     """
 
     title: str
     unit: str
     max_ratio: float | None = None
+    min_ratio: float | None = None
     least: float | None = None
     most: float | None = None
     higher_is_better: bool = False
@@ -28,6 +29,8 @@ class Metric:
     def goal(self) -> str:
         if self.max_ratio is not None:
             return f"ratio ≤ {self.max_ratio:.2f}"
+        if self.min_ratio is not None:
+            return f"ratio ≥ {self.min_ratio:.2f}"
         if self.most is None:
             return ""
         return f"≤ {self.most:g} {self.unit}" if self.least is None else f"{self.least:g} to {self.most:g}"
@@ -64,9 +67,9 @@ class Results:
 
     def meets_goal(self, metric: Metric) -> bool | None:
         """None without a goal, or without the figures to judge it by."""
-        if metric.max_ratio is not None:
+        if metric.max_ratio is not None or metric.min_ratio is not None:
             ratio = self.ratio(metric)
-            return None if ratio is None else ratio <= metric.max_ratio
+            return None if ratio is None else (metric.min_ratio or 0) <= ratio <= (metric.max_ratio or math.inf)
         ours = self.median(metric, TENANTRY)
         if metric.most is None or ours is None:
             return None

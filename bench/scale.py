@@ -37,7 +37,7 @@ def idle_connections(lab: Lab, tls: bool = False) -> None:
 
 def logins(lab: Lab) -> None:
     title = "Connect, log in and one request"
-    rate, cpu = Metric(title, "logins/s", higher_is_better=True), Metric(title, "CPU µs")
+    rate, cpu = Metric(title, "logins/s", higher_is_better=True), Metric(title, "CPU µs", max_ratio=1.0)
     with lab.targets() as targets, lab.topic() as topic:
         for target in targets:
             lab.run(target, "log-in", topic, threads=THREADS)
@@ -46,6 +46,21 @@ def logins(lab: Lab) -> None:
                 figures = lab.run(target, "log-in", topic, threads=THREADS)
                 count = figures["logins"]
                 lab.record(target, {rate: count / figures["seconds"], cpu: figures["cpu_ns"] / 1e3 / count})
+
+
+def workers(lab: Lab) -> None:
+    if not lab.chosen([TENANTRY]):
+        return
+    title = "1 KB requests from 100 connections"
+    one = Metric(f"{title}, one worker", "requests/s", higher_is_better=True)
+    two = Metric(f"{title}, two workers", "requests/s", higher_is_better=True, against=one)
+    with (
+        lab.launcher.start(TENANTRY, f"{lab.policy}[server]\nthreads = 1\n") as single,
+        lab.launcher.start(TENANTRY, f"{lab.policy}[server]\nthreads = 2\n") as double,
+    ):
+        for (target, metric), topic in lab.rounds_with_topic([(single, one), (double, two)], most=SOME_ROUNDS):
+            figures = lab.write(target, "produce", topic, connections=100)
+            lab.record(target, {metric: figures["records"] / figures["seconds"]})
 
 
 def many_namespaces(lab: Lab) -> None:

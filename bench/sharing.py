@@ -87,7 +87,7 @@ def fill_cluster(lab: Lab, count: int) -> None:
 def listing(lab: Lab) -> None:
     own = len(range(0, lab.settings.topics, OWN_SHARE))
     title = f"Listing {own} of {lab.settings.topics:,} topics"
-    duration, cpu = Metric(title, "ms"), Metric(title, "CPU ms")
+    duration, cpu = Metric(title, "ms", max_ratio=1.0), Metric(title, "CPU ms", max_ratio=2.0)
     everything = Topic(lab.tenant, "")
     fill_cluster(lab, lab.settings.topics)
     with lab.targets() as targets:

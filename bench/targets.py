@@ -7,12 +7,12 @@ import socket
 import subprocess
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from bench.admin import scraping
-from bench.broker import Broker
+from bench.broker import FAR, FAR_TLS, Broker, certificate_in
 from devtools import DevError
 from devtools.ports import free_ports
 from devtools.process import Server
@@ -101,13 +101,47 @@ class Target:
 
 class Launcher:
     def __init__(
-        self, directory: Path, broker: Broker, binaries: Mapping[str, Path | None], scrape_interval: float
+        self,
+        directory: Path,
+        broker: Broker,
+        binaries: Mapping[str, Path | None],
+        scrape_interval: float,
+        load_binary: Path,
     ) -> None:
         """`binaries` has each build of Tenantry by its target's name; None stands for the default one."""
         self._directory = directory
         self._broker = broker
         self._binaries = binaries
         self._scrape_interval = scrape_interval
+        self._load_binary = load_binary
+        self._delayed_ports: dict[str, int] = {}
+        self._has_broker_tls = False
+
+    @contextmanager
+    def delayed(self, milliseconds: float, tls: bool = False) -> Iterator[None]:
+        """Adds this to the round trip between the broker and each target that starts within the context.
+
+        With `tls`, proxies speak TLS to the broker.
+        """
+        with ExitStack() as running:
+            for name, (advertised, bound) in self._broker.relays.items():
+                port = self._delayed_ports[name] = advertised if name in (FAR, FAR_TLS) else free_ports()
+                flags = [f"--listen={port}", f"--port={bound}", f"--delay-us={milliseconds * 1000:.0f}"]
+                pipe = subprocess.PIPE
+                relay = running.enter_context(
+                    subprocess.Popen([str(self._load_binary), "delay", *flags], stdin=pipe, stdout=pipe)
+                )
+                running.callback(relay.kill)
+                if not (relay.stdout and relay.stdout.readline()):
+                    raise DevError(f"the delaying relay did not open port {port}")
+            self._has_broker_tls = tls
+            try:
+                yield
+            finally:
+                self._delayed_ports, self._has_broker_tls = {}, False
+
+    def _upstream_port(self, relay: str, undelayed: int) -> int:
+        return self._delayed_ports.get(FAR_TLS if self._has_broker_tls else relay, undelayed)
 
     def start(self, name: str, policy: str, tls: bool = False) -> AbstractContextManager[Target]:
         if name in self._binaries:
@@ -130,20 +164,21 @@ class Launcher:
 
     @contextmanager
     def _direct(self) -> Iterator[Target]:
-        yield Target(DIRECT, self._broker.host, self._broker.port, None, self._broker)
+        yield Target(DIRECT, self._broker.host, self._delayed_ports.get(FAR, self._broker.port), None, self._broker)
 
     @contextmanager
     def _haproxy(self, name: str, tls: bool) -> Iterator[Target]:
         broker = self._broker
         port, upstream = broker.relays.get(name) or (free_ports(), broker.port)
-        certificate = self._certificate() if tls else None
+        certificate = certificate_in(self._directory) if tls else None
         tuning, options = HAPROXY[name]
+        broker_tls = f"ssl ca-file {certificate_in(self._directory)}" if self._has_broker_tls else ""
         config = self._directory / f"{name}.cfg"
         config.write_text(
             f"global\nmaxconn {most_connections() + 10}\n{tuning}\n"
             f"defaults\nmode tcp\ntimeout connect 30s\ntimeout client 10m\ntimeout server 10m\n{options}\n"
             f"listen kafka\nbind 127.0.0.1:{port} {f'ssl crt {certificate}' if tls else ''}\n"
-            f"server broker {broker.host}:{upstream}\n"
+            f"server broker {broker.host}:{self._upstream_port(name, upstream)} {broker_tls}\n"
         )
         server = Server(name, [haproxy_binary(), "-db", "-f", str(config)], config.with_suffix(".log"))
         try:
@@ -157,12 +192,13 @@ class Launcher:
         self, name: str, policy: str, tls: bool, addresses: Sequence[str] = (), listener: str = ""
     ) -> Iterator[Target]:
         broker = self._broker
-        certificate = self._certificate() if tls else None
+        certificate = certificate_in(self._directory) if tls else None
+        broker_tls = f'tls = {{ ca = "{certificate_in(self._directory)}" }}' if self._has_broker_tls else ""
         with Proxy(
             self._directory / f"tenantry-{secrets.token_hex(3)}",
-            ",".join([*addresses, f"{broker.host}:{broker.port}"]),
+            ",".join([*addresses, f"{broker.host}:{self._upstream_port(FAR, broker.port)}"]),
             policy,
-            cluster=self._login(),
+            cluster=f"{self._login()}\n{broker_tls}",
             listener=f'tls = {{ certificate = "{certificate}", key = "{certificate}.key" }}' if tls else listener,
             admin="",
             binary=self._binaries[name],
@@ -176,15 +212,6 @@ class Launcher:
                     )
             except DevError as error:
                 raise DevError(f"{error}\nTenantry's log ends:\n{proxy.log()[-1500:]}") from error
-
-    def _certificate(self) -> Path:
-        """A self-signed certificate. Its key is beside it, where HAProxy looks."""
-        path = self._directory / "server.pem"
-        if not path.exists():
-            key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", f"{path}.key"]
-            names = ["-subj", "/CN=localhost", "-addext", "subjectAltName=IP:127.0.0.1"]
-            subprocess.run(["openssl", "req", "-x509", *key, *names, "-out", path], check=True, capture_output=True)
-        return path
 
 
 def haproxy_binary() -> str:

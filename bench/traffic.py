@@ -29,7 +29,7 @@ def most_records(seconds: float, record_bytes: int) -> int:
 
 def _record_bulk(lab: Lab, target: Target, title: str, figures: Figures, record_bytes: int) -> None:
     moved = figures["records"] * record_bytes
-    cpu = Metric(title, "CPU ms/GB", max_ratio=1.0, charted=True)
+    cpu = Metric(title, "CPU ms/GB", max_ratio=1.0)
     rate = Metric(title, "MB/s", higher_is_better=True)
     lab.record(target, {cpu: figures["cpu_ns"] * 1e3 / moved, rate: moved / MB / figures["seconds"]})
 
@@ -70,7 +70,7 @@ def fetch(lab: Lab, tls: bool = False) -> None:
 
 def small_requests(lab: Lab, in_flight: int) -> None:
     title = f"1 KB requests, {in_flight} in flight"
-    cpu = Metric(title, "CPU µs", max_ratio=1.0 if in_flight == 1 else 0.8, charted=True)
+    cpu = Metric(title, "CPU µs", max_ratio=1.0 if in_flight == 1 else 0.8)
     rate = Metric(title, "requests/s", higher_is_better=True)
     with lab.targets() as targets:
         _warm_up(lab, targets, "produce", in_flight=in_flight)
@@ -78,6 +78,28 @@ def small_requests(lab: Lab, in_flight: int) -> None:
             figures = lab.write(target, "produce", topic, record_bytes=KB, in_flight=in_flight)
             count = figures["records"]
             lab.record(target, {cpu: figures["cpu_ns"] / 1e3 / count, rate: count / figures["seconds"]})
+
+
+def produce_cache(lab: Lab) -> None:
+    """A write by a qualified name goes past the cache."""
+    title = "1 KB requests, 1 in flight"
+    without = Metric(f"{title}, without `ProduceCache`", "CPU µs")
+    cases = [(without, 1), (Metric(f"{title}, with it", "CPU µs", max_ratio=0.9, against=without), 0)]
+    with lab.targets([TENANTRY]) as targets:
+        for target in targets:
+            for (metric, qualified), topic in lab.rounds_with_topic(cases, most=SOME_ROUNDS):
+                figures = lab.write(target, "produce", topic, qualified=qualified)
+                lab.record(target, {metric: figures["cpu_ns"] / 1e3 / figures["records"]})
+
+
+def deep_pipeline(lab: Lab) -> None:
+    """What the gathering of replies costs a client."""
+    title = "1 KB requests, 100 in flight"
+    cpu, p50 = Metric(title, "CPU µs", max_ratio=0.9), Metric(f"{title}, p50", "µs", max_ratio=1.05)
+    with lab.targets() as targets:
+        for target, topic in lab.rounds_with_topic(targets, most=SOME_ROUNDS):
+            figures = lab.write(target, "produce", topic, in_flight=100)
+            lab.record(target, {cpu: figures["cpu_ns"] / 1e3 / figures["records"], p50: figures["p50_us"]})
 
 
 def round_trip(lab: Lab) -> None:
