@@ -47,21 +47,24 @@ run_fuzzers_on_seeds() {
   done
 }
 
+configure_asan() { configure .dev/asan "${SANITIZED_BUILD[@]}" "${QUICK_BUILD[@]}" -DTENANTRY_SANITIZE=$ASAN; }
+
 test_under_asan() {
   local build=.dev/asan
-  configure $build "${SANITIZED_BUILD[@]}" "${QUICK_BUILD[@]}" -DTENANTRY_SANITIZE=$ASAN
-  stage "ASan and UBSan: build" compile $build --target all fuzzers
+  configure_asan
+  stage "ASan and UBSan: build" compile $build --target tenantry
+  stage "ASan and UBSan: end-to-end tests" while_compiling $build "all fuzzers" sanitized_pytest $build "${ASAN_TESTS[@]}"
   stage "ASan and UBSan: unit tests" run_ctest $build
   stage "ASan and UBSan: the fuzzers' seeds" run_fuzzers_on_seeds $build
-  stage "ASan and UBSan: end-to-end tests" sanitized_pytest $build "${ASAN_TESTS[@]}"
 }
 
+# test_under_tsan [WRAPPER...]: the wrapper runs the end-to-end tests.
 test_under_tsan() {
   local build=.dev/tsan
   configure $build "${SANITIZED_BUILD[@]}" "${QUICK_BUILD[@]}" -DTENANTRY_SANITIZE=thread
   stage "TSan: build" compile $build --target tenantry login_test
   stage "TSan: unit tests" run_ctest $build --tests-regex login
-  stage "TSan: end-to-end tests" sanitized_pytest $build "${TSAN_TESTS[@]}"
+  stage "TSan: end-to-end tests" "$@" sanitized_pytest $build "${TSAN_TESTS[@]}"
 }
 
 # run_fuzzer BUILD SECONDS NAME: its corpus is kept, so a later run goes on from it.

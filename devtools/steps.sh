@@ -41,9 +41,17 @@ compile() { stoppable env "$HUGE_PAGES" cmake --build "$@" --parallel "${CMAKE_B
 
 configure_everything() { configure build -DCMAKE_BUILD_TYPE=Release -DBUILD_TESTING=ON -DTENANTRY_WERROR=ON; }
 
-build_everything() {
-  configure_everything
-  compile build
+# while_compiling BUILD TARGETS COMMAND...: tests leave the cores idle while they wait for Kafka, and only that time is used.
+while_compiling() {
+  local idle_build=$1 targets foreground=("${@:3}")
+  read -ra targets <<<"$2"
+  # shellcheck disable=SC2317  # called by `beside`
+  compile_when_idle() {
+    chrt --idle 0 env "$HUGE_PAGES" cmake --build "$idle_build" --parallel "$(nproc)" --target "${targets[@]}" -- --quiet
+  }
+  # shellcheck disable=SC2317  # called by `beside`
+  run_foreground() { "${foreground[@]}"; }
+  beside compile_when_idle run_foreground
 }
 
 # run_ctest BUILD [CTEST ARGS...]

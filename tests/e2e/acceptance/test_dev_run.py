@@ -82,6 +82,7 @@ def test_it_starts_kafka_and_the_proxy_and_ctrl_c_stops_both(tmp_path):
         assert not data.exists()
 
 
+@pytest.mark.full
 def test_it_uses_the_given_cluster_adds_a_registry_avoids_a_busy_port_and_stops_on_sigterm(cluster, tmp_path):
     address = cluster.bootstrap.split(",")[0]
     with socket.socket() as squatter:

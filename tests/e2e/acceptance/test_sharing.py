@@ -71,7 +71,7 @@ def read_one_with_java(user, topic):
     return user.tool("console-consumer", *arguments).stdout.strip()
 
 
-@pytest.mark.parametrize("read_one", [read_one_with_kcat, read_one_with_java])
+@pytest.mark.parametrize("read_one", [read_one_with_kcat, pytest.param(read_one_with_java, marks=pytest.mark.full)])
 @pytest.mark.parametrize("whose", ["own", "granted"])
 def test_one_group_goes_on_under_each_spelling(read_one, whose, start_proxy, operator, acme, beta):
     owner = acme if whose == "own" else beta

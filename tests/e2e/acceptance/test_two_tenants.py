@@ -77,7 +77,7 @@ class JavaTools:
         self.tool("topics", "--delete", "--topic", "orders")
 
 
-@pytest.mark.parametrize("kind", [Kcat, JavaTools])
+@pytest.mark.parametrize("kind", [Kcat, pytest.param(JavaTools, marks=pytest.mark.full)])
 def test_each_tenant_sees_only_its_own(kind, users, operator):
     clients = {user.tenant: kind(user) for user in users}
     tenants = acme, beta = list(clients)

@@ -89,6 +89,7 @@ def test_a_proxy_with_no_state_can_be_read_but_not_changed(new_tab, tmp_path, cl
         expect(tab.main).to_contain_text("still readable")
 
 
+@pytest.mark.full
 def test_a_page_outlives_a_restart_and_a_withdrawn_token_ends_the_session(new_tab, tmp_path, cluster, policy, filed):
     with Deployment(tmp_path, cluster.bootstrap, policy) as site:
         tab = new_tab(site.admin)

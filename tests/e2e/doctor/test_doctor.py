@@ -42,6 +42,7 @@ def test_ports_that_something_else_holds(tmp_path, single, acme):
         assert f"FAIL  cannot listen on port {port}: Address already in use" in report
 
 
+@pytest.mark.full
 def test_a_dead_and_a_silent_address_beside_a_good_one(tmp_path, single, acme):
     dead = f"127.0.0.1:{free_ports()}"
     with socket.create_server(("127.0.0.1", 0)) as server:

@@ -57,7 +57,9 @@ def test_standard_error_that_nobody_reads_holds_up_nothing(plan, opened, tmp_pat
     assert_stops_in_time(site)
 
 
-@pytest.mark.parametrize("destination", ["file", "standard output", "ordinary log"])
+@pytest.mark.parametrize(
+    "destination", ["file", "standard output", pytest.param("ordinary log", marks=pytest.mark.full)]
+)
 def test_an_audit_log_that_nobody_reads_stops_only_what_must_be_recorded(plan, opened, tmp_path, acme, destination):
     pipe = opened(unread_pipe(tmp_path / "pipe"))
     redirection, old, new = {

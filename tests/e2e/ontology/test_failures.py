@@ -126,6 +126,7 @@ def test_a_replica_that_wakes_after_losing_its_partitions_repeats_nothing(tmp_pa
         assert_each_relayed_once(site.direct, meter, sent)
 
 
+@pytest.mark.full
 def test_rolling_restarts_repeat_nothing(tmp_path, cluster, acme):
     with relaying(tmp_path, cluster.bootstrap, acme, replicas=2) as (site, meter):
         with steady_writes(site.direct, meter.input) as sent:

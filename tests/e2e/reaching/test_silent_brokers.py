@@ -106,6 +106,7 @@ def test_a_balancer_whose_first_connections_lead_nowhere(single, closing, start_
         assert is_served(closing(Client(proxy.bootstrap, acme.login, acme.token)))
 
 
+@pytest.mark.full
 def test_a_broker_that_is_seconds_away_serves(single, closing, start_proxy, acme):
     topic = closing(Session(single.bootstrap)).create(acme.prefix + "orders")
     network = closing(Network(single))

@@ -81,7 +81,9 @@ def test_fetches_that_nobody_reads(start):
     assert theirs.listing() == []
 
 
-@pytest.mark.parametrize("stem", ["absent-topic-", "no.such.space-"], ids=["forwarded", "refused"])
+@pytest.mark.parametrize(
+    "stem", [pytest.param("absent-topic-", marks=pytest.mark.full), "no.such.space-"], ids=["forwarded", "refused"]
+)
 @pytest.mark.alone
 def test_large_requests_take_turns_off_the_worker(start, stem):
     proxy, ours, theirs = start()

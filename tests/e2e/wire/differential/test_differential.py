@@ -17,7 +17,7 @@ pytestmark = pytest.mark.newest
 
 OPERATIONS = topic_operations.WEIGHTS | group_operations.WEIGHTS | transaction_operations.WEIGHTS
 STEPS = 200
-SEEDS = [*range(4), *(pytest.param(seed, marks=pytest.mark.full) for seed in range(4, 12))]
+SEEDS = [*range(2), *(pytest.param(seed, marks=pytest.mark.full) for seed in range(2, 12))]
 RUNS = itertools.count(1)
 
 
