@@ -142,6 +142,9 @@ class Server final : public DataPlane {
   AuditLog& audit_log() override { return services_.audit_log; }
   const Metrics& metrics() const override { return services_.metrics; }
   BrokerWatch& brokers_of(const std::string& cluster) override { return clusters_.at(cluster).brokers; }
+  void note_new_topic(ClusterNameView topic) override {
+    for (auto& [name, cluster] : clusters_) cluster.shared_listing.note_new_topic(topic, Clock::now());
+  }
   bool is_draining() const override { return draining_; }
   Authorities authorities() override { return snapshot()->authorities; }
 

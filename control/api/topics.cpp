@@ -140,7 +140,9 @@ Json post_topic(Call& call) {
       .settings = settings_in(call.body)};
   const Json qualified = call.body.value("qualified", Json(false));
   if (!qualified.is_boolean()) bad_request(R"("qualified" must be true or false)");
-  return describe(create_topic(call.store, call.admins, path, wanted, qualified.get<bool>()));
+  const TopicChange change = create_topic(call.store, call.admins, path, wanted, qualified.get<bool>());
+  call.data_plane.note_new_topic(ClusterNameView(change.cluster_name));
+  return describe(change);
 }
 
 Json patch_topic(Call& call) {

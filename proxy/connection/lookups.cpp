@@ -6,8 +6,9 @@ namespace {
 using Finish = std::function<void(LookupResult)>;
 
 void start(LookupSource& source, const TopicLookup& lookup, Finish finish) {
-  source.find_topics(lookup, [ids = lookup.ids, finish = std::move(finish)](
+  source.find_topics(lookup, [ids = lookup.ids, may_fail = lookup.may_fail, finish = std::move(finish)](
                                  std::shared_ptr<const TopicList> topics, const std::string& fault) {
+    if (!fault.empty() && may_fail) return finish({{.topic_list = std::make_shared<const TopicList>()}});
     if (!fault.empty()) return finish({.fault = "cannot look topics up: " + fault});
     finish({{.topic_ids = {ids.begin(), ids.end()}, .topic_list = std::move(topics)}});
   });

@@ -48,17 +48,17 @@ void ProxyEnvironment::refused(const ApiSchema& api, std::string_view name, cons
 
 void ProxyEnvironment::topic_changed(const ApiSchema& api, const Topic& topic) {
   if (api.key == Api::create_topics || api.key == Api::delete_topics) cluster_.topics.expire_topics();
+  const bool is_auto_creation = api.key == Api::metadata || api.key == Api::streams_group_heartbeat;
+  if (is_auto_creation || api.key == Api::create_topics)
+    cluster_.shared_listing.note_new_topic(topic.cluster_name, now());
   worker_.services().control_plane->topic_changed(cluster_.name, api.key, topic.cluster_name.text());
-  worker_.services().audit_log.audit(
-      {.event = "topic_change",
-       .login = client_->login,
-       .address = client_->peer.text(),
-       .home = client_->home,
-       .api = api.name,
-       .name = topic.cluster_name.text(),
-       .reason = api.key == Api::metadata || api.key == Api::streams_group_heartbeat
-                     ? "auto-creation was requested"
-                     : ""});
+  worker_.services().audit_log.audit({.event = "topic_change",
+                                      .login = client_->login,
+                                      .address = client_->peer.text(),
+                                      .home = client_->home,
+                                      .api = api.name,
+                                      .name = topic.cluster_name.text(),
+                                      .reason = is_auto_creation ? "auto-creation was requested" : ""});
 }
 
 }  // namespace tenantry

@@ -43,6 +43,7 @@ class ProxyEnvironment final : public RuleEnvironment {
   std::shared_ptr<const TopicList> topic_list(Clock::time_point since) override {
     return cluster_.topics.topics(since);
   }
+  SharedListing& shared_listing() override { return cluster_.shared_listing; }
   TopicHistory& topic_history() override { return cluster_.history; }
   TopicQuota& topic_quota() override { return cluster_.topic_quota; }
   GroupQuota& group_quota() override { return cluster_.group_quota; }

@@ -56,6 +56,8 @@ class DataPlane {
   virtual AuditLog& audit_log() = 0;
   virtual const Metrics& metrics() const = 0;
   virtual BrokerWatch& brokers_of(const std::string& cluster) = 0;
+  /// Has clients' listings show it at once.
+  virtual void note_new_topic(ClusterNameView topic) = 0;
   virtual bool is_draining() const = 0;
   /// What logins are checked against now.
   virtual Authorities authorities() = 0;

@@ -20,6 +20,7 @@
 #include "telemetry/audit_log.h"
 #include "telemetry/metrics.h"
 #include "tenancy/login/sasl_server.h"
+#include "tenancy/topics/shared_listing.h"
 #include "tenancy/topics/topic_quota.h"
 
 namespace tenantry {
@@ -46,6 +47,7 @@ struct Cluster {
   std::string name;
   BrokerWatch brokers;
   TopicDirectory topics;
+  SharedListing shared_listing;
   TopicQuota topic_quota;
   GroupQuota group_quota;
   GroupLister group_lister{brokers, group_quota};

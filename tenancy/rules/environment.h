@@ -14,6 +14,7 @@
 #include "tenancy/rules/lookup.h"
 #include "tenancy/topics/group_quota.h"
 #include "tenancy/topics/producer_registry.h"
+#include "tenancy/topics/shared_listing.h"
 #include "tenancy/topics/storage_quota.h"
 #include "tenancy/topics/topic_history.h"
 #include "tenancy/topics/topic_list.h"
@@ -38,6 +39,7 @@ class RuleEnvironment {
   virtual void learn_topic(std::string_view id, ClusterNameView cluster_name) = 0;
   /// Null unless the list at hand was asked for at or after `since`.
   virtual std::shared_ptr<const TopicList> topic_list(Clock::time_point since) = 0;
+  virtual SharedListing& shared_listing() = 0;
   virtual TopicHistory& topic_history() = 0;
   virtual TopicQuota& topic_quota() = 0;
   virtual GroupQuota& group_quota() = 0;

@@ -13,6 +13,7 @@ void confine_auto_creation(Context& context, Value& request);
 Verdict prepare_page(Context& context, Value& request);
 void confine_page(Context& context, Value& request);
 void drop_vanished_topics(Context& context, Value& response);
+void inspect_metadata(Context& context, Value& response);
 void hide_log_dirs(Context& context, Value& response);
 void hide_broker_settings(Context& context, Value& response);
 void hide_new_settings(Context& context, Value& response);

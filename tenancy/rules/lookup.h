@@ -29,6 +29,7 @@ struct BatchPlace {
 struct TopicLookup {
   std::vector<std::string> ids;
   bool whole_list = false;
+  bool may_fail = false;  // and then the list is empty
 };
 /// For its producer id.
 struct TransactionLookup {

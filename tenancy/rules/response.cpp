@@ -266,7 +266,9 @@ void add_throttle_time(Value& response, int32_t milliseconds) {
 DecodeOptions response_filter(Context& context) {
   if (context.exchange.dialect.key() != Api::metadata || !context.exchange.is_listing) return {};
   return {.filter = context.exchange.dialect.api->response.find("Topics")->find("Name"),
-          .keep = [&principal = context.principal()](std::string_view name) {
+          .keep = [&principal = context.principal(), &shared = context.environment.shared_listing(),
+                   seen = size_t{0}](std::string_view name) mutable {
+            if (++seen == SharedListing::many_topics) shared.note_size(seen);
             return principal.may_list(ClusterNameView(name));
           }};
 }

@@ -87,7 +87,7 @@ std::vector<ApiRule> topic_rules() { return {
                 is(Role::topic_operations, "TopicAuthorizedOperations"),
                 is(Role::cluster_operations, "ClusterAuthorizedOperations")},
    .entries = {{"Topics", "Topics"}}, .always_forward = true,
-   .prepare = prepare_metadata, .adjust = confine_auto_creation, .inspect = report_auto_creation, .finish = hide_ids_and_epochs},
+   .prepare = prepare_metadata, .adjust = confine_auto_creation, .inspect = inspect_metadata, .finish = hide_ids_and_epochs},
   {.api = Api::create_topics,
    .request = {topic("Topics.Name", Op::create_topic, guard_new_topic), plain("Configs.Name Value")},
    .response = {topic("Topics.Name"), topic_id(), error_text(), plain("Configs.Name Value")},

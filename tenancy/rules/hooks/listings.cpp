@@ -63,12 +63,57 @@ void list_from_cursor(Context& context, Value& request) {
   if (topics.items().empty()) topics.append()["Name"].set("_tenantry.none");
 }
 
+/// How many of the topics start like those that the client lists, counted up to `most`.
+size_t count_candidates(const Principal& principal, const TopicList& topics, size_t most) {
+  size_t count = 0;
+  for (const std::string_view stem : principal.listed_stems()) {
+    for (auto named = topics.partitions.lower_bound(stem);
+         count < most && named != topics.partitions.end() && named->first.starts_with(stem); ++named)
+      ++count;
+  }
+  return count;
+}
+
+/// Fetches the shared list for `narrow_listing`, where that saves work.
+void prepare_listing(Context& context) {
+  constexpr size_t most_on_worker = 300;
+  SharedListing& shared = context.environment.shared_listing();
+  if (!shared.is_wanted(context.environment.now())) return;
+  std::shared_ptr<const TopicList> list = context.topic_list(SharedListing::max_age);
+  if (!list) {
+    context.look_up<TopicLookup>()->may_fail = true;
+    return;
+  }
+  const size_t all = list->partitions.size();
+  shared.note_size(all);
+  if (all < SharedListing::many_topics) return;
+  if (count_candidates(context.principal(), *list, most_on_worker) == most_on_worker &&
+      (!context.may_be_slow() || count_candidates(context.principal(), *list, all / 2) == all / 2))
+    return;
+  context.topics_to_match = std::move(list);
+}
+
+/// The broker still gives each topic's state, and the reply is checked as any listing is.
+void narrow_listing(Context& context, Value& request) {
+  Value& topics = request["Topics"];
+  topics.edit_items().clear();  // null meant all
+  const TopicList& known = *context.topics_to_match;
+  context.for_each_listed(
+      known, [&](const Topic& topic) { topics.append()["Name"].set(topic.cluster_name.text()); });
+  context.for_each_listed(context.environment.shared_listing().new_topics(context.environment.now()),
+                          [&](const Topic& topic) {
+                            if (!known.has(topic.cluster_name))
+                              topics.append()["Name"].set(topic.cluster_name.text());
+                          });
+}
+
 }  // namespace
 
 Verdict prepare_metadata(Context& context, Value& request) {
   Value& topics = request["Topics"];
   if (context.version() == 0 && topics.items().empty()) topics.set_null();
   context.exchange.is_listing = topics.is_null();
+  if (context.exchange.is_listing) prepare_listing(context);
   if (topics.items().size() > 1) {
     std::set<std::string> seen;
     std::erase_if(topics.edit_items(), [&](const Value& topic) {
@@ -84,7 +129,9 @@ void confine_auto_creation(Context& context, Value& request) {
   Exchange& exchange = context.exchange;
   bound_auto_creation(context);
   const size_t asked = request["Topics"].items().size();
-  if (exchange.is_listing || (asked > 0 && exchange.creatable.size() == asked)) return;
+  if (exchange.is_listing ? !context.topics_to_match : asked > 0 && exchange.creatable.size() == asked)
+    return;
+  if (exchange.is_listing) narrow_listing(context, request);
 
   exchange.broker_dialect = Dialect(Api::metadata, std::max(context.version(), metadata_with_creation_flag));
   if (!exchange.creatable.empty()) {
@@ -124,8 +171,16 @@ void confine_page(Context& context, Value& request) {
 void drop_vanished_topics(Context& context, Value& response) {
   if (!context.exchange.is_listing) return;
   std::erase_if(response["Topics"].edit_items(), [](const Value& topic) {
-    return topic["ErrorCode"].error() == ErrorCode::unknown_topic_or_partition;
+    const ErrorCode error = topic["ErrorCode"].error();
+    return error == ErrorCode::unknown_topic_or_partition || error == ErrorCode::invalid_topic_exception ||
+           error == ErrorCode::topic_authorization_failed;
   });
+}
+
+void inspect_metadata(Context& context, Value& response) {
+  if (context.exchange.is_listing) context.environment.shared_listing().note_full_listing();
+  drop_vanished_topics(context, response);
+  report_auto_creation(context, response);
 }
 
 void hide_log_dirs(Context& context, Value& response) {

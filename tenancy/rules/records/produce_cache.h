@@ -34,7 +34,7 @@ class ProduceTail {
 /// whatever else comes. Its owner must call `forget` whenever one of them may have changed.
 class ProduceCache {
  public:
-  static constexpr size_t capacity = 32;
+  static constexpr size_t capacity = 100;
 
   /// Notes the names in a request that the stream has accepted in full, and its topic ids.
   void learn(const Exchange& exchange, std::span<const std::string> topic_ids);

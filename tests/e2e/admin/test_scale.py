@@ -1,4 +1,4 @@
-"""A rescan of 10,000 topics, on a broker of its own."""
+"""Thousands of topics, on a broker of their own."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -6,6 +6,7 @@ import pytest
 
 from devtools import kafka
 from tests.e2e.wire import errors
+from tests.e2e.wire.relay import Relay
 from tests.e2e.wire.session import Session, eventually, new_topic
 
 from .steps import FILED, partitions, records
@@ -52,3 +53,34 @@ def test_ten_thousand_topics_are_recorded_and_paged_while_a_client_works(opened,
     site.proxy.restart()
     listed = [topic["cluster_name"] for topic in site.admin.json("topic", "list")]
     assert [name for name in listed if name.startswith("big.")] == names
+
+
+@pytest.mark.full
+@pytest.mark.alone
+def test_frequent_listings_of_a_large_cluster_are_narrow_and_current(opened, deploy, connect, tmp_path):
+    broker = opened(kafka.Cluster(tmp_path / "kafka", properties=SMALL_LOGS))
+    direct, route = opened(Session(broker.bootstrap)), opened(Relay(broker.bootstrap))
+    batch = [new_topic(f"big.prod.t{index:05}") for index in range(BATCH)]
+    assert errors.absent_from(direct.connect(timeout=300).call("CreateTopics", 7, Topics=batch, TimeoutMs=300_000))
+    assert errors.absent_from(direct.home.call("CreateTopics", 7, Topics=[new_topic("last")], TimeoutMs=30_000))
+    eventually(lambda: partitions(direct, "last"), within=200)
+    site = deploy(bootstrap=route.bootstrap, state="rescan_seconds = 3600")
+    session = connect(site, FILED.client)
+    prefix = f"{FILED.tenant}.prod."
+    session.create("mine")
+    assert [session.listing() for _ in range(3)] == [["mine"]] * 3
+
+    route.requests.clear()
+    assert [session.listing() for _ in range(100)] == [["mine"]] * 100
+    assert sum(request.fields["Topics"] is None for request in route.seen("Metadata")) < 20
+
+    session.create("own")
+    assert session.listing() == ["mine", "own"]
+    site.admin.post("/topics", {"namespace": f"{FILED.tenant}/prod", "name": "operators"})
+    direct.await_topic(prefix + "operators")
+    assert session.listing() == ["mine", "operators", "own"]
+    direct.create(prefix + "direct")
+    eventually(lambda: "direct" in session.listing(), within=10)
+    assert errors.absent_from(direct.home.call("DeleteTopics", 5, TopicNames=[prefix + "mine"], TimeoutMs=30_000))
+    eventually(lambda: direct.describe(prefix + "mine")["ErrorCode"])
+    assert "mine" not in session.listing()

@@ -91,6 +91,7 @@ class StandInHost final : public SessionHost, public RuleEnvironment {
   }
   void learn_topic(std::string_view id, ClusterNameView name) override { known_.emplace(id, name.text()); }
   std::shared_ptr<const TopicList> topic_list(Clock::time_point /*since*/) override { return nullptr; }
+  SharedListing& shared_listing() override { return shared_listing_; }
   TopicHistory& topic_history() override { return history_; }
   TopicQuota& topic_quota() override { return topic_quota_; }
   GroupQuota& group_quota() override { return group_quota_; }
@@ -151,6 +152,7 @@ class StandInHost final : public SessionHost, public RuleEnvironment {
   Limits limits_;
   TopicQuota topic_quota_;
   GroupQuota group_quota_;
+  SharedListing shared_listing_;
   TopicHistory history_;
   ProducerRegistry producers_;
   MemoryTotals memory_;
