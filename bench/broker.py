@@ -47,7 +47,7 @@ class Broker:
 
     def __init__(self, bootstrap: str, data: Path | None = None) -> None:
         self._admin = AdminClient({"bootstrap.servers": bootstrap, "log_level": 0})
-        self._bootstrap = bootstrap
+        self.plain_address = bootstrap
         self._data = data
         try:
             brokers = self._admin.list_topics(timeout=10).brokers
@@ -78,7 +78,7 @@ class Broker:
         return True
 
     def write(self, topic: str, values_by_key: dict[str, str]) -> None:
-        producer = Producer({"bootstrap.servers": self._bootstrap, "log_level": 0, "linger.ms": 100})
+        producer = Producer({"bootstrap.servers": self.plain_address, "log_level": 0, "linger.ms": 100})
         for key, value in values_by_key.items():
             producer.produce(topic, value.encode(), key.encode())
         if producer.flush(PATIENCE) > 0:

@@ -34,7 +34,7 @@ SHAPES = (
     Shape("1 KB writes, 1 in flight"),
     Shape("1 KB writes, 5 in flight", options={"in_flight": 5}),
     Shape("1 KB writes to 48 topics in turn", topics=48, options={"in_flight": 5}),
-    Shape("1 KB writes from 100 connections", options={"connections": 100}),
+    Shape("1 KB writes from 100 connections", options={"connections": 100, "seconds": 0.5}),
     Shape("Writes of 50 × 4 KB", partitions=PARTITIONS, options={"in_flight": 5, "record_bytes": 4 * KB}),
     Shape("Fetches of 50 × 4 KB", "fetch", PARTITIONS, options={"record_bytes": 4 * KB, "stored": 10}),
 )

@@ -185,6 +185,9 @@ class Lab:
         """The generator's figures, and the target's CPU time as "cpu_ns"."""
         before = target.cpu_ns()
         with self.start(target, load, topic, **options) as running:
+            if "connections" in options:
+                running.await_line()
+                before = target.cpu_ns()
             return running.figures() | {"cpu_ns": target.cpu_ns() - before}
 
     def write(self, target: Target, load: str, topic: Topic, **options: float) -> Figures:

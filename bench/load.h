@@ -44,6 +44,7 @@ class Stopwatch {
   Clock::time_point start_ = Clock::now();
 };
 
+/// With several connections, it prints a line once they are open.
 Figures produce(const Options& options);
 Figures fetch(const Options& options);
 Figures list_topics(const Options& options);

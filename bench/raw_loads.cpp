@@ -180,6 +180,12 @@ Figures produce(const Options& options) {
   const size_t batch_bytes = options.producer_id < 0 ? 0 : record_batch(options.record_bytes).size();
   std::deque<Connection> connections;
   for (int left = options.connections; left > 0; --left) connections.emplace_back(options);
+  if (options.connections > 1) {
+    // A proxy may open its own connection only for the first request.
+    for (Connection& connection : connections)
+      count_topics(connection.call(metadata_request(topic_of(options, 0))));
+    std::cout << "open" << std::endl;
+  }
   const auto connection_of = [&](int64_t turn) -> Connection& {
     return connections[static_cast<size_t>(turn % options.connections)];
   };

@@ -66,7 +66,7 @@ def _write_month(lab: Lab, running: Fleet, first_day: int) -> None:
     clients = [(*home, f"app{index}-prod-{home[0]}") for home in homes for index in range(CLIENTS_OF_HOME)]
     traffic = [_names(*client) + struct.pack(">3q", draw(10**10), draw(10**10), draw(10**7)) for client in clients]
     holdings = [_names(*home, "") + struct.pack(">2dB", draw(10**12), draw(10**4), 1) for home in homes]
-    producer = Producer({"bootstrap.servers": f"{lab.broker.host}:{lab.broker.port}", "linger.ms": 0})
+    producer = Producer({"bootstrap.servers": lab.broker.plain_address, "linger.ms": 0})
 
     def append(topic: str, key: str, value: bytes) -> int:
         offsets: list[int | None] = []
