@@ -5,6 +5,7 @@
 #include <netinet/in.h>
 #include <sys/uio.h>
 
+#include <algorithm>
 #include <array>
 #include <vector>
 
@@ -35,6 +36,9 @@ void Channel::notify(bool readable, bool writable, bool hung_up) {
 }
 
 void Channel::set_low_water(size_t bytes) {
+  // Part of a TLS record may have been read already, and waiting for it again would stall until the next
+  // tick.
+  if (tls_) bytes -= std::min(bytes - 1, TlsSession::carry_over);
   const auto mark = static_cast<int>(bytes);
   if (std::exchange(low_water_, mark) != mark) setsockopt(fd(), SOL_SOCKET, SO_RCVLOWAT, &mark, sizeof mark);
 }
