@@ -134,5 +134,20 @@ TEST(Scratch, ALeaseThatEndsInAnExceptionLeavesNothing) {
   EXPECT_EQ(*scratch.lease(), "");
 }
 
+TEST(Channel, UnderTlsItDoesNotWaitForThePartOfARecordThatItMayHaveRead) {
+  SocketPair pair;
+  const TlsContext context({}, TlsSide::broker);
+  pair.channel.start_tls(std::make_unique<TlsSession>(context, "localhost"));
+  const auto mark_for = [&](size_t owed) {
+    pair.channel.set_low_water(owed);
+    int mark = 0;
+    socklen_t size = sizeof mark;
+    getsockopt(pair.channel.fd(), SOL_SOCKET, SO_RCVLOWAT, &mark, &size);
+    return mark;
+  };
+  EXPECT_LE(mark_for(100'000), 100'000 - 16'384);
+  EXPECT_EQ(mark_for(16'384), 1);
+}
+
 }  // namespace
 }  // namespace tenantry
