@@ -68,8 +68,6 @@ def test_a_failed_allocation_costs_one_connection(start_proxy, single, library, 
         fill(direct, beta.prefix + "orders", 2, theirs)
         direct.create(acme.prefix + "written", configs={"retention.bytes": "1"})
         countdown = ctypes.c_int64.from_buffer(mmap.mmap(stack.enter_context(counter.open("r+b")).fileno(), 8))
-        neighbour = stack.enter_context(connect())
-        neighbour.log_in(beta.login, beta.token)
         write = produce_request((Topic("written"), records.batch(ours)), acks=1)
 
         def relay(client):
@@ -79,9 +77,18 @@ def test_a_failed_allocation_costs_one_connection(start_proxy, single, library, 
             assert values_in(client.call("Fetch", 12, **fetch_of_all(partitions))) == [ours] * partitions
             assert errors.absent_from(client.call("Produce", 9, **write))
 
-        failures = 0
+        def new_neighbour():
+            client = stack.enter_context(connect())
+            client.log_in(beta.login, beta.token)
+            check(client)
+            return client
+
+        def check(client):
+            assert values_in(client.call("Fetch", 12, **fetch_of_all(2))) == [theirs] * 2
+
+        failures, neighbour = 0, new_neighbour()
         for nth in itertools.count(1):
-            assert values_in(neighbour.call("Fetch", 12, **fetch_of_all(2))) == [theirs] * 2
+            failures_before = failures
             # A handshake's thousands of allocations are OpenSSL's own.
             with connect() if tls else ExitStack() as early:
                 countdown.value = nth
@@ -90,6 +97,12 @@ def test_a_failed_allocation_costs_one_connection(start_proxy, single, library, 
                     relay(client)
                     failures -= 1
                 left, countdown.value = countdown.value, 0
+            try:
+                check(neighbour)
+            except OSError:
+                # The worker may still have been ending the neighbour's turn. Then that was the one connection.
+                assert (left, failures) == (0, failures_before)
+                neighbour = new_neighbour()
             if left > 0:
                 break
         assert failures > 50
