@@ -27,39 +27,6 @@ constexpr bool broker_has_enough(size_t in_flight, size_t last_read) {
   return in_flight >= 2 + last_read / bytes_per_request_time;
 }
 
-/// Tells from the replies whether a broker is near. TCP's round trip does not, where a tunnel or a sidecar is
-/// between.
-class BrokerDistance {
- public:
-  bool is_near() const { return late_replies_ < enough_late_replies; }
-
-  /// Takes the number of requests in flight before and after a read from either side. It times a request that
-  /// had at most one ahead of it.
-  void note(size_t before, size_t after, bool are_large, Clock::time_point now) {
-    if (after > before && before <= 1 && replies_until_timed_ == 0) {
-      replies_until_timed_ = before + 1;
-      due_at_ = now + (are_large ? std::chrono::microseconds(4000) : std::chrono::microseconds(400));
-    }
-    if (after >= before) return;
-    const size_t replies = before - after;
-    if (replies_until_timed_ > 0 && replies >= replies_until_timed_)
-      late_replies_ = now <= due_at_ ? 0 : std::min(late_replies_ + 1, enough_late_replies);
-    replies_until_timed_ -= std::min(replies, replies_until_timed_);
-    // Without gathering a full pipeline has no such request, so a broker that was only slow gets another try.
-    replies_while_far_ = is_near() ? 0 : replies_while_far_ + replies;
-    if (replies_while_far_ >= replies_between_tries) --late_replies_;
-  }
-
- private:
-  static constexpr int enough_late_replies = 4;
-  static constexpr size_t replies_between_tries = 1024;
-
-  Clock::time_point due_at_;
-  size_t replies_until_timed_ = 0;
-  size_t replies_while_far_ = 0;
-  int late_replies_ = 0;
-};
-
 /// A write that queued behind dozens loses little if its reply waits for the next few. Behind a distant
 /// broker they may not be queueing.
 constexpr bool replies_may_gather(size_t in_flight, size_t writes) {
@@ -73,20 +40,21 @@ constexpr size_t for_gathered_requests(bool are_large) {
 }
 
 /// For a socket that owes `frame_left` bytes of a frame.
-constexpr size_t for_frame(size_t frame_left, bool gathers_replies) {
+constexpr size_t for_frame(size_t frame_left, bool is_copied_reply, bool gathers_replies) {
   // More would save few wake-ups, and delay a large frame by the time that this takes to arrive.
   constexpr size_t most_per_wake_up = size_t{512} << 10U;
+  // Copying takes time, so most of it is done while the broker sends the rest.
+  constexpr size_t most_copied_per_wake_up = size_t{192} << 10U;
+  // That rest must not wake the thread for each partition.
+  constexpr size_t several_partitions = size_t{16} << 10U;
   // Some eight replies to writes, and never more than 32 of them come to.
   constexpr size_t replies_worth_waking = 512;
-  if (frame_left >= 2 * worth_splicing) return std::min(frame_left, most_per_wake_up);
+  if (frame_left >= 2 * worth_splicing) {
+    return is_copied_reply ? std::min(frame_left / 4 * 3, most_copied_per_wake_up)
+                           : std::min(frame_left, most_per_wake_up);
+  }
+  if (is_copied_reply && frame_left >= several_partitions) return frame_left;
   return gathers_replies ? replies_worth_waking : 1;
-}
-
-/// For a reply whose partitions are too small to splice. Copying takes time, so most of it is done while the
-/// broker sends the rest. That rest must not wake the thread for each partition.
-constexpr size_t for_copied_reply(size_t frame_left) {
-  constexpr size_t most_per_wake_up = size_t{192} << 10U;
-  return frame_left < 2 * worth_splicing ? frame_left : std::min(frame_left / 4 * 3, most_per_wake_up);
 }
 
 }  // namespace tenantry::low_water

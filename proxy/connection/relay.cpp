@@ -103,7 +103,7 @@ bool Relay::feed(Peer from, std::string_view fresh) {
          !input.empty()) {
     next = session_.feed(from, input, {*to_client, *to_broker});
   }
-  distance_.note(awaited, session_.replies_awaited(), requests_.spliced, host_.now());
+  distance_.note(awaited, session_.replies_awaited(), host_.now());
 
   // Part of a frame is of no use to the peer yet, so the kernel may wait to fill its packets.
   const bool more = frames == 0 && session_.frame_left(from) > 0;
@@ -143,13 +143,10 @@ void Relay::choose_low_water(Peer from) {
     flow.gathering = low_water::window_is_full(session_.replies_awaited()) || requests_may_gather();
     if (flow.gathering) return client_.set_low_water(low_water::for_gathered_requests(flow.spliced));
   }
-  constexpr size_t several_partitions = size_t{16} << 10U;
-  if (const size_t left = session_.frame_left(from); from == Peer::broker && left >= several_partitions &&
-                                                     !flow.spliced &&
-                                                     session_.passable(from) < low_water::worth_splicing)
-    return broker_.set_low_water(low_water::for_copied_reply(left));
-  source_of(from).set_low_water(
-      low_water::for_frame(session_.frame_left(from), flow.gathering && replies_may_gather()));
+  const bool is_copied_reply =
+      from == Peer::broker && !flow.spliced && session_.passable(from) < low_water::worth_splicing;
+  source_of(from).set_low_water(low_water::for_frame(session_.frame_left(from), is_copied_reply,
+                                                     flow.gathering && replies_may_gather()));
 }
 
 }  // namespace tenantry

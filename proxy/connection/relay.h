@@ -6,6 +6,7 @@
 
 #include "net/channel.h"
 #include "net/scratch.h"
+#include "proxy/connection/broker_distance.h"
 #include "proxy/connection/input_buffer.h"
 #include "proxy/connection/low_water.h"
 #include "proxy/session/client_session.h"
@@ -95,7 +96,7 @@ class Relay {
   RelayBuffers& buffers_;
   Flow requests_;
   Flow replies_;
-  low_water::BrokerDistance distance_;
+  BrokerDistance distance_;
   bool stopped_ = false;
 };
 

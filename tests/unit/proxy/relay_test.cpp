@@ -37,11 +37,11 @@ TEST(InputBuffer, FramesThatWaitTheirTurnAreGivenInOrder) {
 
 TEST(LowWater, ASocketNeverWaitsForMoreThanItsFrameOwes) {
   for (const size_t left : {1, 1000, 65'535, 65'536, 300'000, 100'000'000}) {
-    EXPECT_LE(low_water::for_frame(left, false), left);
-    EXPECT_LE(low_water::for_copied_reply(left), left);
+    EXPECT_LE(low_water::for_frame(left, false, false), left);
+    EXPECT_LE(low_water::for_frame(left, true, false), left);
   }
-  EXPECT_EQ(low_water::for_frame(0, false), 1U);
-  EXPECT_EQ(low_water::for_frame(300'000, false), 300'000U);
+  EXPECT_EQ(low_water::for_frame(0, false, false), 1U);
+  EXPECT_EQ(low_water::for_frame(300'000, false, false), 300'000U);
 }
 
 TEST(LowWater, NothingGathersForAClientThatWaitsForEachReply) {
@@ -53,24 +53,46 @@ TEST(LowWater, NothingGathersForAClientThatWaitsForEachReply) {
   EXPECT_TRUE(low_water::replies_may_gather(40, 40));
 }
 
-TEST(LowWater, ABrokerIsFarOnceItsRepliesAreLateAndGetsAnotherTryNowAndThen) {
-  using namespace std::chrono_literals;
-  low_water::BrokerDistance distance;
-  Clock::time_point now;
-  const auto exchange = [&](Clock::duration round_trip, bool are_large = false) {
-    distance.note(1, 5, are_large, now);
-    distance.note(5, 1, are_large, now += round_trip);
-    return distance.is_near();
-  };
-  for (int turn = 0; turn < 10; ++turn) EXPECT_TRUE(exchange(turn % 2 == 0 ? 150us : 50ms));
-  for (int turn = 0; turn < 10; ++turn) EXPECT_TRUE(exchange(2ms, true));
-  for (int turn = 0; turn < 3; ++turn) exchange(600us);
-  EXPECT_FALSE(exchange(600us));
+using std::chrono::microseconds;
 
-  for (int replies = 0; replies < 1024; ++replies) distance.note(5, 4, false, now);
+class BrokerDistanceTest : public testing::Test {
+ protected:
+  /// Sends five requests together to a broker that serves them in turn.
+  bool is_near_after(int bursts, microseconds on_the_way, microseconds for_each) {
+    for (; bursts > 0; --bursts) {
+      distance.note(0, 5, now);
+      now += on_the_way;
+      for (size_t left = 5; left > 0; --left) distance.note(left, left - 1, now += for_each);
+    }
+    return distance.is_near();
+  }
+
+  BrokerDistance distance;
+  Clock::time_point now;
+};
+
+TEST_F(BrokerDistanceTest, APromptBrokerIsNearThoughSomeRepliesAreLate) {
+  for (int turn = 0; turn < 10; ++turn)
+    EXPECT_TRUE(is_near_after(1, microseconds(turn % 2 == 0 ? 100 : 50'000), microseconds(10)));
+}
+
+TEST_F(BrokerDistanceTest, ABrokerIsFarIfRequestsSpendTheirTimeOnTheWay) {
+  EXPECT_FALSE(is_near_after(2, microseconds(500), microseconds(50)));
+  EXPECT_FALSE(is_near_after(1, microseconds(500), microseconds(5'000)));  // one pause is no queue
+  EXPECT_FALSE(is_near_after(1, microseconds(500), microseconds(50)));
+}
+
+TEST_F(BrokerDistanceTest, ABrokerThatIsSlowOverLargeRequestsIsNear) {
+  EXPECT_TRUE(is_near_after(20, microseconds(50), microseconds(8'000)));
+  EXPECT_FALSE(is_near_after(2, microseconds(5'000), microseconds(1'000)));
+}
+
+TEST_F(BrokerDistanceTest, AFarBrokerGetsAnotherTryNowAndThen) {
+  EXPECT_FALSE(is_near_after(2, microseconds(500), microseconds(50)));
+  for (int replies = 0; replies < 1024; ++replies) distance.note(5, 4, now);
   EXPECT_TRUE(distance.is_near());
-  EXPECT_FALSE(exchange(600us));
-  EXPECT_TRUE(exchange(150us));
+  EXPECT_FALSE(is_near_after(1, microseconds(500), microseconds(50)));
+  EXPECT_TRUE(is_near_after(1, microseconds(100), microseconds(10)));
 }
 
 class RelayTest : public testing::Test, private Relay::Owner {
