@@ -115,6 +115,11 @@ size_t count_topics(Reader reply) {
   return topics;
 }
 
+/// A proxy may open its own connection only for the first request, which a short run must not time.
+void reach_broker(Connection& connection, const std::string& topic) {
+  count_topics(connection.call(metadata_request(topic)));
+}
+
 /// Reads a Produce or Fetch reply from its one topic's name to its first partition.
 void enter_topic(Reader& reply, const std::string& topic, int partitions, std::string_view request) {
   if (reply.compact() != topic || std::cmp_not_equal(reply.length(), partitions))
@@ -180,12 +185,8 @@ Figures produce(const Options& options) {
   const size_t batch_bytes = options.producer_id < 0 ? 0 : record_batch(options.record_bytes).size();
   std::deque<Connection> connections;
   for (int left = options.connections; left > 0; --left) connections.emplace_back(options);
-  if (options.connections > 1) {
-    // A proxy may open its own connection only for the first request.
-    for (Connection& connection : connections)
-      count_topics(connection.call(metadata_request(topic_of(options, 0))));
-    std::cout << "open" << std::endl;
-  }
+  for (Connection& connection : connections) reach_broker(connection, topic_of(options, 0));
+  if (options.connections > 1) std::cout << "open" << std::endl;
   const auto connection_of = [&](int64_t turn) -> Connection& {
     return connections[static_cast<size_t>(turn % options.connections)];
   };
@@ -234,6 +235,7 @@ Figures fetch(const Options& options) {
   const std::string batch = record_batch(options.record_bytes);
   const std::string_view expected = std::string_view(batch).substr(batch_bytes_set_by_broker);
   Connection connection(options);
+  reach_broker(connection, options.topic);
   int64_t records = 0;
   const Stopwatch watch;
   while (records == 0 || (records < options.count && watch.seconds() < options.seconds)) {

@@ -79,24 +79,32 @@ def _register(client: RegistryClient, subject: str) -> int:
     return int(json.loads(client.call(f"/subjects/{subject}/versions", json.dumps({"schema": schema}).encode()))["id"])
 
 
+def _compare(lab: Lab, registry_url: str, ids: Sequence[int], where: str) -> None:
+    direct = Metric(f"A schema by id, from Apicurio {where}", "µs")
+    again = Metric(f"The same through the front door, {where}", "µs", max_ratio=1.2, against=direct)
+    first = Metric(
+        f"The same, the first time in a minute that a home asks, {where}", "µs", max_ratio=1.2, against=direct
+    )
+    with closing(RegistryClient(registry_url)) as own:
+        for _ in lab.rounds([TENANTRY], ROUNDS):
+            with _front_door(lab, registry_url) as (target, url), closing(RegistryClient(url, lab.tenant)) as client:
+                lab.record(target, {first: client.look_up(ids), direct: own.look_up(ids), again: client.look_up(ids)})
+
+
 def look_up(lab: Lab) -> None:
     if not lab.chosen([TENANTRY]):
         return
-    direct = Metric("A schema by id, from Apicurio directly", "µs")
-    again = Metric("The same through the front door", "µs", max_ratio=1.2, against=direct)
-    first = Metric("The same, the first time in a minute that a home asks", "µs", max_ratio=1.2, against=direct)
-    with (
-        tempfile.TemporaryDirectory(dir=CACHE) as directory,
-        Apicurio(Path(directory)) as registry,
-        closing(RegistryClient(registry.url)) as own,
-    ):
-        ids = [_register(own, f"{lab.tenant.prefix}s{number}") for number in range(SCHEMAS)]
-        for number in ids * WARM_UP_PASSES:
-            own.call(f"/schemas/ids/{number}")
-            own.call(f"/schemas/ids/{number}/versions")
-        for _ in lab.rounds([TENANTRY], ROUNDS):
-            with _front_door(lab, registry.url) as (target, url), closing(RegistryClient(url, lab.tenant)) as client:
-                lab.record(target, {direct: own.look_up(ids), first: client.look_up(ids), again: client.look_up(ids)})
+    with tempfile.TemporaryDirectory(dir=CACHE) as directory, Apicurio(Path(directory)) as registry:
+        with closing(RegistryClient(registry.url)) as own:
+            ids = [_register(own, f"{lab.tenant.prefix}s{number}") for number in range(SCHEMAS)]
+            for number in ids * WARM_UP_PASSES:
+                own.call(f"/schemas/ids/{number}")
+                own.call(f"/schemas/ids/{number}/versions")
+        _compare(lab, registry.url, ids, "on loopback")
+        url, port = urlsplit(registry.url), free_ports()
+        assert url.port
+        with lab.launcher.delaying_relay(port, url.port, 0.5):
+            _compare(lab, url._replace(netloc=f"127.0.0.1:{port}").geturl(), ids, "0.5 ms away")
 
 
 def failing_registry(lab: Lab) -> None:

@@ -99,6 +99,10 @@ class Target:
         return next(int(line.split()[1]) for line in lines if line.startswith("Rss:"))
 
 
+# In seconds. Where a run has few requests, a scrape in each would count far above its real share.
+DEPLOYED_SCRAPES = 15
+
+
 class Launcher:
     def __init__(
         self,
@@ -118,6 +122,18 @@ class Launcher:
         self._has_broker_tls = False
 
     @contextmanager
+    def delaying_relay(self, port: int, to_port: int, milliseconds: float) -> Iterator[None]:
+        flags = [f"--listen={port}", f"--port={to_port}", f"--delay-us={milliseconds * 1000:.0f}"]
+        pipe = subprocess.PIPE
+        with subprocess.Popen([str(self._load_binary), "delay", *flags], stdin=pipe, stdout=pipe) as relay:
+            try:
+                if not (relay.stdout and relay.stdout.readline()):
+                    raise DevError(f"the delaying relay did not open port {port}")
+                yield
+            finally:
+                relay.kill()
+
+    @contextmanager
     def delayed(self, milliseconds: float, tls: bool = False) -> Iterator[None]:
         """Adds this to the round trip between the broker and each target that starts within the context.
 
@@ -126,14 +142,7 @@ class Launcher:
         with ExitStack() as running:
             for name, (advertised, bound) in self._broker.relays.items():
                 port = self._delayed_ports[name] = advertised if name in (FAR, FAR_TLS) else free_ports()
-                flags = [f"--listen={port}", f"--port={bound}", f"--delay-us={milliseconds * 1000:.0f}"]
-                pipe = subprocess.PIPE
-                relay = running.enter_context(
-                    subprocess.Popen([str(self._load_binary), "delay", *flags], stdin=pipe, stdout=pipe)
-                )
-                running.callback(relay.kill)
-                if not (relay.stdout and relay.stdout.readline()):
-                    raise DevError(f"the delaying relay did not open port {port}")
+                running.enter_context(self.delaying_relay(port, bound, milliseconds))
             self._has_broker_tls = tls
             try:
                 yield
@@ -206,7 +215,7 @@ class Launcher:
             assert proxy.admin_port
             port = proxy.broker_port(broker.id)
             try:
-                with scraping(proxy.admin_port, self._scrape_interval):
+                with scraping(proxy.admin_port, DEPLOYED_SCRAPES if self._delayed_ports else self._scrape_interval):
                     yield Target(
                         name, "127.0.0.1", port, proxy.pid, broker, certificate, proxy.admin_port, proxy.config
                     )
