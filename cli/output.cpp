@@ -90,13 +90,15 @@ void print_items(const Json& items, const Columns& keys, std::string_view indent
     boost::to_upper(heading);
     rows.front().push_back(std::move(heading));
   }
+  std::vector<Json::json_pointer> pointers;
+  for (const std::string& key : keys) pointers.emplace_back('/' + key);
   for (const Json& item : items) {
-    Row& row = rows.emplace_back();
-    for (const std::string& key : keys) {
-      const Json::json_pointer pointer('/' + key);
-      std::string& cell = row.emplace_back(item.contains(pointer) ? "" : "-");
-      for (const Row& line : item.contains(pointer) ? rows_of(key, item[pointer]) : std::vector<Row>())
-        cell += (cell.empty() ? "" : "; ") + line.back();
+    Row& row = rows.emplace_back(keys.size());
+    for (size_t column = 0; column < keys.size(); ++column) {
+      const Json::json_pointer& pointer = pointers[column];
+      for (const Row& line :
+           item.contains(pointer) ? rows_of(keys[column], item[pointer]) : std::vector<Row>{Row{"-"}})
+        row[column] += (row[column].empty() ? "" : "; ") + line.back();
     }
   }
   print_table(rows, indent);

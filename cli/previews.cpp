@@ -79,7 +79,7 @@ Exit run_plan(const Arguments& arguments) {
   std::vector<SentFile> files;
   const LoadResult loaded = load_without_secrets(file, files);
   for (const std::string& fault : loaded.faults) std::cerr << fault + '\n';
-  if (!loaded.config) return Exit::bad_input;
+  if (!loaded.faults.empty()) return Exit::bad_input;
   for (const std::string& warning : loaded.warnings) std::cerr << "warning: " + warning + '\n';
 
   ApiRequest request = request_of(arguments);

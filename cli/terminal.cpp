@@ -30,6 +30,7 @@ size_t width_of(const std::string& cell) {
 }  // namespace
 
 std::string for_terminal(std::string_view text) {
+  if (std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; })) return std::string(text);
   std::string shown;
   for (const char* at = text.begin(); at != text.end();) {
     const char* const invalid = utf8::find_invalid(at, text.end());

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "config/document/withholding.h"
 #include "config/sections/sections.h"
@@ -83,7 +84,13 @@ size_t find_unread_tokens(const std::vector<Setting>& tables, const PolicySpec& 
   return unread;
 }
 
-LoadResult load(const Documents& documents) {
+void index_policy(Config& config, PolicySpec spec) {
+  config.policy = std::make_shared<const Policy>(std::move(spec));
+}
+
+/// `complete` is called if there is no fault.
+LoadResult load(const Documents& documents,
+                const std::function<void(Config&, PolicySpec)>& complete = index_policy) {
   const Report& report = documents.report();
   // Faults that leave no doubt about who is let in.
   size_t harmless = 0;
@@ -121,7 +128,7 @@ LoadResult load(const Documents& documents) {
 
   LoadResult result = documents.report().finish();
   if (result.faults.empty()) {
-    config->policy = std::make_shared<const Policy>(std::move(spec));
+    complete(*config, std::move(spec));
     result.config = std::move(config);
   } else if (knows_access) {
     access.policy = std::make_shared<const Policy>(std::move(spec));
@@ -145,14 +152,17 @@ LoadResult load_config_text(std::string_view text, const std::filesystem::path& 
 LoadResult load_without_secrets(const std::filesystem::path& file, std::vector<SentFile>& sendable) {
   Report report(Reading::without_secrets);
   const Documents documents(file, report);
-  LoadResult result = load(documents);
-  if (result.config) sendable = withhold_secrets(documents);
+  LoadResult result = load(documents, [](Config& /*config*/, const PolicySpec& /*spec*/) {});
+  if (std::exchange(result.config, nullptr)) sendable = withhold_secrets(documents);
   return result;
 }
 
-LoadResult load_sent_config(const std::vector<SentFile>& files) {
+LoadResult load_sent_config(const std::vector<SentFile>& files, const Amend& amend) {
   Report report(Reading::sealed);
-  return load(Documents(files, report));
+  return load(Documents(files, report), [&](Config& config, PolicySpec spec) {
+    amend(config, spec);
+    index_policy(config, std::move(spec));
+  });
 }
 
 }  // namespace tenantry

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 #include "config/document/json_document.h"
 #include "config/document/secrets.h"
@@ -89,11 +90,13 @@ bool Composer::add_namespaces(NamespaceFaults& bad_homes) {
     for (const std::string& name : base.unowned.at(static_cast<size_t>(kind)))
       spaces_.add_unowned(kind, name, {});
   }
-  for (const Namespace& space : base.namespaces) {
-    const bool is_replaced = space.declared_in.empty() && overlay_->namespaces.contains(space.id()) &&
-                             !bad_homes.contains(space.id());
-    if (!is_replaced) spaces_.keep(space);
-  }
+  result_.spec = PolicySpec{base};
+  std::vector<Namespace> kept = std::exchange(result_.spec.namespaces, {});
+  std::erase_if(kept, [&](const Namespace& space) {
+    return space.declared_in.empty() && overlay_->namespaces.contains(space.id()) &&
+           !bad_homes.contains(space.id());
+  });
+  spaces_.keep(std::move(kept));
   spaces_.commit();
 
   const size_t known_bad = bad_homes.size();
@@ -268,9 +271,9 @@ Composition Composer::add_one_client(const Policy& running, const std::string& l
 }
 
 Composition Composer::add_the_rest() && {
-  result_.spec = PolicySpec{files_->spec()};
   if (overlay_->defaults) add_defaults(*overlay_->defaults);
   for (const auto& [name, json] : overlay_->tenants) add_tenant(name, json);
+  result_.spec.clients.reserve(files_->client_count() + overlay_->clients.size());
   for (const Client& client : files_->clients()) keep_client(client);
   add_clients();
   for (const Namespace& space : files_->spec().namespaces) {

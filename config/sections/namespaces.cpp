@@ -53,11 +53,15 @@ Namespace blank_namespace(const std::string& tenant, const std::string& name, co
   return space;
 }
 
-Namespace& Namespaces::add(Namespace space) {
+void Namespaces::add_patterns(const Namespace& space, size_t position) {
   for (std::string pattern : {space.id(), space.tenant + "/*"}) {
-    const auto [entry, is_new] = patterns_.emplace(std::move(pattern), spaces_.size());
+    const auto [entry, is_new] = patterns_.emplace(std::move(pattern), position);
     if (is_new) guesses_.emplace_back(entry->first);
   }
+}
+
+Namespace& Namespaces::add(Namespace space) {
+  add_patterns(space, spaces_.size());
   return spaces_.emplace_back(std::move(space));
 }
 
@@ -115,12 +119,17 @@ void Namespaces::expect_clusters(const Namespace& space, const Place& place) {
           space.id()));
 }
 
-void Namespaces::keep(const Namespace& space) {
-  claims_.add_prefix(add(space), {});
-  for (const Kind kind : all_kinds) {
-    for (const NamePattern& pattern : space.adopted(kind)) claims_.add_adopted(space, kind, pattern, {});
+void Namespaces::keep(std::vector<Namespace> spaces) {
+  spaces_ = std::move(spaces);
+  for (size_t position = 0; position < spaces_.size(); ++position) {
+    const Namespace& space = spaces_[position];
+    add_patterns(space, position);
+    claims_.add_prefix(space, {});
+    for (const Kind kind : all_kinds) {
+      for (const NamePattern& pattern : space.adopted(kind)) claims_.add_adopted(space, kind, pattern, {});
+    }
+    for (const auto& [local_name, topic] : space.pins) claims_.add_pinned(space, topic, {});
   }
-  for (const auto& [local_name, topic] : space.pins) claims_.add_pinned(space, topic, {});
 }
 
 void Namespaces::add_home(const std::string& tenant, const std::string& name, const Place& place) {

@@ -41,8 +41,9 @@ class Namespaces {
   bool lacks_usage() const { return lacks_usage_; }
 
   void declare(const Setting& table);
-  /// Adds one that has passed the checks before.
-  void keep(const Namespace& space);
+  /// Starts with those that have passed the checks before.
+  void keep(std::vector<Namespace> spaces);
+  void reserve(size_t count) { spaces_.reserve(count); }
   /// Homes and patterns may also name the namespaces of `policy`, which must outlive this.
   void assume(const Policy& policy) { assumed_ = &policy; }
   /// Adds a namespace with all its defaults, unless it exists.
@@ -67,6 +68,7 @@ class Namespaces {
 
  private:
   Namespace& add(Namespace space);
+  void add_patterns(const Namespace& space, size_t position);
   void expect_clusters(const Namespace& space, const Place& place);
 
   const SharedSpec* defaults_;

@@ -43,6 +43,7 @@ PolicySpec read_tenancy(const Documents& documents, const Config& config) {
   for (const Setting& table : documents.named("tenant"))
     spec.tenants[table.key()] = read_tenant(table, spaces);
   const std::vector<Setting> declared = documents.named("namespace");
+  spaces.reserve(declared.size());
   for (const Setting& table : declared) spaces.declare(table);
 
   const std::vector<Setting> tables = documents.repeated("client");

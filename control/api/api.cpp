@@ -41,6 +41,7 @@ constexpr Route routes[] = {
   {"POST",   "policy/plan",           viewer,          plan_policy},
   {"GET",    "policy/drift",          viewer,          list_drift, paged},
   {"GET",    "namespaces",            viewer,          list_namespaces, paged},
+  {"GET",    "namespace-ids",         viewer,          list_namespace_ids},
   {"POST",   "namespaces",            namespace_admin, create_namespace, "", Status::created},
   {"GET",    "namespaces/*/*",        viewer,          show_namespace},
   {"PATCH",  "namespaces/*/*",        namespace_admin, change_namespace},

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <span>
 
+#include "base/json_object.h"
 #include "config/document/report.h"
 
 namespace tenantry::api {
@@ -164,9 +165,8 @@ Json Call::page(std::vector<Row> rows) const {
   std::ranges::partial_sort(rows, rows.begin() + std::ssize(shown), {}, &Row::key);
   Json items = Json::array();
   for (const Row& row : shown) items.push_back(row.render());
-  return {{"items", std::move(items)},
-          {"next", shown.size() == rows.size() ? Json() : Json(to_hex(shown.back().key))},
-          {"total", total}};
+  return object_of({"items", "next", "total"}, std::move(items),
+                   shown.size() == rows.size() ? Json() : Json(to_hex(shown.back().key)), total);
 }
 
 std::vector<std::string> Call::change_policy(const StateStore::Edit& edit) {

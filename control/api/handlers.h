@@ -23,6 +23,7 @@ Json list_drift(Call& call);
 
 // namespaces.cpp
 Json list_namespaces(Call& call);
+Json list_namespace_ids(Call& call);
 Json show_namespace(Call& call);
 Json create_namespace(Call& call);
 Json change_namespace(Call& call);

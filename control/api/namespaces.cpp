@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "config/sections/namespaces.h"
 #include "config/sections/policy_keys.h"
@@ -98,6 +99,14 @@ Json list_namespaces(Call& call) {
       rows.push_back({space.id(), [&] { return describe(call, space, counts[space.id()]); }});
   }
   return call.page(std::move(rows));
+}
+
+Json list_namespace_ids(Call& call) {
+  std::set<std::string> ids;
+  for (const Namespace& space : call.policy().spec().namespaces) {
+    if (call.sees_tenant(space.tenant)) ids.insert(space.id());
+  }
+  return {{"ids", ids}};
 }
 
 Json show_namespace(Call& call) {

@@ -49,12 +49,11 @@ Json export_all(Call& call) {
 Json plan_policy(Call& call) {
   call.require_platform_operator();
   call.allow_only({"files"});
-  const LoadResult loaded = load_sent_config(files_in(call.body));
-  if (!loaded.config) bad_request(some_of(loaded.faults, "; "));
+  std::vector<SentFile> proposed = files_in(call.body);
   if (call.store.has_state()) call.effective = call.store.latest();
   // Whoever could compare tokens could also guess at them, past the limit on failed logins.
   Json plan = make_plan({.running = with_files(call.effective, call.file_changes.accepted()),
-                         .proposed = loaded.config,
+                         .proposed = std::move(proposed),
                          .compares_tokens = call.who.role == OperatorRole::admin,
                          .take_survey = surveys_through(call.admins, call.effective->files)});
   mark_active(call, plan.at("disconnected"));

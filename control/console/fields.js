@@ -1,6 +1,6 @@
 // Labelled form fields, and reading what was put in them.
 
-import { getAll } from "./api.js";
+import { get } from "./api.js";
 import { h } from "./dom.js";
 
 /** @import {Attributes, Child} from "./dom.js" */
@@ -94,7 +94,7 @@ export function suggesting(label, control, suggestions, hint) {
 }
 
 /** @returns {Promise<string[]>} */
-export const namespaceIds = async () => (await getAll(["namespaces"])).map(({ id }) => id);
+export const namespaceIds = async () => (await get(["namespace-ids"])).ids;
 
 /** @param {string | null} chosen */
 export async function namespaceFilter(chosen) {

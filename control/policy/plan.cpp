@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <list>
 
+#include "base/json_object.h"
 #include "config/document/secrets.h"
+#include "config/load.h"
 #include "control/policy/orphans.h"
 #include "control/policy/policy_comparison.h"
 #include "proxy/reload.h"
@@ -49,28 +51,28 @@ class TokenMatcher {
   bool has_guessed_ = false;
 };
 
-std::shared_ptr<const Config> with_running_tokens(const PlanRequest& request,
-                                                  std::vector<std::string>& warnings) {
+std::shared_ptr<const Config> load_with_running_tokens(const PlanRequest& request,
+                                                       std::vector<std::string>& warnings) {
   const Config& running = *request.running->config;
-  Config files = *request.proposed;
-  PolicySpec spec = files.policy->copy_spec();
   TokenMatcher matcher(request.compares_tokens);
-  for (Client& client : spec.clients) {
-    const Client* known = running.policy->find_client(client.login());
-    if (known != nullptr && known->login() == client.login()) matcher.match(client.tokens, known->tokens);
-  }
-  for (Operator& user : files.operators) {
-    const auto known = std::ranges::find(running.operators, user.name, &Operator::name);
-    if (known != running.operators.end()) matcher.match(user.tokens, known->tokens);
-  }
+  const LoadResult loaded = load_sent_config(request.proposed, [&](Config& files, PolicySpec& spec) {
+    for (Client& client : spec.clients) {
+      const std::string login = client.login();
+      const Client* known = running.policy->find_client(login);
+      if (known != nullptr && known->login() == login) matcher.match(client.tokens, known->tokens);
+    }
+    for (Operator& user : files.operators) {
+      const auto known = std::ranges::find(running.operators, user.name, &Operator::name);
+      if (known != running.operators.end()) matcher.match(user.tokens, known->tokens);
+    }
+  });
+  if (!loaded.config) throw ApiError(Status::bad_request, some_of(loaded.faults, "; "), no_tenant());
   if (matcher.has_guessed()) {
     warnings.emplace_back(
         "tokens that the files hold themselves are taken to be unchanged; `tenantry policy plan` compares "
-        "them "
-        "for the role admin");
+        "them for the role admin");
   }
-  files.policy = std::make_shared<const Policy>(std::move(spec));
-  return std::make_shared<const Config>(std::move(files));
+  return loaded.config;
 }
 
 class Planner {
@@ -78,7 +80,7 @@ class Planner {
   explicit Planner(const PlanRequest& request)
       : request_(request),
         before_(*request.running),
-        files_(with_running_tokens(request, warnings_)),
+        files_(load_with_running_tokens(request, warnings_)),
         refusals_(find_reload_faults(*before_.files, *files_)),
         after_(with_files(request.running, files_)) {}
 
@@ -98,12 +100,10 @@ class Planner {
       config.policy = std::make_shared<const Policy>(*effective.declared, effective.policy().shared_teams());
       return config;
     };
-    return {{"refused", refusals_},
-            {"changes", compare_objects(as_declared(before_), as_declared(*after_))},
-            {"access", compare_rights(unrestricted(before_), unrestricted(*after_))},
-            {"names", std::move(names)},
-            {"disconnected", find_disconnections(*before_.config, *after_->config)},
-            {"warnings", warnings_}};
+    return object_of({"refused", "changes", "access", "names", "disconnected", "warnings"}, refusals_,
+                     compare_objects(as_declared(before_), as_declared(*after_)),
+                     compare_rights(unrestricted(before_), unrestricted(*after_)), std::move(names),
+                     find_disconnections(*before_.config, *after_->config), warnings_);
   }
 
  private:
@@ -141,7 +141,7 @@ class Planner {
     }
     Draft draft(request_.running);
     for (const StateRecord& record : erased_) draft.add(record);
-    const Verdict verdict = check_policy_change(draft, files_, &survey, {});
+    const Verdict verdict = check_policy_change(draft, files_, &survey, {}, after_.get());
     if (const auto* refusal = std::get_if<ApiError>(&verdict)) refusals_.emplace_back(refusal->what());
     if (const auto* accepted = std::get_if<AcceptedChange>(&verdict)) after_ = accepted->after;
   }

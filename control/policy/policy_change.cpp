@@ -114,10 +114,10 @@ void drop_orphaned_teams(Draft& draft, const Policy& after) {
 
 /// Throws an ApiError to refuse.
 Verdict judge(Draft draft, std::shared_ptr<const Config> files, const Survey* survey,
-              const ChangeTerms& terms) {
+              const ChangeTerms& terms, const EffectiveConfig& like) {
   const EffectiveConfig& before = draft.before();
   const bool is_live = files == before.files;
-  auto after = std::make_shared<const EffectiveConfig>(draft.outcome(std::move(files), before));
+  auto after = std::make_shared<const EffectiveConfig>(draft.outcome(std::move(files), like));
   // The files win over live objects, so what they push out is only warned of.
   if (is_live) throw_faults(Status::bad_request, added_faults(after->faults, before.faults));
   const std::shared_ptr<const Policy> declared = after->declared;
@@ -165,9 +165,9 @@ bool needs_survey(const EffectiveConfig& before, const EffectiveConfig& after, c
 }
 
 Verdict check_policy_change(const Draft& proposed, std::shared_ptr<const Config> files, const Survey* survey,
-                            const ChangeTerms& terms) {
+                            const ChangeTerms& terms, const EffectiveConfig* like) {
   try {
-    return judge(proposed, std::move(files), survey, terms);
+    return judge(proposed, std::move(files), survey, terms, like != nullptr ? *like : proposed.before());
   } catch (const ApiError& refusal) {
     return refusal;
   }

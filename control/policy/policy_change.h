@@ -39,7 +39,8 @@ struct SurveyNeeded {};
 using Verdict = std::variant<AcceptedChange, ApiError, SurveyNeeded>;
 
 /// Judges the change from `proposed.before()` to the draft's state under `files`. `survey` may be null.
+/// `like` saves composing those files again, if the caller has done so.
 Verdict check_policy_change(const Draft& proposed, std::shared_ptr<const Config> files, const Survey* survey,
-                            const ChangeTerms& terms);
+                            const ChangeTerms& terms, const EffectiveConfig* like = nullptr);
 
 }  // namespace tenantry

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
+#include "base/json_object.h"
 #include "config/document/secrets.h"
 #include "config/export.h"
 #include "config/model/placement.h"
@@ -18,8 +20,12 @@
 namespace tenantry {
 namespace {
 
-/// By kind and name.
-using PolicyObjects = std::map<std::pair<std::string, std::string>, Json>;
+/// By kind and name. Each gives its keys when asked, so that a large policy is never JSON all at once.
+using PolicyObjects = std::map<std::pair<std::string, std::string>, std::function<Json()>>;
+
+std::function<Json()> given(Json keys) {
+  return [kept = std::move(keys)] { return kept; };
+}
 
 std::string name_token(const Token& token) {
   if (token.issued_live) return "live token " + token.id();
@@ -39,7 +45,9 @@ Json name_tokens(const std::vector<Token>& tokens) {
 template <typename Object>
 Json all_keys_of(const KeyTable<Object>& keys, const Object& object) {
   Json json = Json::object();
-  for (const PolicyKey<Object>& row : keys.rows()) json[std::string(row.name)] = row.codec.write(object);
+  auto& members = json.get_ref<Json::object_t&>();
+  members.reserve(keys.rows().size());
+  for (const PolicyKey<Object>& row : keys.rows()) members.emplace_back(row.name, row.codec.write(object));
   return json;
 }
 
@@ -47,40 +55,46 @@ void add_teams(const Policy& policy, PolicyObjects& objects) {
   if (policy.teams() == nullptr) return;
   for (const auto& [home, team] : policy.teams()->by_home()) {
     for (const auto& entry : team.acls)
-      objects[{"acl", home + ": " + describe(entry.first)}] = Json::object();
+      objects[{"acl", home + ": " + describe(entry.first)}] = given(Json::object());
     for (const auto& [named, credential] : team.credentials)
       objects[{"team user", fmt::format("{} by {}", named.first, mechanism_of(named.second))}] =
-          Json::object();
+          given(Json::object());
     for (const auto& [named, quota] : team.quotas)
-      objects[{"team quota", fmt::format("{}: {} of {}", home, quota.key, quota.user)}] = {
-          {"value", quota.value}};
+      objects[{"team quota", fmt::format("{}: {} of {}", home, quota.key, quota.user)}] =
+          given({{"value", quota.value}});
   }
 }
 
+/// The result points into `config`.
 PolicyObjects objects_of(const Config& config) {
   const Policy& policy = *config.policy;
   const SharedSpec& spec = policy.spec();
   PolicyObjects objects;
   const Json deployment = deployment_tables_of(config);
   for (const auto& kind : deployment.items()) {
-    for (const auto& table : kind.value().items()) objects[{kind.key(), table.key()}] = table.value();
+    for (const auto& table : kind.value().items()) objects[{kind.key(), table.key()}] = given(table.value());
   }
   for (const Operator& user : config.operators) {
-    objects[{"operator", user.name}] = {{"role", role_names.at(static_cast<size_t>(user.role))},
-                                        {"tenant", or_null(user.tenant)},
-                                        {"tokens", name_tokens(user.tokens)}};
+    objects[{"operator", user.name}] = given({{"role", role_names.at(static_cast<size_t>(user.role))},
+                                              {"tenant", or_null(user.tenant)},
+                                              {"tokens", name_tokens(user.tokens)}});
   }
-  objects[{"defaults", ""}] = all_keys_of(defaults_keys(), spec);
-  objects[{"listing", ""}] = all_keys_of(listing_keys(), spec);
+  objects[{"defaults", ""}] = given(all_keys_of(defaults_keys(), spec));
+  objects[{"listing", ""}] = given(all_keys_of(listing_keys(), spec));
+  Json unowned;
   for (size_t kind = 0; kind < kind_keys.size(); ++kind)
-    objects[{"unowned", ""}][std::string(kind_keys.at(kind))] = spec.unowned.at(kind);
-  for (const auto& [name, tenant] : spec.tenants)
-    objects[{"tenant", name}] = all_keys_of(tenant_keys(), tenant);
+    unowned[std::string(kind_keys.at(kind))] = spec.unowned.at(kind);
+  objects[{"unowned", ""}] = given(std::move(unowned));
+  for (const auto& tenant : spec.tenants)
+    objects[{"tenant", tenant.first}] = [&tenant] { return all_keys_of(tenant_keys(), tenant.second); };
   for (const Namespace& space : spec.namespaces)
-    objects[{"namespace", space.id()}] = all_keys_of(namespace_keys(), space);
+    objects[{"namespace", space.id()}] = [&space] { return all_keys_of(namespace_keys(), space); };
   for (const Client& client : policy.clients()) {
-    Json& keys = objects[{"client", client.login()}] = all_keys_of(client_keys(), client);
-    keys["tokens"] = name_tokens(client.tokens);
+    objects[{"client", client.login()}] = [&client] {
+      Json keys = all_keys_of(client_keys(), client);
+      keys["tokens"] = name_tokens(client.tokens);
+      return keys;
+    };
   }
   add_teams(policy, objects);
   return objects;
@@ -88,15 +102,18 @@ PolicyObjects objects_of(const Config& config) {
 
 Json changed_keys(const Json& was, const Json& is) {
   Json keys = Json::array();
-  if (was == is) return keys;
-  Json both = was;
-  both.update(is);
-  for (const auto& member : both.items()) {
-    const Json from = was.value(member.key(), Json());
-    const Json to = is.value(member.key(), Json());
+  const Json none;
+  const auto compare = [&](const std::string& key, const Json& from, const Json& to) {
     // The order of a table's members means nothing.
-    if (nlohmann::json(from) != nlohmann::json(to))
-      keys.push_back({{"key", member.key()}, {"from", from}, {"to", to}});
+    if (from != to && nlohmann::json(from) != nlohmann::json(to))
+      keys.push_back(object_of({"key", "from", "to"}, key, from, to));
+  };
+  for (const auto& member : was.items()) {
+    const auto successor = is.find(member.key());
+    compare(member.key(), member.value(), successor != is.end() ? *successor : none);
+  }
+  for (const auto& member : is.items()) {
+    if (!was.contains(member.key())) compare(member.key(), none, member.value());
   }
   return keys;
 }
@@ -111,10 +128,8 @@ Json rights_beyond(Rights some, Rights others) {
 
 void add_difference(const std::string& login, const std::string& target, Rights had, Rights has, Json& rows) {
   if (had == has) return;
-  rows.push_back({{"login", login},
-                  {"target", target},
-                  {"gains", rights_beyond(has, had)},
-                  {"loses", rights_beyond(had, has)}});
+  rows.push_back(object_of({"login", "target", "gains", "loses"}, login, target, rights_beyond(has, had),
+                           rights_beyond(had, has)));
 }
 
 Rights open_to_everyone(const Namespace* space) {
@@ -201,23 +216,24 @@ Json compare_objects(const Config& before, const Config& after) {
   Json rows = Json::array();
   const auto add = [&](const PolicyObjects::key_type& named, const char* change, Json keys) {
     rows.push_back(
-        {{"kind", named.first}, {"name", named.second}, {"change", change}, {"keys", std::move(keys)}});
+        object_of({"kind", "name", "change", "keys"}, named.first, named.second, change, std::move(keys)));
   };
   for (const auto& [named, keys] : was) {
     const auto successor = is.find(named);
     if (successor == is.end()) {
       add(named, "removed", Json::array());
-    } else if (Json changed = changed_keys(keys, successor->second); !changed.empty()) {
+    } else if (Json changed = changed_keys(keys(), successor->second()); !changed.empty()) {
       add(named, "changed", std::move(changed));
     }
   }
   for (const auto& [named, keys] : is) {
     if (was.contains(named)) continue;
-    Json given = Json::object();
-    for (const auto& member : keys.items()) {
-      if (!member.value().empty() && member.value() != false) given[member.key()] = member.value();
+    const Json all = keys();
+    Json set = Json::object();
+    for (const auto& member : all.items()) {
+      if (!member.value().empty() && member.value() != false) set[member.key()] = member.value();
     }
-    add(named, "added", changed_keys(Json::object(), given));
+    add(named, "added", changed_keys(Json::object(), set));
   }
   return rows;
 }
@@ -271,7 +287,7 @@ Json compare_owners(const Policy& before, const Policy& after, const ExistingNam
 Json find_disconnections(const Config& before, const Config& after) {
   Json rows = Json::array();
   const auto add = [&](const std::string& login, const std::string& reason) {
-    if (!reason.empty()) rows.push_back({{"login", login}, {"reason", reason}});
+    if (!reason.empty()) rows.push_back(object_of({"login", "reason"}, login, reason));
   };
   for (size_t index = 0; index < std::min(before.listeners.size(), after.listeners.size()); ++index) {
     if (!takes_logins_alike(before.listeners[index], after.listeners[index]))

@@ -37,6 +37,7 @@ def tour(tenant):
         (NAMESPACE_ADMIN, "POST", "/namespaces", {"id": f"{tenant}/eu"}, {}),
         (NAMESPACE_ADMIN, "PATCH", f"/namespaces/{space}", {"dotted_names": "local"}, {}),
         (VIEWER, "GET", "/namespaces", None, {}),
+        (VIEWER, "GET", "/namespace-ids", None, {}),
         (VIEWER, "GET", f"/namespaces/{space}", None, {}),
         (VIEWER, "GET", f"/namespaces/{space}/traffic", None, {}),
         (ADMIN, "POST", "/clients", {"name": "app", "vertical": "prod", "tenant": tenant}, {}),

@@ -45,7 +45,7 @@ def tied(site):
 
 
 @pytest.mark.parametrize(
-    "path", ["/namespaces", "/topics", "/clients", "/grants", "/ontologies", "/groups", "/listing"]
+    "path", ["/namespaces", "/namespace-ids", "/topics", "/clients", "/grants", "/ontologies", "/groups", "/listing"]
 )
 def test_lists_hold_its_own_tenant_only(site, tied, path):
     assert THEIRS in site.admin.request("GET", path).text

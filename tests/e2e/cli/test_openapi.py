@@ -148,6 +148,7 @@ def test_every_reply_is_as_described(site, api):
         api(name)
     for name in ("listNamespaces", "listTopics", "listAccess", "listClients", "listTokens", "listOntologies"):
         api(name, limit=1)
+    assert space in api("listNamespaceIds")["ids"]
     api("listGrants", login=login, q=tenant)
     for name in ("getTopicSettings", "getConnectionSettings", "listDrift"):
         api(name)
