@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <future>
 #include <list>
 
 #include "base/json_object.h"
@@ -75,6 +76,13 @@ std::shared_ptr<const Config> load_with_running_tokens(const PlanRequest& reques
   return loaded.config;
 }
 
+/// Without the records' pins, which no file has changed.
+Config as_declared(const EffectiveConfig& effective) {
+  Config config = *effective.files;
+  config.policy = std::make_shared<const Policy>(*effective.declared, effective.policy().shared_teams());
+  return config;
+}
+
 class Planner {
  public:
   explicit Planner(const PlanRequest& request)
@@ -86,6 +94,8 @@ class Planner {
 
   Json run() && {
     erase_orphans();
+    // It needs nothing of the clusters, so it runs while they are asked.
+    std::future<Json> changes = std::async(compare_objects, as_declared(before_), as_declared(*after_));
     Json names = check_names();
     for (const Fault& fault : added_faults(after_->faults, before_.faults))
       warnings_.push_back("a live change would be left out: " + fault.message);
@@ -94,16 +104,9 @@ class Planner {
                          [&](const std::string& warning) { return !known.contains(warning); });
     if (!refusals_.empty())
       warnings_.emplace_back("a refused reload still applies its lost tokens and rights");
-    // Without the records' pins, which no file has changed.
-    const auto as_declared = [](const EffectiveConfig& effective) {
-      Config config = *effective.files;
-      config.policy = std::make_shared<const Policy>(*effective.declared, effective.policy().shared_teams());
-      return config;
-    };
     return object_of({"refused", "changes", "access", "names", "disconnected", "warnings"}, refusals_,
-                     compare_objects(as_declared(before_), as_declared(*after_)),
-                     compare_rights(unrestricted(before_), unrestricted(*after_)), std::move(names),
-                     find_disconnections(*before_.config, *after_->config), warnings_);
+                     changes.get(), compare_rights(unrestricted(before_), unrestricted(*after_)),
+                     std::move(names), find_disconnections(*before_.config, *after_->config), warnings_);
   }
 
  private:
