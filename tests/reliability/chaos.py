@@ -67,8 +67,8 @@ def survive(deployment, applications, faults, rounds):
     print(f"Records flowed again after a median of {median:.1f} s, and at most {longest:.1f} s.")
 
 
-def chaos(rounds, rolling_restarts, directory):
-    with Deployment(directory) as deployment, ExitStack() as stack:
+def chaos(rounds, rolling_restarts, has_tls, directory):
+    with Deployment(directory, has_tls) as deployment, ExitStack() as stack:
         for tenant, *_ in CLIENTS:
             create_topics(deployment.bootstrap, tenant)
         applications = [stack.enter_context(Application(directory, deployment.bootstrap, *kind)) for kind in CLIENTS]
@@ -97,8 +97,13 @@ def main():
         )
     if not 1 <= options.faults <= 2000:
         parser.error("--faults must be from 1 to 2000")
-    rounds = short_schedule(options.seed) if options.short else schedule(options.seed, options.faults)
-    running.run("chaos", partial(chaos, rounds, 1 if options.short else 5))
+    if options.short:
+        return running.run("chaos", partial(chaos, short_schedule(options.seed), 1, False))
+    # Only plain connections are spliced, so each kind gets half of the faults.
+    plain = (options.faults + 1) // 2
+    running.run("plain chaos", partial(chaos, schedule(options.seed, plain), 3, False))
+    if options.faults > plain:
+        running.run("TLS chaos", partial(chaos, schedule(-options.seed - 1, options.faults - plain), 3, True))
 
 
 if __name__ == "__main__":

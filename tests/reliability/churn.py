@@ -2,7 +2,8 @@
 
 from contextlib import suppress
 
-from tests.e2e.support.admin import Operator
+from tests.e2e.schemas.registry import Caller, avro
+from tests.e2e.support.admin import Login, Operator
 from tests.e2e.wire import errors, frames, malformed, records
 from tests.e2e.wire.client import Client, LoginFailed
 from tests.e2e.wire.members import ClassicMember, assigned, assignment, subscription
@@ -17,8 +18,9 @@ MALFORMED = list(malformed.AFTER_LOGIN.values())
 class Churn:
     """Each public method takes the number of its turn."""
 
-    def __init__(self, proxy, policy, tls_address, tls):
+    def __init__(self, proxy, policy, tls_address, tls, front_door):
         self._proxy, self._policy, self._tls_address, self._tls = proxy, policy, tls_address, tls
+        self._front_door = front_door
         self._operator = Operator(proxy.admin_port, OPERATOR_TOKEN)
 
     def connection(self, turn):
@@ -61,6 +63,28 @@ class Churn:
             self._operator.delete(f"/clients/{guest['login']}")
             assert client.is_closed(PATIENCE_SECONDS)
         self._operator.delete(f"/namespaces/{home}")
+
+    def schema(self, turn):
+        """A subject is registered, read by id, hidden from another tenant, and deleted for good."""
+        owner, stranger = (Caller(self._front_door, Login(one.login, one.token)) for one in (ACME, BETA))
+        subject = f"passing-{turn}-value"
+        by_id = f"/schemas/ids/{owner.register(subject, avro(f'Passing{turn}', n='int'))}"
+        assert f"Passing{turn}" in owner.get(by_id)["schema"]
+        assert stranger.code("GET", by_id) == 40403
+        for query in ("", "?permanent=true"):
+            owner.call("DELETE", f"/subjects/{subject}{query}")
+
+    def relay(self, turn):
+        """An ontology's relay carries one record to the notification topic, and another to the error topic."""
+        stem = f"PROD-{ACME2.name.upper()}-METER"
+        source = f"ONTOLOGY-{stem}"
+        sinks = {f"ONTOLOGY_OUTPUT-{stem}": b'{"turn": %d}' % turn, f"ERROR_{source}": b'{"stray": %d}' % turn}
+        with Session(self._proxy.bootstrap, ACME2.login, ACME2.token) as session:
+            for name in (source, *sinks):
+                session.await_topic(name)
+            ends = {name: session.end_offset(name) for name in sinks}
+            session.write(Topic(source), *sinks.values())
+            wait_until(lambda: all(sinks[name] in session.read(Topic(name), ends[name]) for name in sinks), "the relay")
 
     def inspection(self, _):
         assert self._operator.fetch("/metrics").status == 200

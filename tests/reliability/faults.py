@@ -1,15 +1,19 @@
 """Each fault does its harm, makes sure that it took effect, undoes it, and returns what it did."""
 
+import http.client
 import os
 import signal
 import time
 from contextlib import suppress
 
 from devtools import DevError
-from tests.e2e.wire.client import Client
+from tests.e2e.support.admin import Operator
+from tests.e2e.wire import errors
+from tests.e2e.wire.client import Client, LoginFailed
 from tests.reliability.applications import PATIENCE_SECONDS, wait_until
 from tests.reliability.deployment import NEW_BROKER, STALL_SECONDS
 from tests.reliability.links import Cut
+from tests.reliability.running import ACME, OPERATOR_TOKEN
 from tests.reliability.workload import PARTITIONS
 
 
@@ -85,6 +89,47 @@ class Faults:
         application = chance.choice(self._applications)
         application.tell("rejoin")
         return f"of {application.tenant.name}"
+
+    def change_acl(self, chance, _):
+        """Lets a client read a topic, and takes that back. Each is in force on its replica once it is answered."""
+        acl = {"ResourceType": 2, "Principal": f"User:guest-prod-{ACME.name}", "Host": "*", "Operation": 3}
+        acl |= {"ResourceName": "orders", "ResourcePatternType": 3, "PermissionType": 3}
+        match = {"ResourceTypeFilter": 2, "PrincipalFilter": acl["Principal"], "ResourceNameFilter": None}
+        match |= {"PatternTypeFilter": 1, "HostFilter": None, "Operation": 1, "PermissionType": 1}
+
+        def is_made(api, allows, **fields):
+            replica = chance.choice(self._replicas)
+            with suppress(OSError, LoginFailed):  # Another fault may have the replica or the state down.
+                if not errors.absent_from(self._call(replica, "lead", api, 3, **fields)):
+                    return False
+                reply = self._call(replica, "guest", "Metadata", 12, Topics=[{"Name": "orders"}])
+                if (errors.TOPIC_AUTHORIZATION_FAILED in errors.found_in(reply)) == allows:
+                    raise DevError(f"{api} was answered, and is not in force: {reply}")
+                return True
+
+        wait_until(lambda: is_made("CreateAcls", True, Creations=[acl]), "an ACL to be made")
+        wait_until(lambda: is_made("DeleteAcls", False, Filters=[match]), "an ACL to be deleted")
+
+    def throttle(self, chance, _):
+        """Holds a tenant below its traffic, over both replicas."""
+        target, seconds = f"{chance.choice(self._applications).tenant.name}/prod", chance.uniform(1, 5)
+
+        def is_posted(path, **body):
+            with suppress(OSError, http.client.HTTPException):
+                operator = Operator(chance.choice(self._replicas).admin_port, OPERATOR_TOKEN)
+                return operator.request("POST", path, {"target": target, **body}).status == 200
+
+        quota = {"produce_bytes_per_second": 20_000, "fetch_bytes_per_second": 20_000}
+        wait_until(lambda: is_posted("/throttle", quota=quota), "a throttle")
+        time.sleep(seconds)
+        wait_until(lambda: is_posted("/resume"), "the throttle to be lifted")
+        return f"of {target} for {seconds:.1f} s"
+
+    def _call(self, replica, name, api, version, **fields):
+        tls = self._deployment.tls and self._deployment.tls.client
+        login = f"{name}-prod-{ACME.name}"
+        with Client(replica.bootstrap, login, ACME.token, tls=tls, server_name="localhost") as client:
+            return client.call(api, version, **fields)
 
     def _cut(self, chance, seconds, reset):
         side, direction = chance.choice(("client", "broker")), chance.choice(("request", "reply"))

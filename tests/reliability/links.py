@@ -39,12 +39,15 @@ class Links:
         self._thread.join()
         self._loop.close()
 
-    def add(self, side, port, target):
+    def add(self, side, port, target, *, accepts_tls=None, dials_tls=None):
+        """The last two are TLS contexts. A link ends TLS, since it must see where frames end."""
+
         async def serve(*near):
             with suppress(asyncio.CancelledError):
-                await self._serve(side, near, target)
+                await self._serve(side, near, target, dials_tls)
 
-        self._servers.append(self._call(asyncio.start_server(serve, "127.0.0.1", port, limit=1 << 20)))
+        server = asyncio.start_server(serve, "127.0.0.1", port, limit=1 << 20, ssl=accepts_tls)
+        self._servers.append(self._call(server))
 
     def arm(self, cut):
         self._loop.call_soon_threadsafe(self._cuts.append, cut)
@@ -60,9 +63,10 @@ class Links:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
-    async def _serve(self, side, near, target):
+    async def _serve(self, side, near, target, tls):
+        options = {"ssl": tls, "server_hostname": "localhost"} if tls else {}
         try:
-            far = await asyncio.open_connection("127.0.0.1", target, limit=1 << 20)
+            far = await asyncio.open_connection("127.0.0.1", target, limit=1 << 20, **options)
         except OSError:
             return _reset(near[1])
         await asyncio.gather(self._carry(side, "request", near, far), self._carry(side, "reply", far, near))
@@ -102,6 +106,6 @@ class Links:
 
 def _reset(*writers):
     for writer in writers:
-        with suppress(OSError):
+        with suppress(OSError, AttributeError):  # A TLS transport that has closed has no socket.
             writer.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
         writer.transport.abort()

@@ -21,10 +21,10 @@ POLICY = (
 
 
 def run(name, work):
-    """Calls `work(directory)`, and exits. The directory, with all logs and histories, outlives only a failure."""
+    """Calls `work(directory)`, and exits if it fails. Only then is the directory, with its logs, kept."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.stdout.reconfigure(line_buffering=True)
-    directory = Path(tempfile.mkdtemp(prefix=f"tenantry-{name}-"))
+    directory = Path(tempfile.mkdtemp(prefix="tenantry-run-"))
     print(f"Logs and histories are in {directory}, which is kept if the run fails.")
     try:
         work(directory)

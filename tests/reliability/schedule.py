@@ -18,6 +18,8 @@ WEIGHTS = {
     "stall_link": 14,
     "reset_link": 22,
     "restart_consumer": 4,
+    "change_acl": 6,
+    "throttle": 4,
 }
 KINDS = (*WEIGHTS, "add_broker")
 ON_A_REPLICA = ("kill_replica", "restart_replica", "pause_replica", "reload_policy")
@@ -37,7 +39,8 @@ class Fault(NamedTuple):
 
 def _fits(kind, others):
     """One broker at a time keeps the quorum. Both replicas may be down at once."""
-    for group, most in ((ON_A_REPLICA, 2), ((*ON_A_BROKER, "add_broker"), 1), (("move_leaders", "add_broker"), 1)):
+    alone = ((*ON_A_BROKER, "add_broker"), ("move_leaders", "add_broker"), ("change_acl",), ("throttle",))
+    for group, most in ((ON_A_REPLICA, 2), *((kinds, 1) for kinds in alone)):
         if kind in group and sum(other in group for other in others) >= most:
             return False
     return True

@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from functools import partial
 
 from devtools import DevError, kafka
+from devtools.apicurio import Apicurio
 from devtools.ports import free_ports
 from devtools.proxy import BROKER_PORTS, Proxy
 from tests.e2e.security.pki import Authority
@@ -24,6 +25,7 @@ from tests.reliability.churn import Churn
 
 CLIENTS = ((running.ACME, "librdkafka", "classic"), (running.BETA, "librdkafka", "consumer"))
 SECONDS_BETWEEN = {"connection": 0.15, "topic": 3, "live_client": 10, "inspection": 10, "reload": 15}
+SECONDS_BETWEEN |= {"schema": 2, "relay": 2}
 
 
 def repeat(step, seconds, stopping):
@@ -57,14 +59,18 @@ def soak(minutes, directory):
     policy += (
         f'[[listener]]\nbind = "127.0.0.1:{tls_port}"\ntls = {{ {authority.issue("proxy", "localhost").toml()} }}\n'
     )
+    policy += f'[usage]\n[namespace."{running.ACME2.name}/prod"]\nontology.Meter = {{ schema = "../meter.json" }}\n'
+    (directory / "meter.json").write_text('{"type": "object", "required": ["turn"]}')
     with ExitStack() as stack:
+        registry, front_door = stack.enter_context(Apicurio(directory)), f"127.0.0.1:{free_ports()}"
+        policy += f'[schema_registry]\nbind = "{front_door}"\nurl = "{registry.url}"\n'
         cluster = stack.enter_context(kafka.Cluster(directory, properties={"auto.create.topics.enable": "false"}))
         proxy = stack.enter_context(Proxy(directory / "proxy", cluster.bootstrap, policy, admin=""))
         for tenant, *_ in CLIENTS:
             create_topics(proxy.bootstrap, tenant)
         applications = [stack.enter_context(Application(directory, proxy.bootstrap, *kind)) for kind in CLIENTS]
         wait_until_flowing(applications)
-        churn = Churn(proxy, policy, f"127.0.0.1:{tls_port}", authority.trusting())
+        churn = Churn(proxy, policy, f"127.0.0.1:{tls_port}", authority.trusting(), f"http://{front_door}")
         samples = churn_and_sample(churn, proxy.pid, minutes)
         for name, medians in zip(growth.Sample._fields, zip(*growth.levels(samples), strict=True), strict=True):
             print(f"Median {name} in each sixth of the run: " + ", ".join(f"{median:.0f}" for median in medians))
