@@ -17,7 +17,8 @@ from tests.e2e.wire.session import Session, eventually, new_topic
 
 from .steps import Filed, readiness
 
-pytestmark = pytest.mark.full
+# Whichever test comes first waits for the build.
+pytestmark = [pytest.mark.full, pytest.mark.timeout(1800)]
 
 COMMIT = "9fdaf0e"
 
