@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # Every formatter check and linter. Quick ones go first.
 
+# Not build/, which tests may be using meanwhile.
+TIDY_BUILD=.dev/tidy
 NPM_PACKAGES=(eslint@9.39.1 @eslint/js@9.39.1 globals@16.5.0 typescript@5.9.3)
 
 install_lint_tools() {
@@ -22,16 +24,16 @@ lint_layers() { sources '*.cpp' '*.h' | xargs -0 .dev/venv/bin/python -m devtool
 # The build's groups of files, then each source that is in none: clang-tidy spends its time parsing system headers.
 translation_units() {
   local groups
-  mapfile -t groups < <(sed -n 's/^ *"file": "\(.*\.cxx\)",\?$/\1/p' build/compile_commands.json)
+  mapfile -t groups < <(sed -n 's/^ *"file": "\(.*\.cxx\)",\?$/\1/p' $TIDY_BUILD/compile_commands.json)
   printf '%s\0' "${groups[@]}"
   sources '*.cpp' | grep --null-data --invert-match --line-regexp --fixed-strings \
     --file=<(sed -n "s|^#include \"$PWD/\(.*\)\"|\1|p" "${groups[@]}")
 }
 
 lint_cpp() {
-  configure_everything
+  configure_everything $TIDY_BUILD
   translation_units |
-    xargs -0 -n 1 -P "$(nproc)" env "$HUGE_PAGES" clang-tidy-22 -p build --config-file=.clang-tidy --quiet 2>&1 |
+    xargs -0 -n 1 -P "$(nproc)" env "$HUGE_PAGES" clang-tidy-22 -p $TIDY_BUILD --config-file=.clang-tidy --quiet 2>&1 |
     sed '/^[0-9]* warnings\? generated\.$/d'
 }
 
