@@ -24,7 +24,7 @@ class Cut:
 
 class Links:
     def __init__(self):
-        self._cuts, self._servers = [], []
+        self._cuts, self._servers, self._tasks = [], [], set()
         self.silent_sides = set()  # their frames wait, as on a link that has been cut
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
@@ -43,6 +43,9 @@ class Links:
         """The last two are TLS contexts. A link ends TLS, since it must see where frames end."""
 
         async def serve(*near):
+            # The loop's own reference is weak.
+            self._tasks.add(task := asyncio.current_task())
+            task.add_done_callback(self._tasks.discard)
             with suppress(asyncio.CancelledError):
                 await self._serve(side, near, target, dials_tls)
 
