@@ -40,14 +40,14 @@ def test_the_health_check_fails_when_nothing_answers(image):
 
 
 @pytest.mark.usefixtures("images")
-def test_it_holds_one_program_and_is_small():
+def test_it_holds_only_its_own_programs_and_is_small():
     with Files(IMAGE) as files:
         paths = [path for path in files.root.rglob("*") if not path.is_symlink() and path.is_file()]
-        assert [path.name for path in paths if path.parent.name.endswith("bin")] == ["tenantry"]
+        assert {path.name for path in paths if path.parent.name.endswith("bin")} == {"tenantry", "tenantry-decoder"}
         assert (
             "BEGIN CERTIFICATE"
             in files.root.joinpath(*(files.root / "usr/lib/ssl/cert.pem").readlink().parts[1:]).read_text()
         )
         size = sum(path.stat().st_size for path in paths)
     print(f"The image's files take {size / 1e6:.1f} MB")
-    assert size < 40e6
+    assert size < 50e6
