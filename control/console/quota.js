@@ -68,7 +68,9 @@ export const quotaTiles = (namespace, hasRecords, holding) =>
     QUOTAS.map(({ key, title, format }) => {
       const limit = limitOf(namespace, key);
       const known = hasRecords || (key !== "topics" && key !== "partitions");
-      const isHeld = holding.some((quota) => quota.key === key && quota.scope === "namespace");
+      // A burst can wait too, while the average is well within the quota.
+      const isStalled =
+        !namespace.usage[key] && holding.some((quota) => quota.key === key && quota.scope === "namespace");
       return h(
         "div",
         {},
@@ -76,10 +78,10 @@ export const quotaTiles = (namespace, hasRecords, holding) =>
         h(
           "dd",
           {},
-          h("strong", {}, isHeld ? "All" : known ? format(namespace.usage[key]) : "–"),
+          h("strong", {}, isStalled ? "All" : known ? format(namespace.usage[key]) : "–"),
           " ",
           muted(limit === undefined ? "no limit" : `of ${format(limit)}`),
-          known && limit !== undefined && meter(`${title} quota`, isHeld ? 1 : (share(namespace, key) ?? 0)),
+          known && limit !== undefined && meter(`${title} quota`, isStalled ? 1 : (share(namespace, key) ?? 0)),
         ),
       );
     }),

@@ -27,14 +27,14 @@ function owner({ target, scope }) {
  * @param {QuotaUse} quota
  */
 function use(quota) {
-  if (quota.holding) return badge("All: clients wait", "warn");
+  if (quota.holding) return badge(`${quota.used ? amount(quota, quota.used) : "All"}: clients wait`, "warn");
   return quota.used === null ? muted("Unknown") : amount(quota, quota.used);
 }
 
 /** @param {QuotaUse} quota */
 function gauge({ target, key, used, value, holding }) {
   if (used === null) return null;
-  const share = value && !holding ? used / value : 1;
+  const share = value && (used || !holding) ? used / value : 1;
   return h("div", { class: "gauge" }, muted(`${count(share * 100)}%`), meter(`${key} of ${target}`, share));
 }
 

@@ -86,6 +86,13 @@ def test_a_consumer_that_its_own_quota_stalls(tab, site, tenant):
         work_until(tab, "All: clients wait", lambda: consumer.consume(1, 0))
 
 
+def test_bursts_that_wait_are_shown_at_their_own_rate(tab, site, tenant):
+    user = site.user(site.new_client(tenant, quota={"produce_bytes_per_second": 100_000}))
+    user.create_topic("orders")
+    tab.open("quotas", query=f"?q={tenant}")
+    work_until(tab, "B: clients wait", lambda: user.produce("orders", ["x" * 60_000]))
+
+
 def test_a_group_that_skips_ahead(tab, backlog):
     _, consume = backlog
     consume(4500)
