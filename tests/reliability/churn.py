@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from tests.e2e.schemas.registry import Caller, avro
-from tests.e2e.support.admin import Login, Operator
+from tests.e2e.support.admin import Operator
 from tests.e2e.wire import errors, frames, malformed, records
 from tests.e2e.wire.client import Client, LoginFailed
 from tests.e2e.wire.members import ClassicMember, assigned, assignment, subscription
@@ -66,7 +66,7 @@ class Churn:
 
     def schema(self, turn):
         """A subject is registered, read by id, hidden from another tenant, and deleted for good."""
-        owner, stranger = (Caller(self._front_door, Login(one.login, one.token)) for one in (ACME, BETA))
+        owner, stranger = Caller(self._front_door, ACME), Caller(self._front_door, BETA)
         subject = f"passing-{turn}-value"
         by_id = f"/schemas/ids/{owner.register(subject, avro(f'Passing{turn}', n='int'))}"
         assert f"Passing{turn}" in owner.get(by_id)["schema"]

@@ -12,6 +12,7 @@ from devtools import DevError, kafka
 from devtools.apicurio import Apicurio
 from devtools.ports import free_ports
 from devtools.proxy import BROKER_PORTS, Proxy
+from tests.e2e.schemas.registry import door_table
 from tests.e2e.security.pki import Authority
 from tests.reliability import growth, running
 from tests.reliability.applications import (
@@ -62,15 +63,15 @@ def soak(minutes, directory):
     policy += f'[usage]\n[namespace."{running.ACME2.name}/prod"]\nontology.Meter = {{ schema = "../meter.json" }}\n'
     (directory / "meter.json").write_text('{"type": "object", "required": ["turn"]}')
     with ExitStack() as stack:
-        registry, front_door = stack.enter_context(Apicurio(directory)), f"127.0.0.1:{free_ports()}"
-        policy += f'[schema_registry]\nbind = "{front_door}"\nurl = "{registry.url}"\n'
+        front_door, table = door_table(stack.enter_context(Apicurio(directory)).url)
+        policy += table
         cluster = stack.enter_context(kafka.Cluster(directory, properties={"auto.create.topics.enable": "false"}))
         proxy = stack.enter_context(Proxy(directory / "proxy", cluster.bootstrap, policy, admin=""))
         for tenant, *_ in CLIENTS:
             create_topics(proxy.bootstrap, tenant)
         applications = [stack.enter_context(Application(directory, proxy.bootstrap, *kind)) for kind in CLIENTS]
         wait_until_flowing(applications)
-        churn = Churn(proxy, policy, f"127.0.0.1:{tls_port}", authority.trusting(), f"http://{front_door}")
+        churn = Churn(proxy, policy, f"127.0.0.1:{tls_port}", authority.trusting(), front_door)
         samples = churn_and_sample(churn, proxy.pid, minutes)
         for name, medians in zip(growth.Sample._fields, zip(*growth.levels(samples), strict=True), strict=True):
             print(f"Median {name} in each sixth of the run: " + ", ".join(f"{median:.0f}" for median in medians))
