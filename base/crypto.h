@@ -29,8 +29,16 @@ inline void require(bool succeeded, const char* what) {
   if (!succeeded) throw std::runtime_error(std::string("OpenSSL could not ") + what);
 }
 
+/// Fetched once: with `EVP_sha256()`, each digest would search OpenSSL's providers again.
 inline const EVP_MD* algorithm(Hash hash) {
-  return hash == Hash::sha256 ? EVP_sha256() : EVP_sha512();
+  const auto fetch = [](const char* name) {
+    const EVP_MD* found = EVP_MD_fetch(nullptr, name, nullptr);
+    require(found != nullptr, "find a hash function");
+    return found;
+  };
+  static const EVP_MD* const sha256 = fetch("SHA2-256");
+  static const EVP_MD* const sha512 = fetch("SHA2-512");
+  return hash == Hash::sha256 ? sha256 : sha512;
 }
 constexpr size_t size_of(Hash hash) {
   return hash == Hash::sha256 ? 32 : 64;

@@ -7,14 +7,16 @@
 
 namespace tenantry {
 
-JobPool::JobPool(const Shape& shape) : shape_(shape) {
+JobPool::JobPool(const Shape& shape) : shape_(shape), wakes_(shape.threads) {
+  idle_.reserve(shape.threads);
   threads_.reserve(shape.threads);
-  while (threads_.size() < shape.threads)
-    threads_.push_back(start_thread(shape.name, [this](const std::stop_token& stop) { serve(stop); }));
+  for (std::condition_variable_any& wake : wakes_)
+    threads_.push_back(
+        start_thread(shape.name, [this, &wake](const std::stop_token& stop) { serve(stop, wake); }));
 }
 
 bool JobPool::submit(const std::string& key, Job job) {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   auto found = by_key_.find(key);
   if (found == by_key_.end()) {
     Queues added(1);
@@ -30,7 +32,11 @@ bool JobPool::submit(const std::string& key, Job job) {
     jobs.push_back(std::move(job));
   }
   ++queued_;
-  wake_.notify_one();
+  if (idle_.empty()) return true;
+  std::condition_variable_any* const wake = idle_.back();
+  idle_.pop_back();
+  lock.unlock();
+  wake->notify_one();
   return true;
 }
 
@@ -48,11 +54,16 @@ JobPool::Queues::iterator JobPool::next_ready() {
   });
 }
 
-void JobPool::serve(const std::stop_token& stop) {
+void JobPool::serve(const std::stop_token& stop, std::condition_variable_any& wake) {
   yield_to_workers();
   std::unique_lock lock(mutex_);
-  while (wake_.wait(lock, stop, [&] { return next_ready() != queues_.end(); }) && !stop.stop_requested()) {
+  while (!stop.stop_requested()) {
     const auto queue = next_ready();
+    if (queue == queues_.end()) {
+      idle_.push_back(&wake);
+      wake.wait(lock, stop, [&] { return std::ranges::find(idle_, &wake) == idle_.end(); });
+      continue;
+    }
     Job job = std::move(queue->jobs.front());
     queue->jobs.pop_front();
     --queued_;

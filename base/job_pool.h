@@ -48,15 +48,17 @@ class JobPool {
   };
   using Queues = std::list<Queue>;
 
-  void serve(const std::stop_token& stop);
+  void serve(const std::stop_token& stop, std::condition_variable_any& wake);
   Queues::iterator next_ready();
 
   Shape shape_;
   std::mutex mutex_;
-  std::condition_variable_any wake_;
+  /// Of the threads that wait. The last to finish is the first to be woken, since its caches are warm.
+  std::vector<std::condition_variable_any*> idle_;
   Queues queues_;  // in the order of their turns
   std::map<std::string, Queues::iterator, std::less<>> by_key_;
   size_t queued_ = 0;
+  std::vector<std::condition_variable_any> wakes_;  // one for each thread
   std::vector<std::jthread> threads_;
 };
 

@@ -112,7 +112,9 @@ def failing_registry(lab: Lab) -> None:
         return
     alone = Metric("Quiet tenant's p99 with an idle front door", "µs")
     hanging = Metric(f"The same while {WAITING_CLIENTS} requests wait for a silent registry", "µs", against=alone)
-    gone = Metric("The same while 100 requests a second find it gone", "µs", against=alone)
+    # The asking client shares the cores too, so it must be in both cases.
+    busy = Metric("Quiet tenant's p99 beside 100 requests a second that need no registry", "µs")
+    gone = Metric("The same while they find the registry gone", "µs", against=busy)
     with lab.topic() as quiet:
 
         def measure(target: Target, metric: Metric) -> None:
@@ -121,7 +123,7 @@ def failing_registry(lab: Lab) -> None:
             )
             lab.record(target, {metric: figures["p99_since_due_us"]})
 
-        for order in lab.rounds([alone, hanging, gone], ROUNDS):
+        for order in lab.rounds([alone, hanging, busy, gone], ROUNDS):
             for metric in order:
                 port = free_ports()
                 with ExitStack() as running:
@@ -134,8 +136,7 @@ def failing_registry(lab: Lab) -> None:
                         running.enter_context(socket.create_server(("127.0.0.1", port)))
                         for client in clients:
                             client.send("/schemas/ids/1")
-                    elif metric is gone:
-                        running.enter_context(
-                            admin.repeating(partial(clients[0].call, "/schemas/ids/1", status=503), 0.01)
-                        )
+                    elif metric is not alone:
+                        route, status = ("/schemas/ids/1", 503) if metric is gone else ("/contexts", 200)
+                        running.enter_context(admin.repeating(partial(clients[0].call, route, status=status), 0.01))
                     measure(target, metric)

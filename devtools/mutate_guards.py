@@ -59,6 +59,7 @@ TEAM_PASSWORD = "Sasl/EveryMechanism.ATeamsPasswordOpensOnlyItsUsersFullLoginUnt
 OBSERVERS = "Observers.DescribeEverythingAndDoNoMore"
 EVERY_ROUTE = "SchemaIsolation.EveryRouteAnswersAsIfNoOtherTenantWereThere"
 BY_TOPIC = "SchemaIsolation.ARightOnATopicOpensItsSchemasAndWhatTheyReferTo"
+SECOND_LOOK_UP = "SchemaIsolation.ASecondLookUpShowsNoMoreThanTheFirst"
 NO_RULE = "SchemaIsolation.WhatHasNoRuleIsRefused"
 EMPTY_PREFIX = "Subjects.AnEmptyOrNestedPrefixReachesNoOtherNamespace"
 NAMESAKES = "Placement.ANamesakeOfATopicElsewhereIsNeitherWrittenNorListed"
@@ -191,10 +192,11 @@ GUARDS: dict[str, list[Guard]] = {
         skip("text = reword(text.get<std::string>());", EVERY_ROUTE),
     ],
     "../schemas/id_handlers.cpp": [
-        never("!source || !call.may_read(*source)", EVERY_ROUTE),
-        never("|| «!call.may_read(*source)»", BY_TOPIC),
-        swap("crypto::digest(Hash::sha256, text_of(*schema))", "std::string()",
-             "SchemaIsolation.AnIdThatWasLookedUpIsLostWithItsSubjectOrItsSchema"),
+        never("if («!is_known»)", EVERY_ROUTE),
+        always("call.may_read(known->subject)", BY_TOPIC),
+        always("known->digest == digest", "SchemaIsolation.AnIdThatWasLookedUpIsLostWithItsSubjectOrItsSchema"),
+        always("call.map_reply(schema) == schema", SECOND_LOOK_UP),
+        always('schema.value("references", Json()).empty()', SECOND_LOOK_UP),
         never("«!call.reach.find_source(id)») deny_schema(call); std::vector", BY_TOPIC),
         never("«!call.reach.find_source(id)») deny_schema(call); return Json", EVERY_ROUTE),
         never("!call.may_read(holder.subject)", EVERY_ROUTE),

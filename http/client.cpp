@@ -223,14 +223,19 @@ class HedgedCall {
                std::move(multi)},
         addresses_({url.host, url.port}) {}
 
-  HttpAnswer run() {
+  void advance() {
+    if (!is_committed()) dial();
+    int count = 0;
+    require(curl_multi_perform(state_.multi.get(), &count));
+  }
+
+  /// Call `advance` first.
+  HttpAnswer finish() {
     while (true) {
-      if (!is_committed()) dial();
-      int count = 0;
-      require(curl_multi_perform(state_.multi.get(), &count));
       if (std::optional<HttpAnswer> answer = collect()) return std::move(*answer);
       check_time();
       require(curl_multi_poll(state_.multi.get(), nullptr, 0, poll_interval_ms, nullptr));
+      advance();
     }
   }
 
@@ -307,6 +312,45 @@ class HedgedCall {
   bool has_redialed_ = false;
 };
 
+/// A call with all that it borrows.
+class StartedCall {
+ public:
+  explicit StartedCall(HttpCall call) : call_(std::move(call)), url_(parse_url(call_.url)) {
+    naming_the_host([&] {
+      hedged_.emplace(call_, url_, connections(), multi_);
+      hedged_->advance();
+    });
+  }
+
+  HttpAnswer finish() {
+    HttpAnswer answer;
+    naming_the_host([&] { answer = hedged_.value().finish(); });
+    hedged_.reset();
+    connections().give_back(std::move(multi_));
+    return answer;
+  }
+
+ private:
+  KeptConnections& connections() { return call_.kept != nullptr ? *call_.kept : for_this_call_; }
+
+  void naming_the_host(const std::function<void()>& step) const {
+    try {
+      step();
+    } catch (const std::runtime_error& fault) {
+      const auto* known = dynamic_cast<const HttpError*>(&fault);
+      // Only the host is quoted, since a path or a query may hold a secret.
+      throw HttpError(known != nullptr ? known->cause : "tls",
+                      fmt::format("cannot fetch from {}: {}", printable(url_.authority), fault.what()));
+    }
+  }
+
+  HttpCall call_;
+  KeptConnections for_this_call_;
+  KeptConnections::Handle multi_ = connections().take();
+  HttpUrl url_;
+  std::optional<HedgedCall> hedged_;
+};
+
 }  // namespace
 
 KeptConnections::Handle KeptConnections::take() {
@@ -333,21 +377,12 @@ std::shared_ptr<ssl_ctx_st> KeptConnections::trust_for(const std::string& author
   return trust_;
 }
 
-HttpAnswer call_http(const HttpCall& call) {
-  KeptConnections for_this_call;
-  KeptConnections& connections = call.kept != nullptr ? *call.kept : for_this_call;
-  KeptConnections::Handle multi = connections.take();
-  const HttpUrl url = parse_url(call.url);
-  try {
-    HttpAnswer answer = HedgedCall(call, url, connections, multi).run();
-    connections.give_back(std::move(multi));
-    return answer;
-  } catch (const std::runtime_error& fault) {
-    const auto* known = dynamic_cast<const HttpError*>(&fault);
-    // Only the host is quoted, since a path or a query may hold a secret.
-    throw HttpError(known != nullptr ? known->cause : "tls",
-                    fmt::format("cannot fetch from {}: {}", printable(url.authority), fault.what()));
-  }
+HttpAnswer call_http(HttpCall call) {
+  return StartedCall(std::move(call)).finish();
+}
+
+PendingAnswer start_http_call(HttpCall call) {
+  return [started = std::make_shared<StartedCall>(std::move(call))] { return started->finish(); };
 }
 
 }  // namespace tenantry

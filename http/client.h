@@ -68,6 +68,12 @@ struct HttpError : std::runtime_error {
 };
 
 /// Follows no redirect, and ignores proxy variables. Throws HttpError, or std::runtime_error for a bad URL.
-HttpAnswer call_http(const HttpCall& call);
+HttpAnswer call_http(HttpCall call);
+
+/// Blocks until the answer has come. Call it at most once, on any thread.
+using PendingAnswer = std::function<HttpAnswer()>;
+/// The first half of `call_http`: does what can be done without waiting, which on a kept connection is to
+/// send the request. Both halves throw as it does.
+PendingAnswer start_http_call(HttpCall call);
 
 }  // namespace tenantry

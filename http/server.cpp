@@ -53,17 +53,27 @@ constexpr auto linger_limit = 2s;
 /// For the last replies to go out when the server stops.
 constexpr auto flush_limit = 200ms;
 
-constexpr std::array<std::pair<const char*, const char*>, 5> security_headers{{
+using Header = std::pair<const char*, const char*>;
+constexpr std::array<Header, 3> security_headers{{
+    {"X-Content-Type-Options", "nosniff"},
+    {"Cross-Origin-Resource-Policy", "same-origin"},
+    {"Cache-Control", "no-store"},
+}};
+constexpr std::array<Header, 2> headers_for_pages{{
     {"Content-Security-Policy",
      "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
      "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"},
-    {"X-Content-Type-Options", "nosniff"},
-    {"Cross-Origin-Resource-Policy", "same-origin"},
     {"Referrer-Policy", "no-referrer"},
-    {"Cache-Control", "no-store"},
 }};
 
 using Response = http::response<http::string_body>;
+
+struct OutgoingReply {
+  explicit OutgoingReply(Response made) : response(std::move(made)) {}
+
+  Response response;
+  http::response_serializer<http::string_body> serializer{response};
+};
 
 Response response_for(HttpReply reply, bool keep_alive, bool with_body) {
   Response response;
@@ -140,6 +150,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
       : stream_(std::move(socket)), timer_(stream_.get_executor()), server_(server), pools_(pools) {
     error_code ignored;
     stream_.socket().set_option(tcp::no_delay(true), ignored);
+    stream_.socket().non_blocking(true);
     address_ = stream_.socket().remote_endpoint(ignored).address().to_string();
     input_.reserve(read_size);
   }
@@ -163,11 +174,11 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   /// Whether it is open, and waits for its peer and not for a handler.
   bool is_idle() const { return stream_.socket().is_open() && !is_handling_; }
   bool is_new() const { return Clock::now() < opened_at_ + grace_time; }
-  bool is_writing() const { return response_.has_value(); }
+  bool is_writing() const { return output_.has_value(); }
   /// When it began to read its request, or to send its reply.
   Clock::time_point waiting_since() const { return waiting_since_; }
   size_t buffered_bytes() const {
-    return (response_ ? response_->body().size() : 0) + (parser_ ? parser_->get().body().size() : 0);
+    return (output_ ? output_->response.body().size() : 0) + (parser_ ? parser_->get().body().size() : 0);
   }
 
   void close() {
@@ -250,8 +261,10 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
       return;
     }
     if (parser_->is_done()) return handle();
-    if (parser_->get().count(http::field::expect) > 0 && !std::exchange(has_continued_, true))
-      return write(Response(http::status::continue_, 11), &HttpConnection::read);
+    if (parser_->get().count(http::field::expect) > 0 && !std::exchange(has_continued_, true)) {
+      output_.emplace(Response(http::status::continue_, 11));
+      return write(&HttpConnection::read);
+    }
     server_.shed_buffers(*this);
     read();
   }
@@ -270,8 +283,8 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
                 address_,
                 std::string(message[http::field::content_type]),
                 tls_ ? tls_->native_handle() : nullptr};
-    if (std::optional<HttpReply> page = server_.handlers.pages(*request_)) return reply(std::move(*page));
-    proceed(HttpRetry{});
+    std::optional<HttpReply> page = server_.handlers.pages ? server_.handlers.pages(*request_) : std::nullopt;
+    page ? reply(std::move(*page)) : proceed(HttpRetry{});
   }
 
   void proceed(HttpRetry /*again*/) {
@@ -303,10 +316,9 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
                  request = std::move(*request_)]() mutable {
       // What the job holds is given back before its peer can send the next request.
       HttpReply made = std::exchange(run, nullptr)(request);
+      self->begin_reply(std::move(made));
       const auto executor = self->timer_.get_executor();
-      asio::post(executor, [owner = std::move(self), answer = std::move(made)]() mutable {
-        owner->reply(std::move(answer));
-      });
+      asio::post(executor, [owner = std::move(self)] { owner->finish_reply(); });
     };
     JobPool& pool = job.is_urgent ? pools_.urgent : pools_.ordinary;
     if (!pool.submit(job.queue, {std::move(work), weak_from_this()}))
@@ -338,23 +350,36 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   }
 
   void reply(HttpReply message) {
-    is_handling_ = false;
-    request_.reset();
-    close_after(peer_limit);
-    write(response_for(std::move(message), keep_alive_, with_body_),
-          keep_alive_ ? &HttpConnection::await_request : &HttpConnection::linger);
+    begin_reply(std::move(message));
+    finish_reply();
   }
 
-  void write(Response response, Step next) {
-    response_.emplace(std::move(response));
+  /// Sends what the socket takes at once. A job's thread may call it, which saves the peer a wake-up of the
+  /// server's: that touches nothing of a connection that is being handled.
+  void begin_reply(HttpReply message) {
+    if (server_.handlers.pages)
+      message.more_headers.insert(headers_for_pages.begin(), headers_for_pages.end());
+    output_.emplace(response_for(std::move(message), keep_alive_, with_body_));
+    error_code found_again;  // by `write`
+    if (!tls_) http::write(stream_.socket(), output_->serializer, found_again);
+  }
+
+  void finish_reply() {
+    is_handling_ = false;
+    request_.reset();
+    if (!output_->serializer.is_done()) close_after(peer_limit);
+    write(keep_alive_ ? &HttpConnection::await_request : &HttpConnection::linger);
+  }
+
+  /// What is left of `output_`.
+  void write(Step next) {
+    const auto then = [self = shared_from_this(), next](const error_code& error, size_t /*size*/) {
+      self->output_.reset();
+      if (!error) (*self.*next)();
+    };
+    if (output_->serializer.is_done()) return then({}, 0);
     server_.shed_buffers(*this);
-    on_stream([&](auto& stream) {
-      http::async_write(stream, *response_,
-                        [self = shared_from_this(), next](const error_code& error, size_t /*size*/) {
-                          self->response_.reset();
-                          if (!error) (*self.*next)();
-                        });
-    });
+    on_stream([&](auto& stream) { http::async_write(stream, output_->serializer, then); });
   }
 
   /// Closing with bytes unread would reset the connection, and the peer could lose the reply.
@@ -384,7 +409,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   beast::flat_buffer input_{size_t{2} * largest_header};
   std::optional<http::request_parser<http::string_body>> parser_;
   std::optional<HttpRequest> request_;
-  std::optional<Response> response_;
+  std::optional<OutgoingReply> output_;
   uint64_t body_limit_ = 0;   // zero until the head has come
   uint64_t wait_number_ = 0;  // rises when a wait starts and when it ends
   bool keep_alive_ = false;

@@ -19,7 +19,7 @@ class HttpServer {
 
   /// They run on the server's own thread, and must not block. What they or a job throw ends one connection.
   struct Handlers {
-    /// Nothing passes the request on to `api`.
+    /// Nothing passes the request on to `api`. Empty if the port has nothing for a browser to show.
     std::function<std::optional<HttpReply>(const HttpRequest&)> pages;
     std::function<HttpOutcome(const HttpRequest&)> api;
     /// Whether a request, of which only the head has come, may have a body of `largest_upload`. May be empty.

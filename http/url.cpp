@@ -58,7 +58,8 @@ Target parse_target(std::string_view target) {
     throw ApiError(Status::bad_request, "a % in the URL is not followed by two hex digits");
   // The setters, unlike the parser, take the ^, | and braces that people leave unescaped in a pattern.
   const size_t path_size = std::min(target.find('?'), target.size());
-  urls::url url("http://host");
+  static const urls::url any_host("http://host");
+  urls::url url = any_host;
   url.set_encoded_path(target.substr(0, path_size));
   if (path_size < target.size()) url.set_encoded_query(target.substr(path_size + 1));
 

@@ -24,6 +24,10 @@ inline constexpr std::array<std::string_view, 5> result_names{"ok", "rejected", 
 
 Answer answer(const Principal& principal, const HttpRequest& request, RegistryCalls& calls,
               SourceCache& sources);
+/// The id, if this is the look-up that consumers wait for.
+std::optional<int64_t> id_looked_up(const HttpRequest& request);
+/// Sends at once the calls that `answer` will make for that look-up. It decides nothing, and does not block.
+void start_look_up(int64_t id, const std::string& home, RegistryCalls& calls, SourceCache& sources);
 /// For a sidecar, whose gateway makes every check.
 Answer pass_to_gateway(const HttpRequest& request, RegistryCalls& calls);
 

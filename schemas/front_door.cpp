@@ -39,8 +39,7 @@ FrontDoor::FrontDoor(DataPlane& data_plane, const std::shared_ptr<const Config>&
   const SchemaRegistryConfig& settings = *config->schema_registry;
   server_ = std::make_unique<HttpServer>(
       shape, settings.bind, backend()->tls,
-      HttpServer::Handlers{[](const HttpRequest& /*request*/) { return std::nullopt; },
-                           [this](const HttpRequest& request) { return serve(request); }});
+      HttpServer::Handlers{.api = [this](const HttpRequest& request) { return serve(request); }});
   spdlog::info("schema registry on {}://{}", settings.tls ? "https" : "http", settings.bind.text());
 }
 
@@ -88,12 +87,12 @@ HttpOutcome FrontDoor::serve(const HttpRequest& request) {
   if (!data_plane_.is_listening())
     return error_in_form(Code::unavailable, "The proxy is starting. Try again.");
   const std::shared_ptr<const Backend> now = backend();
-  return logins_.identify(
-      request, *now->config, now->tls,
-      [this, address = request.address, size = request.body.size()](Credential credential) {
-        credential.address = parse_network(address).value_or(Network{});
-        return admit(credential, address, size);
-      });
+  return logins_.identify(request, *now->config, now->tls,
+                          [this, address = request.address, size = request.body.size(),
+                           id = id_looked_up(request)](Credential credential) {
+                            credential.address = parse_network(address).value_or(Network{});
+                            return admit(credential, address, size, id);
+                          });
 }
 
 std::variant<Principal, HttpReply> FrontDoor::find_principal(const Credential& credential,
@@ -127,23 +126,31 @@ FrontDoor::Ticket FrontDoor::enter(const std::string& home, size_t body_size) {
   auto& entry = *under_way_.try_emplace(home).first;
   if (entry.second + places > most_under_way) return nullptr;
   entry.second += places;
+  all_under_way_ += places;
   lock.unlock();  // the deleter runs at once if the ticket cannot be allocated
   return {&entry, [this, places](auto* counted) {
             const std::lock_guard relock(mutex_);
             counted->second -= places;
+            all_under_way_ -= places;
             if (counted->second == 0) under_way_.erase(under_way_.find(counted->first));
           }};
 }
 
+bool FrontDoor::has_threads_for(const std::string& home) const {
+  const std::lock_guard lock(mutex_);
+  return all_under_way_ <= shape.jobs.threads && under_way_.at(home) <= shape.jobs.running_per_key;
+}
+
 std::variant<HttpReply, HttpJob> FrontDoor::admit(const Credential& credential, const std::string& address,
-                                                  size_t body_size) {
+                                                  size_t body_size, std::optional<int64_t> id) {
   std::variant<Principal, HttpReply> found = find_principal(credential, address);
   if (HttpReply* refusal = std::get_if<HttpReply>(&found)) return std::move(*refusal);
   const Principal& principal = std::get<Principal>(found);
   const Clock::time_point now = Clock::now();
   const QuotaAccounts accounts = data_plane_.quotas().quota_accounts_of(principal, now);
   const Clock::duration hold = accounts.delay(principal, QuotaType::request, now);
-  const Ticket ticket = hold <= longest_hold ? enter(principal.home().id(), body_size) : nullptr;
+  const std::string home = principal.home().id();
+  const Ticket ticket = hold <= longest_hold ? enter(home, body_size) : nullptr;
   if (!ticket) {
     const Answer refusal{
         error_in_form(Code::too_many,
@@ -159,24 +166,28 @@ std::variant<HttpReply, HttpJob> FrontDoor::admit(const Credential& credential, 
     const std::lock_guard lock(mutex_);
     usage_->of_client(accounts.by_scope.front()->key)->requests.add();
   }
-  return HttpJob{.queue = principal.home().id(),
-                 .run = [this, credential, ticket, started = now + hold](
-                            const HttpRequest& request) { return run(credential, request, started); },
-                 .not_before = now + hold};
+  const std::shared_ptr<const Backend> chosen = backend();
+  const auto job = std::make_shared<Job>(Job{ticket, chosen, RegistryCalls(*chosen->registry, now + hold)});
+  // The registry then works while a thread wakes, and on both calls at once.
+  if (id && hold <= Clock::duration::zero() && !chosen->config->schema_registry->is_gateway &&
+      has_threads_for(home))
+    start_look_up(*id, home, job->calls, *chosen->sources);
+  return HttpJob{
+      .queue = home,
+      .run = [this, credential, job](const HttpRequest& request) { return run(credential, request, *job); },
+      .not_before = now + hold};
 }
 
-HttpReply FrontDoor::run(const Credential& credential, const HttpRequest& request,
-                         Clock::time_point started) {
+HttpReply FrontDoor::run(const Credential& credential, const HttpRequest& request, Job& job) {
   // It may have lost a right while it waited.
   std::variant<Principal, HttpReply> found = find_principal(credential, request.address);
   if (HttpReply* refusal = std::get_if<HttpReply>(&found)) return std::move(*refusal);
   const Principal& principal = std::get<Principal>(found);
-  const std::shared_ptr<const Backend> now = backend();
-  RegistryCalls calls(*now->registry, started);
-  Answer made = now->config->schema_registry->is_gateway ? pass_to_gateway(request, calls)
-                                                         : answer(principal, request, calls, *now->sources);
+  Answer made = job.backend->config->schema_registry->is_gateway
+                    ? pass_to_gateway(request, job.calls)
+                    : answer(principal, request, job.calls, *job.backend->sources);
   record(principal, request.address, made);
-  if (calls.count() > 0) {
+  if (job.calls.count() > 0) {
     const std::lock_guard lock(mutex_);
     traffic_.is_up = made.result != Result::failed;
   }

@@ -30,16 +30,24 @@ class FrontDoor {
     std::shared_ptr<SourceCache> sources;
   };
   using Ticket = std::shared_ptr<const void>;
+  /// A request that has been admitted. It keeps to the registry of that moment.
+  struct Job {
+    Ticket ticket;
+    std::shared_ptr<const Backend> backend;
+    RegistryCalls calls;
+  };
 
   std::shared_ptr<const Backend> backend() const;
   HttpOutcome serve(const HttpRequest& request);
   /// The client under the policy that is in force now, or the reply that turns it away.
   std::variant<Principal, HttpReply> find_principal(const Credential& credential, const std::string& address);
   std::variant<HttpReply, HttpJob> admit(const Credential& credential, const std::string& address,
-                                         size_t body_size);
+                                         size_t body_size, std::optional<int64_t> id);
   /// Null if the home has too many requests under way.
   Ticket enter(const std::string& home, size_t body_size);
-  HttpReply run(const Credential& credential, const HttpRequest& request, Clock::time_point started);
+  /// Whether each of the home's requests under way has a thread, so that none waits in a queue.
+  bool has_threads_for(const std::string& home) const;
+  HttpReply run(const Credential& credential, const HttpRequest& request, Job& job);
   void record(const Principal& principal, const std::string& address, const Answer& made);
 
   DataPlane& data_plane_;
@@ -48,6 +56,7 @@ class FrontDoor {
   std::shared_ptr<const Backend> backend_;
   TrafficCounters::OfWorker* usage_ = nullptr;  // the mutex makes its writers one
   TextMap<size_t> under_way_;
+  size_t all_under_way_ = 0;
   SchemaTraffic traffic_;
   Logins logins_;
   std::unique_ptr<HttpServer> server_;

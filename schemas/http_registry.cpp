@@ -2,19 +2,20 @@
 
 namespace tenantry::schemas {
 
-HttpAnswer HttpRegistry::send(const std::string& method, const std::string& target, const std::string& body,
-                              Clock::time_point deadline) {
-  return call_http({.url = config_.url + target,
-                    .authorities_pem = config_.authorities,
-                    .method = method,
-                    .body = body,
-                    .content_type = "application/vnd.schemaregistry.v1+json",
-                    .time_limit = std::chrono::minutes(1),
-                    .size_limit = size_t{16} << 20U,
-                    .abandoned = [&] { return Clock::now() >= deadline || (abandoned_ && abandoned_()); },
-                    .username = config_.username,
-                    .password = config_.password,
-                    .kept = &connections_});
+PendingAnswer HttpRegistry::send(const std::string& method, const std::string& target,
+                                 const std::string& body, Clock::time_point deadline) {
+  return start_http_call(
+      {.url = config_.url + target,
+       .authorities_pem = config_.authorities,
+       .method = method,
+       .body = body,
+       .content_type = "application/vnd.schemaregistry.v1+json",
+       .time_limit = std::chrono::minutes(1),
+       .size_limit = size_t{16} << 20U,
+       .abandoned = [this, deadline] { return Clock::now() >= deadline || (abandoned_ && abandoned_()); },
+       .username = config_.username,
+       .password = config_.password,
+       .kept = &connections_});
 }
 
 void ask_registry(const SchemaRegistryConfig& config, std::function<bool()> abandoned,

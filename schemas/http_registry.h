@@ -14,8 +14,8 @@ class HttpRegistry final : public Registry {
   explicit HttpRegistry(SchemaRegistryConfig config, std::function<bool()> abandoned = {})
       : config_(std::move(config)), abandoned_(std::move(abandoned)) {}
 
-  HttpAnswer send(const std::string& method, const std::string& target, const std::string& body,
-                  Clock::time_point deadline) override;
+  PendingAnswer send(const std::string& method, const std::string& target, const std::string& body,
+                     Clock::time_point deadline) override;
 
  private:
   SchemaRegistryConfig config_;

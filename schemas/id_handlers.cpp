@@ -3,6 +3,7 @@
 
 #include "base/crypto.h"
 #include "config/sections/address.h"
+#include "schemas/answer.h"
 #include "schemas/handlers.h"
 
 namespace tenantry::schemas {
@@ -21,19 +22,37 @@ int64_t id_in(const Call& call) {
   return *id;
 }
 
-Json read_schema(Call& call, int64_t id) {
-  const Path path{"schemas", "ids", std::to_string(id)};
+Path path_to_schema(int64_t id) {
+  return {"schemas", "ids", std::to_string(id)};
+}
+
+enum class Form : uint8_t { object, text_if_plain };
+
+/// Whether every client is to get it as it is.
+bool is_plain(const Call& call, const Json& schema) {
+  return schema.is_object() && schema.value("references", Json()).empty() && call.map_reply(schema) == schema;
+}
+
+Json read_schema(Call& call, int64_t id, Form form = Form::object) {
   // With a query, the registry's error could depend on what a foreign schema is.
-  std::optional<Json> schema = call.calls.try_call("GET", path);
-  if (!schema) deny_schema(call);
-  SourceCache::Key key{call.principal.home().id(), id, crypto::digest(Hash::sha256, text_of(*schema))};
-  std::optional<ClusterName> source = call.sources.find(key);
-  if (!source || !call.may_read(*source)) {
-    source = call.reach.find_source(id);
-    if (!source) deny_schema(call);
-    call.sources.add(std::move(key), std::move(*source));
+  HttpAnswer given = call.calls.send("GET", encode_path(path_to_schema(id)), "");
+  std::string digest = given.status == 200 ? crypto::digest(Hash::sha256, given.body) : "";
+  SourceCache::Key key{call.principal.home().id(), id};
+  const std::optional<SourceCache::Source> known = call.sources.find(key);
+  const bool is_known = known && known->digest == digest && call.may_read(known->subject);
+  const bool may_be_text = form == Form::text_if_plain;
+  if (is_known && known->is_plain && may_be_text && call.query.empty()) return std::move(given.body);
+
+  std::optional<Json> schema = call.calls.try_reading(given);
+  if (!is_known) {
+    // Also for an id that does not exist: an answer that was asked for and left unread costs its connection.
+    std::optional<ClusterName> source = call.reach.find_source(id);
+    if (!source || !schema) deny_schema(call);
+    call.sources.add(std::move(key),
+                     {std::move(*source), std::move(digest), may_be_text && is_plain(call, *schema)});
   }
-  return call.query.empty() ? std::move(*schema) : call.calls.call("GET", path, call.query);
+  return call.query.empty() ? std::move(schema).value()
+                            : call.calls.call("GET", path_to_schema(id), call.query);
 }
 
 std::vector<SubjectVersion> own_holders(Call& call) {
@@ -60,12 +79,24 @@ int64_t id_of_guid(Call& call) {
 
 }  // namespace
 
+std::optional<int64_t> id_looked_up(const HttpRequest& request) {
+  constexpr std::string_view route = "/schemas/ids/";
+  if (request.method != "GET" || !request.target.starts_with(route)) return std::nullopt;
+  return parse_number(request.target.substr(route.size(), request.target.find('?') - route.size()), 0,
+                      INT32_MAX);
+}
+
+void start_look_up(int64_t id, const std::string& home, RegistryCalls& calls, SourceCache& sources) {
+  calls.ask_ahead(path_to_schema(id));
+  if (!sources.find({home, id})) calls.ask_ahead(Reach::path_to_holders(id), with_deleted());
+}
+
 Json get_by_id(Call& call) {
-  return read_schema(call, id_in(call));
+  return read_schema(call, id_in(call), Form::text_if_plain);
 }
 
 Json get_text_by_id(Call& call) {
-  return get_by_id(call).at("schema").get<std::string>();
+  return read_schema(call, id_in(call)).at("schema").get<std::string>();
 }
 
 Json list_holders(Call& call) {

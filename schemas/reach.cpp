@@ -12,8 +12,7 @@ constexpr size_t most_calls_downward = 2'000;
 }  // namespace
 
 std::vector<SubjectVersion> Reach::holders_of(int64_t id, const Parameters& query) {
-  const std::optional<Json> listed =
-      calls_->try_call("GET", {"schemas", "ids", std::to_string(id), "versions"}, query);
+  const std::optional<Json> listed = calls_->try_call("GET", path_to_holders(id), query);
   std::vector<SubjectVersion> holders;
   for (const Json& holder : listed.value_or(Json::array())) holders.push_back(subject_version_in(holder));
   return holders;
@@ -74,14 +73,14 @@ std::optional<ClusterName> Reach::search_from_readable(const std::set<SubjectVer
   return std::nullopt;
 }
 
-std::optional<ClusterName> SourceCache::find(const Key& key) {
+std::optional<SourceCache::Source> SourceCache::find(const Key& key) {
   const std::lock_guard lock(mutex_);
   const auto found = entries_.find(key);
   if (found == entries_.end() || found->second.until <= Clock::now()) return std::nullopt;
   return found->second.source;
 }
 
-void SourceCache::add(Key key, ClusterName source) {
+void SourceCache::add(Key key, Source source) {
   constexpr size_t most_entries = 20'000;
   const std::lock_guard lock(mutex_);
   if (entries_.size() >= most_entries) entries_.clear();
@@ -90,7 +89,7 @@ void SourceCache::add(Key key, ClusterName source) {
 
 void SourceCache::forget(ClusterNameView source) {
   const std::lock_guard lock(mutex_);
-  std::erase_if(entries_, [&](const auto& entry) { return entry.second.source == source; });
+  std::erase_if(entries_, [&](const auto& entry) { return entry.second.source.subject == source; });
 }
 
 }  // namespace tenantry::schemas

@@ -6,7 +6,7 @@
 #include <map>
 #include <mutex>
 #include <set>
-#include <tuple>
+#include <utility>
 
 #include "schemas/registry.h"
 
@@ -20,6 +20,7 @@ class Reach {
   Reach(RegistryCalls& calls, MayRead may_read, std::string home_prefix)
       : calls_(&calls), may_read_(std::move(may_read)), home_prefix_(std::move(home_prefix)) {}
 
+  static Path path_to_holders(int64_t id) { return {"schemas", "ids", std::to_string(id), "versions"}; }
   /// Every tenant's versions that have this id.
   std::vector<SubjectVersion> holders_of(int64_t id, const Parameters& query = with_deleted());
   /// A subject that the reader may read, and that holds the id or leads to it.
@@ -41,16 +42,20 @@ class Reach {
 /// schema, and no verdict: the reader's right on that subject is checked each time. Thread-safe.
 class SourceCache {
  public:
-  /// The digest is that of the registry's reply, in case a restored registry has given the id to another.
-  using Key = std::tuple<std::string, int64_t, std::string>;  // home, id, digest
+  using Key = std::pair<std::string, int64_t>;  // home, id
+  struct Source {
+    ClusterName subject;
+    std::string digest;  // of the registry's reply, in case a restored registry has given the id to another
+    bool is_plain = false;  // that reply has no name, and no field that the table drops
+  };
 
-  std::optional<ClusterName> find(const Key& key);
-  void add(Key key, ClusterName source);
+  std::optional<Source> find(const Key& key);
+  void add(Key key, Source source);
   void forget(ClusterNameView source);
 
  private:
   struct Entry {
-    ClusterName source;
+    Source source;
     Clock::time_point until;
   };
 

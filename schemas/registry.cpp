@@ -19,12 +19,25 @@ SubjectVersion subject_version_in(const Json& object) {
   return {ClusterName(object.at("subject").get<std::string>()), object.at("version").get<int64_t>()};
 }
 
+void RegistryCalls::ask_ahead(const Path& path, const Parameters& query) {
+  const std::string target = target_of(path, query);
+  try {
+    asked_ahead_[target] = registry_->send("GET", target, "", deadline_);
+  } catch (const std::runtime_error&) {
+    asked_ahead_[target] = [fault = std::current_exception()]() -> HttpAnswer {
+      std::rethrow_exception(fault);
+    };
+  }
+}
+
 HttpAnswer RegistryCalls::send(const std::string& method, const std::string& target,
                                const std::string& body) {
   ++count_;
   std::string cause = "it has not answered in time";
   try {
-    if (Clock::now() < deadline_) return registry_->send(method, target, body, deadline_);
+    if (const auto asked = asked_ahead_.find(target); asked != asked_ahead_.end() && method == "GET")
+      return asked_ahead_.extract(asked).mapped()();
+    if (Clock::now() < deadline_) return registry_->send(method, target, body, deadline_)();
   } catch (const std::runtime_error& error) {
     if (Clock::now() < deadline_) cause = error.what();
   }
@@ -69,8 +82,12 @@ Json RegistryCalls::call_if_supported(const Path& path, const Parameters& query)
 
 std::optional<Json> RegistryCalls::try_call(const std::string& method, const Path& path,
                                             const Parameters& query, const Json& body) {
+  return try_reading(send(method, target_of(path, query), body.is_null() ? "" : text_of(body)));
+}
+
+std::optional<Json> RegistryCalls::try_reading(const HttpAnswer& answer) const {
   try {
-    return call(method, path, query, body);
+    return interpret(answer, false);
   } catch (const Rejection& rejection) {
     if (!rejection.is_not_found()) throw;
     return std::nullopt;

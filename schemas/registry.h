@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -69,9 +70,9 @@ struct Rejection : std::runtime_error {
 class Registry {
  public:
   virtual ~Registry() = default;
-  /// Blocks, and throws std::runtime_error if there is no answer by the deadline.
-  virtual HttpAnswer send(const std::string& method, const std::string& target, const std::string& body,
-                          Clock::time_point deadline) = 0;
+  /// Does not block. It or its result throws std::runtime_error if there is no answer by the deadline.
+  virtual PendingAnswer send(const std::string& method, const std::string& target, const std::string& body,
+                             Clock::time_point deadline) = 0;
 };
 
 using Path = std::vector<std::string>;
@@ -99,10 +100,15 @@ class RegistryCalls {
   void extend_by(Clock::duration time) { deadline_ += time; }
   size_t count() const { return count_; }
 
+  /// Sends a GET now, without blocking or throwing the registry's fault. The first such call takes its
+  /// answer.
+  void ask_ahead(const Path& path, const Parameters& query = {});
   Json call(const std::string& method, const Path& path, const Parameters& query = {}, const Json& body = {});
   /// The same, with nothing for what does not exist.
   std::optional<Json> try_call(const std::string& method, const Path& path, const Parameters& query = {},
                                const Json& body = {});
+  /// What `try_call` makes of an answer.
+  std::optional<Json> try_reading(const HttpAnswer& answer) const;
   /// For a route that not every registry has.
   Json call_if_supported(const Path& path, const Parameters& query);
   /// With nothing made of the answer.
@@ -119,6 +125,7 @@ class RegistryCalls {
   Registry* registry_;
   Clock::time_point deadline_;
   size_t count_ = 0;
+  std::map<std::string, PendingAnswer> asked_ahead_;  // by target
 };
 
 /// The query that also finds what is deleted, but not yet permanently.

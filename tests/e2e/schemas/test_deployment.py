@@ -1,13 +1,17 @@
 """Logins, limits, sidecars, and a registry that is secured, slow or gone."""
 
+import http.client
+import json
 import os
 import signal
+import socket
 import ssl
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -125,6 +129,31 @@ def test_a_silent_registry_holds_up_neither_kafka_nor_other_homes_nor_a_stop(sta
         assert proxy.stop() == 0
         assert time.monotonic() - started < 8
         assert waiting[-1].result() == 503
+
+
+def test_look_ups_that_wait_for_a_thread_do_not_reach_the_registry(start_door, acme, opened):
+    silent = opened(relay.Server())
+    url, proxy = start_door(upstream=f"http://{silent.address}")
+    with ThreadPoolExecutor(70) as pool:
+        waiting = [pool.submit(Caller(url, acme).code, "GET", f"/schemas/ids/{number}") for number in range(70)]
+        wait_for(lambda: any(one.done() and one.result() == 429 for one in waiting))
+        wait_for(lambda: len(silent.connections) >= 8)
+        assert len(silent.connections) == 8, "four run at once, and each makes two calls"
+        assert proxy.stop() == 0
+
+
+def test_a_large_schema_reaches_a_slow_reader_whole(team):
+    schema = avro("Order", **{f"field_{number}_{'x' * 200}": "int" for number in range(3000)})
+    target = f"/schemas/ids/{team.register('orders-value', schema)}"
+    url = urlsplit(team.url)
+    with closing(http.client.HTTPConnection(url.netloc, timeout=90)) as connection:
+        connection.sock = socket.socket()
+        connection.sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+        connection.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 1000)  # the sender's buffer stays small too
+        connection.sock.connect((url.hostname, url.port))
+        for _ in range(2):
+            connection.request("GET", target, headers=team.headers)
+            assert json.loads(json.load(connection.getresponse())["schema"]) == json.loads(schema["schema"])
 
 
 @contextmanager

@@ -35,16 +35,10 @@ class FakeRegistry final : public Registry {
   }
   static std::string guid_of(int64_t id) { return fmt::format("00000000-0000-0000-0000-{:012}", id); }
 
-  HttpAnswer send(const std::string& method, const std::string& target, const std::string& body,
-                  Clock::time_point /*deadline*/) override {
+  PendingAnswer send(const std::string& method, const std::string& target, const std::string& body,
+                     Clock::time_point /*deadline*/) override {
     sent.push_back({method, parse_target(target), body.empty() ? Json() : Json::parse(body)});
-    if (fault) return *fault;
-    try {
-      return {200, text_of(route(sent.back()))};
-    } catch (const Rejection& error) {
-      return {static_cast<unsigned>(error.status),
-              text_of({{"error_code", error.code}, {"message", error.what()}})};
-    }
+    return [made = fault ? *fault : answer_to(sent.back())] { return made; };
   }
 
   std::vector<Json> schemas;                                   // by id, less one
@@ -52,9 +46,19 @@ class FakeRegistry final : public Registry {
   std::map<std::string, Json> configs;
   std::vector<Sent> sent;
   std::optional<HttpAnswer> fault;
+  bool is_terse = false;  // a schema by id is then as Apicurio gives it
 
  private:
   using Version = std::pair<const int64_t, int64_t>;
+
+  HttpAnswer answer_to(const Sent& request) {
+    try {
+      return {200, text_of(route(request))};
+    } catch (const Rejection& error) {
+      return {static_cast<unsigned>(error.status),
+              text_of({{"error_code", error.code}, {"message", error.what()}})};
+    }
+  }
 
   static void require(bool holds, int code, const std::string& message) {
     if (!holds) throw Rejection(static_cast<Status>(code / 100), code, message);
@@ -94,6 +98,7 @@ class FakeRegistry final : public Registry {
     if (path[1] == "guids") return Json::array({{{"context", "."}, {"id", id}}});
     if (path.size() > 3) return holders;
     Json schema = schemas.at(static_cast<size_t>(id - 1));
+    if (is_terse) return schema;
     schema.update(holders.back());
     schema.update({{"guid", guid_of(id)}, {"maxId", schemas.size()}});
     return schema;

@@ -143,6 +143,48 @@ TEST_F(SchemaIsolation, AnIdThatWasLookedUpIsLostWithItsSubjectOrItsSchema) {
   EXPECT_EQ(get("/schemas/ids/1"), "40403");
 }
 
+TEST_F(SchemaIsolation, ASecondLookUpShowsNoMoreThanTheFirst) {
+  registry.add("acme.prod.Money", "shared");
+  registry.add("beta.prod.Secret", "shared");
+  registry.add("acme.prod.orders-value", "order", FakeRegistry::reference("acme.prod.Money"));
+  const std::string first = get("/schemas/ids/1");
+  EXPECT_THAT(first, testing::Not(testing::HasSubstr("beta")));
+  EXPECT_EQ(get("/schemas/ids/1"), first);
+
+  // What one client of the home may get unchanged is not so for the next.
+  registry.is_terse = true;
+  client().uses_cluster_names = true;
+  EXPECT_THAT(get("/schemas/ids/2"), testing::HasSubstr("'subject':'acme.prod.Money'"));
+  client().uses_cluster_names = false;
+  EXPECT_THAT(get("/schemas/ids/2"), testing::HasSubstr("'subject':'Money'"));
+}
+
+TEST_F(SchemaIsolation, ALookUpThatIsStartedEarlyAsksNothingTwiceAndIsJudgedAlike) {
+  registry.is_terse = true;
+  registry.add("acme.prod.orders-value", "own");
+  registry.add("beta.prod.orders-value", "secret");
+  // The calls sent at the start, those sent later, and the reply.
+  const auto look_up = [&](const std::string& target) {
+    registry.sent.clear();
+    const HttpRequest request{.method = "GET", .target = target};
+    RegistryCalls calls(registry);
+    start_look_up(id_looked_up(request).value_or(0), "acme/prod", calls, sources);
+    const size_t early = registry.sent.size();
+    const HttpReply made = answer(principal(), request, calls, sources).reply;
+    return std::tuple(early, registry.sent.size() - early, made.body);
+  };
+  using testing::FieldsAre;
+  const std::string own = R"({"schema":"own","references":[]})";
+  EXPECT_THAT(look_up("/schemas/ids/1"), FieldsAre(2, 0, own));
+  EXPECT_THAT(look_up("/schemas/ids/1?subject=orders-value"), FieldsAre(1, 0, own));
+  EXPECT_THAT(look_up("/schemas/ids/2"), FieldsAre(2, 1, testing::HasSubstr("40403")));
+  EXPECT_THAT(look_up("/schemas/ids/3"), FieldsAre(2, 0, testing::HasSubstr("40403")));
+  client().rights = {};
+  EXPECT_THAT(look_up("/schemas/ids/1"), FieldsAre(1, 2, testing::HasSubstr("40403")));
+  EXPECT_FALSE(id_looked_up({.method = "GET", .target = "/schemas/ids/1/versions"}));
+  EXPECT_FALSE(id_looked_up({.method = "DELETE", .target = "/schemas/ids/1"}));
+}
+
 TEST_F(SchemaIsolation, OnlyAManagerOfTheWholeHomeSetsItsDefaults) {
   client().rights = {Action::produce, Action::consume};
   grant("acme/prod", manage, "orders");
