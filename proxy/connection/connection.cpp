@@ -34,7 +34,19 @@ void Connection::start() {
 void Connection::SocketWatcher::on_ready(bool readable, bool writable, bool hung_up) noexcept {
   channel.notify(readable, writable, hung_up);
   connection.worker().take_orders();
-  connection.guarded(&Connection::run);
+  connection.guarded([&](Connection& owner) {
+    const uint64_t received = channel.bytes_received();
+    owner.run();
+    // Its bytes wait for a slow peer or a quota, and each further packet would wake the thread for nothing.
+    if (readable && !is_muted && channel.readable() && channel.bytes_received() == received &&
+        owner.phase_ == Phase::serving && owner.link_.ready())
+      set_muted(true);
+  });
+}
+
+void Connection::SocketWatcher::set_muted(bool muted) {
+  is_muted = muted;
+  if (channel.is_open()) connection.worker().poller().set_muted(channel.fd(), *this, muted);
 }
 
 void Connection::run() {
@@ -43,6 +55,11 @@ void Connection::run() {
   if (phase_ == Phase::serving) serve();
   if (phase_ == Phase::serving) check_ends();
   if (phase_ == Phase::closing) linger();
+  // A channel remembers that it has bytes, so it needs news of more only once it has run out.
+  for (SocketWatcher* watcher : {&client_watcher_, &broker_watcher_}) {
+    if (watcher->is_muted && (!watcher->channel.readable() || phase_ != Phase::serving))
+      watcher->set_muted(false);
+  }
 }
 
 void Connection::read_proxy_header() {

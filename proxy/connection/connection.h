@@ -44,9 +44,11 @@ class Connection final : private ConnectionHost, private Relay::Owner {
   struct SocketWatcher final : Poller::Watcher {
     SocketWatcher(Connection& owner, Channel& watched) : connection(owner), channel(watched) {}
     void on_ready(bool readable, bool writable, bool hung_up) noexcept override;
+    void set_muted(bool muted);
 
     Connection& connection;
     Channel& channel;
+    bool is_muted = false;
   };
 
   void run();

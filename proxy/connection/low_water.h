@@ -43,17 +43,16 @@ constexpr size_t for_gathered_requests(bool are_large) {
 constexpr size_t for_frame(size_t frame_left, bool is_copied_reply, bool gathers_replies) {
   // More would save few wake-ups, and delay a large frame by the time that this takes to arrive.
   constexpr size_t most_per_wake_up = size_t{512} << 10U;
-  // Copying takes time, so most of it is done while the broker sends the rest.
-  constexpr size_t most_copied_per_wake_up = size_t{192} << 10U;
-  // That rest must not wake the thread for each partition.
+  // Copying takes time, so it is done while the broker sends the rest. Twice this slows a distant consumer by
+  // up to a tenth.
+  constexpr size_t most_copied_per_wake_up = size_t{32} << 10U;
+  // A reply must not wake the thread for each partition.
   constexpr size_t several_partitions = size_t{16} << 10U;
   // Some eight replies to writes, and never more than 32 of them come to.
   constexpr size_t replies_worth_waking = 512;
-  if (frame_left >= 2 * worth_splicing) {
-    return is_copied_reply ? std::min(frame_left / 4 * 3, most_copied_per_wake_up)
-                           : std::min(frame_left, most_per_wake_up);
-  }
-  if (is_copied_reply && frame_left >= several_partitions) return frame_left;
+  if (is_copied_reply && frame_left >= several_partitions)
+    return std::min(frame_left, most_copied_per_wake_up);
+  if (frame_left >= 2 * worth_splicing) return std::min(frame_left, most_per_wake_up);
   return gathers_replies ? replies_worth_waking : 1;
 }
 

@@ -12,6 +12,8 @@ namespace tenantry {
 
 namespace {
 
+constexpr uint32_t socket_events = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET;
+
 void run_task(const Poller::Task& task) noexcept {
   try {
     task();
@@ -43,8 +45,15 @@ Poller::Poller(Clock::duration tick_interval)
 }
 
 bool Poller::watch(int fd, Watcher& watcher) {
-  epoll_event event{.events = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET, .data = {.ptr = &watcher}};
+  epoll_event event{.events = socket_events, .data = {.ptr = &watcher}};
   return epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, fd, &event) == 0;
+}
+
+void Poller::set_muted(int fd, Watcher& watcher, bool muted) {
+  epoll_event event{.events = muted ? socket_events & ~uint32_t{EPOLLIN} : socket_events,
+                    .data = {.ptr = &watcher}};
+  if (epoll_ctl(epoll_.get(), EPOLL_CTL_MOD, fd, &event) != 0)
+    throw std::system_error(errno, std::generic_category(), "cannot watch its socket");
 }
 
 void Poller::post(Task task) {

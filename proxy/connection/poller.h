@@ -29,6 +29,8 @@ class Poller {
 
   /// Until the socket is closed. The watcher must outlive the turn in which that happens.
   bool watch(int fd, Watcher& watcher);
+  /// While muted, a watched socket does not report bytes that arrive. It still reports room, and its end.
+  void set_muted(int fd, Watcher& watcher, bool muted);
   /// These two are the only calls that another thread may make. What a task throws ends only that task.
   void post(Task task);
   void wake() noexcept;

@@ -44,6 +44,11 @@ TEST(LowWater, ASocketNeverWaitsForMoreThanItsFrameOwes) {
   EXPECT_EQ(low_water::for_frame(300'000, false, false), 300'000U);
 }
 
+TEST(LowWater, ACopiedReplyIsPassedOnWhileItArrives) {
+  EXPECT_EQ(low_water::for_frame(200'000, true, false), 32'768U);
+  EXPECT_EQ(low_water::for_frame(20'000, true, false), 20'000U);
+}
+
 TEST(LowWater, NothingGathersForAClientThatWaitsForEachReply) {
   EXPECT_FALSE(low_water::broker_has_enough(1, 100));
   EXPECT_TRUE(low_water::broker_has_enough(2, 100));
