@@ -23,6 +23,7 @@ option(TENANTRY_WERROR "Treat compiler warnings as errors" OFF)
 option(TENANTRY_GROUP_SOURCES "Compile files in groups, which is quicker, if there is a Python to sort them" ON)
 option(TENANTRY_ASSERTIONS "Check indexes and empty values in the standard library, in optimised builds too" ON)
 option(TENANTRY_PRECOMPILE "Compile the libraries' headers once; needs clang and lld" OFF)
+set(TENANTRY_PROFILE "" CACHE STRING "generate or use; devtools/optimise.sh sets it")
 set(TENANTRY_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 # Designated initializers leave members out on purpose.
@@ -126,7 +127,13 @@ else()
 endif()
 
 # No Kafka request runs this code, and it is the slowest to compile.
-foreach(target http schemas ontology control tenantry tenantry-decoder)
+set(seldom_run http schemas ontology control tenantry tenantry-decoder)
+if(TENANTRY_PROFILE)
+  set(profiled protocol tenancy login rules net http proxy schemas)
+  list(REMOVE_ITEM seldom_run ${profiled})
+  include(devtools/profile.cmake)
+endif()
+foreach(target IN LISTS seldom_run)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 

@@ -8,15 +8,15 @@ FROM ${BASE} AS build
 WORKDIR /src
 COPY dev ./
 COPY devtools/*.sh devtools/
-# CPack finds the package's dependencies with dpkg-dev and file. With Python, sources are compiled in groups.
-RUN ./dev deps && apt-get install -y -qq --no-install-recommends ca-certificates dpkg-dev file python3
+# CPack finds the package's dependencies with dpkg-dev and file. Python groups the sources, and runs the training.
+RUN ./dev deps && apt-get install -y -qq --no-install-recommends ca-certificates dpkg-dev file openssl python3
 
 COPY . .
 # How many files are compiled at once; each needs up to 1.5 GB. The default is one for each core.
 ARG JOBS
 RUN --mount=type=cache,target=/ccache export CCACHE_DIR=/ccache \
  && cmake -S . -B build -G Ninja -DCMAKE_BUILD_TYPE=Release -DBUILD_TESTING=OFF \
- && cmake --build build --parallel "${JOBS:-$(nproc)}"
+ && CMAKE_BUILD_PARALLEL_LEVEL=$JOBS devtools/optimise.sh build
 RUN cpack --config build/CPackConfig.cmake -B /dist && deploy/image/make-root.sh build/tenantry /image
 
 FROM scratch AS package

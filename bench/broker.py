@@ -1,7 +1,6 @@
 """The one broker behind every target, and the topics on it."""
 
 import secrets
-import subprocess
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-d
 from confluent_kafka.cimpl import NewTopic
 
 from devtools import DevError, kafka
+from devtools.certificate import certificate_in
 from devtools.ports import free_ports
 
 JVM = ("-Xms2g", "-Xmx2g", "-XX:+UseG1GC", "-XX:-UsePerfData")
@@ -112,16 +112,6 @@ class Broker:
 
     def _has_removed(self, topic: str) -> bool:
         return not (self._data and any(self._data.glob(f"{topic}-*")))
-
-
-def certificate_in(directory: Path) -> Path:
-    """A self-signed certificate. Its key is beside it, where HAProxy looks."""
-    path = directory / "server.pem"
-    if not path.exists():
-        key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", f"{path}.key"]
-        names = ["-subj", "/CN=localhost", "-addext", "subjectAltName=IP:127.0.0.1"]
-        subprocess.run(["openssl", "req", "-x509", *key, *names, "-out", path], check=True, capture_output=True)
-    return path
 
 
 @contextmanager

@@ -12,8 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.admin import scraping
-from bench.broker import FAR, FAR_TLS, Broker, certificate_in
+from bench.broker import FAR, FAR_TLS, Broker
 from devtools import DevError
+from devtools.certificate import certificate_in
 from devtools.ports import free_ports
 from devtools.process import Server
 from devtools.proxy import Proxy

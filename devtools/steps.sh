@@ -40,7 +40,9 @@ HUGE_PAGES=GLIBC_TUNABLES=glibc.malloc.hugetlb=1
 compile() { stoppable env "$HUGE_PAGES" cmake --build "$@" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"; }
 
 # configure_everything [BUILD]
-configure_everything() { configure "${1:-build}" -DCMAKE_BUILD_TYPE=Release -DBUILD_TESTING=ON -DTENANTRY_WERROR=ON; }
+configure_everything() {
+  configure "${1:-build}" -DCMAKE_BUILD_TYPE=Release -DBUILD_TESTING=ON -DTENANTRY_WERROR=ON -DTENANTRY_PROFILE=
+}
 
 # while_compiling BUILD TARGETS COMMAND...: tests leave the cores idle while they wait for Kafka, and only that time is used.
 while_compiling() {
