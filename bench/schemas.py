@@ -88,7 +88,8 @@ def _compare(lab: Lab, registry_url: str, ids: Sequence[int], where: str) -> Non
     with closing(RegistryClient(registry_url)) as own:
         for _ in lab.rounds([TENANTRY], ROUNDS):
             with _front_door(lab, registry_url) as (target, url), closing(RegistryClient(url, lab.tenant)) as client:
-                lab.record(target, {first: client.look_up(ids), direct: own.look_up(ids), again: client.look_up(ids)})
+                figures = {first: client.look_up(ids), direct: own.look_up(ids), again: client.look_up(ids)}
+                lab.record(target, {metric: figures[metric] for metric in (direct, again, first)})
 
 
 def look_up(lab: Lab) -> None:
@@ -115,6 +116,8 @@ def failing_registry(lab: Lab) -> None:
     # The asking client shares the cores too, so it must be in both cases.
     busy = Metric("Quiet tenant's p99 beside 100 requests a second that need no registry", "µs")
     gone = Metric("The same while they find the registry gone", "µs", against=busy)
+    for metric in (alone, hanging, busy, gone):  # each row after the one that it is compared with
+        lab.results.samples[metric] = {}
     with lab.topic() as quiet:
 
         def measure(target: Target, metric: Metric) -> None:

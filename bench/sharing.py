@@ -58,9 +58,14 @@ def _noise_seconds(lab: Lab) -> float:
 def noisy_neighbour(lab: Lab) -> None:
     seconds = _noise_seconds(lab)
     with lab.targets(NOISY_TARGETS) as targets, lab.topic() as quiet:
+        for target in targets:
+            lab.write(target, "produce", quiet)
+        # Before any flood, which leaves the broker busy for a while.
         for order in lab.rounds(targets, FEWER_ROUNDS):
             for target in order:
                 quiet_p99(lab, target, quiet, "alone")
+        for order in lab.rounds(targets, FEWER_ROUNDS):
+            for target in order:
                 with lab.topic(tenant=lab.neighbour) as noisy:
                     with (
                         lab.counting(target, noisy) as sent,

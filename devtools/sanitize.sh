@@ -13,11 +13,12 @@ SILENT_PEER_TESTS=(
 ASAN_TESTS=(
   tests/e2e/wire tests/e2e/admin/test_{bad_requests,near_and_far,ownership,port}.py "${SILENT_PEER_TESTS[@]}"
 )
-# Those in which workers, the reloader, the directory, the audit log, the state topic and the admin API meet.
+# Those in which workers, the reloader, the directory, the audit log, the state topic and the HTTP ports meet.
 TSAN_TESTS=(
   tests/e2e/wire/test_{connections,consumer_groups,listing,topic_ids}.py tests/e2e/security/test_reload.py
   tests/e2e/admin/test_{live_changes,near_and_far,records,state}.py "${SILENT_PEER_TESTS[@]}"
   tests/e2e/host/test_logs.py::test_with_the_folder_gone_access_can_be_taken_away_and_nothing_else
+  tests/e2e/schemas/test_deployment.py::test_{look_ups_that_wait_for_a_thread_do_not_reach_the_registry,a_large_schema_reaches_a_slow_reader_whole}
 )
 
 all_fuzzers() { basename --suffix=_fuzzer.cpp tests/fuzz/*_fuzzer.cpp; }
