@@ -277,7 +277,8 @@ Figures log_in_repeatedly(const Options& options) {
   const Stopwatch watch;
   on_threads(options.threads, [&] {
     do {
-      count_topics(Connection(options).call(metadata_request(options.topic)));
+      Connection connection(options);
+      reach_broker(connection, options.topic);
       ++logins;
     } while (watch.seconds() < options.seconds);
   });
@@ -292,7 +293,7 @@ Figures hold_connections(const Options& options) {
   on_threads(options.threads, [&] {
     for (size_t index = next++; index < connections.size(); index = next++) {
       connections[index] = std::make_unique<Connection>(options);
-      count_topics(connections[index]->call(metadata_request(options.topic)));
+      reach_broker(*connections[index], options.topic);
     }
   });
   std::cout << "open" << std::endl;
