@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/json_limits.h"
+#include "base/text.h"
 
 namespace tenantry::schemas {
 namespace {
