@@ -88,7 +88,12 @@ def test_each_tenant_sees_only_its_own(kind, users, operator):
     at_once(lambda tenant: clients[tenant].create(), tenants)
     for tenant in tenants:
         wait_for(lambda prefix=tenant.prefix: operator.topics(prefix), {tenant.prefix + "orders"})
-    assert at_once(lambda tenant: clients[tenant].topics(), tenants) == [["orders"], ["orders"]]
+
+    # Each broker learns of a topic in its own time, and a client may ask any of them.
+    def listings():
+        return at_once(lambda tenant: clients[tenant].topics(), tenants)
+
+    wait_for(listings, [["orders"], ["orders"]])
 
     def write_and_read(tenant):
         client = clients[tenant]
@@ -107,7 +112,7 @@ def test_each_tenant_sees_only_its_own(kind, users, operator):
     wait_for(lambda: operator.topics(acme.prefix), set())
     assert operator.groups(acme.prefix) == set()
     assert operator.groups(beta.prefix) == {beta.prefix + "billing"}
-    assert at_once(lambda tenant: clients[tenant].topics(), tenants) == [[], ["orders"]]
+    wait_for(listings, [[], ["orders"]])
     clients[beta].delete()
     wait_for(lambda: operator.topics(beta.prefix), set())
 
