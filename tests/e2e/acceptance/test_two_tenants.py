@@ -91,7 +91,9 @@ def test_each_tenant_sees_only_its_own(kind, users, operator):
 
     # Each broker learns of a topic in its own time, and a client may ask any of them.
     def listings():
-        return at_once(lambda tenant: clients[tenant].topics(), tenants)
+        seen = at_once(lambda tenant: clients[tenant].topics(), tenants)
+        assert all(names in ([], ["orders"]) for names in seen), f"no other name may show, even once: {seen}"
+        return seen
 
     wait_for(listings, [["orders"], ["orders"]])
 
