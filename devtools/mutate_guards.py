@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-PROGRAMS = ("tenancy_test", "login_test", "rules_test", "proxy_test", "schemas_test")
+PROGRAMS = ("tenancy_test", "login_test", "rules_test", "proxy_test", "schemas_test", "http_test")
 SWITCH = """
 #include <cstdlib>
 inline bool is_mutant(int number) {
@@ -190,6 +190,11 @@ GUARDS: dict[str, list[Guard]] = {
              "SchemaIsolation.AJsonSchemaCannotMakeTheRegistryFetchAnything"),
         skip("value = name_of(object, false);", EVERY_ROUTE),
         skip("text = reword(text.get<std::string>());", EVERY_ROUTE),
+    ],
+    "../http/pooled_client.cpp": [
+        always("«connection->received.empty()» && !", "Pooled.BytesAfterAReplyAreNoAnswerToTheNextCall"),
+        never("channel.congested()", "Pooled.AConnectionIsNotKeptIfItsReplyCameBeforeTheEndOfItsRequest"),
+        always("is_one_word(target)", "Pooled.LogsInByBasicAndKeepsARequestToOneLine"),
     ],
     "../schemas/id_handlers.cpp": [
         never("if («!is_known»)", EVERY_ROUTE),
@@ -477,7 +482,7 @@ class MutatedTests:
         """The library, the object and its sources, if one of those has a mutant. A unit is a file or a group."""
         command = shlex.split(unit["command"])
         output = command[command.index("-o") + 1]
-        library = re.match(r"CMakeFiles/(tenancy|login|rules|schemas)\.dir/", output)
+        library = re.match(r"CMakeFiles/(tenancy|login|rules|schemas|http)\.dir/", output)
         if library is None:
             return None
         grouped = re.findall(r'#include "(.*\.cpp)"', Path(unit["file"]).read_text())

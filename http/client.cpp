@@ -13,7 +13,7 @@
 #include "base/text.h"
 #include "base/time.h"
 #include "config/model/tls_context.h"
-#include "net/resolver.h"
+#include "net/dialer.h"
 
 namespace tenantry {
 namespace {
@@ -21,19 +21,15 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::chrono::seconds longest_connect{10};
-/// Identity providers send kilobytes of cookies and content policies.
-constexpr size_t largest_reply_header = size_t{64} << 10U;
-/// How long nothing may move before the next address is tried too, or the same one again.
-constexpr auto next_address_after = 300ms;
+/// How long nothing may move before the same address is tried again.
 constexpr auto redial_after = 1s;
 constexpr int poll_interval_ms = 25;
 
 /// What the attempts of one call share.
 struct CallState {
   const HttpCall& call;
-  HttpUrl url;
   std::shared_ptr<SSL_CTX> trust;  // holds the authorities; null without TLS
-  KeptConnections::Handle multi;
+  std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> multi{curl_multi_init(), curl_multi_cleanup};
   Clock::time_point heard_at = Clock::now();
   Clock::time_point moved_at = heard_at;  // anything: a dial, a connection or a reply's bytes
   bool has_asked = false;
@@ -73,7 +69,7 @@ class Attempt {
 
   HttpError explain(CURLcode code) const {
     const std::string detail = detail_.front() != '\0' ? detail_.data() : curl_easy_strerror(code);
-    if (header_bytes_ > largest_reply_header) return {"http", "the reply's headers are larger than 64 KiB"};
+    if (header_bytes_ > largest_reply_head) return {"http", "the reply's headers are larger than 64 KiB"};
     if (is_too_large_ || code == CURLE_FILESIZE_EXCEEDED)
       return {"http", fmt::format("the document is larger than {} MiB", state_.call.size_limit >> 20U)};
     const auto error = static_cast<int>(number(CURLINFO_OS_ERRNO));
@@ -119,7 +115,7 @@ class Attempt {
     set(CURLOPT_CONNECT_TO, route_.get());
     set(CURLOPT_PROXY, "");  // whatever the environment says
     set(CURLOPT_NOSIGNAL, 1L);
-    set(CURLOPT_FORBID_REUSE, state_.call.kept == nullptr ? 1L : 0L);
+    set(CURLOPT_FORBID_REUSE, 1L);
   }
 
   void set_request() {
@@ -129,7 +125,7 @@ class Attempt {
     set(CURLOPT_PATH_AS_IS, 1L);
     set(CURLOPT_USERAGENT, "tenantry");
     set(CURLOPT_MAXFILESIZE_LARGE, static_cast<curl_off_t>(call.size_limit));
-    if (call.kept == nullptr) append(headers_, "Connection: close");
+    append(headers_, "Connection: close");
     if (!call.username.empty()) {
       set(CURLOPT_USERNAME, call.username.c_str());
       set(CURLOPT_PASSWORD, call.password.c_str());
@@ -171,9 +167,7 @@ class Attempt {
   static int on_connected(void* data, char* /*peer*/, char* /*own*/, int /*peer_port*/,
                           int /*own_port*/) noexcept {
     Attempt& self = *static_cast<Attempt*>(data);
-    // libcurl itself asks again, on a new connection, if one that was kept turns out to be closed.
-    if (self.state_.has_asked && !self.has_asked_ && !self.state_.call.silence_limit)
-      return CURL_PREREQFUNC_ABORT;
+    if (self.state_.has_asked && !self.state_.call.silence_limit) return CURL_PREREQFUNC_ABORT;
     self.state_.has_asked = self.has_asked_ = true;
     self.state_.moved_at = Clock::now();
     if (self.state_.trust) self.note_heard();
@@ -184,7 +178,7 @@ class Attempt {
     Attempt& self = *static_cast<Attempt*>(data);
     self.note_heard();
     self.header_bytes_ += size;
-    return self.header_bytes_ <= largest_reply_header ? size : CURL_WRITEFUNC_ERROR;
+    return self.header_bytes_ <= largest_reply_head ? size : CURL_WRITEFUNC_ERROR;
   }
 
   static size_t on_body(char* bytes, size_t /*one*/, size_t size, void* data) noexcept {
@@ -217,25 +211,19 @@ class Attempt {
 /// that accepts a connection, and would wait for a look-up in DNS that hangs.
 class HedgedCall {
  public:
-  HedgedCall(const HttpCall& call, const HttpUrl& url, KeptConnections& connections,
-             KeptConnections::Handle multi)
-      : state_{call, url, url.is_tls ? connections.trust_for(call.authorities_pem) : nullptr,
-               std::move(multi)},
-        addresses_({url.host, url.port}) {}
-
-  void advance() {
-    if (!is_committed()) dial();
-    int count = 0;
-    require(curl_multi_perform(state_.multi.get(), &count));
+  HedgedCall(const HttpCall& call, const HttpUrl& url) : state_{call}, addresses_({url.host, url.port}) {
+    if (!state_.multi) throw std::bad_alloc();
+    if (url.is_tls) state_.trust = make_tls_context({.authorities = call.authorities_pem}, TlsSide::broker);
   }
 
-  /// Call `advance` first.
-  HttpAnswer finish() {
+  HttpAnswer run() {
     while (true) {
+      if (!is_committed()) dial();
+      int count = 0;
+      require(curl_multi_perform(state_.multi.get(), &count));
       if (std::optional<HttpAnswer> answer = collect()) return std::move(*answer);
       check_time();
       require(curl_multi_poll(state_.multi.get(), nullptr, 0, poll_interval_ms, nullptr));
-      advance();
     }
   }
 
@@ -312,77 +300,19 @@ class HedgedCall {
   bool has_redialed_ = false;
 };
 
-/// A call with all that it borrows.
-class StartedCall {
- public:
-  explicit StartedCall(HttpCall call) : call_(std::move(call)), url_(parse_url(call_.url)) {
-    naming_the_host([&] {
-      hedged_.emplace(call_, url_, connections(), multi_);
-      hedged_->advance();
-    });
-  }
-
-  HttpAnswer finish() {
-    HttpAnswer answer;
-    naming_the_host([&] { answer = hedged_.value().finish(); });
-    hedged_.reset();
-    connections().give_back(std::move(multi_));
-    return answer;
-  }
-
- private:
-  KeptConnections& connections() { return call_.kept != nullptr ? *call_.kept : for_this_call_; }
-
-  void naming_the_host(const std::function<void()>& step) const {
-    try {
-      step();
-    } catch (const std::runtime_error& fault) {
-      const auto* known = dynamic_cast<const HttpError*>(&fault);
-      // Only the host is quoted, since a path or a query may hold a secret.
-      throw HttpError(known != nullptr ? known->cause : "tls",
-                      fmt::format("cannot fetch from {}: {}", printable(url_.authority), fault.what()));
-    }
-  }
-
-  HttpCall call_;
-  KeptConnections for_this_call_;
-  KeptConnections::Handle multi_ = connections().take();
-  HttpUrl url_;
-  std::optional<HedgedCall> hedged_;
-};
-
 }  // namespace
 
-KeptConnections::Handle KeptConnections::take() {
+HttpAnswer call_http(const HttpCall& call) {
   [[maybe_unused]] static const CURLcode initialised = curl_global_init(CURL_GLOBAL_DEFAULT);
-  const std::lock_guard lock(mutex_);
-  if (idle_.empty()) {
-    Handle made(curl_multi_init(), curl_multi_cleanup);
-    if (!made) throw std::bad_alloc();
-    return made;
+  const HttpUrl url = parse_url(call.url);
+  try {
+    return HedgedCall(call, url).run();
+  } catch (const std::runtime_error& fault) {
+    const auto* known = dynamic_cast<const HttpError*>(&fault);
+    // Only the host is quoted, since a path or a query may hold a secret.
+    throw HttpError(known != nullptr ? known->cause : "tls",
+                    fmt::format("cannot fetch from {}: {}", printable(url.authority), fault.what()));
   }
-  Handle handle = std::move(idle_.back());
-  idle_.pop_back();
-  return handle;
-}
-
-void KeptConnections::give_back(Handle handle) {
-  const std::lock_guard lock(mutex_);
-  idle_.push_back(std::move(handle));
-}
-
-std::shared_ptr<ssl_ctx_st> KeptConnections::trust_for(const std::string& authorities_pem) {
-  const std::lock_guard lock(mutex_);
-  if (!trust_) trust_ = make_tls_context(TlsConfig{.authorities = authorities_pem}, TlsSide::broker);
-  return trust_;
-}
-
-HttpAnswer call_http(HttpCall call) {
-  return StartedCall(std::move(call)).finish();
-}
-
-PendingAnswer start_http_call(HttpCall call) {
-  return [started = std::make_shared<StartedCall>(std::move(call))] { return started->finish(); };
 }
 
 }  // namespace tenantry

@@ -1,11 +1,9 @@
-// A blocking HTTP client on libcurl: for OAuth issuers, the schema registry, and the commands that ask a
-// running proxy.
+// A blocking HTTP client on libcurl: for OAuth issuers, AWS, and the commands that ask a running proxy.
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <functional>
-#include <memory>
-#include <mutex>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -14,26 +12,10 @@
 
 #include "http/url.h"
 
-struct ssl_ctx_st;
-
 namespace tenantry {
 
-/// Keeps connections to one server open from call to call. Thread-safe.
-class KeptConnections {
- public:
-  /// A libcurl multi handle, which holds the connections.
-  using Handle = std::shared_ptr<void>;
-
-  Handle take();
-  void give_back(Handle handle);
-  /// Reads the authorities only the first time.
-  std::shared_ptr<ssl_ctx_st> trust_for(const std::string& authorities_pem);
-
- private:
-  std::mutex mutex_;
-  std::vector<Handle> idle_;
-  std::shared_ptr<ssl_ctx_st> trust_;
-};
+/// Identity providers send kilobytes of cookies and content policies.
+inline constexpr uint32_t largest_reply_head = uint32_t{64} << 10U;
 
 struct HttpCall {
   std::string url;
@@ -52,7 +34,6 @@ struct HttpCall {
   std::function<bool()> abandoned;  // asked several times a second; true makes the call fail
   std::string username{};           // with the next, for Basic
   std::string password{};
-  KeptConnections* kept = nullptr;
   std::vector<std::string> headers{};  // each as `Name: value`, with no control character
 };
 
@@ -61,6 +42,9 @@ struct HttpAnswer {
   std::string body;
 };
 
+/// Blocks until the answer has come. Call it at most once, on any thread.
+using PendingAnswer = std::function<HttpAnswer()>;
+
 struct HttpError : std::runtime_error {
   HttpError(std::string_view kind, const std::string& message) : std::runtime_error(message), cause(kind) {}
 
@@ -68,12 +52,6 @@ struct HttpError : std::runtime_error {
 };
 
 /// Follows no redirect, and ignores proxy variables. Throws HttpError, or std::runtime_error for a bad URL.
-HttpAnswer call_http(HttpCall call);
-
-/// Blocks until the answer has come. Call it at most once, on any thread.
-using PendingAnswer = std::function<HttpAnswer()>;
-/// The first half of `call_http`: does what can be done without waiting, which on a kept connection is to
-/// send the request. Both halves throw as it does.
-PendingAnswer start_http_call(HttpCall call);
+HttpAnswer call_http(const HttpCall& call);
 
 }  // namespace tenantry

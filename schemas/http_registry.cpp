@@ -2,20 +2,19 @@
 
 namespace tenantry::schemas {
 
+HttpRegistry::HttpRegistry(const SchemaRegistryConfig& config, std::function<bool()> abandoned)
+    : abandoned_(std::move(abandoned)),
+      client_({.url = config.url,
+               .authorities_pem = config.authorities,
+               .username = config.username,
+               .password = config.password,
+               .content_type = "application/vnd.schemaregistry.v1+json",
+               .size_limit = size_t{16} << 20U}) {}
+
 PendingAnswer HttpRegistry::send(const std::string& method, const std::string& target,
                                  const std::string& body, Clock::time_point deadline) {
-  return start_http_call(
-      {.url = config_.url + target,
-       .authorities_pem = config_.authorities,
-       .method = method,
-       .body = body,
-       .content_type = "application/vnd.schemaregistry.v1+json",
-       .time_limit = std::chrono::minutes(1),
-       .size_limit = size_t{16} << 20U,
-       .abandoned = [this, deadline] { return Clock::now() >= deadline || (abandoned_ && abandoned_()); },
-       .username = config_.username,
-       .password = config_.password,
-       .kept = &connections_});
+  return client_.send(method, target, body,
+                      [this, deadline] { return Clock::now() >= deadline || (abandoned_ && abandoned_()); });
 }
 
 void ask_registry(const SchemaRegistryConfig& config, std::function<bool()> abandoned,

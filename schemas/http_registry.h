@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "config/model/config.h"
+#include "http/pooled_client.h"
 #include "schemas/registry.h"
 
 namespace tenantry::schemas {
@@ -11,16 +12,14 @@ namespace tenantry::schemas {
 class HttpRegistry final : public Registry {
  public:
   /// Calls fail once `abandoned` is true.
-  explicit HttpRegistry(SchemaRegistryConfig config, std::function<bool()> abandoned = {})
-      : config_(std::move(config)), abandoned_(std::move(abandoned)) {}
+  explicit HttpRegistry(const SchemaRegistryConfig& config, std::function<bool()> abandoned = {});
 
   PendingAnswer send(const std::string& method, const std::string& target, const std::string& body,
                      Clock::time_point deadline) override;
 
  private:
-  SchemaRegistryConfig config_;
   std::function<bool()> abandoned_;
-  KeptConnections connections_;
+  PooledClient client_;
 };
 
 /// Runs an operator's calls. Throws std::runtime_error with the cause, whatever kind of fault it is.

@@ -44,15 +44,16 @@ Json read_schema(Call& call, int64_t id, Form form = Form::object) {
   if (is_known && known->is_plain && may_be_text && call.query.empty()) return std::move(given.body);
 
   std::optional<Json> schema = call.calls.try_reading(given);
+  // While the registry may still be naming the holders.
+  const bool may_pass = may_be_text && schema && is_plain(call, *schema);
   if (!is_known) {
     // Also for an id that does not exist: an answer that was asked for and left unread costs its connection.
     std::optional<ClusterName> source = call.reach.find_source(id);
     if (!source || !schema) deny_schema(call);
-    call.sources.add(std::move(key),
-                     {std::move(*source), std::move(digest), may_be_text && is_plain(call, *schema)});
+    call.sources.add(std::move(key), {std::move(*source), std::move(digest), may_pass});
   }
-  return call.query.empty() ? std::move(schema).value()
-                            : call.calls.call("GET", path_to_schema(id), call.query);
+  if (!call.query.empty()) return call.calls.call("GET", path_to_schema(id), call.query);
+  return may_pass ? Json(std::move(given.body)) : std::move(schema).value();
 }
 
 std::vector<SubjectVersion> own_holders(Call& call) {
