@@ -6,8 +6,8 @@ import socket
 import statistics
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from functools import partial
 from http.client import HTTPConnection
 from pathlib import Path
@@ -54,14 +54,37 @@ class RegistryClient:
             raise DevError(f"the schema registry answered {target} with {reply.status}: {text.decode()}")
         return text
 
-    def look_up(self, ids: Sequence[int]) -> float:
+    def look_up(
+        self, ids: Sequence[int], beside: Callable[[int], AbstractContextManager[object]] = nullcontext
+    ) -> float:
         """The median time, in µs."""
         times = []
         for number in ids:
             start = time.perf_counter()
-            self.call(f"/schemas/ids/{number}")
+            with beside(number):
+                self.call(f"/schemas/ids/{number}")
             times.append((time.perf_counter() - start) * 1e6)
         return statistics.median(times)
+
+
+class HolderQuestions:
+    """Asks who holds an id over a bare socket, so that the time is the registry's and not a second client's."""
+
+    def __init__(self, url: str) -> None:
+        self._url = urlsplit(url)
+        self._socket = socket.create_connection((self._url.hostname, self._url.port or 80), admin.PATIENCE)
+
+    def close(self) -> None:
+        self._socket.close()
+
+    @contextmanager
+    def asking(self, number: int) -> Iterator[None]:
+        target = f"{self._url.path}/schemas/ids/{number}/versions?deleted=true"
+        self._socket.sendall(f"GET {target} HTTP/1.1\r\nHost: {self._url.netloc}\r\n\r\n".encode())
+        yield
+        reply = self._socket.recv(4096)
+        if not (reply.startswith(b"HTTP/1.1 200") and reply.endswith(b"}]")):
+            raise DevError(f"the schema registry answered {target} with {reply!r}")
 
 
 @contextmanager
@@ -85,11 +108,13 @@ def _compare(lab: Lab, registry_url: str, ids: Sequence[int], where: str) -> Non
     first = Metric(
         f"The same, the first time in a minute that a home asks, {where}", "µs", max_ratio=1.2, against=direct
     )
-    with closing(RegistryClient(registry_url)) as own:
+    both = Metric(f"That look-up's two calls at once, with no proxy, {where}", "µs", against=direct)
+    with closing(RegistryClient(registry_url)) as own, closing(HolderQuestions(registry_url)) as holders:
         for _ in lab.rounds([TENANTRY], ROUNDS):
             with _front_door(lab, registry_url) as (target, url), closing(RegistryClient(url, lab.tenant)) as client:
                 figures = {first: client.look_up(ids), direct: own.look_up(ids), again: client.look_up(ids)}
-                lab.record(target, {metric: figures[metric] for metric in (direct, again, first)})
+                figures[both] = own.look_up(ids, holders.asking)
+                lab.record(target, {metric: figures[metric] for metric in (direct, again, first, both)})
 
 
 def look_up(lab: Lab) -> None:
