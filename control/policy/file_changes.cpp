@@ -174,7 +174,11 @@ void FileChanges::install(const std::shared_ptr<const Config>& files) {
   const std::shared_ptr<const EffectiveConfig> effective = store_.effective();
   const LiveObjects& overlay = *effective->state->overlay;
   if (store_.has_published() && !(overlay.tokens.empty() && overlay.grants.empty())) {
-    withhold_orphans(effective.get(), *with_files(effective, files), drops_in(*effective->state) <= drops_);
+    follow_orphans(effective.get(), *with_files(effective, files), drops_in(*effective->state) <= drops_);
+  }
+  if (store_.has_published() && store_.has_state()) {
+    takeovers_.follow(*files->policy, *effective->state, false);
+    withhold();
   }
   if (store_.has_published() && drops_something(*effective->files->policy, *files->policy)) ++drops_;
   store_.replace_files(files);
@@ -182,11 +186,9 @@ void FileChanges::install(const std::shared_ptr<const Config>& files) {
   changed_.notify_all();
 }
 
-void FileChanges::withhold_orphans(const EffectiveConfig* before, const EffectiveConfig& after,
-                                   bool is_first) {
+void FileChanges::follow_orphans(const EffectiveConfig* before, const EffectiveConfig& after, bool is_first) {
   const Keys known = orphans_.doomed();
   orphans_.follow(before, after, is_first);
-  store_.withhold(orphans_.doomed());
   for (const std::string& record : orphans_.doomed()) {
     if (known.contains(record)) continue;
     spdlog::warn(
@@ -195,12 +197,19 @@ void FileChanges::withhold_orphans(const EffectiveConfig* before, const Effectiv
   }
 }
 
+void FileChanges::withhold() {
+  Keys records = takeovers_.withheld();
+  records.insert(orphans_.doomed().begin(), orphans_.doomed().end());
+  store_.withhold(std::move(records));
+}
+
 std::string FileChanges::compare(const std::shared_ptr<const Config>& last,
                                  const std::shared_ptr<const Config>& files) {
   const std::shared_ptr<const EffectiveConfig> effective = store_.effective();
   if (!needs_survey(*with_files(effective, last), *with_files(effective, files), {})) return "";
   if (!store_.has_state())
-    return describe(find_moves(last->policy, files->policy, survey_names(admins_, *files)));
+    return describe(
+        find_moves(last->policy, files->policy, survey_names(admins_, *files), rights_by_rule_in(*files)));
   try {
     commit_checked(store_, surveys_through(admins_, files), [&](const Draft& latest, const Survey* survey) {
       return check_policy_change(Draft(with_files(latest.shared_before(), last)), files, survey, {});
@@ -236,7 +245,13 @@ bool FileChanges::try_to_open() {
   lock.lock();
   if (accepted_ != files) return false;
   drops_ = drops_in(*store_.effective()->state);
-  withhold_orphans(nullptr, *store_.effective(), false);
+  follow_orphans(nullptr, *store_.effective(), false);
+  takeovers_.follow(*files->policy, *store_.effective()->state, true);
+  for (const std::string& record : takeovers_.withheld()) {
+    spdlog::warn("a live change is left out: {}, since policy files had taken it over, and these lack it",
+                 printable(record));
+  }
+  withhold();
   store_.open();
   return true;
 }
@@ -251,18 +266,23 @@ void FileChanges::record_files() {
   const std::shared_ptr<const Config> files = accepted_;
   const bool is_new = recorded_ != files;
   const Orphans orphans = orphans_;
+  const Takeovers takeovers = takeovers_;
   const int64_t drops = drops_;
   lock.unlock();
 
   const std::string outline = is_new ? outline_of(*files->policy) : "";
   std::string version;
+  Takeovers settled_takeovers = takeovers;
   const auto edit = [&](Draft& draft) {
     if (!draft.state().notes.contains(origin_note)) draft.put(key::note(origin_note), object_for_note(""));
     if (is_new && recorded_outline(draft.state()) != outline) record_outline(draft, outline);
     if (drops > drops_in(draft.state()))
       draft.put(key::note(drops_note), object_for_note(std::to_string(drops)));
     // Newer files may have come meanwhile, and their marks must be judged by what was noted of them.
-    if (draft.before().files == effective->files) orphans.settle(draft, may_mark);
+    if (draft.before().files == effective->files) {
+      orphans.settle(draft, may_mark);
+      settled_takeovers = takeovers.settle(draft, may_mark);
+    }
     version = outline_version(draft.state());
   };
   Draft trial(effective);
@@ -270,9 +290,12 @@ void FileChanges::record_files() {
   if (!trial.records().empty()) store_.change(edit);
 
   lock.lock();
+  // The others' time to answer starts when the marks are written.
+  if (may_mark) mark_at_ = std::max(mark_at_, Clock::now() + mark_interval);
   if (store_.effective()->files == effective->files) {
     orphans_.committed(orphans);
-    store_.withhold(orphans_.doomed());
+    takeovers_ = std::move(settled_takeovers);
+    withhold();
     settled_ = effective;
   }
   if (is_new) {

@@ -9,6 +9,7 @@
 #include "cluster/admin/admin_pool.h"
 #include "config/load.h"
 #include "control/policy/orphans.h"
+#include "control/policy/takeovers.h"
 #include "control/state/state_store.h"
 
 namespace tenantry {
@@ -36,7 +37,8 @@ class FileChanges {
   void wait_for_marks_to_clear(const std::shared_ptr<const Config>& files);
   void accept(const std::shared_ptr<const Config>& files, std::unique_lock<std::mutex>& lock);
   void install(const std::shared_ptr<const Config>& files);
-  void withhold_orphans(const EffectiveConfig* before, const EffectiveConfig& after, bool is_first);
+  void follow_orphans(const EffectiveConfig* before, const EffectiveConfig& after, bool is_first);
+  void withhold();
   void record_files();
   void try_to_record_files();
   void wake();
@@ -54,6 +56,7 @@ class FileChanges {
   std::string outline_version_;             // the state's, at that time
   int64_t drops_ = 0;
   Orphans orphans_;
+  Takeovers takeovers_;
   Clock::time_point mark_at_;
 
   // The thread's own.

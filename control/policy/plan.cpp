@@ -138,7 +138,8 @@ class Planner {
 
   void judge(const Survey& survey) {
     if (!before_.files->state) {
-      const std::vector<Move> moves = find_moves(before_.files->policy, files_->policy, survey.names);
+      const std::vector<Move> moves =
+          find_moves(before_.files->policy, files_->policy, survey.names, rights_by_rule_in(*files_));
       if (!moves.empty()) refusals_.push_back(describe(moves));
       return;
     }

@@ -11,6 +11,7 @@
 #include "control/policy/tenant_bounds.h"
 #include "control/policy/tenant_limits.h"
 #include "control/state/team_records.h"
+#include "tenancy/login/issuers.h"
 
 namespace tenantry {
 namespace {
@@ -142,13 +143,22 @@ Verdict judge(Draft draft, std::shared_ptr<const Config> files, const Survey* su
 
   after = std::make_shared<const EffectiveConfig>(draft.outcome(after->files, *after));
   throw_faults(Status::conflict, added_faults(after->clashes, before.clashes));
-  const std::vector<Move> moves = find_moves(unrestricted(before), unrestricted(*after), existing);
+  const std::vector<Move> moves =
+      find_moves(unrestricted(before), unrestricted(*after), existing, rights_by_rule_in(*after->files));
   if (!moves.empty()) throw ApiError(Status::conflict, describe(moves), tenants_in(moves));
   if (!terms.tenant.empty()) check_tenant_gains(before.policy(), after->policy(), existing);
   return AcceptedChange{draft.records(), after, std::move(released)};
 }
 
 }  // namespace
+
+RightsByRule rights_by_rule_in(const Config& files) {
+  return [&files](const Namespace& home) {
+    Rights rights;
+    for (const OAuthConfig& issuer : files.oauth) rights |= most_rights_by_rule(issuer.trust, home);
+    return rights;
+  };
+}
 
 bool needs_survey(const EffectiveConfig& before, const EffectiveConfig& after, const ChangeTerms& terms) {
   const Policy& was = *before.declared;
@@ -160,7 +170,8 @@ bool needs_survey(const EffectiveConfig& before, const EffectiveConfig& after, c
   const auto may_gain_unowned = [&](const Namespace& space) {
     return !terms.tenant.empty() && space.prefix != space.default_prefix() && has_gone(&space, was);
   };
-  return names_may_move(was, is) || std::ranges::any_of(was.spec().namespaces, leaves_records) ||
+  return names_may_move(was, is, rights_by_rule_in(*after.files)) ||
+         std::ranges::any_of(was.spec().namespaces, leaves_records) ||
          std::ranges::any_of(is.spec().namespaces, may_gain_unowned);
 }
 

@@ -25,6 +25,9 @@ struct Survey {
   ExistingNames names;
 };
 
+/// The files must outlive the result.
+RightsByRule rights_by_rule_in(const Config& files);
+
 /// Whether the clusters must be asked before the change can be judged. Taking a token or a right away never
 /// needs that.
 bool needs_survey(const EffectiveConfig& before, const EffectiveConfig& after, const ChangeTerms& terms);

@@ -161,8 +161,11 @@ void StateStore::install(std::shared_ptr<const Config> files, std::shared_ptr<co
   lock.unlock();
   const bool publishes = was_published || opens;
   if (!files) files = before->files;
-  if (state) throttle_times_.follow(*state, Clock::now(), std::chrono::system_clock::now());
-  if (!state) state = before->state;
+  if (state) {
+    throttle_times_.follow(*state, Clock::now(), std::chrono::system_clock::now());
+    read_ = state;
+  }
+  state = read_ ? read_ : before->state;
   if (const std::vector<std::string> ended = throttle_times_.ended(Clock::now());
       !withheld_.empty() || !ended.empty()) {
     State rest = *state;

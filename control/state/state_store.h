@@ -86,6 +86,7 @@ class StateStore {
   int64_t written_end_ =
       -1;  // where the log ends unless another replica has written; under the writer's lock
   std::mutex installing_;
+  std::shared_ptr<const State> read_;  // the last from the log, with all that is withheld
   std::set<std::string> withheld_;
   ThrottleTimes throttle_times_;  // under `installing_`
   std::unique_ptr<StateLog> log_;

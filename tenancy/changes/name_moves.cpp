@@ -69,28 +69,46 @@ struct Successor {
   const Client* is;
 };
 
+bool is_respelled(const std::string& home, const Policy& before, const Policy& after) {
+  const Namespace* old = before.find_namespace(home);
+  const Namespace* now = after.find_namespace(home);
+  return old != now && old != nullptr && now != nullptr &&
+         (now->dots_are_local != old->dots_are_local || now->local_names != old->local_names ||
+          now->topic_aliases != old->topic_aliases);
+}
+
+/// One client for each respelled home, which stands for all that OAuth rules admit there.
+std::vector<std::shared_ptr<const Client>> find_renamed_by_rule(const Policy& before, const Policy& after,
+                                                                const RightsByRule& by_rule) {
+  std::vector<std::shared_ptr<const Client>> clients;
+  if (!by_rule || after.shares_namespaces_with(before)) return clients;
+  for (const Namespace& home : before.spec().namespaces) {
+    const Rights rights = is_respelled(home.id(), before, after) ? by_rule(home) : Rights();
+    if (!rights.any()) continue;
+    clients.push_back(std::make_shared<const Client>(Client{.vertical = home.name,
+                                                            .tenant = home.tenant,
+                                                            .home = home.id(),
+                                                            .rights = rights,
+                                                            .subject = "any"}));
+  }
+  return clients;
+}
+
 /// The clients for whom a name could mean something else, though every namespace's own names stay.
 std::vector<Successor> find_renamed_clients(const Policy& before, const Policy& after) {
-  const auto is_respelled = [&](const std::string& home) {
-    const Namespace* old = before.find_namespace(home);
-    const Namespace* now = after.find_namespace(home);
-    return old != now && old != nullptr && now != nullptr &&
-           (now->dots_are_local != old->dots_are_local || now->local_names != old->local_names ||
-            now->topic_aliases != old->topic_aliases);
-  };
   TextMap<bool> respelled;  // by home
   std::vector<Successor> renamed;
   for (const auto& [login, was, is] : after.logins_changed_since(before)) {
     if (was == nullptr || is == nullptr) continue;
     // An alias or a bare name can pass to another client, and bring its application along.
     if (is->login() != was->login() && is->name != was->name && !share_a_token(*was, *is)) continue;
-    if (!respelled.contains(was->home)) respelled.emplace(was->home, is_respelled(was->home));
+    if (!respelled.contains(was->home)) respelled.emplace(was->home, is_respelled(was->home, before, after));
     if (is->home != was->home || is->uses_cluster_names != was->uses_cluster_names || respelled.at(was->home))
       renamed.push_back({was, is});
   }
   if (before.teams() == nullptr || after.shares_namespaces_with(before)) return renamed;
   for (const Client* user : before.teams()->users()) {
-    const Client* is = is_respelled(user->home) ? after.find_user(user->login()) : nullptr;
+    const Client* is = is_respelled(user->home, before, after) ? after.find_user(user->login()) : nullptr;
     if (is != nullptr && before.find_user(user->login()) == user) renamed.push_back({user, is});
   }
   return renamed;
@@ -128,7 +146,7 @@ class Comparison {
              const ExistingNames& existing)
       : before_(std::move(before)), after_(std::move(after)), existing_(&existing) {}
 
-  std::vector<Move> run() && {
+  std::vector<Move> run(const RightsByRule& by_rule) && {
     for (const Namespace& old : before_->spec().namespaces) {
       if (old.everyone.any()) open_.push_back(&old);
       const Namespace* now = after_->find_namespace(old.id());
@@ -150,6 +168,8 @@ class Comparison {
       if (has_acls(*was) || compared.insert(fingerprint_of(*was) + '\n' + fingerprint_of(*is)).second)
         compare_clients({before_, *was}, {after_, *is});
     }
+    for (const std::shared_ptr<const Client>& client : find_renamed_by_rule(*before_, *after_, by_rule))
+      compare_clients({before_, client}, {after_, client});
     return std::move(moves_);
   }
 
@@ -289,11 +309,15 @@ class Comparison {
 
   void note(const Principal& principal, Kind kind, ClientNameView written, ClusterNameView name,
             const ClusterName* meaning) {
-    moves_.push_back({fmt::format("to client {} the {} {} is {}, and would be {}", principal.client().login(),
-                                  noun_for(kind), printable(written.text()), printable(name.text()),
-                                  meaning != nullptr ? printable(meaning->text()) : "refused"),
-                      stop_the_client,
-                      {principal.client().tenant, principal.home().tenant}});
+    const Client& client = principal.client();
+    const std::string who = client.subject.empty()
+                                ? "client " + client.login()
+                                : "the clients that an OAuth rule admits to " + client.home;
+    moves_.push_back(
+        {fmt::format("to {} the {} {} is {}, and would be {}", who, noun_for(kind), printable(written.text()),
+                     printable(name.text()), meaning != nullptr ? printable(meaning->text()) : "refused"),
+         stop_the_client,
+         {client.tenant, principal.home().tenant}});
   }
 
   std::shared_ptr<const Policy> before_;
@@ -324,7 +348,7 @@ bool ownership_may_differ(const Policy& before, const Policy& after) {
          });
 }
 
-bool names_may_move(const Policy& before, const Policy& after) {
+bool names_may_move(const Policy& before, const Policy& after, const RightsByRule& by_rule) {
   if (after.shares_namespaces_with(before)) return !find_renamed_clients(before, after).empty();
   const auto may_lose = [&](const Namespace& old) {
     const Namespace* now = after.find_namespace(old.id());
@@ -338,12 +362,14 @@ bool names_may_move(const Policy& before, const Policy& after) {
   return before.spec().unowned != after.spec().unowned ||
          std::ranges::any_of(before.spec().namespaces, may_lose) ||
          std::ranges::any_of(after.spec().namespaces, may_take) ||
-         !find_renamed_clients(before, after).empty();
+         !find_renamed_clients(before, after).empty() ||
+         !find_renamed_by_rule(before, after, by_rule).empty();
 }
 
 std::vector<Move> find_moves(const std::shared_ptr<const Policy>& before,
-                             const std::shared_ptr<const Policy>& after, const ExistingNames& existing) {
-  return Comparison(before, after, existing).run();
+                             const std::shared_ptr<const Policy>& after, const ExistingNames& existing,
+                             const RightsByRule& by_rule) {
+  return Comparison(before, after, existing).run(by_rule);
 }
 
 Tenants tenants_in(const std::vector<Move>& moves) {

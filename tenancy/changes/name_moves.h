@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -26,16 +27,20 @@ struct Move {
   Tenants about = the_platform();
 };
 
+/// The rights that OAuth rules could give clients in this home. No policy declares those clients.
+using RightsByRule = std::function<Rights(const Namespace& home)>;
+
 /// Whether the two policies could differ on who owns any name.
 bool ownership_may_differ(const Policy& before, const Policy& after);
 
 /// False if `find_moves` finds nothing whatever exists, so that no cluster need be asked.
-bool names_may_move(const Policy& before, const Policy& after);
+bool names_may_move(const Policy& before, const Policy& after, const RightsByRule& by_rule = {});
 
 /// Taking access away moves nothing: a right, a client or a namespace without an heir may go, a namespace may
 /// become inactive, and a name may be listed as unowned.
 std::vector<Move> find_moves(const std::shared_ptr<const Policy>& before,
-                             const std::shared_ptr<const Policy>& after, const ExistingNames& existing);
+                             const std::shared_ptr<const Policy>& after, const ExistingNames& existing,
+                             const RightsByRule& by_rule = {});
 
 /// One line with the first few, and each remedy once.
 std::string describe(const std::vector<Move>& moves);

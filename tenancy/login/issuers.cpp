@@ -1,6 +1,7 @@
 #include "tenancy/login/issuers.h"
 
 #include <fmt/core.h>
+#include <fnmatch.h>
 #include <re2/re2.h>
 
 #include <algorithm>
@@ -71,6 +72,18 @@ std::string expand_groups(std::string_view result, const std::vector<std::string
     }
   }
   return text;
+}
+
+Rights most_rights_by_rule(const IssuerTrust& trust, const Namespace& home) {
+  Rights rights;
+  if (!trust.may_name(home.tenant)) return rights;
+  const std::vector<std::string> wildcards(10, "*");
+  const std::string id = home.id();
+  for (const ClaimRule& rule : trust.rules) {
+    if (rule.role.empty() && fnmatch(expand_groups(rule.home, wildcards).c_str(), id.c_str(), 0) == 0)
+      rights |= rule.rights;
+  }
+  return rights;
 }
 
 Issuer::Issuer(std::string name, IssuerTrust trust, std::shared_ptr<JwtVerifier> verifier)

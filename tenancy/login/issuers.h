@@ -22,6 +22,9 @@ std::optional<std::string> find_match_fault(const std::string& match, std::strin
 /// A rule's `home` or `tenant`, with the groups filled in. `groups[0]` is the whole value.
 std::string expand_groups(std::string_view result, const std::vector<std::string>& groups);
 
+/// The most that the issuer's rules could give a client in this home. A group is taken to match any text.
+Rights most_rights_by_rule(const IssuerTrust& trust, const Namespace& home);
+
 struct JwtOperator {
   std::string name;
   std::string role;

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.e2e.security.pki import Issuer, replace_text
 from tests.e2e.support.admin import unique
 from tests.e2e.wire.session import Topic, eventually
 from tests.e2e.wire.transaction import Transaction
@@ -58,6 +59,21 @@ def test_a_reload_moves_no_name(deploy, connect, direct, tenant, state):
     assert "policy reloaded" in site.reload(policy(adopted=[]) + f'[unowned]\ngroups = ["{legacy}"]\n')
     assert "policy reloaded" in site.reload(policy("active = false", adopted=["g"]))
     assert "policy reloaded" in site.reload(policy(adopted=["g"]))
+
+
+@pytest.mark.parametrize("state", ["", None], ids=["state", "no state"])
+def test_a_home_with_only_an_oauth_rules_clients_keeps_its_names(deploy, direct, tenant, state, tmp_path):
+    other, oauth = unique("beta"), Issuer.toml(replace_text(tmp_path / "jwks.json", Issuer().jwks()))
+    rule = '[[oauth.rule]]\nclaim = "roles"\nmatch = "(.*)"\nhome = "$1/prod"\n'
+    spaces = f'{FILED.toml}[namespace."{other}/prod"]\neveryone = ["produce"]\n[namespace."{tenant}/prod"]\n'
+    site = deploy(spaces + oauth + rule, state=state)
+    inbox = direct.create(f"{other}.prod.inbox").name
+
+    verdict = site.reload(spaces + 'dotted_names = "local"\n' + oauth + rule)
+    assert "reload refused" in verdict and f'rule admits to {tenant}/prod the topic "{inbox}"' in verdict
+    start = len(site.proxy.log())
+    site.write_policy(spaces + 'dotted_names = "local"\n' + oauth)
+    site.logs("policy reloaded", start=start)
 
 
 def test_a_live_change_moves_no_name(site, ops, connect, direct, tenant):

@@ -166,6 +166,29 @@ def test_what_a_file_took_over_from_the_api_does_not_come_back_when_the_file_dro
     assert (admits(site.proxy, copied), admits(site.proxy, other)) == (False, False)
 
 
+def test_what_a_file_took_over_does_not_come_back_when_a_restart_drops_it(deploy, tenant):
+    site = deploy(replicas=2)
+    copied = site.new_client(tenant)
+    other, filed = issue(site.admin, copied.login), Filed(tenant)
+    taken_over = FILED.toml + filed.toml.replace(filed.client.token, copied.token)
+
+    def restart(replica, policy):
+        site.proxies[replica].stop()
+        site.write_policy(policy, replicas=[replica])
+        site.proxies[replica].start()
+        return [admits(site.proxies[replica], login) for login in (copied, other)]
+
+    reload_one(site, 0, taken_over)
+    assert admits(site.proxies[1], copied), "it ran before the takeover"
+    assert restart(1, FILED.toml) == [False, False], "its files may lag, or may have dropped the client"
+    reload_one(site, 1, taken_over)
+    assert [admits(site.proxies[1], login) for login in (copied, other)] == [True, True]
+
+    assert restart(0, FILED.toml + filed.toml) == [False, True]
+    site.proxies[1].stop()
+    assert restart(0, FILED.toml) == [False, False]
+
+
 def test_a_replica_whose_files_lag_destroys_no_token(deploy, tenant):
     filed = Filed(tenant)
     site, newer = deploy(replicas=2), FILED.toml + filed.toml

@@ -1,5 +1,6 @@
 #include "control/policy/file_record.h"
 #include "control/policy/orphans.h"
+#include "control/policy/takeovers.h"
 #include "tests/unit/control/registry.h"
 
 namespace tenantry {
@@ -103,6 +104,106 @@ TEST_F(Files, ALiveClientThatAFileTookOverLosesItsTokensWhenTheFileDropsIt) {
   Orphans first;
   reload(first, without, true);
   EXPECT_THAT(first.doomed(), ElementsAre(token));
+}
+
+/// The files have taken over a live client, which also has a token of its own and a grant.
+class TakenOver : public Files {
+ protected:
+  const std::string twin = key::token("beta/x-eu-beta", Token::from_secret("", "secret").id());
+  const std::string grant = key::grant("beta/x-eu-beta", "acme/prod");
+  const std::string with_twin = with + "tokens = { plain = 'secret' }\n";
+
+  TakenOver() {
+    put(key::client("x-eu-beta"), R"({"name": "x", "vertical": "eu", "tenant": "beta"})");
+    put(twin, R"({"verifier": ")" + make_verifier("x-eu-beta", "secret") + R"("})");
+    put(grant, R"({"actions": ["consume"]})");
+    take_up(holder, with_twin, false);
+    write(holder);
+  }
+
+  void take_up(Takeovers& replica, const std::string& files, bool is_start) {
+    start(files);
+    replica.follow(*effective->files->policy, *effective->state, is_start);
+  }
+
+  void write(Takeovers& replica, bool may_question = true) {
+    Draft draft(effective);
+    replica = replica.settle(draft, may_question);
+    commit(draft);
+  }
+
+  size_t tokens() const { return effective->state->overlay->tokens.size(); }
+
+  Takeovers holder;
+  Takeovers starter;
+};
+
+TEST_F(TakenOver, ATokenThatAStartLacksIsWithheldAndThenErased) {
+  take_up(starter, with, true);
+  EXPECT_THAT(starter.withheld(), ElementsAre(twin));
+  write(starter);
+  write(starter, false);
+  EXPECT_EQ(tokens(), 2);
+  write(starter);
+  EXPECT_EQ(tokens(), 1);
+  EXPECT_THAT(starter.withheld(), IsEmpty());
+}
+
+TEST_F(TakenOver, AClientThatAStartLacksLosesItsTokensAndGrantsOnce) {
+  take_up(starter, without, true);
+  EXPECT_THAT(starter.withheld(), testing::UnorderedElementsAre(twin, token, grant));
+  write(starter);
+  write(starter);
+  EXPECT_EQ(tokens(), 0);
+  EXPECT_THAT(effective->state->overlay->grants, IsEmpty());
+
+  put(token, "{}");
+  Takeovers later;
+  take_up(later, without, true);
+  EXPECT_THAT(later.withheld(), IsEmpty());
+}
+
+TEST_F(TakenOver, ReplicasWhoseFilesLagEraseNothingWhileAnotherAnswers) {
+  Takeovers other;
+  for (Takeovers* lagging : {&starter, &other}) take_up(*lagging, without, true);
+  for (int round = 0; round < 3; ++round) {
+    write(starter);
+    write(other);
+    write(holder, false);
+  }
+  EXPECT_EQ(tokens(), 2);
+  take_up(starter, with_twin, false);
+  EXPECT_THAT(starter.withheld(), IsEmpty());
+
+  write(other);
+  write(starter, false);
+  write(other);
+  EXPECT_EQ(tokens(), 2) << "the one that has caught up answers too";
+}
+
+TEST_F(TakenOver, TwoThatLackItDoNotKeepEachOtherFromErasing) {
+  Takeovers other;
+  for (Takeovers* replica : {&starter, &other}) take_up(*replica, without, true);
+  for (Takeovers* replica : {&starter, &other, &starter, &other}) write(*replica);
+  EXPECT_EQ(tokens(), 0);
+  EXPECT_THAT(other.withheld(), IsEmpty());
+  EXPECT_THAT(effective->state->notes, IsEmpty());
+}
+
+TEST_F(TakenOver, AReplicaThatRanBeforeTheTakeoverKeepsTheLiveRecords) {
+  take_up(starter, without, false);
+  EXPECT_THAT(starter.withheld(), IsEmpty());
+  write(starter);
+  write(starter);
+  EXPECT_EQ(tokens(), 2);
+}
+
+TEST_F(TakenOver, AReloadThatDropsItEndsTheNotes) {
+  EXPECT_EQ(effective->state->notes.size(), 2);
+  take_up(holder, without, false);
+  write(holder);
+  write(holder);
+  EXPECT_THAT(effective->state->notes, IsEmpty());
 }
 
 TEST_F(Files, AnOutlineOfAnySizeComesBackFromTheState) {

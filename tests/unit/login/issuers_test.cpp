@@ -66,6 +66,18 @@ TEST_F(ClaimRules, AResultThatIsNoHomeRefusesAndSaysWhy) {
   EXPECT_THAT(client_of(R"({"roles": "kafka-acme"})", std::string(257, 's')), HasSubstr("longer than 256"));
 }
 
+TEST(RightsByRule, AreThoseOfEveryRuleThatCouldGiveTheHome) {
+  IssuerTrust trust{.rules = {{.home = "$1/prod", .rights = {Action::consume}},
+                              {.home = "acme/$1$2", .rights = {Action::produce}},
+                              {.home = "beta/eu", .rights = {Action::manage}},
+                              {.role = "admin"}}};
+  EXPECT_EQ(most_rights_by_rule(trust, {"acme", "prod"}), (Rights{Action::consume, Action::produce}));
+  EXPECT_EQ(most_rights_by_rule(trust, {"beta", "eu"}), Rights{Action::manage});
+  EXPECT_FALSE(most_rights_by_rule(trust, {"beta", "europe"}).any());
+  trust.tenants = {"beta"};
+  EXPECT_FALSE(most_rights_by_rule(trust, {"acme", "prod"}).any());
+}
+
 TEST_F(ClaimRules, ADeclaredClientGoesFirst) {
   EXPECT_EQ(client_of(R"({"roles": "kafka-acme"})", "app-prod-beta"), "app-prod-beta at beta/prod");
 }

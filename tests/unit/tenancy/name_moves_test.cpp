@@ -29,8 +29,8 @@ class Moves : public testing::Test, protected SamplePolicy {
     const auto before = std::make_shared<const Policy>(spec);
     change();
     const auto next = std::make_shared<const Policy>(std::exchange(spec, original));
-    const std::vector<Move> moves = find_moves(before, next, existing);
-    asks_clusters = names_may_move(*before, *next);
+    const std::vector<Move> moves = find_moves(before, next, existing, by_rule);
+    asks_clusters = names_may_move(*before, *next, by_rule);
     EXPECT_TRUE(asks_clusters || moves.empty());
     refusal = describe(moves);
     std::vector<std::string> texts;
@@ -44,6 +44,7 @@ class Moves : public testing::Test, protected SamplePolicy {
   }
 
   ExistingNames existing;
+  RightsByRule by_rule;
   bool asks_clusters = false;
   std::string refusal;
 };
@@ -63,6 +64,22 @@ TEST_F(Moves, ATeamsUserKeepsTheNameOfATopicThatIsSharedWithIt) {
   teams.insert_or_assign("beta/prod", beta);
   spec.teams = std::make_shared<const Teams>(Teams(), teams);
   EXPECT_THAT(after(respell), ElementsAre(AllOf(HasSubstr("svc-prod-acme"), HasSubstr("beta.prod.inbox"))));
+}
+
+TEST_F(Moves, TheClientsOfAnOAuthRuleKeepTheirNames) {
+  space("acme/prod").everyone = {Action::produce};
+  const auto respell = [&] { space("beta/prod").dots_are_local = true; };
+  by_rule = [](const Namespace& home) { return home.tenant == "acme" ? Rights::all() : Rights(); };
+  EXPECT_THAT(after(respell), IsEmpty());
+  EXPECT_FALSE(asks_clusters);
+
+  by_rule = [](const Namespace& /*home*/) { return Rights::all(); };
+  EXPECT_THAT(
+      after(respell),
+      ElementsAre(R"(to the clients that an OAuth rule admits to beta/prod the topic "acme.prod.orders" )"
+                  R"(is "acme.prod.orders", and would be "beta.prod.acme.prod.orders")"));
+  space("beta/prod").active = false;
+  EXPECT_THAT(after(respell), IsEmpty());
 }
 
 TEST_F(Moves, ALongerPrefixHandsNamesOver) {
