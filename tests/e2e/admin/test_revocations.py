@@ -178,15 +178,22 @@ def test_what_a_file_took_over_does_not_come_back_when_a_restart_drops_it(deploy
         site.proxies[replica].start()
         return [admits(site.proxies[replica], login) for login in (copied, other)]
 
+    def stored(lead):
+        return [record.value() for record in site.direct.records(site.state_topic) if record.key().startswith(lead)]
+
     reload_one(site, 0, taken_over)
     assert admits(site.proxies[1], copied), "it ran before the takeover"
     assert restart(1, FILED.toml) == [False, False], "its files may lag, or may have dropped the client"
+    note = f"deletion/_tenantry/taken/{tenant}/{copied.login}/".encode()
+    eventually(lambda: len(set(stored(note))) > 3)  # of the client and a token: empty, and each questioned twice
     reload_one(site, 1, taken_over)
     assert [admits(site.proxies[1], login) for login in (copied, other)] == [True, True]
 
     assert restart(0, FILED.toml + filed.toml) == [False, True]
     site.proxies[1].stop()
     assert restart(0, FILED.toml) == [False, False]
+    eventually(lambda: stored(b"token/").count(None) >= 2)
+    assert restart(0, FILED.toml + filed.toml) == [False, False]
 
 
 def test_a_replica_whose_files_lag_destroys_no_token(deploy, tenant):

@@ -4,14 +4,10 @@ import re
 
 import pytest
 
+from tests.e2e.support.waiting import wait_for
 from tests.e2e.wire import records
-from tests.e2e.wire.session import eventually
 
 from .matrix import JAVA, cases
-
-
-def await_equal(probe, expected):
-    eventually(probe, lambda found: found == expected, within=60)
 
 
 def write_to_both_partitions(view, topic, label):
@@ -43,9 +39,9 @@ def test_group_rebalances_and_resumes_from_its_commits(route, ours, theirs, clie
         return route.start(client, "consume", route("readers"), route("orders"), protocol=protocol)
 
     def deliver(label, assignments, end_offset):
-        await_equal(lambda: ours.assignments("readers", protocol), assignments)
+        wait_for(lambda: ours.assignments("readers", protocol), assignments)
         write_to_both_partitions(ours, "orders", label)
-        await_equal(lambda: ours.committed("readers"), {("orders", 0): end_offset, ("orders", 1): end_offset})
+        wait_for(lambda: ours.committed("readers"), {("orders", 0): end_offset, ("orders", 1): end_offset})
 
     ours.create("orders")
     theirs.create("orders")
@@ -82,7 +78,7 @@ def test_pattern_matches_only_the_tenants_topics(route, ours, theirs, client, pr
 
     consumer.await_lines(2)
     matched = ["events-a", "events-b"]
-    await_equal(lambda: ours.assignments("readers", protocol), [[(t, p) for t in matched for p in (0, 1)]])
+    wait_for(lambda: ours.assignments("readers", protocol), [[(t, p) for t in matched for p in (0, 1)]])
     assert sorted(consumer.finish()) == [(route(topic), f"in-{topic}") for topic in matched]
 
 
@@ -93,7 +89,7 @@ def test_transactions_commit_and_abort(route, ours, client):
 
     route.run(client, "transact", route("writer"), route("orders"), route("readers"))
 
-    await_equal(lambda: ours.transaction_state("writer"), "CompleteCommit")
+    wait_for(lambda: ours.transaction_state("writer"), "CompleteCommit")
     stored = ours.fetch("orders", 0)
     assert records.values(stored["Records"]) == [b"aborted", b"committed"]
     assert [aborted["FirstOffset"] for aborted in stored["AbortedTransactions"]] == [0]
@@ -123,7 +119,7 @@ def test_admin_sees_and_changes_only_the_tenants_own(route, ours, theirs, client
         ("topic", route("orders")),
     ]
     topics = ["orders", "created", "doomed"]
-    await_equal(lambda: [ours.partition_count(topic) for topic in topics], [3, 1, 0])
+    wait_for(lambda: [ours.partition_count(topic) for topic in topics], [3, 1, 0])
     assert ours.committed("readers") == ({("orders", 0): 5} if "group deletion" in client.lacks else {})
     assert [theirs.partition_count(topic) for topic in topics] == [2, 0, 2]
     assert theirs.committed("readers") == {("orders", 0): 9}
@@ -138,7 +134,7 @@ def test_share_consumers_get_each_record_once(route, ours, theirs):
     first = route.start(JAVA, "share", route("workers"), route("jobs"))
     first.await_lines(2)
     second = route.start(JAVA, "share", route("workers"), route("jobs"))
-    await_equal(lambda: len(ours.assignments("workers", "share")), 2)
+    wait_for(lambda: len(ours.assignments("workers", "share")), 2)
     read_by_first = first.finish()
     write_to_both_partitions(ours, "jobs", "late")
     second.await_lines(2)
