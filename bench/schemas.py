@@ -48,6 +48,9 @@ class RegistryClient:
 
     def call(self, target: str, body: bytes | None = None, status: int = 200) -> bytes:
         self.send(target, body)
+        return self._receive(target, status)
+
+    def _receive(self, target: str, status: int = 200) -> bytes:
         reply = self._connection.getresponse()
         text = reply.read()
         if reply.status != status:
@@ -60,9 +63,10 @@ class RegistryClient:
         """The median time, in µs."""
         times = []
         for number in ids:
-            start = time.perf_counter()
+            target, start = f"/schemas/ids/{number}", time.perf_counter()
+            self.send(target)
             with beside(number):
-                self.call(f"/schemas/ids/{number}")
+                self._receive(target)
             times.append((time.perf_counter() - start) * 1e6)
         return statistics.median(times)
 
@@ -125,7 +129,7 @@ def look_up(lab: Lab) -> None:
             ids = [_register(own, f"{lab.tenant.prefix}s{number}") for number in range(SCHEMAS)]
             for number in ids * WARM_UP_PASSES:
                 own.call(f"/schemas/ids/{number}")
-                own.call(f"/schemas/ids/{number}/versions")
+                own.call(f"/schemas/ids/{number}/versions?deleted=true")
         _compare(lab, registry.url, ids, "on loopback")
         url, port = urlsplit(registry.url), free_ports()
         assert url.port
