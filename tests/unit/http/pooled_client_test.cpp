@@ -185,15 +185,16 @@ TEST_F(Pooled, ReadsEachFormOfReply) {
 TEST_F(Pooled, NamesTheCauseOfAFailure) {
   const std::string too_much((1 << 20) + 1, 'x');
   const std::string chunked = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n";
-  for (const auto& [reply, cause] : std::initializer_list<std::pair<std::string, std::string>>{
-           {"SSH-2.0-OpenSSH\r\n\r\n", "not HTTP"},
-           {reply_of("whole").substr(0, 40), "truncated"},
-           {chunked + "2\r\nab\r\n", "truncated"},
-           {reply_of(too_much), "larger than 1 MiB"},
-           {"HTTP/1.0 200 OK\r\n\r\n" + too_much, "larger than 1 MiB"},
-           {chunked + "100001\r\n" + too_much, "larger than 1 MiB"},
-           {chunked + "1;" + too_much, "not HTTP"},
-           {"HTTP/1.1 200 OK\r\nA: " + too_much, "larger than 64 KiB"}})
+  const std::vector<std::pair<std::string, std::string>> faults{
+      {"SSH-2.0-OpenSSH\r\n\r\n", "not HTTP"},
+      {reply_of("whole").substr(0, 40), "truncated"},
+      {chunked + "2\r\nab\r\n", "truncated"},
+      {reply_of(too_much), "larger than 1 MiB"},
+      {"HTTP/1.0 200 OK\r\n\r\n" + too_much, "larger than 1 MiB"},
+      {chunked + "100001\r\n" + too_much, "larger than 1 MiB"},
+      {chunked + "1;" + too_much, "not HTTP"},
+      {"HTTP/1.1 200 OK\r\nA: " + too_much, "larger than 64 KiB"}};
+  for (const auto& [reply, cause] : faults)
     EXPECT_THAT(answer_to(reply), EndsWith(cause)) << reply.substr(0, 60);
 
   client.emplace(PooledClient::Server{.url = "https://" + authority + "/secret"});
