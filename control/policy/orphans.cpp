@@ -72,15 +72,21 @@ Keys withdrawn_with_a_takeover(const Policy& old_files, const EffectiveConfig& a
           (is == nullptr || files.find_token(*is, token.digest()) == nullptr))
         withdrawn.insert(key::token(holder, token.id()));
     }
-    if (!is_first || is != nullptr || !overlay.clients.contains(was.login())) continue;
-    for (const auto& [id, object] : held_by(holder, overlay.tokens)) withdrawn.insert(key::token(holder, id));
-    for (const auto& [target, object] : held_by(holder, overlay.grants))
-      withdrawn.insert(key::grant(holder, target));
+    if (is_first && is == nullptr && overlay.clients.contains(was.login()))
+      withdrawn.merge(tokens_and_grants_of(holder, overlay));
   }
   return withdrawn;
 }
 
 }  // namespace
+
+Keys tokens_and_grants_of(const std::string& holder, const LiveObjects& overlay) {
+  Keys records;
+  for (const auto& [id, object] : held_by(holder, overlay.tokens)) records.insert(key::token(holder, id));
+  for (const auto& [target, object] : held_by(holder, overlay.grants))
+    records.insert(key::grant(holder, target));
+  return records;
+}
 
 Keys marked_in_force(const EffectiveConfig& effective) {
   Keys marks = marks_in(*effective.state);

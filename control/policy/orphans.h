@@ -16,6 +16,8 @@ namespace tenantry {
 /// Keys of the state topic.
 using Keys = std::set<std::string>;
 
+Keys tokens_and_grants_of(const std::string& holder, const LiveObjects& overlay);
+
 /// The marked records that are in force under this config.
 Keys marked_in_force(const EffectiveConfig& effective);
 

@@ -17,11 +17,7 @@ std::string takeover_note(const std::string& holder, const std::string& id) {
 Keys stand_ins_for(const std::string& note, const LiveObjects& overlay) {
   const auto [holder, token] = key::holder_and_name(note);
   if (!token.empty()) return {key::token(holder, token)};
-  Keys records;
-  for (const auto& [id, object] : held_by(holder, overlay.tokens)) records.insert(key::token(holder, id));
-  for (const auto& [target, object] : held_by(holder, overlay.grants))
-    records.insert(key::grant(holder, target));
-  return records;
+  return tokens_and_grants_of(holder, overlay);
 }
 
 }  // namespace
