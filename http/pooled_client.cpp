@@ -164,7 +164,7 @@ HttpAnswer PooledClient::receive(Connection connection, const Abandoned& abandon
     has_heard |= !connection->received.empty();
     reply.take(connection->received);
     if (reply.is_done() || !channel.ended()) continue;
-    if (!has_heard) throw Unanswered(connection->cause_of_end());
+    if (!has_heard) throw Unanswered(channel.cause_of_end());
     if (!channel.fault().empty()) throw std::runtime_error(channel.fault());
     reply.take_end();
   }

@@ -35,6 +35,7 @@ class Channel {
   /// The peer has closed its side, though what it sent before may be unread.
   bool hung_up() const { return hung_up_; }
   const std::string& fault() const { return fault_; }
+  std::string cause_of_end() const { return fault_.empty() ? "it closed the connection" : fault_; }
   /// Bytes that have been received and sent, which tells a slow peer from a stalled one.
   uint64_t bytes_received() const { return received_; }
   uint64_t bytes_sent() const { return sent_; }

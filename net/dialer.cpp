@@ -38,7 +38,7 @@ std::unique_ptr<Outbound> Dialer::await(std::chrono::milliseconds limit) {
     Outbound& attempt = **place;
     try {
       attempt.advance();
-      if (attempt.channel.ended()) throw std::runtime_error(attempt.cause_of_end());
+      if (attempt.channel.ended()) throw std::runtime_error(attempt.channel.cause_of_end());
     } catch (const std::runtime_error& error) {
       // An address that is refused, as IPv6 often is, must not hide what the server said on another.
       if (fault_.empty() || attempt.is_connected()) fault_ = error.what();

@@ -22,9 +22,6 @@ class Outbound {
   /// Whether the channel may be written to.
   bool is_established() const;
   bool is_connected() const { return connected_; }
-  std::string cause_of_end() const {
-    return channel.fault().empty() ? "it closed the connection" : channel.fault();
-  }
   const SocketAddress& address() const { return address_; }
   /// When the peer last took a step. A trickle of bytes is none, so it cannot hold a deadline off.
   Clock::time_point progress_at() const { return progress_at_; }

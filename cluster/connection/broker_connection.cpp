@@ -142,7 +142,7 @@ void BrokerConnection::continue_login(std::string_view frame) {
 
 void BrokerConnection::explain_end() const {
   const Channel& channel = outbound_.channel;
-  std::string why = channel.fault().empty() ? "it closed the connection" : channel.fault();
+  std::string why = channel.cause_of_end();
   if (channel.tls() != nullptr && channel.bytes_received() == 0) {
     why += " in the TLS handshake; if it speaks plaintext, remove tls from the cluster";
   } else if (phase_ == Phase::asking && !has_served_ && !upstream_->account) {

@@ -172,8 +172,7 @@ void BrokerLink::continue_login(const Driver& driver) {
     ready_ = true;
     return attempt_.reset();
   }
-  if (channel.ended())
-    throw std::runtime_error(channel.fault().empty() ? "it closed the connection" : channel.fault());
+  if (channel.ended()) throw std::runtime_error(channel.cause_of_end());
   constexpr int most_round_trips = 3;  // SCRAM's
   if (driver.poller.now() >= attempt.began + most_round_trips * answer_limit)
     throw std::runtime_error("it does not answer in time");
